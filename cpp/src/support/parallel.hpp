@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace locbayes {
+
+/// The cores that this process may use if `threads` is 0, else `threads`. Refuses a negative count.
+int resolve_threads(int threads);
+
+/// Calls `task(index, worker)` for every index below `count`, on at most `threads` threads, and
+/// rethrows the first exception. `worker` is below `threads` and names per-thread scratch space.
+/// Results stay the same on any number of threads as long as the split into tasks ignores it.
+void parallel_for(std::size_t count, int threads,
+                  const std::function<void(std::size_t index, int worker)>& task);
+
+}  // namespace locbayes

@@ -1,0 +1,1 @@
+"""Local Bayesian smoothing under the true noise law, with nothing to tune."""
