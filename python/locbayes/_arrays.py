@@ -1,0 +1,30 @@
+"""Numbers as users hold them, turned into the arrays that the core reads."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def as_floats(values: ArrayLike, name: str) -> Array:
+    """`values` as float64, in its own shape, with NaN where it is masked. May share memory."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"it holds {array.dtype}")
+        array = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must hold real numbers, with NaN for a gap: {error}") from None
+    mask = getattr(values, "mask", None)
+    return np.where(mask, np.nan, array) if isinstance(mask, np.ndarray | np.bool_) else array
+
+
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """`array`, locked, so that a result cannot be changed by accident."""
+    array.flags.writeable = False
+    return array
