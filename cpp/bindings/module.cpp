@@ -1,3 +1,10 @@
 #include <pybind11/pybind11.h>
 
-PYBIND11_MODULE(_core, module) { module.doc() = "The compiled core of locbayes. Private."; }
+#include "topics.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "The compiled core of locbayes. Private.";
+  locbayes::bindings::register_noise(module);
+  locbayes::bindings::register_methods(module);
+  locbayes::bindings::register_regress(module);
+}

@@ -28,3 +28,17 @@ def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """`array`, locked, so that a result cannot be changed by accident."""
     array.flags.writeable = False
     return array
+
+
+def flat_column(array: NDArray[Scalar], name: str) -> NDArray[Scalar]:
+    """`array`, of shape (n,) or (n, 1), as (n,)."""
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must have shape (n,) or (n, 1), got {array.shape}")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: give at least one value")
+    return array.reshape(-1)
+
+
+def as_column(values: ArrayLike, name: str) -> Array:
+    """One float for each row."""
+    return flat_column(as_floats(values, name), name)

@@ -1,0 +1,60 @@
+#include "locbayes/regress.hpp"
+
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "arrays.hpp"
+#include "topics.hpp"
+
+namespace locbayes::bindings {
+namespace {
+
+// A read-only array over one of the fit's own columns, which keeps the fit alive.
+template <class T>
+auto column(Span<const T> (Fit::*getter)() const) {
+  return [getter](const py::object& self) {
+    const Span<const T> values = (self.cast<const Fit&>().*getter)();
+    py::array_t<T> array(static_cast<py::ssize_t>(values.size()), values.data(), self);
+    array.attr("setflags")(false);
+    return array;
+  };
+}
+
+}  // namespace
+
+void register_regress(py::module_& module) {
+  py::class_<Fit>(module, "Fit")
+      .def_property_readonly("estimate", column(&Fit::estimate))
+      .def_property_readonly("std", column(&Fit::std))
+      .def_property_readonly("bandwidth", column(&Fit::bandwidth))
+      .def_property_readonly("violated", column(&Fit::violated))
+      .def_property_readonly("noise", &Fit::noise, py::return_value_policy::copy)
+      .def_property_readonly("method", &Fit::method, py::return_value_policy::copy)
+      .def("data",
+           [](const Fit& fit) {
+             Points points = fit.data();
+             return std::pair(to_array(std::move(points.x)), to_array(std::move(points.y)));
+           })
+      .def("predict",
+           [](const Fit& fit, const Array& x, int derivative) {
+             return to_array(without_gil([&] { return fit.predict(view(x), derivative); }));
+           })
+      .def("interval",
+           [](const Fit& fit, const std::optional<Array>& x, double level) {
+             Interval band = without_gil(
+                 [&] { return x ? fit.interval(view(*x), level) : fit.interval(level); });
+             return std::pair(to_array(std::move(band.low)), to_array(std::move(band.high)));
+           })
+      .def("coefficients", [](const Fit& fit, const Array& x) {
+        return to_array(without_gil([&] { return fit.coefficients(view(x)); }));
+      });
+
+  module.def("regress", [](const Array& x, const Array& y, const Noise& noise, const Method& method,
+                           const std::optional<Array>& weights, int threads) {
+    const RegressOptions options{noise, method, weights ? view(*weights) : Values{}, threads};
+    return without_gil([&] { return regress(view(x), view(y), options); });
+  });
+}
+
+}  // namespace locbayes::bindings

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace locbayes::bindings {
+
+void register_noise(pybind11::module_& module);
+void register_methods(pybind11::module_& module);
+void register_regress(pybind11::module_& module);
+
+}  // namespace locbayes::bindings

@@ -1,0 +1,4 @@
+// The whole public interface.
+#pragma once
+
+#include "locbayes/regress.hpp"

@@ -1,0 +1,47 @@
+// The ways to choose windows.
+//
+// On the closed window of width h around x₀, f is taken for the polynomial Σ t_p ((x - x₀)/h)^p.
+// The estimate is the vector of marginal medians of the density ∝ likelihood^(1/m) on
+// [-bound, bound]^(degree + 1). With no `bound`, the box is too wide to matter.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+namespace locbayes {
+
+constexpr int kMaxDegree = 5;
+
+/// One given width, in the units of x.
+struct Window {
+  double h = 0;
+  int degree = 2;
+  double m = 1;
+  std::optional<double> bound{};
+};
+
+/// The width and degree that are best for a known Hölder smoothness `beta` and constant.
+struct Minimax {
+  double beta = 0;
+  double lipschitz = 0;
+  double m = 1;
+  std::optional<double> bound{};
+};
+
+/// Where Lepski's threshold comes from, unless it is a number in the units of y.
+enum class Rho { kCalibrated, kTheory };
+
+/// At each point, the widest of the windows h_max 2^-l that agrees with all narrower ones.
+struct Lepski {
+  int degree = 2;
+  std::variant<Rho, double> rho = Rho::kCalibrated;
+  double m = 1;
+  std::optional<double> bound{};
+  /// The span of x by default.
+  std::optional<double> h_max{};
+};
+
+/// The first alternative is the default.
+using Method = std::variant<Lepski, Window, Minimax>;
+
+}  // namespace locbayes

@@ -1,0 +1,72 @@
+// Recovers a curve from noisy points. Bad input throws std::invalid_argument.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "locbayes/methods.hpp"
+#include "locbayes/noise.hpp"
+#include "locbayes/span.hpp"
+
+namespace locbayes {
+
+struct RegressOptions {
+  Noise noise{};
+  Method method{};
+  /// Relative precisions, one a row. Weight w divides an additive law's scale by √w.
+  Values weights{};
+  /// 0 uses every core that the process may use. The result does not depend on it.
+  int threads = 0;
+};
+
+struct Interval {
+  std::vector<double> low;
+  std::vector<double> high;
+};
+
+struct Points {
+  std::vector<double> x;
+  std::vector<double> y;
+};
+
+/// A fitted curve. It is immutable, cheap to copy, and safe to use from several threads.
+/// The views that it returns are in the caller's order, and live as long as any copy of it.
+class Fit {
+ public:
+  struct State;
+  explicit Fit(std::shared_ptr<const State> state);
+
+  /// f at the inputs.
+  Values estimate() const;
+  /// The posterior standard deviation of f at the inputs.
+  Values std() const;
+  /// The width of the window used at each input, in the units of x.
+  Values bandwidth() const;
+  /// 1 where no polynomial keeps within the noise's bounds, and the closest one stands in.
+  Span<const std::uint8_t> violated() const;
+
+  /// The law with every parameter filled in.
+  const Noise& noise() const;
+  /// The method as it ran: Minimax as its Window, Lepski with h_max and a theoretical rho filled in.
+  const Method& method() const;
+  /// The observed rows, by rising x.
+  Points data() const;
+
+  /// f or a derivative at any points. Outside the data, f keeps its value at the edge.
+  std::vector<double> predict(Values x, int derivative = 0) const;
+  /// The central posterior interval of f, at the inputs or at any points.
+  Interval interval(double level = 0.95) const;
+  Interval interval(Values x, double level = 0.95) const;
+  /// The local polynomials: degree + 1 values for each point in turn, constant term first.
+  std::vector<double> coefficients(Values x) const;
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// `x` may be in any order and hold ties. NaN in `y` marks a row that was not observed: like a row
+/// of weight 0, it gets an estimate and has no say in it. The inputs are copied.
+Fit regress(Values x, Values y, const RegressOptions& options = {});
+
+}  // namespace locbayes

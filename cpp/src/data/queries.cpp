@@ -1,0 +1,34 @@
+#include "data/queries.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "support/require.hpp"
+
+namespace locbayes {
+
+Queries::Queries(Values x, const Sample& sample) : x_(x.size()) {
+  require(x.size() <= kMaxRows, "x has ", x.size(), " points, and the limit is ", kMaxRows,
+          ": ask for them in pieces");
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    require(std::isfinite(x[i]), "x must be finite, but point ", i, " is ", x[i]);
+    x_[i] = std::clamp(x[i], sample.x.front(), sample.x.back());
+  }
+  if (std::is_sorted(x_.begin(), x_.end())) return;
+  std::vector<std::pair<double, Index>> points(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) points[i] = {x_[i], static_cast<Index>(i)};
+  std::sort(points.begin(), points.end());
+  rows_.resize(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    x_[i] = points[i].first;
+    rows_[i] = points[i].second;
+  }
+}
+
+Queries Queries::at_inputs(Values x, const Sample& sample) {
+  return sample.x.size() == x.size() ? Queries(sample) : Queries(x, sample);
+}
+
+}  // namespace locbayes

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+
+#include "data/sample.hpp"
+
+namespace locbayes {
+
+/// The points at which a curve is wanted, as methods need them: rising, and inside the data.
+class Queries {
+ public:
+  /// Any points. Those outside the data move to its edge.
+  Queries(Values x, const Sample& sample);
+
+  /// The rows that `sample` was made from. It must outlive the result.
+  static Queries at_inputs(Values x, const Sample& sample);
+
+  Values x() const { return borrowed_ != nullptr ? Values(borrowed_->x) : Values(x_); }
+  std::size_t size() const { return x().size(); }
+
+  /// Moves results, `columns` for each point, from the order of x() to the caller's.
+  template <class Vector>
+  void restore_order(Vector& results, std::size_t columns = 1) const {
+    const Buffer<Index>& rows = borrowed_ != nullptr ? borrowed_->rows : rows_;
+    if (rows.empty()) return;
+    Vector restored(results.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      for (std::size_t j = 0; j < columns; ++j) {
+        restored[rows[i] * columns + j] = results[i * columns + j];
+      }
+    }
+    results.swap(restored);
+  }
+
+ private:
+  explicit Queries(const Sample& sample) : borrowed_(&sample) {}
+
+  const Sample* borrowed_ = nullptr;
+  Buffer<double> x_;
+  Buffer<Index> rows_;
+};
+
+}  // namespace locbayes

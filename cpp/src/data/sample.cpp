@@ -1,0 +1,172 @@
+#include "data/sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+#include <vector>
+
+#include "support/parallel.hpp"
+#include "support/require.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes {
+namespace {
+
+struct Survey {
+  double lowest = kInfinity;
+  double highest = -kInfinity;
+  bool clean = true;
+};
+
+// Copies rows, and tells whether y is finite and x rises strictly from the value before them.
+LOCBAYES_VECTORISED Survey copy_rows(const double* x, const double* y, std::size_t count,
+                                     double* x_copy, double* y_copy) {
+  double lowest = kInfinity;
+  double highest = -kInfinity;
+  double faults = 0;
+#pragma omp simd reduction(min : lowest) reduction(max : highest) reduction(+ : faults)
+  for (std::size_t i = 0; i < count; ++i) {
+    x_copy[i] = x[i];
+    y_copy[i] = y[i];
+    lowest = simd::min(lowest, y[i]);
+    highest = simd::max(highest, y[i]);
+    faults += (x[i] > x[i - 1] ? 0.0 : 1.0) + (std::abs(y[i]) < kInfinity ? 0.0 : 1.0);
+  }
+  return {lowest, highest, faults == 0};
+}
+
+// The common case, in one threaded pass: every row observed, and already in order.
+bool take_clean_rows(Values x, Values y, int threads, Sample& sample) {
+  if (!std::isfinite(x.front()) || !std::isfinite(x.back()) || !std::isfinite(y[0])) return false;
+  constexpr std::size_t kChunk = 1 << 16;
+  sample.x.resize(x.size());
+  sample.y.resize(x.size());
+  sample.x[0] = x[0];
+  sample.y[0] = sample.lowest_y = sample.highest_y = y[0];
+  std::vector<Survey> surveys((x.size() - 1 + kChunk - 1) / kChunk);
+  parallel_for(surveys.size(), x.size() > 4 * kChunk ? threads : 1, [&](std::size_t chunk, int) {
+    const std::size_t first = 1 + chunk * kChunk;
+    surveys[chunk] = copy_rows(&x[first], &y[first], std::min(kChunk, x.size() - first),
+                               &sample.x[first], &sample.y[first]);
+  });
+  for (const Survey& survey : surveys) {
+    if (!survey.clean) return false;
+    sample.lowest_y = std::min(sample.lowest_y, survey.lowest);
+    sample.highest_y = std::max(sample.highest_y, survey.highest);
+  }
+  return true;
+}
+
+void take_any_rows(Values x, Values y, Values weights, Sample& sample) {
+  struct Row {
+    double x, y;
+    Index index;
+  };
+  const auto weight = [&](Index i) { return weights.empty() ? 1 : weights[i]; };
+  Buffer<Row> rows;
+  rows.reserve(x.size());
+  for (Index i = 0; i < static_cast<Index>(x.size()); ++i) {
+    require(std::isfinite(x[i]), "x must be finite, but row ", i, " is ", x[i], ": drop that row");
+    require(!std::isinf(y[i]), "y is infinite at row ", i, ": use NaN to mark a missing value");
+    if (!std::isnan(y[i]) && weight(i) > 0) rows.push_back(Row{x[i], y[i], i});
+  }
+  require(!rows.empty(), "y has no observed value: every row is NaN, masked or of weight 0");
+
+  const auto precedes = [&](const Row& a, const Row& b) {
+    if (a.x != b.x) return a.x < b.x;
+    return std::tuple(a.y, weight(a.index)) < std::tuple(b.y, weight(b.index));
+  };
+  if (!std::is_sorted(rows.begin(), rows.end(), precedes)) {
+    std::sort(rows.begin(), rows.end(), precedes);
+  }
+  sample.x.resize(rows.size());
+  sample.y.resize(rows.size());
+  sample.rows.resize(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    sample.x[i] = rows[i].x;
+    sample.y[i] = rows[i].y;
+    sample.rows[i] = rows[i].index;
+  }
+  if (std::adjacent_find(sample.x.begin(), sample.x.end()) != sample.x.end()) {
+    sample.site.resize(rows.size(), 0);
+    for (std::size_t i = 1; i < rows.size(); ++i) {
+      sample.site[i] = sample.site[i - 1] + (sample.x[i] > sample.x[i - 1] ? 1 : 0);
+    }
+  }
+  const auto [lowest, highest] = std::minmax_element(sample.y.begin(), sample.y.end());
+  sample.lowest_y = *lowest;
+  sample.highest_y = *highest;
+}
+
+// Returns whether every weight is positive.
+bool check_weights(Values weights, std::size_t rows) {
+  require(weights.empty() || weights.size() == rows, "weights and y differ in length: ",
+          weights.size(), " and ", rows);
+  bool positive = true;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    require(weights[i] >= 0 && weights[i] < kInfinity,
+            "weights must be finite and not negative, but row ", i, " is ", weights[i]);
+    positive = positive && weights[i] > 0;
+  }
+  return positive;
+}
+
+void take_weights(Values weights, Sample& sample) {
+  sample.weight.resize(sample.x.size());
+  for (Index i = 0; i < sample.size(); ++i) sample.weight[i] = weights[sample.caller_row(i)];
+  sample.normalise_weights();
+}
+
+void rescale_extreme_y(Sample& sample) {
+  constexpr int kOrdinaryExponent = 64;
+  const double largest = std::max(-sample.lowest_y, sample.highest_y);
+  if (largest == 0 || std::abs(std::ilogb(largest)) <= kOrdinaryExponent) return;
+  sample.y_unit = std::ldexp(1.0, std::ilogb(largest));
+  for (double& y : sample.y) y /= sample.y_unit;
+  sample.lowest_y /= sample.y_unit;
+  sample.highest_y /= sample.y_unit;
+}
+
+}  // namespace
+
+double Sample::y_rounding() const {
+  const double largest = std::max({-lowest_y, highest_y, 0x1p-128});
+  return 4 * std::numeric_limits<double>::epsilon() * largest;
+}
+
+Index Sample::end_of_tie(Index i) const {
+  if (i + 1 == size() || x[i + 1] > x[i]) return i + 1;
+  return static_cast<Index>(std::upper_bound(x.begin() + i, x.end(), x[i]) - x.begin());
+}
+
+void Sample::normalise_weights() {
+  const auto [lightest, heaviest] = std::minmax_element(weight.begin(), weight.end());
+  const double unit = *heaviest;
+  require(*lightest / unit >= 1e-100 && unit < kInfinity,
+          "weights (or 1/sd²) differ by more than a factor of 1e100: give the lightest weight 0");
+  weight_unit *= unit;
+  if (*lightest == unit) weight = {};
+  for (double& value : weight) value /= unit;
+}
+
+Sample make_sample(Values x, Values y, Values weights, int threads) {
+  require(x.size() == y.size(), "x and y differ in length: ", x.size(), " and ", y.size());
+  require(!x.empty(), "x and y are empty: give at least one point");
+  require(x.size() <= kMaxRows, "x has ", x.size(), " rows, and the limit is ", kMaxRows,
+          ": fit it in pieces");
+  Sample sample;
+  sample.caller_rows = x.size();
+  const bool all_weighted = check_weights(weights, x.size());
+  if (!all_weighted || !take_clean_rows(x, y, threads, sample)) {
+    take_any_rows(x, y, weights, sample);
+  }
+  const double span = sample.span();
+  require(span == 0 || (span > 1e-250 && span < 1e300), "x spans ", span,
+          ", which is too near the limits of floating point: rescale x");
+  if (!weights.empty()) take_weights(weights, sample);
+  rescale_extreme_y(sample);
+  return sample;
+}
+
+}  // namespace locbayes

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "locbayes/span.hpp"
+#include "support/buffer.hpp"
+
+namespace locbayes {
+
+/// The number of a row. 32 bits keep index arithmetic in vector registers.
+using Index = std::int32_t;
+constexpr std::size_t kMaxRows = 2'000'000'000;
+
+/// The observed rows, checked, by rising x. Ties go by rising y, so the caller's order is lost.
+struct Sample {
+  Buffer<double> x;
+  /// In multiples of `y_unit`, as is everything in the core that has the units of y.
+  Buffer<double> y;
+  /// Positive precisions in multiples of `weight_unit`. Empty if they are all equal.
+  Buffer<double> weight;
+  /// The caller's row behind each row. Empty if they are the same.
+  Buffer<Index> rows;
+  /// The number of distinct x below each row's. Empty if there are no ties.
+  Buffer<Index> site;
+
+  /// A power of two that keeps the squares of y in range. It is 1 for all ordinary data.
+  double y_unit = 1;
+  double weight_unit = 1;
+  double lowest_y = 0;
+  double highest_y = 0;
+  /// The caller's rows, observed or not.
+  std::size_t caller_rows = 0;
+
+  Index size() const { return static_cast<Index>(x.size()); }
+  double span() const { return x.back() - x.front(); }
+  double weight_at(Index i) const { return weight.empty() ? 1 : weight[i]; }
+  Index caller_row(Index i) const { return rows.empty() ? i : rows[i]; }
+  /// The rounding error of y, below which no noise can be told from none.
+  double y_rounding() const;
+
+  /// The first row after those that share the x of row `i`.
+  Index end_of_tie(Index i) const;
+  /// The number of distinct x in the rows [first, last).
+  Index distinct(Index first, Index last) const {
+    return site.empty() || first == last ? last - first : site[last - 1] - site[first] + 1;
+  }
+
+  /// Moves the common factor of `weight` into `weight_unit`, so that the largest is 1.
+  void normalise_weights();
+};
+
+/// Checks and sorts the caller's rows, and drops those with NaN for y or 0 for a weight.
+Sample make_sample(Values x, Values y, Values weights, int threads);
+
+}  // namespace locbayes

@@ -1,0 +1,45 @@
+// What every method makes of a sample.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "data/sample.hpp"
+#include "locbayes/methods.hpp"
+#include "noise/law.hpp"
+
+namespace locbayes {
+
+/// Where a curve writes what it knows of f: one value of each kind for every point.
+struct Estimates {
+  Span<double> value;
+  Span<double> sd;
+  Span<double> bandwidth;
+  Span<std::uint8_t> violated;
+};
+
+/// A fitted curve, in the sample's unit of y. Its points `x` rise, and lie inside the data.
+class Curve {
+ public:
+  virtual ~Curve() = default;
+
+  /// The method as it runs, with its automatic choices filled in.
+  virtual Method method() const = 0;
+
+  virtual void estimate(Values x, const Estimates& out, int threads) const = 0;
+  /// `order` is at least 1.
+  virtual void derivative(Values x, int order, Span<double> out, int threads) const = 0;
+  virtual void interval(Values x, double level, Span<double> low, Span<double> high,
+                        int threads) const = 0;
+  /// The coefficients of the local polynomial, for each point in turn.
+  virtual std::vector<double> coefficients(Values x, int threads) const = 0;
+};
+
+// One for each method. The sample and the law outlive the curve. A method may refine the law's
+// estimated parameters.
+std::unique_ptr<Curve> fit_curve(const Window& method, const Sample& sample, Law& law, int threads);
+std::unique_ptr<Curve> fit_curve(const Minimax& method, const Sample& sample, Law& law, int threads);
+std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law& law, int threads);
+
+}  // namespace locbayes

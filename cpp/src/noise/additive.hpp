@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cmath>
+
+#include "noise/law.hpp"
+#include "support/require.hpp"
+
+namespace locbayes {
+
+/// y = f + size ε / √w, whatever the law of ε.
+class AdditiveLaw : public Law {
+ public:
+  AdditiveLaw(double size, const Sample& sample)
+      : size_(size), caller_unit_(caller_unit(sample)) {}
+
+  double size() const override { return size_; }
+
+  /// A scale parameter that the caller gave, checked and in the sample's units.
+  static double given_size(double size, const char* name, const Sample& sample) {
+    require(size > 0 && std::isfinite(size), name, " must be positive and finite, got ", size,
+            ": leave it out to have it estimated");
+    const double converted = size / caller_unit(sample);
+    require(converted > 1e-100 && converted < 1e100, name, " is ", size,
+            ", out of all proportion to y: check its units");
+    return converted;
+  }
+
+ protected:
+  double caller_size() const { return size_ * caller_unit_; }
+
+ private:
+  static double caller_unit(const Sample& sample) {
+    return sample.y_unit * std::sqrt(sample.weight_unit);
+  }
+
+  double size_;
+  double caller_unit_;
+};
+
+}  // namespace locbayes

@@ -1,0 +1,69 @@
+// y = f + N(0, sd²)
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "locbayes/methods.hpp"
+#include "noise/additive.hpp"
+#include "noise/residual_sd.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes {
+namespace {
+
+class GaussianLaw : public AdditiveLaw {
+ public:
+  GaussianLaw(double sd, const Sample& sample, noise::Gaussian given)
+      : AdditiveLaw(sd, sample), given_(std::move(given)) {}
+
+  Noise parameters() const override {
+    return given_.sd || !given_.row_sd.empty() ? given_ : noise::Gaussian{caller_size()};
+  }
+  Likelihood likelihood() const override { return Likelihood::kQuadratic; }
+  int gamma() const override { return 2; }
+
+  // E Z^(1/m) = exp(-(m - 1) u² / 2m²σ²)
+  double separation(double m, double /*bound*/) const override {
+    return (m - 1) / (2 * m * m * size() * size());
+  }
+
+  // m widens the posterior by √m and leaves the estimate alone.
+  double calibrated_rho(int degree, double m) const override {
+    return std::array<double, kMaxDegree + 1>{2, 2, 2, 2, 2, 2}[degree] / std::sqrt(m);
+  }
+
+ private:
+  noise::Gaussian given_;
+};
+
+// Turns each row's sd into a weight, and returns the sd that weight 1 stands for.
+double fold_into_weights(Values row_sd, Sample& sample) {
+  require(row_sd.size() == sample.caller_rows, "sd and y differ in length: ", row_sd.size(),
+          " and ", sample.caller_rows);
+  double smallest = kInfinity;
+  for (Index i = 0; i < sample.size(); ++i) {
+    const double sd = row_sd[sample.caller_row(i)];
+    require(sd > 0 && sd < kInfinity, "sd must be positive and finite, but row ",
+            sample.caller_row(i), " is ", sd);
+    smallest = std::min(smallest, sd);
+  }
+  sample.weight.resize(sample.x.size(), 1);
+  for (Index i = 0; i < sample.size(); ++i) {
+    const double ratio = smallest / row_sd[sample.caller_row(i)];
+    sample.weight[i] *= ratio * ratio;
+  }
+  sample.normalise_weights();
+  return smallest;
+}
+
+}  // namespace
+
+std::unique_ptr<Law> fit_law(const noise::Gaussian& noise, Sample& sample) {
+  require(!noise.sd || noise.row_sd.empty(), "give either sd or row_sd, not both");
+  const std::optional<double> given =
+      noise.row_sd.empty() ? noise.sd : fold_into_weights(noise.row_sd, sample);
+  const double sd = given ? AdditiveLaw::given_size(*given, "sd", sample) : residual_sd(sample);
+  return std::make_unique<GaussianLaw>(sd, sample, noise);
+}
+
+}  // namespace locbayes

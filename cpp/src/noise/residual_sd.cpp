@@ -1,0 +1,109 @@
+#include "noise/residual_sd.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "support/require.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes {
+namespace {
+
+// The mean of the rows that share an x, and its variance in units of σ².
+struct Site {
+  double x, mean, variance;
+};
+
+// Adds the squares of residuals of variance σ² from the rows [first, last), which hold whole ties.
+void add_squares(const Sample& sample, Index first, Index last, std::vector<double>& squares) {
+  Site left{}, middle{};
+  int sites = 0;
+  for (Index begin = first, end = 0; begin < last; begin = end, ++sites) {
+    end = sample.end_of_tie(begin);
+    Site right{sample.x[begin], sample.y[begin], 1 / sample.weight_at(begin)};
+    if (end - begin > 1) {
+      double total = 0;
+      double sum = 0;
+      for (Index i = begin; i < end; ++i) {
+        total += sample.weight_at(i);
+        sum += sample.weight_at(i) * (sample.y[i] - sample.y[begin]);
+      }
+      right = {right.x, right.mean + sum / total, 1 / total};
+      for (Index i = begin; i < end; ++i) {
+        const double variance = 1 / sample.weight_at(i) - right.variance;
+        if (variance > 0) squares.push_back(std::pow(sample.y[i] - right.mean, 2) / variance);
+      }
+    }
+    if (sites >= 2) {
+      // e = a y₋ + b y₊ - y₀ vanishes on any line (Gasser, Sroka and Jennen-Steinmetz).
+      const double a = (right.x - middle.x) / (right.x - left.x);
+      const double b = 1 - a;
+      const double e = a * (left.mean - middle.mean) + b * (right.mean - middle.mean);
+      squares.push_back(e * e / (a * a * left.variance + b * b * right.variance + middle.variance));
+    }
+    left = middle;
+    middle = right;
+  }
+}
+
+// A long series is sampled in evenly spread runs, which fix σ to within 1%.
+std::vector<double> squared_residuals(const Sample& sample) {
+  constexpr Index kRuns = 64;
+  constexpr Index kRunLength = 256;
+  std::vector<double> squares;
+  squares.reserve(std::min(sample.size(), kRuns * kRunLength));
+  if (sample.size() <= kRuns * kRunLength) {
+    add_squares(sample, 0, sample.size(), squares);
+    return squares;
+  }
+  Index done = 0;
+  for (Index run = 0; run < kRuns; ++run) {
+    const Index start = run * (sample.size() / kRuns);
+    const Index first = run == 0 ? 0 : std::max(done, sample.end_of_tie(start - 1));
+    done = std::max(first, sample.end_of_tie(start + kRunLength - 1));
+    add_squares(sample, first, done, squares);
+  }
+  return squares;
+}
+
+LOCBAYES_VECTORISED double mean_below(Values squares, double cut) {
+  double sum = 0;
+  double count = 0;
+#pragma omp simd reduction(+ : sum, count)
+  for (std::size_t i = 0; i < squares.size(); ++i) {
+    sum += squares[i] <= cut ? squares[i] : 0.0;
+    count += squares[i] <= cut ? 1.0 : 0.0;
+  }
+  return sum / count;
+}
+
+}  // namespace
+
+double residual_sd(const Sample& sample) {
+  require(sample.size() >= 2, "y has one observed point, too few to estimate the noise from: ",
+          "give more points, or the law's parameter");
+  std::vector<double> squares = squared_residuals(sample);
+  if (squares.empty()) {
+    squares = {std::pow(sample.y[1] - sample.y[0], 2) /
+               (1 / sample.weight_at(0) + 1 / sample.weight_at(1))};
+  }
+
+  // The mean square within 3σ, repeated from above until σ settles. E[Z² | |Z| < 3] = 0.9733.
+  constexpr double kCut = 9;
+  constexpr double kTrimmedVariance = 0.9733369;
+  const double rounding = sample.y_rounding();
+  const double untrimmed = mean_below(squares, kInfinity);
+  double variance = untrimmed;
+  for (int round = 0; round < 50; ++round) {
+    const double trimmed = mean_below(squares, kCut * variance) / kTrimmedVariance;
+    // Most residuals vanish, as with coarsely rounded readings: the others are the noise.
+    if (trimmed <= rounding * rounding) return std::max(std::sqrt(untrimmed), rounding);
+    const bool settled = trimmed > 0.999 * variance;
+    variance = trimmed;
+    if (settled) break;
+  }
+  return std::sqrt(variance);
+}
+
+}  // namespace locbayes

@@ -1,0 +1,149 @@
+// Additive uniform noise: the posterior is flat on a polytope. A fibre shifts f by a constant.
+#include <algorithm>
+#include <cmath>
+
+#include "posterior/fibred.hpp"
+
+namespace locbayes {
+namespace {
+
+// `high` comes in negated. Returns whether a wall cut off a fibre that had any length.
+LOCBAYES_VECTORISED bool fibre_lengths(int count, const double* excess, double* low, double* high,
+                                       double* length) {
+  double cut = 0;
+#pragma omp simd reduction(max : cut)
+  for (int k = 0; k < count; ++k) {
+    // Too few rows may leave a side open. The margin then grows, and closes it.
+    low[k] = simd::max(low[k], -1e100);
+    high[k] = simd::min(-high[k], 1e100);
+    const double span = simd::max(high[k] - low[k], 0.0);
+    length[k] = excess[k] <= 0 ? span : 0.0;
+    cut = simd::max(cut, span - length[k]);
+  }
+  return cut > 0;
+}
+
+LOCBAYES_VECTORISED double furthest_end(int count, const double* mass, double negligible,
+                                        const double* shift, const double* low, const double* high) {
+  double furthest = 0;
+#pragma omp simd reduction(max : furthest)
+  for (int k = 0; k < count; ++k) {
+    const double distance = simd::max(shift[k] + high[k], -(shift[k] + low[k]));
+    furthest = simd::max(furthest, mass[k] > negligible ? distance : 0.0);
+  }
+  return furthest;
+}
+
+class BandPosterior : public FibredPosterior {
+ public:
+  BandPosterior(const Sample& sample, const LocalModel& model, const LimitRule& rule)
+      : FibredPosterior(model, rule.offset), sample_(sample), rule_(rule),
+        polytope_(sample, rule, model.size) {}
+
+  bool is_empty(const Neighbourhood& window) override {
+    polytope_.set_window(window, model_.bound);
+    polytope_.find_centre(-rounding(window));
+    return polytope_.found().slack < -rounding(window);
+  }
+
+  // A wider window's polytope lies inside this one. No point of a convex body in D dimensions is
+  // further than √(D (D + 2)) sd from its mean, and no median further than 1 sd.
+  bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double sds) override {
+    return (sds - 1) * std::abs(sds - 1) >= model_.size * (model_.size + 2);
+  }
+
+ private:
+  double rounding(const Neighbourhood& window) const {
+    return 1e-12 * rule_.below + 4e-16 * std::abs(sample_.y[window.first]);
+  }
+
+  Start begin(const Neighbourhood& window) override {
+    polytope_.set_window(window, model_.bound);
+    polytope_.find_centre();
+    const Reference& centre = polytope_.found();
+    Start start = stand_in(polytope_, rule_.below / window.count(), rounding(window));
+    if (centre.slack <= rounding(window)) return start;
+    cloud_.start(model_.size, model_.size - 1, centre.polynomial,
+                 legendre_axes(model_.size, centre.slack / 2));
+    start.polytope = &polytope_;
+    start.margin = (4 * model_.size - 3) * centre.slack;
+    return start;
+  }
+
+  // The fibre through t is t + r, for max (low - f_t) ≤ r ≤ min (high - f_t).
+  void weigh(const std::vector<Limits>& rows, double* density) override {
+    const Reference& centre = polytope_.found();
+    floors_.clear();
+    ceilings_.clear();
+    walls_.clear();
+    for (const Limits& row : rows) {
+      const Coefficients basis = powers(centre.frame(row.x), model_.size);
+      floors_.push_back(cloud_.plane(basis, -1, row.low));
+      ceilings_.push_back(cloud_.plane(basis, 1, -row.high));
+    }
+    for (int p = 0; p < model_.size && model_.bounded(); ++p) {
+      const double offset = p == 0 ? rule_.offset : 0;
+      const Coefficients& reader = polytope_.readers()[p];
+      (p == 0 ? floors_ : walls_).push_back(cloud_.plane(reader, -1, -model_.bound - offset));
+      (p == 0 ? ceilings_ : walls_).push_back(cloud_.plane(reader, 1, -model_.bound + offset));
+    }
+    cloud_.highest(floors_, low_);
+    cloud_.highest(ceilings_, high_);
+    cloud_.highest(walls_, scratch_);
+    walled_ = fibre_lengths(cloud_.count(), scratch_.data(), low_.data(), high_.data(), density);
+  }
+
+  double excursion(const Coefficients& basis, double reference) override {
+    cloud_.evaluate(cloud_.plane(basis, 1, -reference), scratch_);
+    return furthest_end(cloud_.count(), cloud_.mass(), negligible_mass(), scratch_.data(),
+                        low_.data(), high_.data());
+  }
+
+  Spread take_marginal(const Coefficients& functional) override {
+    const bool along_fibres = functional[0] != 0;
+    marginal_.assign(cloud_, cloud_.plane(functional), along_fibres ? low_.data() : nullptr,
+                     high_.data());
+    Spread spread = marginal_.spread();
+    // A wall makes the cloud's density jump.
+    spread.grainy = spread.grainy || walled_;
+    return spread;
+  }
+
+  double marginal_quantile(double probability) const override {
+    return marginal_.quantile(cloud_, probability);
+  }
+
+  const Sample& sample_;
+  LimitRule rule_;
+  Polytope polytope_;
+  std::vector<Plane> floors_, ceilings_, walls_;
+  Buffer<double> low_, high_, scratch_;
+  bool walled_ = false;
+  UniformMixture marginal_;
+};
+
+class BandPosteriors : public Posteriors {
+ public:
+  BandPosteriors(const Sample& sample, double half_width, const LocalModel& model)
+      : sample_(sample),
+        model_(model),
+        rule_{std::clamp(0.0, sample.lowest_y, sample.highest_y), half_width, half_width} {}
+
+  std::unique_ptr<Posterior> single() const override {
+    return std::make_unique<BandPosterior>(sample_, model_, rule_);
+  }
+
+ private:
+  const Sample& sample_;
+  LocalModel model_;
+  LimitRule rule_;
+};
+
+}  // namespace
+
+std::unique_ptr<Posteriors> band_posteriors(const Sample& sample, const Law& law,
+                                            const LocalModel& model) {
+  return std::make_unique<BandPosteriors>(sample, law.size(), model);
+}
+
+}  // namespace locbayes

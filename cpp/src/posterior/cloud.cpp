@@ -1,0 +1,180 @@
+#include "posterior/cloud.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/dispatch.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes {
+namespace {
+
+// By dimension and grade. Beyond one node, all are multiples of kBlock.
+constexpr int kCounts[kMaxCoefficients + 1][3] = {
+    {1, 1, 1},          {32, 96, 1024},      {64, 384, 4096},    {256, 1024, 16384},
+    {512, 4096, 32768}, {1024, 8192, 32768}, {2048, 8192, 32768}};
+constexpr int kBlock = 32;
+
+// The first coordinate is stratified, and the others follow a Kronecker sequence.
+Buffer<double> make_lattice(int dimensions, int count) {
+  // The generalised golden ratio, φ^d = φ + 1, spreads the fractions k φ^-j evenly (Roberts).
+  double ratio = 2;
+  for (int i = 0; i < 64; ++i) ratio = std::pow(1 + ratio, 1.0 / std::max(dimensions, 2));
+  // Heavy tails guard against a poor guess, but in many dimensions they waste most nodes.
+  const double spread = dimensions <= 1 ? 1.5 : 1.25;
+  Buffer<double> lattice(static_cast<std::size_t>(dimensions + 1) * count, 1);
+  double* volume = &lattice[static_cast<std::size_t>(dimensions) * count];
+  for (int j = 0; j < dimensions; ++j) {
+    const double step = j == 0 ? 1.0 / count : std::pow(ratio, -j);
+    for (int k = 0; k < count; ++k) {
+      // v = spread s / √(1 - s²), Student's law with 2 degrees of freedom, for s in (-1, 1)
+      const double edge = 1 - 1.0 / count;
+      const double s = std::clamp(2 * std::fmod((k + 0.5) * step, 1.0) - 1, -edge, edge);
+      const double stretch = 1 / std::sqrt(1 - s * s);
+      lattice[static_cast<std::size_t>(j) * count + k] = spread * s * stretch;
+      volume[k] *= stretch * stretch * stretch;
+    }
+  }
+  return lattice;
+}
+
+template <int kDimensions, int kGrade>
+const double* lattice() {
+  static const Buffer<double> nodes = make_lattice(kDimensions, kCounts[kDimensions][kGrade]);
+  return nodes.data();
+}
+
+// Folds the planes' values at each node. A block of nodes stays in registers over all the planes.
+template <int kDimensions, bool kProduct>
+LOCBAYES_VECTORISED void fold(const double* nodes, int count, const Plane* planes, int plane_count,
+                              double* values) {
+  constexpr int kWidth = kDimensions == 0 ? 1 : kBlock;
+  for (int start = 0; start < count; start += kWidth) {
+    double folded[kWidth];
+    for (int k = 0; k < kWidth; ++k) folded[k] = kProduct ? 1 : -kInfinity;
+    for (int c = 0; c < plane_count; ++c) {
+      const double* plane = planes[c].data();
+#pragma omp simd
+      for (int k = 0; k < kWidth; ++k) {
+        double value = plane[0];
+#pragma GCC unroll 8
+        for (int j = 0; j < kDimensions; ++j) value += plane[j + 1] * nodes[j * count + start + k];
+        folded[k] = kProduct ? folded[k] * simd::max(value, 0.0) : simd::max(folded[k], value);
+      }
+    }
+    for (int k = 0; k < kWidth; ++k) values[start + k] = folded[k];
+  }
+}
+
+template <bool kProduct>
+void fold_planes(int dimensions, const double* nodes, int count, const Plane* planes,
+                 int plane_count, Buffer<double>& values) {
+  values.resize(count);
+  with_constant<0, kMaxCoefficients>(dimensions, [&](auto known) {
+    fold<known(), kProduct>(nodes, count, planes, plane_count, values.data());
+  });
+}
+
+// Turns densities into shares, and returns the effective number of nodes, or 0 with no mass.
+LOCBAYES_VECTORISED double moments(const double* nodes, int dimensions, int count, double* mass,
+                                   Coefficients& mean, CoefficientMatrix& covariance) {
+  const double* volume = nodes + static_cast<std::ptrdiff_t>(dimensions) * count;
+  double total = 0;
+#pragma omp simd reduction(+ : total)
+  for (int k = 0; k < count; ++k) total += mass[k] *= volume[k];
+  if (!(total > 1e-300 && total < kInfinity)) return 0;
+  double squares = 0;
+#pragma omp simd reduction(+ : squares)
+  for (int k = 0; k < count; ++k) {
+    mass[k] *= 1 / total;
+    squares += mass[k] * mass[k];
+  }
+  for (int i = 0; i < dimensions; ++i) {
+    const double* a = nodes + static_cast<std::ptrdiff_t>(i) * count;
+    for (int j = 0; j <= i; ++j) {
+      const double* b = nodes + static_cast<std::ptrdiff_t>(j) * count;
+      double first = 0;
+      double second = 0;
+#pragma omp simd reduction(+ : first, second)
+      for (int k = 0; k < count; ++k) {
+        first += mass[k] * a[k];
+        second += mass[k] * a[k] * b[k];
+      }
+      mean[i] = first;
+      covariance[i][j] = second - first * mean[j];
+    }
+  }
+  return 1 / squares;
+}
+
+}  // namespace
+
+void Cloud::start(int size, int dimensions, const Coefficients& origin,
+                  const CoefficientMatrix& axes) {
+  size_ = size;
+  dimensions_ = dimensions;
+  origin_ = origin;
+  axes_ = axes;
+}
+
+void Cloud::highest(const std::vector<Plane>& planes, Buffer<double>& values) const {
+  fold_planes<false>(dimensions_, lattice_, count_, planes.data(), static_cast<int>(planes.size()),
+                     values);
+}
+
+void Cloud::product(const Plane* planes, int count, Buffer<double>& values) const {
+  fold_planes<true>(dimensions_, lattice_, count_, planes, count, values);
+}
+
+void Cloud::evaluate(const Plane& plane, Buffer<double>& values) const {
+  fold_planes<false>(dimensions_, lattice_, count_, &plane, 1, values);
+}
+
+void Cloud::choose_lattice(Grade grade) {
+  grade_ = grade;
+  count_ = kCounts[dimensions_][static_cast<int>(grade)];
+  mass_.resize(count_);
+  lattice_ = with_constant<0, kMaxCoefficients>(dimensions_, [&](auto dimensions) {
+    return with_constant<0, 2>(static_cast<int>(grade), [&](auto known_grade) {
+      return lattice<decltype(dimensions)::value, known_grade()>();
+    });
+  });
+}
+
+bool Cloud::take_moments() {
+  const double effective = moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
+  // Few nodes say little of the spread, and none that it is small: both lean to a smaller cloud.
+  const double lean = dimensions_ / (dimensions_ + 2 * effective);
+  const double smaller = effective > 0 ? 0.25 : 0.02;
+  for (int i = 0; i < dimensions_; ++i) {
+    if (effective == 0) mean_[i] = 0;
+    for (int j = 0; j <= i; ++j) {
+      double entry = (effective > 0 ? (1 - lean) * factor_[i][j] : 0) + (i == j ? lean * smaller : 0);
+      for (int k = 0; k < j; ++k) entry -= factor_[i][k] * factor_[j][k];
+      factor_[i][j] = i == j ? std::sqrt(entry) : entry / factor_[j][j];
+    }
+  }
+  return effective > 0;
+}
+
+double Cloud::misfit() const {
+  double worst = 1;
+  for (int i = 0; i < dimensions_; ++i) {
+    worst = std::max({worst, factor_[i][i], 1 / factor_[i][i], 1 + std::abs(mean_[i])});
+    for (int j = 0; j < i; ++j) worst = std::max(worst, 1 + std::abs(factor_[i][j]));
+  }
+  return worst;
+}
+
+// v = mean + factor v′ gives the new origin and axes.
+void Cloud::adapt() {
+  for (int j = 0; j < dimensions_; ++j) {
+    for (int p = 0; p < size_; ++p) {
+      origin_[p] += mean_[j] * axes_[j][p];
+      axes_[j][p] *= factor_[j][j];
+      for (int i = j + 1; i < dimensions_; ++i) axes_[j][p] += factor_[i][j] * axes_[i][p];
+    }
+  }
+}
+
+}  // namespace locbayes

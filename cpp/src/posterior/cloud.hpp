@@ -1,0 +1,94 @@
+// Quasi-Monte Carlo nodes that find a density in a few dimensions and settle on it.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "support/buffer.hpp"
+#include "support/polynomial.hpp"
+
+namespace locbayes {
+
+/// An affine function of a node's coordinates v: plane[0] + Σ plane[j + 1] v_j.
+using Plane = Coefficients;
+
+/// The nodes are origin + Σ v_j axes[j] in a space of coefficients, where v runs over a fixed
+/// lattice with heavy tails. With no axes there is one node. Nothing here is random.
+class Cloud {
+ public:
+  enum class Grade { kPilot, kStandard, kFine };
+
+  /// A first guess at the density's centre and at its sd along `dimensions` axes.
+  void start(int size, int dimensions, const Coefficients& origin, const CoefficientMatrix& axes);
+
+  /// Moves and stretches the cloud until it fits the density. `weigh(density)` writes the density
+  /// at each node, up to a factor. Its last call is at the final nodes. False if it found no mass.
+  template <class Weigh>
+  bool settle(Grade grade, const Weigh& weigh) {
+    constexpr int kMostPilots = 60;
+    for (int round = 0; dimensions_ > 0 && round < kMostPilots; ++round) {
+      const bool close = measure(Grade::kPilot, weigh) && misfit() < 2.5;
+      if (close) break;
+      adapt();
+    }
+    return refine(grade, weigh);
+  }
+
+  /// Takes a cloud that has found the density to another grade, or to a slightly changed density.
+  template <class Weigh>
+  bool refine(Grade grade, const Weigh& weigh) {
+    constexpr int kMostRounds = 6;
+    for (int round = 1;; ++round) {
+      adapt();
+      const bool found = measure(grade, weigh);
+      if (dimensions_ == 0 || round == kMostRounds || (found && misfit() < 1.6)) return found;
+    }
+  }
+
+  Grade grade() const { return grade_; }
+  int dimensions() const { return dimensions_; }
+  int count() const { return count_; }
+  /// The share of the mass at each node.
+  const double* mass() const { return mass_.data(); }
+
+  /// The function scale (functional · node) + offset.
+  Plane plane(const Coefficients& functional, double scale = 1, double offset = 0) const {
+    Plane result{scale * dot(functional, origin_, size_) + offset};
+    for (int j = 0; j < dimensions_; ++j) result[j + 1] = scale * dot(functional, axes_[j], size_);
+    return result;
+  }
+  /// The highest of the planes at each node, or -∞ if there are none.
+  void highest(const std::vector<Plane>& planes, Buffer<double>& values) const;
+  /// The product of the planes at each node, or 0 if one is not positive.
+  void product(const Plane* planes, int count, Buffer<double>& values) const;
+  void evaluate(const Plane& plane, Buffer<double>& values) const;
+
+ private:
+  template <class Weigh>
+  bool measure(Grade grade, const Weigh& weigh) {
+    choose_lattice(grade);
+    weigh(mass_.data());
+    return take_moments();
+  }
+  void choose_lattice(Grade grade);
+  bool take_moments();
+  /// The factor by which the density, in the cloud's coordinates, departs from mean 0 and sd 1.
+  double misfit() const;
+  void adapt();
+
+  int size_ = 0;
+  int dimensions_ = 0;
+  Coefficients origin_{};
+  CoefficientMatrix axes_{};
+
+  Grade grade_ = Grade::kPilot;
+  int count_ = 0;
+  // `count_` values for each coordinate in turn, and then the volume that each node stands for.
+  const double* lattice_ = nullptr;
+  Buffer<double> mass_;
+  // The density's mean and the Cholesky factor of its covariance, in the cloud's coordinates.
+  Coefficients mean_{};
+  CoefficientMatrix factor_{};
+};
+
+}  // namespace locbayes

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "posterior/cloud.hpp"
+#include "posterior/mixture.hpp"
+#include "posterior/posterior.hpp"
+
+namespace locbayes {
+
+/// A normal law in `size` dimensions, cut to the box [-bound, bound]^size.
+class CutNormal {
+ public:
+  CutNormal(int size, double bound) : size_(size), bound_(bound) {}
+
+  /// Takes the law of mean + factor z, for standard normal z, and sums up its first coordinate.
+  Summary fit(const Coefficients& mean, const CoefficientMatrix& factor);
+  double quantile(int p, double probability);
+
+ private:
+  double quantile_on_interval(double probability) const;
+  double sd_on_interval() const;
+  void integrate(const CoefficientMatrix& factor);
+
+  int size_;
+  double bound_;
+  bool cut_ = false;
+  Coefficients mean_{};
+  Coefficients sd_{};
+
+  Cloud cloud_;
+  UniformMixture marginal_;
+  std::vector<Plane> walls_;
+  Buffer<double> scratch_;
+
+  // Bands ask for the same two quantiles on every window.
+  double tail_ = 0.5;
+  double tail_quantile_ = 0;
+};
+
+}  // namespace locbayes

@@ -1,0 +1,64 @@
+// What the posteriors on a polytope share.
+#pragma once
+
+#include <vector>
+
+#include "posterior/cloud.hpp"
+#include "posterior/mixture.hpp"
+#include "posterior/polytope.hpp"
+#include "posterior/posterior.hpp"
+
+namespace locbayes {
+
+/// Cuts the polytope into fibres, one through each node of a cloud in size - 1 dimensions. Along a
+/// fibre the posterior has a closed form, so degree 0 is exact and the cloud sees no jumps.
+class FibredPosterior : public Posterior {
+ public:
+  Summary fit(const Neighbourhood& window) final;
+  double quantile(double probability) final;
+  double coefficient(int p) final;
+
+ protected:
+  /// How the search for the posterior's mass starts.
+  struct Start {
+    /// Where the rows near the posterior are listed. Null if the posterior has no volume.
+    Polytope* polytope = nullptr;
+    /// The margin that is likely to hold every row that matters.
+    double margin = 0;
+    /// With no volume: the coefficients θ that stand in, their error, and whether limits are broken.
+    Coefficients theta{};
+    double sd = 0;
+    bool violated = false;
+  };
+
+  FibredPosterior(const LocalModel& model, double offset)
+      : model_(model), offset_(offset), probes_(probe_points(model.size)) {}
+
+  /// Finds a point of the polytope, and starts the cloud there.
+  virtual Start begin(const Neighbourhood& window) = 0;
+  /// Writes the mass of each node's fibre, as `rows` cut it.
+  virtual void weigh(const std::vector<Limits>& rows, double* density) = 0;
+  /// How far the fibres that carry mass take f(u) toward a limit, from `reference`, its value there.
+  virtual double excursion(const Coefficients& basis, double reference) = 0;
+  /// Turns to the marginal law of functional · t.
+  virtual Spread take_marginal(const Coefficients& functional) = 0;
+  virtual double marginal_quantile(double probability) const = 0;
+
+  /// The start for a window whose closest polynomial `polytope` has found.
+  Start stand_in(const Polytope& polytope, double least_sd, double rounding) const;
+  /// Below this mass, a node is left out of an excursion.
+  double negligible_mass() const { return 4e-3 / cloud_.count(); }
+
+  LocalModel model_;
+  Cloud cloud_;
+
+ private:
+  bool integrate(Cloud::Grade grade, bool settled);
+  Spread smooth_marginal(int p);
+
+  double offset_;
+  std::vector<double> probes_;
+  Start start_;
+};
+
+}  // namespace locbayes

@@ -1,0 +1,77 @@
+#include "posterior/mixture.hpp"
+
+namespace locbayes {
+namespace {
+
+LOCBAYES_VECTORISED Spread total_spread(int count, const double* mass, const double* means,
+                                        const double* variances) {
+  double mean = 0;
+  double within = 0;
+#pragma omp simd reduction(+ : mean, within)
+  for (int k = 0; k < count; ++k) {
+    mean += mass[k] > 0 ? mass[k] * means[k] : 0.0;
+    within += mass[k] > 0 ? mass[k] * variances[k] : 0.0;
+  }
+  double between = 0;
+#pragma omp simd reduction(+ : between)
+  for (int k = 0; k < count; ++k) {
+    between += mass[k] > 0 ? mass[k] * (means[k] - mean) * (means[k] - mean) : 0.0;
+  }
+  return {mean, std::sqrt(within + between), 50 * within < between};
+}
+
+LOCBAYES_VECTORISED void stretch(int count, const double* low, const double* high, double* middle,
+                                 double* variance) {
+#pragma omp simd
+  for (int k = 0; k < count; ++k) {
+    middle[k] += (low[k] + high[k]) / 2;
+    variance[k] = (high[k] - low[k]) * (high[k] - low[k]) / 12;
+  }
+}
+
+LOCBAYES_VECTORISED void variances_to_densities(int count, double least_width, double* values) {
+#pragma omp simd
+  for (int k = 0; k < count; ++k) values[k] = 1 / simd::max(std::sqrt(12 * values[k]), least_width);
+}
+
+LOCBAYES_VECTORISED Cumulative cumulate(int count, const double* mass, const double* middle,
+                                        const double* steepness, double value) {
+  double probability = 0;
+  double density = 0;
+#pragma omp simd reduction(+ : probability, density)
+  for (int k = 0; k < count; ++k) {
+    const double share = (value - middle[k]) * steepness[k];
+    probability += mass[k] * (0.5 + simd::clamp(share, -0.5, 0.5));
+    density += std::abs(share) < 0.5 ? mass[k] * steepness[k] : 0.0;
+  }
+  return {probability, density};
+}
+
+}  // namespace
+
+Spread spread_of(const Cloud& cloud, const double* means, const double* variances) {
+  return total_spread(cloud.count(), cloud.mass(), means, variances);
+}
+
+void UniformMixture::assign(const Cloud& cloud, const Plane& plane, const double* low,
+                            const double* high) {
+  cloud.evaluate(plane, middle_);
+  steepness_.resize(cloud.count());
+  if (low != nullptr) {
+    stretch(cloud.count(), low, high, middle_.data(), steepness_.data());
+  } else {
+    std::fill(steepness_.begin(), steepness_.end(), 0.0);
+  }
+  spread_ = spread_of(cloud, middle_.data(), steepness_.data());
+  // A little blur joins the steps of a grainy CDF, and moves its quantiles in second order only.
+  variances_to_densities(cloud.count(), spread_.sd / 16 + 1e-300, steepness_.data());
+}
+
+double UniformMixture::quantile(const Cloud& cloud, double probability) const {
+  const auto cumulative = [&](double value) {
+    return cumulate(cloud.count(), cloud.mass(), middle_.data(), steepness_.data(), value);
+  };
+  return invert(cumulative, probability, spread_, cloud);
+}
+
+}  // namespace locbayes

@@ -1,0 +1,67 @@
+// The marginal law of one coefficient: a mixture with one simple part for each node of a cloud.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "posterior/cloud.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes {
+
+struct Spread {
+  double mean = 0;
+  double sd = 0;
+  /// The parts are narrow beside their scatter. Only a fine cloud gives such a mixture a smooth CDF.
+  bool grainy = false;
+};
+
+/// The spread of a mixture whose parts have these means and variances.
+Spread spread_of(const Cloud& cloud, const double* means, const double* variances);
+
+struct Cumulative {
+  double probability;
+  double density;
+};
+
+/// Inverts `cumulative`, by Newton's method inside a shrinking bracket.
+template <class Function>
+double invert(const Function& cumulative, double probability, const Spread& spread,
+              const Cloud& cloud) {
+  // The last step squares the error. Many nodes leave a greater error than that of their own.
+  const double tolerance =
+      (cloud.count() == 1 ? 1e-8 : 2e-2) * std::min(probability, 1 - probability);
+  // Cantelli's inequality
+  double low = spread.mean - spread.sd * std::sqrt((1 - probability) / probability);
+  double high = spread.mean + spread.sd * std::sqrt(probability / (1 - probability));
+  double value = spread.mean;
+  for (int round = 0; round < 200; ++round) {
+    const Cumulative at = cumulative(value);
+    (at.probability < probability ? low : high) = value;
+    const double newton = value + (probability - at.probability) / at.density;
+    const bool usable = newton >= low && newton <= high;
+    if (std::abs(at.probability - probability) <= tolerance && usable) return newton;
+    const double next = usable && round % 4 != 3 ? newton : (low + high) / 2;
+    if (next == value) break;
+    value = next;
+  }
+  return value;
+}
+
+/// A mixture of uniform laws.
+class UniformMixture {
+ public:
+  /// Node k's part is uniform on plane(node) + [low[k], high[k]], or a point if they are null.
+  void assign(const Cloud& cloud, const Plane& plane, const double* low = nullptr,
+              const double* high = nullptr);
+  const Spread& spread() const { return spread_; }
+  double quantile(const Cloud& cloud, double probability) const;
+
+ private:
+  Buffer<double> middle_;
+  // First each part's variance, then its density.
+  Buffer<double> steepness_;
+  Spread spread_;
+};
+
+}  // namespace locbayes

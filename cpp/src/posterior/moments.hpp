@@ -1,0 +1,170 @@
+// The sums that a least-squares polynomial needs, over any run of rows, in logarithmic time.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "data/neighbourhood.hpp"
+#include "support/parallel.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes {
+
+/// Where sums are taken from: u = frame(x) and v = y - level. Near the rows, nothing cancels.
+struct Anchor {
+  Frame frame;
+  double level = 0;
+
+  static Anchor of_rows(const Sample& sample, Index first, Index last) {
+    return {frame_of_rows(sample, first, last), sample.y[first]};
+  }
+};
+
+/// For a polynomial of kSize coefficients: Σ w u^p for p < 2 kSize - 1, then Σ w v u^p for p < kSize.
+template <int kSize>
+struct Moments {
+  static constexpr int kOfX = 2 * kSize - 1;
+  static constexpr int kCount = kOfX + kSize;
+  double sums[kCount];
+
+  LOCBAYES_INLINE static Moments of_point(double u, double v, double weight) {
+    Moments point;
+    point.sums[0] = weight;
+#pragma GCC unroll 16
+    for (int p = 1; p < kOfX; ++p) point.sums[p] = point.sums[p - 1] * u;
+#pragma GCC unroll 16
+    for (int p = 0; p < kSize; ++p) point.sums[kOfX + p] = point.sums[p] * v;
+    return point;
+  }
+
+  /// Adds sums that were taken from another anchor.
+  LOCBAYES_INLINE void add(Moments other, const Anchor& from, const Anchor& to) {
+#pragma GCC unroll 16
+    for (int p = 0; p < kSize; ++p) other.sums[kOfX + p] += (from.level - to.level) * other.sums[p];
+    const double ratio = from.frame.scale * (1 / to.frame.scale);
+    substitute<kOfX>(other.sums, ratio, to.frame(from.frame.centre));
+    substitute<kSize>(other.sums + kOfX, ratio, to.frame(from.frame.centre));
+#pragma GCC unroll 32
+    for (int k = 0; k < kCount; ++k) sums[k] += other.sums[k];
+  }
+
+ private:
+  // From Σ c u^p to Σ c (ratio u + shift)^p, by Pascal's rule.
+  template <int kPowers>
+  LOCBAYES_INLINE static void substitute(double* values, double ratio, double shift) {
+    double power = 1;
+#pragma GCC unroll 16
+    for (int p = 1; p < kPowers; ++p) values[p] *= power *= ratio;
+#pragma GCC unroll 16
+    for (int done = 1; done < kPowers; ++done) {
+#pragma GCC unroll 16
+      for (int p = kPowers - 1; p >= done; --p) values[p] += shift * values[p - 1];
+    }
+  }
+};
+
+/// The moments of dyadic blocks of rows, each from its own anchor.
+template <int kSize>
+class MomentTree {
+ public:
+  MomentTree(const Sample& sample, int threads) : sample_(sample) {
+    const Index leaves = sample.size() / kLeaf;
+    constexpr Index kTask = 1024;
+    levels_.emplace_back(leaves);
+    parallel_for((leaves + kTask - 1) / kTask, threads, [&](std::size_t task, int) {
+      const auto first = static_cast<Index>(task) * kTask;
+      for (Index i = first; i < std::min(leaves, first + kTask); ++i) {
+        Node& leaf = levels_[0][i] = empty_node(i * kLeaf, (i + 1) * kLeaf);
+        add_rows(i * kLeaf, (i + 1) * kLeaf, leaf.anchor, leaf.moments);
+      }
+    });
+    for (Index length = 2 * kLeaf, count = leaves / 2; count > 0; count /= 2) {
+      std::vector<Node> parents(count);
+      for (Index i = 0; i < count; ++i) {
+        Node& parent = parents[i] = empty_node(i * length, (i + 1) * length);
+        for (const Node& child : {levels_.back()[2 * i], levels_.back()[2 * i + 1]}) {
+          parent.moments.add(child.moments, child.anchor, parent.anchor);
+        }
+      }
+      levels_.push_back(std::move(parents));
+      if (count > 1) length *= 2;
+    }
+  }
+
+  /// The moments of the rows [first, last).
+  LOCBAYES_VECTORISED Moments<kSize> sum(Index first, Index last, const Anchor& anchor) const {
+    Moments<kSize> total{};
+    Index low = (first + kLeaf - 1) / kLeaf;
+    Index high = last / kLeaf;
+    if (low >= high) {
+      add_rows(first, last, anchor, total);
+      return total;
+    }
+    add_rows(first, low * kLeaf, anchor, total);
+    add_rows(high * kLeaf, last, anchor, total);
+    for (const std::vector<Node>* level = levels_.data(); low < high; ++level) {
+      if (low % 2 == 1) total.add((*level)[low].moments, (*level)[low].anchor, anchor);
+      if (high % 2 == 1) total.add((*level)[high - 1].moments, (*level)[high - 1].anchor, anchor);
+      low = (low + 1) / 2;
+      high /= 2;
+    }
+    return total;
+  }
+
+ private:
+  static constexpr Index kLeaf = 128;
+
+  struct Node {
+    Anchor anchor;
+    Moments<kSize> moments;
+  };
+
+  Node empty_node(Index first, Index last) const {
+    Node node{Anchor::of_rows(sample_, first, last), {}};
+    // A block of ties has no width of its own. Any tiny one keeps its zeros zero.
+    if (sample_.x[first] == sample_.x[last - 1]) node.anchor.frame.scale = 1e-290;
+    return node;
+  }
+
+  LOCBAYES_VECTORISED void add_rows(Index first, Index last, const Anchor& from,
+                                    Moments<kSize>& total) const {
+    constexpr int kCount = Moments<kSize>::kCount;
+    constexpr Index kLanes = 8;
+    const Anchor anchor = from;
+    const double* x = sample_.x.data();
+    const double* y = sample_.y.data();
+    const auto point = [&](Index i, double weight) {
+      return Moments<kSize>::of_point(anchor.frame(x[i]), y[i] - anchor.level, weight);
+    };
+    Index i = first;
+    if (last - first >= 2 * kLanes) {
+      double lanes[kCount][kLanes] = {};
+      double ones[kLanes] = {1, 1, 1, 1, 1, 1, 1, 1};
+      for (; i + kLanes <= last; i += kLanes) {
+        const double* weights = sample_.weight.empty() ? ones : &sample_.weight[i];
+#pragma omp simd
+        for (Index lane = 0; lane < kLanes; ++lane) add_lane(lanes, lane, point(i + lane, weights[lane]));
+      }
+      for (int k = 0; k < kCount; ++k) {
+        const double* l = lanes[k];
+        total.sums[k] += ((l[0] + l[4]) + (l[2] + l[6])) + ((l[1] + l[5]) + (l[3] + l[7]));
+      }
+    }
+    for (; i < last; ++i) {
+      const Moments<kSize> one = point(i, sample_.weight_at(i));
+      for (int k = 0; k < kCount; ++k) total.sums[k] += one.sums[k];
+    }
+  }
+
+  template <class Lanes>
+  LOCBAYES_INLINE static void add_lane(Lanes& lanes, Index lane, const Moments<kSize>& point) {
+#pragma GCC unroll 32
+    for (int k = 0; k < Moments<kSize>::kCount; ++k) lanes[k][lane] += point.sums[k];
+  }
+
+  const Sample& sample_;
+  std::vector<std::vector<Node>> levels_;
+};
+
+}  // namespace locbayes

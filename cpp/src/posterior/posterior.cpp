@@ -1,0 +1,18 @@
+#include "posterior/posterior.hpp"
+
+namespace locbayes {
+
+std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law,
+                                            const LocalModel& model, int threads) {
+  switch (law.likelihood()) {
+    case Likelihood::kBand:
+      return band_posteriors(sample, law, model);
+    case Likelihood::kCeiling:
+      return ceiling_posteriors(sample, law, model, threads);
+    case Likelihood::kQuadratic:
+      break;
+  }
+  return quadratic_posteriors(sample, law, model, threads);
+}
+
+}  // namespace locbayes

@@ -1,0 +1,83 @@
+// The posterior of the polynomial on one window.
+#pragma once
+
+#include <memory>
+
+#include "data/neighbourhood.hpp"
+#include "noise/law.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes {
+
+/// The density ∝ likelihood^(1/m) on the box [-bound, bound]^size of coefficients.
+struct LocalModel {
+  int size = 1;
+  double m = 1;
+  double bound = kInfinity;
+
+  bool bounded() const { return bound < kInfinity; }
+};
+
+/// What a window says of f at its centre.
+struct Summary {
+  double median = 0;
+  double sd = 0;
+  /// No polynomial keeps within the noise's bounds. The closest one stands in for the posterior.
+  bool violated = false;
+};
+
+/// Fits one window after another. It is quickest on windows of one width, from left to right, but
+/// a result depends on its window alone. A window must hold `size` distinct x.
+class Posterior {
+ public:
+  virtual ~Posterior() = default;
+
+  virtual Summary fit(const Neighbourhood& window) = 0;
+  /// A quantile of θ₀ on the window last fitted. It must be asked for before any coefficient.
+  virtual double quantile(double probability) = 0;
+  /// The median of θ_p on the window last fitted, for p ≥ 1.
+  virtual double coefficient(int p) = 0;
+
+  // Shortcuts, which answer for less than the cost of a fit.
+
+  /// Whether a fit would be violated. If so, so would be the fit of any wider window.
+  virtual bool is_empty(const Neighbourhood& /*window*/) { return false; }
+  /// A lower bound on the median.
+  virtual double floor(const Neighbourhood& /*window*/) { return -kInfinity; }
+  /// True only if `wider`, the median of a wider window, is within `sds` sd of this one's.
+  virtual bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double /*sds*/) {
+    return false;
+  }
+};
+
+/// Fits many windows at once, where the posterior is normal.
+class BulkPosterior {
+ public:
+  virtual ~BulkPosterior() = default;
+
+  /// Writes each window's median and sd, or NaN if it has too few distinct x. `misfit`, unless
+  /// null, gets an upper bound on the residual sum of squares, in units of mσ².
+  virtual void fit(const Neighbourhoods& windows, double* median, double* sd, double* misfit) = 0;
+};
+
+/// What the posteriors on one sample share. It may be used from several threads, and they from one.
+class Posteriors {
+ public:
+  virtual ~Posteriors() = default;
+  virtual std::unique_ptr<Posterior> single() const = 0;
+  /// Null if the posterior is not normal.
+  virtual std::unique_ptr<BulkPosterior> bulk() const { return nullptr; }
+};
+
+std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law,
+                                            const LocalModel& model, int threads);
+
+// One for each form of likelihood.
+std::unique_ptr<Posteriors> quadratic_posteriors(const Sample& sample, const Law& law,
+                                                 const LocalModel& model, int threads);
+std::unique_ptr<Posteriors> band_posteriors(const Sample& sample, const Law& law,
+                                            const LocalModel& model);
+std::unique_ptr<Posteriors> ceiling_posteriors(const Sample& sample, const Law& law,
+                                               const LocalModel& model, int threads);
+
+}  // namespace locbayes

@@ -1,0 +1,34 @@
+// Fibres along which the density of a scale r is a power, r^(-κ-1) on [r₁, r₂].
+#pragma once
+
+#include "posterior/mixture.hpp"
+
+namespace locbayes {
+
+class PowerMixture {
+ public:
+  /// Takes each node's 1/r₁ and, unless empty, 1/r₂. Turns the logarithm of the node's own weight,
+  /// in `density`, into the mass of its fibre. An open fibre needs κ > 2.
+  void weigh(double kappa, const Buffer<double>& inverse_start, const Buffer<double>& inverse_end,
+             double* density);
+
+  /// r₁ at each node.
+  const double* start() const { return start_.data(); }
+
+  /// Turns to the law of r plane(node).
+  Spread take_marginal(const Cloud& cloud, const Plane& plane);
+  double quantile(const Cloud& cloud, double probability) const;
+
+ private:
+  double kappa_ = 0;
+  bool open_ = true;
+  Buffer<double> start_;
+  // ln (r₂/r₁), and the integral of exp(-κ s) for s up to there.
+  Buffer<double> length_, total_;
+  // The marginal's value at r₁, and the logarithm of its size.
+  Buffer<double> value_, log_value_;
+  Buffer<double> means_, variances_;
+  Spread spread_;
+};
+
+}  // namespace locbayes

@@ -1,0 +1,140 @@
+#include "posterior/sieve.hpp"
+
+#include <algorithm>
+
+#include "support/dispatch.hpp"
+
+namespace locbayes {
+namespace {
+
+// A list this short is quicker to read than to shorten.
+constexpr std::size_t kShort = 64;
+constexpr std::size_t kMostRows = 512;
+constexpr std::size_t kThinnedRuns = 128;
+
+template <int kSize, class RowAt>
+void keep_near(const Reference& reference, double margin, std::size_t count, const RowAt& row_at,
+               std::vector<Limits>& kept) {
+  const Frame frame = reference.frame;
+  const Coefficients polynomial = reference.polynomial;
+  const double furthest = reference.slack + margin;
+  constexpr std::size_t kBatch = 128;
+  Limits batch[kBatch];
+  kept.clear();
+  for (std::size_t start = 0; start < count; start += kBatch) {
+    Limits* next = batch;
+    for (std::size_t i = start; i < std::min(count, start + kBatch); ++i) {
+      const Limits row = *next = row_at(i);
+      const double f = evaluate(polynomial, kSize, frame(row.x));
+      next += simd::min(f - row.low, row.high - f) <= furthest ? 1 : 0;
+    }
+    kept.insert(kept.end(), batch, next);
+  }
+}
+
+}  // namespace
+
+double drift(const Reference& from, const Reference& to, int size) {
+  const Coefficients moved = reframe(from.polynomial, size, from.frame, to.frame);
+  double sum = std::abs(from.slack - to.slack);
+  for (int p = 0; p < size; ++p) sum += std::abs(moved[p] - to.polynomial[p]);
+  return sum;
+}
+
+const std::vector<Limits>& Sieve::near(const Reference& reference, double margin, Index first,
+                                       Index last) {
+  double reach = -1;
+  while (depth_ > 0 && (reach = room(stages_[depth_ - 1], reference, margin, first, last)) < 0) {
+    --depth_;
+  }
+  if (depth_ == 0) reach = sample_.highest_y - sample_.lowest_y + rule_.below;
+
+  // Each stage has a quarter of its parent's margin, and of its parent's rows ahead of the window.
+  const auto source_size = [&] {
+    return depth_ > 0 ? stages_[depth_ - 1].rows.size() : static_cast<std::size_t>(last - first);
+  };
+  const auto ahead = [&] {
+    const Index available = (depth_ > 0 ? stages_[depth_ - 1].last : sample_.size()) - last;
+    return last + (depth_ > 0 ? available / 4 : std::min(available, (last - first) / 4));
+  };
+  while (source_size() > kShort && reach > 6 * margin) {
+    push(reference, reach /= 4, first, ahead());
+  }
+  filter(reference, margin, first, last, answer_);
+  if (answer_.size() > kMostRows) {
+    const Index longest_lead = (last - first) / 8;
+    const Index available = (depth_ > 0 ? stages_[depth_ - 1].last : sample_.size()) - last;
+    push(reference, depth_ > 0 ? std::min(reach, 2 * margin) : 2 * margin, first,
+         last + std::min(available, longest_lead));
+    thin(stages_[depth_ - 1]);
+    filter(reference, margin, first, last, answer_);
+  }
+  return answer_;
+}
+
+double Sieve::room(const Stage& stage, const Reference& reference, double margin, Index first,
+                   Index last) const {
+  if (first < stage.first || last > stage.last) return -1;
+  // Thinning errs by a share of the margin and of the stage's length.
+  if (stage.thinned && (stage.margin > 4 * margin || margin == kInfinity ||
+                        (stage.last - stage.first) / 2 > last - first)) {
+    return -1;
+  }
+  const double reach = stage.margin - drift(stage.reference, reference, size_);
+  return reach >= margin ? reach : -1;
+}
+
+void Sieve::filter(const Reference& reference, double margin, Index first, Index last,
+                   std::vector<Limits>& kept) const {
+  with_constant<1, kMaxCoefficients>(size_, [&](auto size) {
+    if (depth_ == 0) {
+      const auto row_at = [&](std::size_t i) { return rule_(sample_, first + static_cast<Index>(i)); };
+      return keep_near<size()>(reference, margin, last - first, row_at, kept);
+    }
+    const std::vector<Limits>& rows = stages_[depth_ - 1].rows;
+    const Limits* begin = rows.data();
+    const Limits* end = begin + rows.size();
+    while (begin < end && begin->row < first) ++begin;
+    while (begin < end && end[-1].row >= last) --end;
+    keep_near<size()>(reference, margin, end - begin, [&](std::size_t i) { return begin[i]; }, kept);
+  });
+}
+
+void Sieve::push(const Reference& reference, double margin, Index first, Index last) {
+  if (depth_ == stages_.size()) stages_.emplace_back();
+  Stage& stage = stages_[depth_];
+  filter(reference, margin, first, last, stage.rows);
+  stage.reference = reference;
+  stage.margin = margin;
+  stage.first = first;
+  stage.last = last;
+  stage.thinned = false;
+  ++depth_;
+}
+
+// Keeps from each run of rows the one closest below the polynomial and the one closest above.
+void Sieve::thin(Stage& stage) const {
+  std::vector<Limits>& rows = stage.rows;
+  std::vector<Limits> kept{rows.front()};
+  for (std::size_t run = 0; run < kThinnedRuns; ++run) {
+    std::size_t closest[2] = {};
+    double distance[2] = {kInfinity, kInfinity};
+    for (std::size_t i = rows.size() * run / kThinnedRuns;
+         i < rows.size() * (run + 1) / kThinnedRuns; ++i) {
+      const double f = evaluate(stage.reference.polynomial, size_, stage.reference.frame(rows[i].x));
+      const double gaps[2] = {f - rows[i].low, rows[i].high - f};
+      for (const int side : {0, 1}) {
+        if (gaps[side] < distance[side]) closest[side] = i;
+        distance[side] = std::min(distance[side], gaps[side]);
+      }
+    }
+    for (const std::size_t i : {std::min(closest[0], closest[1]), std::max(closest[0], closest[1])}) {
+      if (rows[i].row > kept.back().row) kept.push_back(rows[i]);
+    }
+  }
+  if (rows.back().row > kept.back().row) kept.push_back(rows.back());
+  rows.swap(kept);
+  stage.thinned = true;
+}
+
+}  // namespace locbayes

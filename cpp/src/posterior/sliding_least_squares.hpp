@@ -1,0 +1,189 @@
+// Least squares on many overlapping windows, each from the difference of two running sums.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <memory>
+
+#include "posterior/normal_equations.hpp"
+#include "posterior/posterior.hpp"
+
+namespace locbayes {
+
+template <int kSize>
+class SlidingLeastSquares : public BulkPosterior {
+ public:
+  /// `careful` takes over the windows in which the running sums would lose too many digits.
+  SlidingLeastSquares(const Sample& sample, const MomentTree<kSize>& tree, double noise_sd,
+                      std::unique_ptr<Posterior> careful)
+      : sample_(sample), tree_(tree), noise_sd_(noise_sd), careful_(std::move(careful)) {}
+
+  void fit(const Neighbourhoods& windows, double* median, double* sd, double* misfit) override {
+    for (Index begin = 0, end = 0; begin < windows.size(); begin = end) {
+      end = end_of_run(windows, begin);
+      if (!covers(windows, begin, end)) tabulate(windows, begin, end);
+      if (misfit != nullptr) total_squares(windows, begin, end, misfit);
+      const bool doubts = misfit != nullptr ? solve<true>(windows, begin, end, median, sd, misfit)
+                                            : solve<false>(windows, begin, end, median, sd, misfit);
+      for (Index i = begin; doubts && i < end; ++i) {
+        if (!std::isnan(median[i])) continue;
+        if (misfit != nullptr) misfit[i] = kInfinity;
+        if (sample_.distinct(windows.first[i], windows.last[i]) < kSize) continue;
+        const Summary summary = careful_->fit(windows[i]);
+        median[i] = summary.median;
+        sd[i] = summary.sd;
+      }
+    }
+  }
+
+ private:
+  static constexpr int kCount = Moments<kSize>::kCount;
+  // A power of two, which compilers know how to transpose.
+  static constexpr int kStride = kCount <= 2 ? 2 : kCount <= 8 ? 8 : kCount <= 16 ? 16 : 32;
+  // How many windows wide a table may be. Rounding error grows as its power 2 kSize - 1.
+  static constexpr double kWidest = kSize <= 2 ? 256 : kSize == 3 ? 24 : kSize == 4 ? 4 : 2;
+  static constexpr Index kMostRows = 4096;
+  static constexpr Index kBatch = 64;
+
+  // The windows from `begin` that can share one table.
+  Index end_of_run(const Neighbourhoods& windows, Index begin) const {
+    const auto shares = [&](Index i) {
+      return windows.centres[i] - windows.centres[begin] <= (kWidest - 1) * windows.width &&
+             windows.first[i] - windows.first[begin] <= kMostRows &&
+             windows.last[i] - windows.last[begin] <= kMostRows;
+    };
+    Index end = windows.size();
+    while (!shares(end - 1)) end = begin + (end - begin + 1) / 2;
+    return end;
+  }
+
+  bool covers(const Neighbourhoods& windows, Index begin, Index end) const {
+    return skipped_ == 0 && first_ <= windows.first[begin] && windows.last[end - 1] <= last_ &&
+           !table_.empty() && 2 * anchor_.frame.scale <= kWidest * windows.width;
+  }
+
+  // Row r of the table sums the sample's rows from first_ to first_ + r. Rows that all the windows
+  // hold come from the tree if there are many, and later table rows then stand `skipped_` early.
+  void tabulate(const Neighbourhoods& windows, Index begin, Index end) {
+    first_ = windows.first[begin];
+    last_ = windows.last[end - 1];
+    const Index shared_first = windows.first[end - 1];
+    const Index shared = windows.last[begin] - shared_first;
+    skipped_ = shared > 4 * (end - begin) + kBatch ? shared - 1 : 0;
+    if (last_ > first_) anchor_ = Anchor::of_rows(sample_, first_, last_);
+    table_.resize(static_cast<std::size_t>(last_ - first_ - skipped_ + 1) * kStride);
+    std::fill_n(table_.begin(), kStride, 0.0);
+    if (skipped_ == 0) return accumulate(first_, last_, table_.data());
+    accumulate(first_, shared_first, table_.data());
+    double* row = &table_[static_cast<std::size_t>(shared_first - first_) * kStride];
+    const Moments<kSize> middle = tree_.sum(shared_first, shared_first + shared, anchor_);
+    for (int k = 0; k < kStride; ++k) row[kStride + k] = k < kCount ? row[k] + middle.sums[k] : 0;
+    accumulate(shared_first + shared, last_, row + kStride);
+  }
+
+  // Continues the running sums in `row` over the sample's rows [first, last).
+  LOCBAYES_VECTORISED void accumulate(Index first, Index last, double* row) const {
+    const Anchor anchor = anchor_;
+    double running[kStride];
+    std::copy_n(row, kStride, running);
+    row += kStride;
+    for (Index start = first; start < last; start += kBatch) {
+      const Index count = std::min(kBatch, last - start);
+      const double* x = &sample_.x[start];
+      const double* y = &sample_.y[start];
+      alignas(64) double points[kBatch * kStride];
+      for (Index i = 0; i < count; ++i) {
+        const auto point = Moments<kSize>::of_point(anchor.frame(x[i]), y[i] - anchor.level, 1);
+#pragma GCC unroll 32
+        for (int k = 0; k < kStride; ++k) points[i * kStride + k] = k < kCount ? point.sums[k] : 0;
+      }
+      const double* weights = sample_.weight.empty() ? nullptr : &sample_.weight[start];
+      for (Index i = 0; i < count; ++i, row += kStride) {
+        const double weight = weights != nullptr ? weights[i] : 1;
+#pragma omp simd
+        for (int k = 0; k < kStride; ++k) row[k] = running[k] += weight * points[i * kStride + k];
+      }
+    }
+  }
+
+  // An upper bound on each window's Σ w v² that covers the rounding error of what is taken from it.
+  void total_squares(const Neighbourhoods& windows, Index begin, Index end, double* squares) {
+    if (skipped_ > 0) return std::fill(squares + begin, squares + end, kInfinity);
+    const Index first = windows.first[begin];
+    squares_.resize(windows.last[end - 1] - first + 1);
+    double sum = squares_[0] = 0;
+    for (Index i = first; i < windows.last[end - 1]; ++i) {
+      const double v = sample_.y[i] - anchor_.level;
+      squares_[i - first + 1] = sum += sample_.weight_at(i) * v * v;
+    }
+    for (Index i = begin; i < end; ++i) {
+      squares[i] = (1 + 1e-5) * (squares_[windows.last[i] - first] - squares_[windows.first[i] - first]) + 1e-12 * sum;
+    }
+  }
+
+  // Marks a window with NaN if a pivot is too small to trust, and tells whether there was one.
+  template <bool kWithMisfit>
+  LOCBAYES_VECTORISED bool solve(const Neighbourhoods& windows, Index begin, Index end,
+                                 double* __restrict median, double* __restrict sd,
+                                 double* __restrict misfit) const {
+    const Anchor anchor = anchor_;
+    const double noise_sd = noise_sd_;
+    // The running sums are at most the total weight, as |u| ≤ 1.
+    const double least_pivot = (kSize <= 2 ? 1e-7 : 2e-10) * table_[table_.size() - kStride];
+    const double* table = table_.data();
+    const std::ptrdiff_t first_offset = first_;
+    const std::ptrdiff_t last_offset = first_ + skipped_;
+    std::int64_t doubts = 0;
+    for (Index start = begin; start < end; start += kBatch) {
+      const Index count = std::min(kBatch, end - start);
+      const Index* first = &windows.first[start];
+      const Index* last = &windows.last[start];
+      alignas(64) double sums[kBatch * kStride];
+      for (Index i = 0; i < count; ++i) {
+        const double* before = table + (first[i] - first_offset) * kStride;
+        const double* after = table + (last[i] - last_offset) * kStride;
+#pragma omp simd
+        for (int k = 0; k < kStride; ++k) sums[i * kStride + k] = after[k] - before[k];
+      }
+      const double* centres = &windows.centres[start];
+      for (Index i = 0; i < count; ++i) {
+        Moments<kSize> moments;
+#pragma GCC unroll 32
+        for (int k = 0; k < kCount; ++k) moments.sums[k] = sums[i * kStride + k];
+        const NormalEquations<kSize> equations(moments, 0);
+        const auto centre = Moments<kSize>::of_point(anchor.frame(centres[i]), 0, 1);
+        double direction[kSize];
+        equations.forward(centre.sums, direction);
+        double pivot = equations.pivot[0];
+#pragma GCC unroll 8
+        for (int p = 1; p < kSize; ++p) pivot = simd::min(equations.pivot[p], pivot);
+        const bool trusted = pivot > least_pivot;
+        doubts += trusted ? 0 : 1;
+        // f̂ = φᵀ A⁻¹ b and var = mσ² φᵀ A⁻¹ φ, with φ the powers of u at the centre
+        const double value = anchor.level + equations.product(direction, equations.projection);
+        median[start + i] = trusted ? value : std::numeric_limits<double>::quiet_NaN();
+        sd[start + i] = noise_sd * std::sqrt(equations.product(direction, direction));
+        if constexpr (kWithMisfit) {
+          const double explained = equations.product(equations.projection, equations.projection);
+          misfit[start + i] = (misfit[start + i] - explained) * (1 / (noise_sd * noise_sd));
+        }
+      }
+    }
+    return doubts > 0;
+  }
+
+  const Sample& sample_;
+  const MomentTree<kSize>& tree_;
+  double noise_sd_;
+  std::unique_ptr<Posterior> careful_;
+
+  Anchor anchor_;
+  Index first_ = 0;
+  Index last_ = 0;
+  Index skipped_ = 0;
+  Buffer<double> table_;
+  Buffer<double> squares_;
+};
+
+}  // namespace locbayes

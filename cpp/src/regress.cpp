@@ -1,0 +1,124 @@
+#include "locbayes/regress.hpp"
+
+#include <utility>
+
+#include "data/queries.hpp"
+#include "data/sample.hpp"
+#include "methods/curve.hpp"
+#include "noise/law.hpp"
+#include "support/parallel.hpp"
+#include "support/require.hpp"
+
+namespace locbayes {
+namespace {
+
+// A curve's results at some points, in the caller's order and units.
+struct Table {
+  Buffer<double> value, sd, bandwidth;
+  Buffer<std::uint8_t> violated;
+};
+
+}  // namespace
+
+struct Fit::State {
+  State(Values x, Values y, const RegressOptions& options)
+      : threads(resolve_threads(options.threads)),
+        sample(make_sample(x, y, options.weights, threads)),
+        law(make_law(options.noise, sample)),
+        curve(std::visit([&](const auto& kind) { return fit_curve(kind, sample, *law, threads); },
+                         options.method)),
+        inputs(Queries::at_inputs(x, sample)),
+        at_inputs(tabulate(inputs)),
+        noise(law->parameters()),
+        method(curve->method()) {}
+
+  // Takes results in the units of y back to the caller's order and unit.
+  template <class Vector>
+  void restore(Vector& results, const Queries& queries, std::size_t columns = 1) const {
+    queries.restore_order(results, columns);
+    if (sample.y_unit == 1) return;
+    for (double& result : results) result *= sample.y_unit;
+  }
+
+  Table tabulate(const Queries& queries) const {
+    const std::size_t count = queries.size();
+    Table table{Buffer<double>(count), Buffer<double>(count), Buffer<double>(count),
+                Buffer<std::uint8_t>(count)};
+    curve->estimate(queries.x(), {table.value, table.sd, table.bandwidth, table.violated}, threads);
+    restore(table.value, queries);
+    restore(table.sd, queries);
+    queries.restore_order(table.bandwidth);
+    queries.restore_order(table.violated);
+    return table;
+  }
+
+  Interval interval(const Queries& queries, double level) const {
+    require(level > 0 && level < 1, "level must lie between 0 and 1, such as 0.95, got ", level);
+    Interval band{std::vector<double>(queries.size()), std::vector<double>(queries.size())};
+    curve->interval(queries.x(), level, band.low, band.high, threads);
+    restore(band.low, queries);
+    restore(band.high, queries);
+    return band;
+  }
+
+  int threads;
+  Sample sample;
+  std::unique_ptr<Law> law;
+  std::unique_ptr<Curve> curve;
+  Queries inputs;
+  Table at_inputs;
+  Noise noise;
+  Method method;
+};
+
+Fit regress(Values x, Values y, const RegressOptions& options) {
+  return Fit(std::make_shared<const Fit::State>(x, y, options));
+}
+
+Fit::Fit(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+Values Fit::estimate() const { return state_->at_inputs.value; }
+Values Fit::std() const { return state_->at_inputs.sd; }
+Values Fit::bandwidth() const { return state_->at_inputs.bandwidth; }
+Span<const std::uint8_t> Fit::violated() const { return state_->at_inputs.violated; }
+const Noise& Fit::noise() const { return state_->noise; }
+const Method& Fit::method() const { return state_->method; }
+
+Points Fit::data() const {
+  const Sample& sample = state_->sample;
+  Points points{{sample.x.begin(), sample.x.end()}, {sample.y.begin(), sample.y.end()}};
+  for (double& y : points.y) y *= sample.y_unit;
+  return points;
+}
+
+std::vector<double> Fit::predict(Values x, int derivative) const {
+  require(derivative >= 0, "derivative must be 0 or more, got ", derivative);
+  const Sample& sample = state_->sample;
+  const Queries queries(x, sample);
+  if (derivative == 0) {
+    const Table table = state_->tabulate(queries);
+    return {table.value.begin(), table.value.end()};
+  }
+  std::vector<double> result(x.size());
+  state_->curve->derivative(queries.x(), derivative, result, state_->threads);
+  state_->restore(result, queries);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (x[i] < sample.x.front() || x[i] > sample.x.back()) result[i] = 0;
+  }
+  return result;
+}
+
+Interval Fit::interval(double level) const { return state_->interval(state_->inputs, level); }
+
+Interval Fit::interval(Values x, double level) const {
+  return state_->interval(Queries(x, state_->sample), level);
+}
+
+std::vector<double> Fit::coefficients(Values x) const {
+  const Queries queries(x, state_->sample);
+  std::vector<double> result = state_->curve->coefficients(queries.x(), state_->threads);
+  if (!x.empty()) state_->restore(result, queries, result.size() / x.size());
+  return result;
+}
+
+}  // namespace locbayes

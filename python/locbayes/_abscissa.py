@@ -1,0 +1,87 @@
+"""Maps x, be it numbers, dates or durations, to floats and back without losing digits."""
+
+from __future__ import annotations
+
+import datetime
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import Array, as_floats
+from ._scalars import as_real
+
+Length = float | np.timedelta64 | datetime.timedelta
+
+_EXACT_IN_FLOAT = 2**53
+
+
+def _as_array(values: ArrayLike) -> NDArray[Any]:
+    if np.ma.is_masked(values):
+        raise ValueError("x has masked values: drop those rows, or mask y instead")
+    array = np.asarray(values)
+    first = array.flat[0] if array.dtype == object and array.size else None
+    if isinstance(first, datetime.datetime):
+        return np.asarray(values, dtype="datetime64[us]")
+    if isinstance(first, datetime.date):
+        return array.astype("datetime64[D]")
+    if isinstance(first, datetime.timedelta):
+        return array.astype("timedelta64[us]")
+    # Months and years differ in length.
+    if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in "YM":
+        return array.astype("datetime64[D]")
+    return array
+
+
+@dataclass(frozen=True)
+class Abscissa:
+    """The float of a value is its distance from `origin`, in steps of `tick` if it is a time."""
+
+    origin: Any = 0
+    tick: np.timedelta64 | None = None
+
+    @staticmethod
+    def read(values: ArrayLike) -> tuple[Abscissa, Array]:
+        """The abscissa that suits `values`, and their floats."""
+        array = _as_array(values)
+        abscissa = Abscissa()
+        if array.size and array.dtype.kind in "Mm":
+            unit, count = np.datetime_data(array.dtype)
+            abscissa = Abscissa(array.min(), np.array(count, dtype=f"timedelta64[{unit}]")[()])
+        elif array.size and array.dtype.kind in "iu":
+            lowest, highest = int(array.min()), int(array.max())
+            if lowest > _EXACT_IN_FLOAT or highest < -_EXACT_IN_FLOAT:
+                abscissa = Abscissa(lowest)
+        return abscissa, abscissa.floats(array)
+
+    def floats(self, values: ArrayLike) -> Array:
+        array = _as_array(values)
+        if self.tick is not None:
+            if array.dtype.kind != self.origin.dtype.kind:
+                raise TypeError(f"x must hold {self.origin.dtype} like the data, got {array.dtype}")
+            if np.isnat(array).any():
+                raise ValueError("x holds NaT: drop those rows")
+            return np.asarray((array - self.origin) / self.tick)
+        if self.origin == 0:
+            return as_floats(array, "x")
+        if array.dtype.kind in "iu":
+            # Both halves of a 64-bit integer are exact as floats.
+            wide = array.astype(np.uint64 if array.dtype.kind == "u" else np.int64)
+            high, low = (half.astype(np.float64) for half in np.divmod(wide, wide.dtype.type(2**32)))
+            return np.asarray((high - self.origin // 2**32) * 2**32 + (low - self.origin % 2**32))
+        return as_floats(array, "x") - float(self.origin)
+
+    def values(self, floats: Array) -> NDArray[Any]:
+        """Floats as values of x again. Times come to the nearest tick."""
+        if self.tick is None:
+            return floats + float(self.origin)
+        return np.asarray(self.origin + np.rint(floats).astype(np.int64) * self.tick)
+
+    def length(self, value: Length, name: str) -> float:
+        """A width along x. If x holds times, a plain number counts its ticks."""
+        if not isinstance(value, np.timedelta64 | datetime.timedelta):
+            return as_real(value, name)
+        if self.tick is None:
+            raise TypeError(f"{name} is a duration, but x holds numbers: give {name} in x's units")
+        return float(np.timedelta64(value) / self.tick)

@@ -1,0 +1,91 @@
+"""The ways to choose windows.
+
+On the closed window of width h around x₀, f is taken for the polynomial Σ θ_p ((x − x₀)/h)^p.
+The estimate θ̂ is the vector of marginal medians of the density ∝ likelihood^(1/m) on the box
+[−bound, bound]^(degree + 1). With `bound=None` the box is too wide to matter.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from . import _core
+from ._abscissa import Abscissa, Length
+from ._scalars import as_integer, as_optional_real, as_real
+
+
+@dataclass(frozen=True)
+class Window:
+    """One given window of full width `h`, in the units of x."""
+
+    h: Length
+    degree: int = 2
+    m: float = 1
+    bound: float | None = None
+
+    def _to_core(self, abscissa: Abscissa) -> _core.Window:
+        return _core.Window(
+            abscissa.length(self.h, "h"), as_integer(self.degree, "degree"), *_posterior(self)
+        )
+
+
+@dataclass(frozen=True)
+class Minimax:
+    """The window and degree that are best for Hölder smoothness `beta` with constant `lipschitz`.
+
+    The degree is the largest below `beta`. `lipschitz` is in the units of x and y.
+    """
+
+    beta: float
+    lipschitz: float
+    m: float = 1
+    bound: float | None = None
+
+    def _to_core(self, abscissa: Abscissa) -> _core.Minimax:
+        return _core.Minimax(
+            as_real(self.beta, "beta"), as_real(self.lipschitz, "lipschitz"), *_posterior(self)
+        )
+
+
+@dataclass(frozen=True)
+class Lepski:
+    """At each point, the widest of the windows h_max·2^(−l) that agrees with all narrower ones.
+
+    `rho` sets how closely they must agree: "calibrated" on pure noise, the "theory" constant,
+    which oversmooths, or a number in the units of y. `h_max` is the span of x by default.
+    """
+
+    degree: int = 2
+    rho: Literal["calibrated", "theory"] | float = "calibrated"
+    m: float = 1
+    bound: float | None = None
+    h_max: Length | None = None
+
+    def _to_core(self, abscissa: Abscissa) -> _core.Lepski:
+        if isinstance(self.rho, str) and self.rho not in _core.Rho.__members__:
+            raise ValueError(f'rho must be "calibrated", "theory" or a number, got {self.rho!r}')
+        return _core.Lepski(
+            as_integer(self.degree, "degree"),
+            _core.Rho[self.rho] if isinstance(self.rho, str) else as_real(self.rho, "rho"),
+            *_posterior(self),
+            None if self.h_max is None else abscissa.length(self.h_max, "h_max"),
+        )
+
+
+Method = Window | Minimax | Lepski
+
+
+def _posterior(method: Method) -> tuple[float, float | None]:
+    return as_real(method.m, "m"), as_optional_real(method.bound, "bound")
+
+
+def method_from_core(method: _core._Method) -> Method:
+    """A method as the core reports that it ran."""
+    if isinstance(method, _core.Window):
+        return Window(method.h, method.degree, method.m, method.bound)
+    assert isinstance(method, _core.Lepski)
+    rho: Literal["calibrated"] | float = (
+        "calibrated" if isinstance(method.rho, _core.Rho) else method.rho
+    )
+    return Lepski(method.degree, rho, method.m, method.bound, method.h_max)

@@ -1,0 +1,36 @@
+"""Draws a fitted curve."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import _core
+from ._abscissa import Abscissa
+from ._axes import axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_POSITIONS = 4000
+
+
+def plot_curve(
+    fit: _core.Fit, abscissa: Abscissa, labels: tuple[str, str], ax: Axes | None
+) -> Axes:
+    ax = axes_or_new(ax)
+    x, y = fit.data()
+    many = x.size > _MOST_POSITIONS
+    size = float(np.clip(40 / x.size**0.5, 1, 4))
+    ax.plot(abscissa.values(x), y, ".", color="0.6", ms=size, rasterized=many, label="data")
+
+    positions = np.unique(x[np.linspace(0, x.size - 1, _MOST_POSITIONS).astype(int)] if many else x)
+    along = abscissa.values(positions)
+    (line,) = ax.plot(along, fit.predict(positions, 0), zorder=3, label="estimate")
+    low, high = fit.interval(positions, 0.95)
+    ax.fill_between(along, low, high, color=line.get_color(), alpha=0.25, lw=0, label="95% band")
+    for set_label, label in zip((ax.set_xlabel, ax.set_ylabel), labels, strict=True):
+        if label:
+            set_label(label, parse_math=False)
+    return ax

@@ -1,0 +1,141 @@
+"""The posterior of one window, integrated straight from its definition. Slow, and shares no code
+or formula with the library: it knows only each law's density."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import integrate, optimize, stats
+
+
+@dataclass
+class Marginals:
+    median: np.ndarray
+    sd: np.ndarray
+    low: float = np.nan
+    high: float = np.nan
+
+
+def log_likelihood(law, y, f, scale):
+    """Of the readings y, for each row of values f."""
+    if law == "gaussian":
+        return -0.5 * (((y - f) / scale) ** 2).sum(-1)
+    if law == "uniform":
+        return np.where((np.abs(y - f) <= scale).all(-1), 0.0, -np.inf)
+    return np.where((f >= y).all(-1), -np.log(np.maximum(f, y)).sum(-1), -np.inf)
+
+
+def window(x, centre, h):
+    return np.abs(x - centre) <= h / 2
+
+
+def marginals(law, x, y, centre, h, degree, *, scale=1.0, m=1, bound=None):
+    inside = window(x, centre, h)
+    y, scale = y[inside], np.broadcast_to(scale, x.shape)[inside]
+    design = np.vander((x[inside] - centre) / h, degree + 1, increasing=True)
+    if bound is None:
+        small = law == "multiplicative_uniform" and y.size <= m * (degree + 3)
+        bound = 10 * y.max() if small else np.inf
+
+    def log_density(t):
+        value = log_likelihood(law, y, t @ design.T, scale) / m
+        return np.where((np.abs(t) <= bound).all(-1), value, -np.inf)
+
+    if degree == 0:
+        return _by_quadrature(log_density, *_support(law, y, scale, m, bound))
+    return _by_sampling(log_density, _inner_point(law, design, y, scale, bound), design, scale)
+
+
+def _support(law, y, scale, m, bound):
+    if law == "gaussian":
+        centre = np.clip(np.average(y, weights=scale**-2.0), -bound, bound)
+        reach = 12 * np.sqrt(m / np.sum(scale**-2.0))
+        low, high = centre - reach, centre + reach
+    elif law == "uniform":
+        low, high = (y - scale).max(), (y + scale).min()
+    else:
+        low, high = y.max(), y.max() * np.exp(40 / max(y.size / m - 3, 1))
+    return max(low, -bound), min(high, bound)
+
+
+def _by_quadrature(log_density, low, high):
+    edges = low + (high - low) * np.append(0, np.geomspace(1e-12, 1, 120))
+    peak = log_density(edges[1:-1, None]).max()
+
+    def integral(end, power=0, about=0.0):
+        def integrand(t):
+            return (t - about) ** power * np.exp(log_density(t[:, None]) - peak)
+
+        stops = np.append(edges[edges < end], end)
+        return sum(integrate.fixed_quad(integrand, a, b, n=24)[0] for a, b in zip(stops, stops[1:]))  # noqa: B905, RUF007
+
+    total = integral(high)
+    mean = integral(high, 1) / total
+    low_end, median, high_end = (
+        optimize.brentq(lambda t, q=q: integral(t) / total - q, edges[1], high, xtol=1e-14)
+        for q in (0.025, 0.5, 0.975)
+    )
+    sd = np.sqrt(integral(high, 2, mean) / total)
+    return Marginals(np.array([median]), np.array([sd]), low_end, high_end)
+
+
+def _inner_point(law, design, y, scale, bound):
+    size = design.shape[1]
+    if law == "gaussian":
+        inner = 0.999 * bound
+        return optimize.lsq_linear(design / scale[:, None], y / scale, (-inner, inner), "bvls").x
+    box = [(-0.999 * bound, 0.999 * bound)] * size
+    if law == "uniform":
+        return least_violation(design, y, scale, box)[0]
+    return optimize.linprog(design.mean(0), -design, -y * (1 + 0.1 / y.size), bounds=box).x
+
+
+def least_violation(design, y, half_width, box=None):
+    """(t, e) with the least e such that |y − design t| ≤ half_width + e."""
+    rows, size = design.shape
+    ones = np.ones((rows, 1))
+    result = optimize.linprog(
+        np.append(np.zeros(size), 1),
+        np.block([[design, -ones], [-design, -ones]]),
+        np.concatenate([y + half_width, half_width - y]),
+        bounds=[*(box or [(None, None)] * size), (None, None)],
+    )
+    return result.x[:-1], result.x[-1]
+
+
+def _by_sampling(log_density, centre, design, scale):
+    """Importance sampling from Student's law on Sobol points, re-aimed until it is efficient."""
+    rows, size = design.shape
+    root = np.linalg.cholesky(np.linalg.inv(design.T @ design)) * np.mean(scale) / np.sqrt(rows)
+    uniforms = stats.qmc.Sobol(size, seed=0).random_base2(17)
+    # Student's law with 2 degrees of freedom has a closed inverse.
+    draws = (2 * uniforms - 1) / np.sqrt(2 * uniforms * (1 - uniforms))
+    log_proposal = -1.5 * np.log(2 + draws**2).sum(1)
+
+    def sample(count):
+        t = centre + draws[:count] @ root.T
+        chunks = np.array_split(t, max(count // 2048, 1))
+        log_weight = np.concatenate([log_density(c) for c in chunks]) - log_proposal[:count]
+        if not np.isfinite(log_weight).any():
+            return t, None
+        weight = np.exp(log_weight - log_weight.max())
+        return t, weight / weight.sum()
+
+    for _ in range(14):
+        t, weight = sample(4096)
+        if weight is None:
+            root = root / 5
+            continue
+        centre = weight @ t
+        covariance = (t - centre).T * weight @ (t - centre) + root @ root.T * (weight @ weight) / 4
+        root = 0.8 * np.linalg.cholesky(covariance)
+
+    t, weight = sample(len(draws))
+    assert weight @ weight < 1 / 2000, "the reference itself is too coarse here"
+
+    def quantile(values, q):
+        order = np.argsort(values)
+        return values[order][np.searchsorted(np.cumsum(weight[order]), q)]
+
+    median = np.array([quantile(column, 0.5) for column in t.T])
+    sd = np.sqrt(weight @ (t - weight @ t) ** 2)
+    return Marginals(median, sd, *quantile(t[:, 0], [0.025, 0.975]))
