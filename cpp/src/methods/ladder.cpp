@@ -200,14 +200,13 @@ void Ladder::choose_lazily(Index i, const Estimates& out) {
 
   // The rungs that no polynomial fits are the widest ones. If all are, the narrowest has to do.
   int k = std::min(last_widest_, rungs - 1);
-  const int guess = std::clamp(last_chosen_, k, rungs - 1);
-  if (guess == k ? fit(k).violated : is_empty(k)) {
+  if (is_empty(k)) {
     while (k + 1 < rungs && is_empty(++k)) {}
   } else {
     while (k > 0 && !is_empty(k - 1)) --k;
   }
   last_widest_ = k;
-  if (guess > k) fit(guess);
+  fit(std::clamp(last_chosen_, k, rungs - 1));
 
   const auto agrees_with_narrower = [&](int wide) {
     const double floor = rungs_[wide].posterior->floor(rungs_[wide].windows[i]);

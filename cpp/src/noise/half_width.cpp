@@ -19,19 +19,16 @@ constexpr Index kMostBlocks = 64;
 double narrowest_band(const Sample& sample, Index first, Index last, int size, HalfSpaces& band) {
   const Frame frame = Frame::spanning(sample.x[first], sample.x[last - 1]);
   double reach = 0;
-  band.reset(size + 1);
+  band.clear();
   for (Index i = first; i < last; ++i) {
     const double y = sample.y[i] - sample.y[first];
-    Coefficients normal = powers(frame(sample.x[i]), size);
-    normal[size] = 1 / std::sqrt(sample.weight_at(i));
-    band.add(normal, y);
-    for (int p = 0; p < size; ++p) normal[p] = -normal[p];
-    band.add(normal, -y);
+    const double scale = 1 / std::sqrt(sample.weight_at(i));
+    for (const double side : {-1.0, 1.0}) band.add(frame(sample.x[i]), side, side * y)[size] = scale;
     reach = std::max(reach, std::abs(y));
   }
   Coefficients cost{};
   cost[size] = 1;
-  return std::max(minimise(cost, band, 1e3 * reach, 0).z[size], 0.0);
+  return std::max(minimise(cost, band, size + 1, 1e3 * reach, 0).z[size], 0.0);
 }
 
 }  // namespace

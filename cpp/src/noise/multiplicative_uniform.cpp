@@ -38,7 +38,7 @@ class MultiplicativeUniformLaw : public Law {
   }
 
   double calibrated_rho(int degree, double /*m*/) const override {
-    return std::array<double, kMaxDegree + 1>{2, 2, 2, 2, 2, 2}[degree];
+    return std::array<double, kMaxDegree + 1>{2.3,2.3,2.3,2.3,2.3,2.3}[degree];
   }
 
  private:

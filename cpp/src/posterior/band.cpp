@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "posterior/fibred.hpp"
+#include "posterior/polygon.hpp"
 
 namespace locbayes {
 namespace {
@@ -71,37 +72,39 @@ class BandPosterior : public FibredPosterior {
   }
 
   // The fibre through t is t + r, for max (low - f_t) ≤ r ≤ min (high - f_t).
-  void weigh(const std::vector<Limits>& rows, double* density) override {
+  void take_rows(const std::vector<Limits>& rows, double margin) override {
     const Reference& centre = polytope_.found();
-    floors_.clear();
-    ceilings_.clear();
-    walls_.clear();
+    for (HalfSpaces* constraints : {&floors_, &ceilings_, &walls_}) constraints->clear();
     for (const Limits& row : rows) {
-      const Coefficients basis = powers(centre.frame(row.x), model_.size);
-      floors_.push_back(cloud_.plane(basis, -1, row.low));
-      ceilings_.push_back(cloud_.plane(basis, 1, -row.high));
+      const double u = centre.frame(row.x);
+      const double f = evaluate(centre.polynomial, model_.size, u);
+      if (f - row.low <= centre.slack + margin) floors_.add(u, 1, row.low);
+      if (row.high - f <= centre.slack + margin) ceilings_.add(u, -1, -row.high);
     }
     for (int p = 0; p < model_.size && model_.bounded(); ++p) {
       const double offset = p == 0 ? rule_.offset : 0;
-      const Coefficients& reader = polytope_.readers()[p];
-      (p == 0 ? floors_ : walls_).push_back(cloud_.plane(reader, -1, -model_.bound - offset));
-      (p == 0 ? ceilings_ : walls_).push_back(cloud_.plane(reader, 1, -model_.bound + offset));
+      (p == 0 ? floors_ : walls_).add(polytope_.readers()[p], 1, -model_.bound - offset);
+      (p == 0 ? ceilings_ : walls_).add(polytope_.readers()[p], -1, -model_.bound + offset);
     }
-    cloud_.highest(floors_, low_);
-    cloud_.highest(ceilings_, high_);
-    cloud_.highest(walls_, scratch_);
+  }
+
+  void weigh(double* density) override {
+    cloud_.greatest_excess(floors_, low_);
+    cloud_.greatest_excess(ceilings_, high_);
+    cloud_.greatest_excess(walls_, scratch_);
     walled_ = fibre_lengths(cloud_.count(), scratch_.data(), low_.data(), high_.data(), density);
   }
 
   double excursion(const Coefficients& basis, double reference) override {
-    cloud_.evaluate(cloud_.plane(basis, 1, -reference), scratch_);
-    return furthest_end(cloud_.count(), cloud_.mass(), negligible_mass(), scratch_.data(),
+    cloud_.evaluate(basis, -reference, scratch_);
+    return furthest_end(cloud_.count(), cloud_.mass().data(), negligible_mass(), scratch_.data(),
                         low_.data(), high_.data());
   }
 
   Spread take_marginal(const Coefficients& functional) override {
     const bool along_fibres = functional[0] != 0;
-    marginal_.assign(cloud_, cloud_.plane(functional), along_fibres ? low_.data() : nullptr,
+    cloud_.evaluate(functional, 0, scratch_);
+    marginal_.assign(cloud_.mass(), scratch_, along_fibres ? low_.data() : nullptr,
                      high_.data());
     Spread spread = marginal_.spread();
     // A wall makes the cloud's density jump.
@@ -110,13 +113,13 @@ class BandPosterior : public FibredPosterior {
   }
 
   double marginal_quantile(double probability) const override {
-    return marginal_.quantile(cloud_, probability);
+    return marginal_.quantile(probability);
   }
 
   const Sample& sample_;
   LimitRule rule_;
   Polytope polytope_;
-  std::vector<Plane> floors_, ceilings_, walls_;
+  HalfSpaces floors_, ceilings_, walls_;
   Buffer<double> low_, high_, scratch_;
   bool walled_ = false;
   UniformMixture marginal_;
@@ -130,7 +133,9 @@ class BandPosteriors : public Posteriors {
         rule_{std::clamp(0.0, sample.lowest_y, sample.highest_y), half_width, half_width} {}
 
   std::unique_ptr<Posterior> single() const override {
-    return std::make_unique<BandPosterior>(sample_, model_, rule_);
+    auto general = std::make_unique<BandPosterior>(sample_, model_, rule_);
+    if (model_.size > 2 || model_.bounded()) return general;
+    return polygon_posterior(sample_, rule_, model_.size, std::move(general));
   }
 
  private:

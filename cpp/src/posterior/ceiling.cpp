@@ -5,22 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "posterior/chord.hpp"
+#include "posterior/ceiling_line.hpp"
 #include "posterior/design_rule.hpp"
 #include "posterior/fibred.hpp"
 #include "posterior/power_mixture.hpp"
 
 namespace locbayes {
 namespace {
-
-// Where a factor is not positive, the shape is far outside the polytope.
-LOCBAYES_VECTORISED void add_logs(int count, double weight, const double* factors, double* sums) {
-#pragma omp simd
-  for (int k = 0; k < count; ++k) {
-    const double sum = sums[k] + weight * simd::log(factors[k]);
-    sums[k] = factors[k] > 0 ? sum : -kInfinity;
-  }
-}
 
 LOCBAYES_VECTORISED double lowest_start(int count, const double* mass, double negligible,
                                         const double* shape, const double* start) {
@@ -42,32 +33,13 @@ class CeilingPosterior : public FibredPosterior {
         too_few_(law.too_few_points(model.size, model.m)),
         lowest_(sample, {0, 0, kInfinity, lowest_reading_}, model.size),
         mode_(lowest_),
-        design_(sample, tree, model.size),
-        chord_(sample) {}
+        design_(sample, tree, model.size) {}
 
   bool is_empty(const Neighbourhood& window) override {
     return model_.bounded() && !find_lowest(window);
   }
 
-  // Past degree 1, a polynomial can dip between any two rows.
-  double floor(const Neighbourhood& window) override {
-    return model_.size <= 2 ? chord_.height(window) : -kInfinity;
-  }
-
-  // Along every fibre sd ≥ floor/κ, and the median is above the floor. A `wider` so close to the
-  // chord is also close above it where the rows' weight lies, and the posterior stays that low.
-  bool surely_agrees(const Neighbourhood& window, double wider, double sds) override {
-    constexpr double kFewestSds = 4;
-    if (model_.bounded() || window.count() <= too_few_ || sds < kFewestSds) return false;
-    const double lowest = floor(window);
-    return (wider - lowest) * kappa(window) <= sds * lowest && chord_.spans_middle(window);
-  }
-
  private:
-  double kappa(const Neighbourhood& window) const {
-    return window.count() / model_.m - model_.size;
-  }
-
   // Finds the polynomial with the least mean.
   bool find_lowest(const Neighbourhood& window) {
     bound_ = model_.bound;
@@ -83,7 +55,7 @@ class CeilingPosterior : public FibredPosterior {
 
   Start begin(const Neighbourhood& window) override {
     const int size = model_.size;
-    kappa_ = kappa(window);
+    kappa_ = window.count() / model_.m - size;
     if (!find_lowest(window)) {
       lowest_.find_centre();
       return stand_in(lowest_, bound_ / window.count(), 0);
@@ -126,66 +98,49 @@ class CeilingPosterior : public FibredPosterior {
     return values;
   }
 
-  // The shape at u, as a multiple of the reference there.
-  Plane relative_shape(double u) const {
-    const Coefficients basis = powers(u, model_.size);
-    return cloud_.plane(basis, 1 / dot(basis, reference_, model_.size));
+  // 1/r₁ = min g(xᵢ)/yᵢ and 1/r₂ = max |θ_p(g)|/M. The weights take g as a multiple of the
+  // reference, which keeps their products in range.
+  void take_rows(const std::vector<Limits>& rows, double /*margin*/) override {
+    for (HalfSpaces* constraints : {&floors_, &walls_, &factors_}) constraints->clear();
+    const Frame frame = polytope_->found().frame;
+    for (const Limits& row : rows) floors_.add(frame(row.x), 1 / row.low, 0);
+    for (int p = 0; p < model_.size && bound_ < kInfinity; ++p) {
+      for (const double side : {-1.0, 1.0}) walls_.add(polytope_->readers()[p], side / bound_, 0);
+    }
+    if (model_.size == 1) return;
+    for (const double u : design_.points()) {
+      factors_.add(u, -1 / evaluate(reference_, model_.size, u), 0);
+    }
   }
 
-  void weigh(const std::vector<Limits>& rows, double* density) override {
+  void weigh(double* density) override {
     const int count = cloud_.count();
     std::fill_n(density, count, 0.0);
-    if (model_.size > 1) add_log_weights(density);
-
-    // 1/r₁ = min g(xᵢ)/yᵢ and 1/r₂ = max |θ_p(g)|/M
-    const Frame& frame = polytope_->found().frame;
-    planes_.clear();
-    for (const Limits& row : rows) {
-      planes_.push_back(cloud_.plane(powers(frame(row.x), model_.size), -1 / row.low));
+    for (const DesignRule::Group& group : design_.groups()) {
+      if (model_.size == 1) break;
+      cloud_.excess_product(factors_, group.first, group.last, scratch_);
+      add_logs(count, -group.weight / model_.m, scratch_.data(), density);
     }
-    cloud_.highest(planes_, inverse_start_);
+    cloud_.greatest_excess(floors_, inverse_start_);
     for (double& value : inverse_start_) value = -value;
     inverse_end_.clear();
-    if (bound_ < kInfinity) {
-      planes_.clear();
-      for (int p = 0; p < model_.size; ++p) {
-        for (const double side : {-1.0, 1.0}) {
-          planes_.push_back(cloud_.plane(polytope_->readers()[p], side / bound_));
-        }
-      }
-      cloud_.highest(planes_, inverse_end_);
-    }
+    if (walls_.size() > 0) cloud_.greatest_excess(walls_, inverse_end_);
     fibres_.weigh(kappa_, inverse_start_, inverse_end_, density);
   }
 
-  // -Σ ln g(xᵢ) / m, up to a constant
-  void add_log_weights(double* sums) {
-    constexpr std::size_t kFactorsInRange = 48;
-    planes_.clear();
-    for (const double u : design_.rows()) planes_.push_back(relative_shape(u));
-    for (std::size_t done = 0; done < planes_.size(); done += kFactorsInRange) {
-      const auto factors = static_cast<int>(std::min(kFactorsInRange, planes_.size() - done));
-      cloud_.product(&planes_[done], factors, scratch_);
-      add_logs(cloud_.count(), -1 / model_.m, scratch_.data(), sums);
-    }
-    for (const DesignRule::Node& node : design_.nodes()) {
-      cloud_.evaluate(relative_shape(node.u), scratch_);
-      add_logs(cloud_.count(), -node.weight / model_.m, scratch_.data(), sums);
-    }
-  }
-
   double excursion(const Coefficients& basis, double reference) override {
-    cloud_.evaluate(cloud_.plane(basis), scratch_);
-    return reference - lowest_start(cloud_.count(), cloud_.mass(), negligible_mass(),
+    cloud_.evaluate(basis, 0, scratch_);
+    return reference - lowest_start(cloud_.count(), cloud_.mass().data(), negligible_mass(),
                                     scratch_.data(), fibres_.start());
   }
 
   Spread take_marginal(const Coefficients& functional) override {
-    return fibres_.take_marginal(cloud_, cloud_.plane(functional));
+    cloud_.evaluate(functional, 0, scratch_);
+    return fibres_.take_marginal(cloud_.mass(), scratch_);
   }
 
   double marginal_quantile(double probability) const override {
-    return fibres_.quantile(cloud_, probability);
+    return fibres_.quantile(probability);
   }
 
   const Sample& sample_;
@@ -194,7 +149,6 @@ class CeilingPosterior : public FibredPosterior {
   Polytope lowest_;
   Polytope mode_;
   DesignRule design_;
-  Chord chord_;
 
   // Of the window in hand.
   double bound_ = kInfinity;
@@ -203,7 +157,7 @@ class CeilingPosterior : public FibredPosterior {
   Coefficients mean_basis_{};
   Coefficients reference_{};
 
-  std::vector<Plane> planes_;
+  HalfSpaces floors_, walls_, factors_;
   Buffer<double> inverse_start_, inverse_end_, scratch_;
   PowerMixture fibres_;
 };
@@ -214,7 +168,9 @@ class CeilingPosteriors : public Posteriors {
       : sample_(sample), law_(law), model_(model), tree_(sample, threads) {}
 
   std::unique_ptr<Posterior> single() const override {
-    return std::make_unique<CeilingPosterior>(sample_, law_, model_, tree_);
+    auto general = std::make_unique<CeilingPosterior>(sample_, law_, model_, tree_);
+    if (model_.size > 2 || model_.bounded()) return general;
+    return ceiling_line_posterior(sample_, law_, model_, tree_, std::move(general));
   }
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "data/neighbourhood.hpp"
 
 namespace locbayes {
@@ -12,6 +14,8 @@ class Chord {
 
   /// The chord's height at the window's centre, or -∞ if the rows are all on one side.
   double height(const Neighbourhood& window);
+  /// The higher end of the chord of the last call.
+  double top() const { return std::max(sample_.y[left_], sample_.y[right_]); }
   /// Whether the chord of the last call also spans the middle row of this window.
   bool spans_middle(const Neighbourhood& window) const {
     const Index middle = window.first + window.count() / 2;

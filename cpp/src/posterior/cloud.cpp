@@ -44,35 +44,73 @@ const double* lattice() {
   return nodes.data();
 }
 
-// Folds the planes' values at each node. A block of nodes stays in registers over all the planes.
-template <int kDimensions, bool kProduct>
-LOCBAYES_VECTORISED void fold(const double* nodes, int count, const Plane* planes, int plane_count,
-                              double* values) {
-  constexpr int kWidth = kDimensions == 0 ? 1 : kBlock;
-  for (int start = 0; start < count; start += kWidth) {
-    double folded[kWidth];
-    for (int k = 0; k < kWidth; ++k) folded[k] = kProduct ? 1 : -kInfinity;
-    for (int c = 0; c < plane_count; ++c) {
-      const double* plane = planes[c].data();
-#pragma omp simd
-      for (int k = 0; k < kWidth; ++k) {
-        double value = plane[0];
+// An affine function of a node's coordinates v: plane[0] + Σ plane[j + 1] v_j.
+template <int kDimensions>
+struct Plane {
+  double terms[kDimensions + 1];
+
+  LOCBAYES_INLINE double at(const double* nodes, int count, int k) const {
+    double value = terms[0];
 #pragma GCC unroll 8
-        for (int j = 0; j < kDimensions; ++j) value += plane[j + 1] * nodes[j * count + start + k];
-        folded[k] = kProduct ? folded[k] * simd::max(value, 0.0) : simd::max(folded[k], value);
-      }
-    }
-    for (int k = 0; k < kWidth; ++k) values[start + k] = folded[k];
+    for (int j = 0; j < kDimensions; ++j) value += terms[j + 1] * nodes[j * count + k];
+    return value;
   }
+};
+
+// offset + scale (functional · node). A cloud has as many dimensions as coefficients, or one fewer.
+template <int kDimensions>
+LOCBAYES_INLINE Plane<kDimensions> plane_of(const Coefficients& functional, double scale,
+                                            double offset, const Coefficients& origin,
+                                            const CoefficientMatrix& axes) {
+  Plane<kDimensions> plane;
+#pragma GCC unroll 8
+  for (int j = 0; j <= kDimensions; ++j) {
+    plane.terms[j] = scale * dot(functional, j == 0 ? origin : axes[j - 1], kDimensions + 1);
+  }
+  plane.terms[0] += offset;
+  return plane;
 }
 
-template <bool kProduct>
-void fold_planes(int dimensions, const double* nodes, int count, const Plane* planes,
-                 int plane_count, Buffer<double>& values) {
-  values.resize(count);
-  with_constant<0, kMaxCoefficients>(dimensions, [&](auto known) {
-    fold<known(), kProduct>(nodes, count, planes, plane_count, values.data());
-  });
+template <int kDimensions>
+LOCBAYES_VECTORISED void evaluate_nodes(const double* nodes, int count, const Coefficients& origin,
+                                        const CoefficientMatrix& axes,
+                                        const Coefficients& functional, double offset,
+                                        double* values) {
+  const auto plane = plane_of<kDimensions>(functional, 1, offset, origin, axes);
+#pragma omp simd
+  for (int k = 0; k < count; ++k) values[k] = plane.at(nodes, count, k);
+}
+
+// Folds the excesses at each node. A block of nodes stays in registers over a batch of planes.
+template <int kDimensions, bool kProduct>
+LOCBAYES_VECTORISED void fold_nodes(const double* nodes, int count, const Coefficients& origin,
+                                    const CoefficientMatrix& axes, const HalfSpaces& constraints,
+                                    int first, int last, double* values) {
+  constexpr int kWidth = kDimensions == 0 ? 1 : kBlock;
+  constexpr int kBatch = 64;
+  for (int k = 0; k < count; ++k) values[k] = kProduct ? 1 : -kInfinity;
+  for (; first < last; first += kBatch) {
+    const int batch = simd::min(kBatch, last - first);
+    Plane<kDimensions> planes[kBatch];
+    for (int c = 0; c < batch; ++c) {
+      planes[c] = plane_of<kDimensions>(constraints.normal(first + c), -1,
+                                        constraints.bound(first + c), origin, axes);
+    }
+    for (int start = 0; start < count; start += kWidth) {
+      double folded[kWidth];
+#pragma omp simd
+      for (int k = 0; k < kWidth; ++k) folded[k] = values[start + k];
+      for (int c = 0; c < batch; ++c) {
+#pragma omp simd
+        for (int k = 0; k < kWidth; ++k) {
+          const double value = planes[c].at(nodes + start, count, k);
+          folded[k] = kProduct ? folded[k] * simd::max(value, 0.0) : simd::max(folded[k], value);
+        }
+      }
+#pragma omp simd
+      for (int k = 0; k < kWidth; ++k) values[start + k] = folded[k];
+    }
+  }
 }
 
 // Turns densities into shares, and returns the effective number of nodes, or 0 with no mass.
@@ -117,17 +155,29 @@ void Cloud::start(int size, int dimensions, const Coefficients& origin,
   axes_ = axes;
 }
 
-void Cloud::highest(const std::vector<Plane>& planes, Buffer<double>& values) const {
-  fold_planes<false>(dimensions_, lattice_, count_, planes.data(), static_cast<int>(planes.size()),
-                     values);
+void Cloud::evaluate(const Coefficients& functional, double offset, Buffer<double>& values) const {
+  values.resize(count_);
+  with_constant<0, kMaxCoefficients>(dimensions_, [&](auto known) {
+    evaluate_nodes<known()>(lattice_, count_, origin_, axes_, functional, offset, values.data());
+  });
 }
 
-void Cloud::product(const Plane* planes, int count, Buffer<double>& values) const {
-  fold_planes<true>(dimensions_, lattice_, count_, planes, count, values);
+template <bool kProduct>
+void Cloud::fold(const HalfSpaces& constraints, int first, int last, Buffer<double>& values) const {
+  values.resize(count_);
+  with_constant<0, kMaxCoefficients>(dimensions_, [&](auto known) {
+    fold_nodes<known(), kProduct>(lattice_, count_, origin_, axes_, constraints, first, last,
+                                  values.data());
+  });
 }
 
-void Cloud::evaluate(const Plane& plane, Buffer<double>& values) const {
-  fold_planes<false>(dimensions_, lattice_, count_, &plane, 1, values);
+void Cloud::greatest_excess(const HalfSpaces& constraints, Buffer<double>& values) const {
+  fold<false>(constraints, 0, constraints.size(), values);
+}
+
+void Cloud::excess_product(const HalfSpaces& constraints, int first, int last,
+                           Buffer<double>& values) const {
+  fold<true>(constraints, first, last, values);
 }
 
 void Cloud::choose_lattice(Grade grade) {

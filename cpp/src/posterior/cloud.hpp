@@ -1,16 +1,12 @@
 // Quasi-Monte Carlo nodes that find a density in a few dimensions and settle on it.
 #pragma once
 
-#include <array>
-#include <vector>
-
+#include "locbayes/span.hpp"
 #include "support/buffer.hpp"
+#include "support/linear_program.hpp"
 #include "support/polynomial.hpp"
 
 namespace locbayes {
-
-/// An affine function of a node's coordinates v: plane[0] + Σ plane[j + 1] v_j.
-using Plane = Coefficients;
 
 /// The nodes are origin + Σ v_j axes[j] in a space of coefficients, where v runs over a fixed
 /// lattice with heavy tails. With no axes there is one node. Nothing here is random.
@@ -49,19 +45,15 @@ class Cloud {
   int dimensions() const { return dimensions_; }
   int count() const { return count_; }
   /// The share of the mass at each node.
-  const double* mass() const { return mass_.data(); }
+  Values mass() const { return mass_; }
 
-  /// The function scale (functional · node) + offset.
-  Plane plane(const Coefficients& functional, double scale = 1, double offset = 0) const {
-    Plane result{scale * dot(functional, origin_, size_) + offset};
-    for (int j = 0; j < dimensions_; ++j) result[j + 1] = scale * dot(functional, axes_[j], size_);
-    return result;
-  }
-  /// The highest of the planes at each node, or -∞ if there are none.
-  void highest(const std::vector<Plane>& planes, Buffer<double>& values) const;
-  /// The product of the planes at each node, or 0 if one is not positive.
-  void product(const Plane* planes, int count, Buffer<double>& values) const;
-  void evaluate(const Plane& plane, Buffer<double>& values) const;
+  /// functional · node + offset, at each node.
+  void evaluate(const Coefficients& functional, double offset, Buffer<double>& values) const;
+  /// The greatest excess of the constraints at each node, or -∞ if there are none.
+  void greatest_excess(const HalfSpaces& constraints, Buffer<double>& values) const;
+  /// The product of the excesses [first, last) at each node, or 0 if one is not positive.
+  void excess_product(const HalfSpaces& constraints, int first, int last,
+                      Buffer<double>& values) const;
 
  private:
   template <class Weigh>
@@ -70,6 +62,8 @@ class Cloud {
     weigh(mass_.data());
     return take_moments();
   }
+  template <bool kProduct>
+  void fold(const HalfSpaces& constraints, int first, int last, Buffer<double>& values) const;
   void choose_lattice(Grade grade);
   bool take_moments();
   /// The factor by which the density, in the cloud's coordinates, departs from mean 0 and sd 1.

@@ -24,6 +24,12 @@ Coefficients as_coefficients(const Vector& vector) {
   return result;
 }
 
+Coefficients unit_vector(int p) {
+  Coefficients vector{};
+  vector[p] = 1;
+  return vector;
+}
+
 // The point of the box nearest to `mean` in the metric `precision`, by coordinate descent.
 Vector mode_in_box(const Vector& mean, const Matrix& precision, double bound) {
   Vector mode = mean.cwiseMax(-bound).cwiseMin(bound);
@@ -76,10 +82,9 @@ double CutNormal::quantile(int p, double probability) {
     return std::clamp(value, -bound_, bound_);
   }
   if (size_ == 1) return quantile_on_interval(probability);
-  Coefficients reader{};
-  reader[p] = 1;
-  marginal_.assign(cloud_, cloud_.plane(reader));
-  return std::clamp(marginal_.quantile(cloud_, probability), -bound_, bound_);
+  cloud_.evaluate(unit_vector(p), 0, scratch_);
+  marginal_.assign(cloud_.mass(), scratch_);
+  return std::clamp(marginal_.quantile(probability), -bound_, bound_);
 }
 
 // Φ(z) = (1 - q) Φ(low) + q Φ(high), mirrored so that the walls lie in the lower tail.
@@ -134,22 +139,22 @@ void CutNormal::integrate(const CoefficientMatrix& factor) {
   for (int j = 0; j < size_; ++j) axes[j] = as_coefficients(guess.col(j));
   cloud_.start(size_, size_, as_coefficients(mode), axes);
 
+  walls_.clear();
+  for (int p = 0; p < size_; ++p) {
+    for (const double side : {-1.0, 1.0}) walls_.add(unit_vector(p), side, -bound_);
+  }
   // ln density = slope · (t - mode) - |rootᵀ (t - mode)|² / 2
   cloud_.settle(Cloud::Grade::kFine, [&](double* density) {
     const auto from_mode = [&](const Vector& functional) {
-      cloud_.evaluate(cloud_.plane(as_coefficients(functional), 1, -functional.dot(mode)), scratch_);
+      cloud_.evaluate(as_coefficients(functional), -functional.dot(mode), scratch_);
     };
     from_mode(slope);
     std::copy(scratch_.begin(), scratch_.end(), density);
-    walls_.clear();
     for (int p = 0; p < size_; ++p) {
       from_mode(root.col(p));
       subtract_half_squares(cloud_.count(), scratch_.data(), density);
-      Coefficients reader{};
-      reader[p] = 1;
-      for (const double side : {-1.0, 1.0}) walls_.push_back(cloud_.plane(reader, side, -bound_));
     }
-    cloud_.highest(walls_, scratch_);
+    cloud_.greatest_excess(walls_, scratch_);
     exponentiate_inside(cloud_.count(), scratch_.data(), density);
   });
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "posterior/cloud.hpp"
 #include "posterior/mixture.hpp"
 #include "posterior/posterior.hpp"
@@ -30,7 +28,7 @@ class CutNormal {
 
   Cloud cloud_;
   UniformMixture marginal_;
-  std::vector<Plane> walls_;
+  HalfSpaces walls_;
   Buffer<double> scratch_;
 
   // Bands ask for the same two quantiles on every window.

@@ -7,6 +7,7 @@ namespace {
 
 constexpr int kNodes = DesignRule::kNodes;
 constexpr Index kSummedInFull = 48;
+constexpr double kMildVariation = 3;
 constexpr double kGaussNodes[kNodes] = {-0.906179845938664, -0.5384693101056831, 0,
                                         0.5384693101056831, 0.906179845938664};
 
@@ -25,13 +26,26 @@ constexpr std::array<std::array<double, kNodes>, kNodes> lagrange_basis() {
   return basis;
 }
 
+LOCBAYES_VECTORISED void add_logs_in_lanes(int count, double weight, const double* factors,
+                                           double* sums) {
+#pragma omp simd
+  for (int k = 0; k < count; ++k) {
+    const double sum = sums[k] + weight * simd::log(factors[k]);
+    sums[k] = factors[k] > 0 ? sum : -kInfinity;
+  }
+}
+
 }  // namespace
+
+void add_logs(int count, double weight, const double* factors, double* sums) {
+  add_logs_in_lanes(count, weight, factors, sums);
+}
 
 void DesignRule::cover(const Neighbourhood& window) {
   window_ = window;
   frame_ = frame_of_rows(sample_, window.first, window.last);
-  rows_.clear();
-  nodes_.clear();
+  points_.clear();
+  groups_.clear();
   // Past degree 2, a product of two polynomials is beyond one piece's order.
   const int pieces = window.count() <= 2 * kSummedInFull ? 1 : std::max(1, size_ - 2);
   for (std::int64_t piece = 0; piece < pieces; ++piece) {
@@ -40,21 +54,32 @@ void DesignRule::cover(const Neighbourhood& window) {
   }
 }
 
-void DesignRule::follow(const Coefficients& reference) {
-  if (nodes_.empty() || variation(reference, window_.first, window_.last) <= 2) return;
-  rows_.clear();
-  nodes_.clear();
+bool DesignRule::follow(const Coefficients& reference) {
+  const bool in_full = static_cast<Index>(points_.size()) == window_.count();
+  if (in_full || variation(reference, window_.first, window_.last) <= kMildVariation) return false;
+  points_.clear();
+  groups_.clear();
   add_pieces(reference, window_.first, window_.last);
+  return true;
+}
+
+double DesignRule::mean_u() const {
+  double sum = 0;
+  for (const Group& group : groups_) {
+    for (int k = group.first; k < group.last; ++k) sum += group.weight * points_[k];
+  }
+  return sum / window_.count();
 }
 
 Coefficients DesignRule::mean_basis(const Coefficients& divisor) const {
   Coefficients mean{};
-  const auto add = [&](double u, double weight) {
-    double term = weight / (evaluate(divisor, size_, u) * window_.count());
-    for (int p = 0; p < size_; ++p, term *= u) mean[p] += term;
-  };
-  for (const double u : rows_) add(u, 1);
-  for (const Node& node : nodes_) add(node.u, node.weight);
+  for (const Group& group : groups_) {
+    for (int k = group.first; k < group.last; ++k) {
+      const double u = points_[k];
+      double term = group.weight / (evaluate(divisor, size_, u) * window_.count());
+      for (int p = 0; p < kMaxCoefficients; ++p, term *= u) mean[p] += term;
+    }
+  }
   return mean;
 }
 
@@ -72,27 +97,64 @@ double DesignRule::variation(const Coefficients& reference, Index first, Index l
   return lowest > 0 ? highest / lowest : kInfinity;
 }
 
+void DesignRule::add_point(double u, double weight) {
+  const auto index = static_cast<int>(points_.size());
+  points_.push_back(u);
+  groups_.push_back({index, index + 1, weight});
+}
+
+DesignRule::Sums DesignRule::sums_of(Index first, Index last, const Anchor& anchor) {
+  if (first != window_.first || last != window_.last) return tree_.sum(first, last, anchor);
+  const Neighbourhood& old = running_window_;
+  const Index steps = (first - old.first) + (last - old.last);
+  running_steps_ += steps;
+  const double stretch = anchor.frame.scale / running_anchor_.frame.scale;
+  if (first < old.first || last < old.last || steps > kSummedInFull ||
+      running_steps_ > (last - first) / 2 || stretch < 0.5 || stretch > 2) {
+    running_ = tree_.sum(first, last, running_anchor_ = anchor);
+    running_steps_ = 0;
+  } else {
+    const auto add = [&](Index i, double sign) {
+      const Sums point = Sums::of_point(running_anchor_.frame(sample_.x[i]), 0, sign);
+      for (int p = 0; p < kNodes; ++p) running_.sums[p] += point.sums[p];
+    };
+    for (Index i = old.first; i < first; ++i) add(i, -1);
+    for (Index i = old.last; i < last; ++i) add(i, 1);
+  }
+  running_window_ = window_;
+  Sums sums{};
+  sums.add(running_, running_anchor_, anchor);
+  return sums;
+}
+
 // A node's weight is the sum of its Lagrange polynomial over the rows, which their moments give.
 void DesignRule::add_piece(Index first, Index last) {
   if (last - first <= kSummedInFull * std::max(1, size_ - 2)) {
-    for (Index i = first; i < last; ++i) rows_.push_back(frame_(sample_.x[i]));
+    for (Index start = first; start < last; start += kSummedInFull) {
+      const auto done = static_cast<int>(points_.size());
+      const Index count = std::min(kSummedInFull, last - start);
+      points_.resize(done + count);
+      const Frame frame = frame_;
+      for (Index i = 0; i < count; ++i) points_[done + i] = frame(sample_.x[start + i]);
+      groups_.push_back({done, done + count, 1});
+    }
     return;
   }
   const double start = frame_(sample_.x[first]);
   const double half = (frame_(sample_.x[last - 1]) - start) / 2;
-  if (half == 0) return nodes_.push_back({start, static_cast<double>(last - first)});
+  if (half == 0) return add_point(start, last - first);
   static constexpr auto kLagrange = lagrange_basis();
-  const auto moments = tree_.sum(first, last, Anchor::of_rows(sample_, first, last));
+  const Sums moments = sums_of(first, last, Anchor::of_rows(sample_, first, last));
   for (int j = 0; j < kNodes; ++j) {
     double weight = 0;
     for (int p = 0; p < kNodes; ++p) weight += kLagrange[j][p] * moments.sums[p];
-    nodes_.push_back({start + half * (1 + kGaussNodes[j]), weight});
+    add_point(start + half * (1 + kGaussNodes[j]), weight);
   }
 }
 
 void DesignRule::add_pieces(const Coefficients& reference, Index first, Index last) {
   if (last - first <= kSummedInFull || sample_.x[first] == sample_.x[last - 1] ||
-      variation(reference, first, last) <= 2) {
+      variation(reference, first, last) <= kMildVariation) {
     return add_piece(first, last);
   }
   const double* x = sample_.x.data();

@@ -13,8 +13,10 @@ class DesignRule {
   static constexpr int kNodes = 5;
   using Tree = MomentTree<(kNodes + 1) / 2>;
 
-  struct Node {
-    double u;
+  /// The points [first, last) share a weight. Their product stays in range.
+  struct Group {
+    int first;
+    int last;
     double weight;
   };
 
@@ -24,19 +26,23 @@ class DesignRule {
   /// The rule for any reference that hardly varies. It is exact for polynomials of degree 4.
   void cover(const Neighbourhood& window);
   /// Refines the rule until the reference, in the frame of the window's rows, varies little
-  /// between neighbouring nodes.
-  void follow(const Coefficients& reference);
+  /// between neighbouring points. Tells whether the rule changed.
+  bool follow(const Coefficients& reference);
 
-  /// The rows that stand for themselves.
-  const std::vector<double>& rows() const { return rows_; }
-  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<double>& points() const { return points_; }
+  const std::vector<Group>& groups() const { return groups_; }
 
+  double mean_u() const;
   /// The mean of (1, u, u², ...) / divisor(u) over the window.
   Coefficients mean_basis(const Coefficients& divisor) const;
 
  private:
+  using Sums = Moments<(kNodes + 1) / 2>;
+
   /// The ratio of the reference's highest value on these rows to its lowest.
   double variation(const Coefficients& reference, Index first, Index last) const;
+  void add_point(double u, double weight);
+  Sums sums_of(Index first, Index last, const Anchor& anchor);
   void add_piece(Index first, Index last);
   void add_pieces(const Coefficients& reference, Index first, Index last);
 
@@ -45,8 +51,17 @@ class DesignRule {
   int size_;
   Neighbourhood window_;
   Frame frame_;
-  std::vector<double> rows_;
-  std::vector<Node> nodes_;
+  std::vector<double> points_;
+  std::vector<Group> groups_;
+
+  // The sums over the last whole window, which the next one mostly shares.
+  Sums running_{};
+  Anchor running_anchor_;
+  Neighbourhood running_window_;
+  Index running_steps_ = 0;
 };
+
+/// Adds weight ln factors[k] to sums[k], or makes it -∞ where the factor is not positive.
+void add_logs(int count, double weight, const double* factors, double* sums);
 
 }  // namespace locbayes

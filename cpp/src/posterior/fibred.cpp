@@ -49,8 +49,8 @@ bool FibredPosterior::integrate(Cloud::Grade grade, bool settled) {
   const Reference& reference = polytope.found();
   constexpr int kMostRounds = 40;
   for (int round = 0; round < kMostRounds; ++round) {
-    const std::vector<Limits>& rows = polytope.rows_within(start_.margin);
-    const auto weigh_rows = [&](double* density) { weigh(rows, density); };
+    take_rows(polytope.rows_within(start_.margin), polytope.lists_all() ? kInfinity : start_.margin);
+    const auto weigh_rows = [&](double* density) { weigh(density); };
     if (!(settled ? cloud_.refine(grade, weigh_rows) : cloud_.settle(grade, weigh_rows))) {
       return false;
     }

@@ -36,8 +36,10 @@ class FibredPosterior : public Posterior {
 
   /// Finds a point of the polytope, and starts the cloud there.
   virtual Start begin(const Neighbourhood& window) = 0;
-  /// Writes the mass of each node's fibre, as `rows` cut it.
-  virtual void weigh(const std::vector<Limits>& rows, double* density) = 0;
+  /// Takes the rows that cut the fibres: those within `margin` of what the polytope found.
+  virtual void take_rows(const std::vector<Limits>& rows, double margin) = 0;
+  /// Writes the mass of each node's fibre.
+  virtual void weigh(double* density) = 0;
   /// How far the fibres that carry mass take f(u) toward a limit, from `reference`, its value there.
   virtual double excursion(const Coefficients& basis, double reference) = 0;
   /// Turns to the marginal law of functional · t.

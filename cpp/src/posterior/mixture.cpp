@@ -49,29 +49,32 @@ LOCBAYES_VECTORISED Cumulative cumulate(int count, const double* mass, const dou
 
 }  // namespace
 
-Spread spread_of(const Cloud& cloud, const double* means, const double* variances) {
-  return total_spread(cloud.count(), cloud.mass(), means, variances);
+Spread spread_of(Values mass, const double* means, const double* variances) {
+  return total_spread(static_cast<int>(mass.size()), mass.data(), means, variances);
 }
 
-void UniformMixture::assign(const Cloud& cloud, const Plane& plane, const double* low,
+void UniformMixture::assign(Values mass, Buffer<double>& shift, const double* low,
                             const double* high) {
-  cloud.evaluate(plane, middle_);
-  steepness_.resize(cloud.count());
+  const auto count = static_cast<int>(mass.size());
+  mass_ = mass;
+  middle_.swap(shift);
+  steepness_.resize(count);
   if (low != nullptr) {
-    stretch(cloud.count(), low, high, middle_.data(), steepness_.data());
+    stretch(count, low, high, middle_.data(), steepness_.data());
   } else {
     std::fill(steepness_.begin(), steepness_.end(), 0.0);
   }
-  spread_ = spread_of(cloud, middle_.data(), steepness_.data());
+  spread_ = spread_of(mass, middle_.data(), steepness_.data());
   // A little blur joins the steps of a grainy CDF, and moves its quantiles in second order only.
-  variances_to_densities(cloud.count(), spread_.sd / 16 + 1e-300, steepness_.data());
+  variances_to_densities(count, spread_.sd / 16 + 1e-300, steepness_.data());
 }
 
-double UniformMixture::quantile(const Cloud& cloud, double probability) const {
+double UniformMixture::quantile(double probability) const {
+  const auto count = static_cast<int>(mass_.size());
   const auto cumulative = [&](double value) {
-    return cumulate(cloud.count(), cloud.mass(), middle_.data(), steepness_.data(), value);
+    return cumulate(count, mass_.data(), middle_.data(), steepness_.data(), value);
   };
-  return invert(cumulative, probability, spread_, cloud);
+  return invert(cumulative, probability, spread_, count == 1);
 }
 
 }  // namespace locbayes

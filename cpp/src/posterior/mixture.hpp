@@ -1,10 +1,11 @@
-// The marginal law of one coefficient: a mixture with one simple part for each node of a cloud.
+// The marginal law of one coefficient: a mixture with one simple part for each node of a quadrature.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 
-#include "posterior/cloud.hpp"
+#include "locbayes/span.hpp"
+#include "support/buffer.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
@@ -12,25 +13,24 @@ namespace locbayes {
 struct Spread {
   double mean = 0;
   double sd = 0;
-  /// The parts are narrow beside their scatter. Only a fine cloud gives such a mixture a smooth CDF.
+  /// The parts are narrow beside their scatter. Such a mixture needs many to have a smooth CDF.
   bool grainy = false;
 };
 
 /// The spread of a mixture whose parts have these means and variances.
-Spread spread_of(const Cloud& cloud, const double* means, const double* variances);
+Spread spread_of(Values mass, const double* means, const double* variances);
 
 struct Cumulative {
   double probability;
   double density;
 };
 
-/// Inverts `cumulative`, by Newton's method inside a shrinking bracket.
+/// Inverts `cumulative`, by Newton's method inside a shrinking bracket. Unless it is `exact`, the
+/// result need only be better than the quadrature behind it.
 template <class Function>
-double invert(const Function& cumulative, double probability, const Spread& spread,
-              const Cloud& cloud) {
-  // The last step squares the error. Many nodes leave a greater error than that of their own.
-  const double tolerance =
-      (cloud.count() == 1 ? 1e-8 : 2e-2) * std::min(probability, 1 - probability);
+double invert(const Function& cumulative, double probability, const Spread& spread, bool exact) {
+  // The last step squares this error.
+  const double tolerance = (exact ? 1e-8 : 4e-2) * std::min(probability, 1 - probability);
   // Cantelli's inequality
   double low = spread.mean - spread.sd * std::sqrt((1 - probability) / probability);
   double high = spread.mean + spread.sd * std::sqrt(probability / (1 - probability));
@@ -51,13 +51,15 @@ double invert(const Function& cumulative, double probability, const Spread& spre
 /// A mixture of uniform laws.
 class UniformMixture {
  public:
-  /// Node k's part is uniform on plane(node) + [low[k], high[k]], or a point if they are null.
-  void assign(const Cloud& cloud, const Plane& plane, const double* low = nullptr,
+  /// Part k is uniform on shift[k] + [low[k], high[k]], or a point if those are null. It takes
+  /// over the contents of `shift`.
+  void assign(Values mass, Buffer<double>& shift, const double* low = nullptr,
               const double* high = nullptr);
   const Spread& spread() const { return spread_; }
-  double quantile(const Cloud& cloud, double probability) const;
+  double quantile(double probability) const;
 
  private:
+  Values mass_;
   Buffer<double> middle_;
   // First each part's variance, then its density.
   Buffer<double> steepness_;

@@ -60,29 +60,27 @@ bool Polytope::optimise(const std::optional<Coefficients>& cost, double good_eno
 // With no cost, maximises s under low + s ≤ f ≤ high - s. Empty if there is no solution.
 std::optional<Reference> Polytope::solve(const std::optional<Coefficients>& cost,
                                          const std::vector<Limits>& rows, double margin) {
-  const auto add = [&](Coefficients normal, double side, double limit, double slack_rate) {
-    for (int p = 0; p < size_; ++p) normal[p] *= side;
-    normal[size_] = -slack_rate;
-    constraints_.add(normal, side * limit);
-  };
-  constraints_.reset(cost ? size_ : size_ + 1);
+  constraints_.clear();
+  const double furthest = found_.slack + margin;
   double largest = margin < kInfinity ? margin + std::abs(found_.polynomial[0]) : 0;
   for (const Limits& row : rows) {
-    const Coefficients basis = powers(frame_(row.x), size_);
-    const double f = dot(basis, found_.polynomial, size_);
-    if (f - row.low <= found_.slack + margin) add(basis, 1, row.low, 1);
-    if (row.high < kInfinity && row.high - f <= found_.slack + margin) add(basis, -1, row.high, 1);
+    const double u = frame_(row.x);
+    const double f = row.high < kInfinity ? evaluate(found_.polynomial, size_, u) : -kInfinity;
+    if (f - row.low <= furthest) constraints_.add(u, 1, row.low)[size_] = -1;
+    if (row.high < kInfinity && row.high - f <= furthest) {
+      constraints_.add(u, -1, -row.high)[size_] = -1;
+    }
     largest = std::max(largest, std::abs(row.low) + rule_.below);
   }
   for (int p = 0; p < size_ && bound_ < kInfinity; ++p) {
     const double offset = p == 0 ? rule_.offset : 0;
-    for (const double side : {-1.0, 1.0}) add(readers_[p], side, -side * bound_ - offset, 0);
+    for (const double side : {-1.0, 1.0}) constraints_.add(readers_[p], side, -bound_ - side * offset);
   }
 
   Coefficients most_slack{};
   most_slack[size_] = -1;
   const double reach = 1e8 * (largest + (bound_ < kInfinity ? std::abs(rule_.offset) : 0));
-  Vertex vertex = minimise(cost.value_or(most_slack), constraints_, reach, 1e-14 * largest);
+  Vertex vertex = minimise(cost.value_or(most_slack), constraints_, cost ? size_ : size_ + 1, reach, 1e-14 * largest);
   if (!vertex.feasible) return std::nullopt;
   const double slack = vertex.z[size_];
   vertex.z[size_] = 0;

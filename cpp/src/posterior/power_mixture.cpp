@@ -111,9 +111,10 @@ void PowerMixture::weigh(double kappa, const Buffer<double>& inverse_start,
   fibre_masses(count, kappa, inverse_start.data(), total_.data(), start_.data(), density);
 }
 
-Spread PowerMixture::take_marginal(const Cloud& cloud, const Plane& plane) {
-  const int count = cloud.count();
-  cloud.evaluate(plane, value_);
+Spread PowerMixture::take_marginal(Values mass, Buffer<double>& shape) {
+  const auto count = static_cast<int>(mass.size());
+  mass_ = mass;
+  value_.swap(shape);
   for (Buffer<double>* buffer : {&log_value_, &means_, &variances_}) buffer->resize(count);
   scale_to_start(count, start_.data(), value_.data(), log_value_.data());
   if (open_) {
@@ -122,15 +123,16 @@ Spread PowerMixture::take_marginal(const Cloud& cloud, const Plane& plane) {
     closed_moments(count, kappa_, value_.data(), length_.data(), total_.data(), means_.data(),
                    variances_.data());
   }
-  return spread_ = spread_of(cloud, means_.data(), variances_.data());
+  return spread_ = spread_of(mass, means_.data(), variances_.data());
 }
 
-double PowerMixture::quantile(const Cloud& cloud, double probability) const {
+double PowerMixture::quantile(double probability) const {
+  const auto count = static_cast<int>(mass_.size());
   const auto cumulative = [&](double tau) {
-    return cumulate(cloud.count(), kappa_, cloud.mass(), value_.data(), log_value_.data(),
+    return cumulate(count, kappa_, mass_.data(), value_.data(), log_value_.data(),
                     length_.data(), total_.data(), tau);
   };
-  return invert(cumulative, probability, spread_, cloud);
+  return invert(cumulative, probability, spread_, count == 1);
 }
 
 }  // namespace locbayes

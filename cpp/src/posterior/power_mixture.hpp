@@ -15,13 +15,15 @@ class PowerMixture {
   /// r₁ at each node.
   const double* start() const { return start_.data(); }
 
-  /// Turns to the law of r plane(node).
-  Spread take_marginal(const Cloud& cloud, const Plane& plane);
-  double quantile(const Cloud& cloud, double probability) const;
+  /// Turns to the law of r g, given each node's share of the mass and its g. It takes over the
+  /// contents of `shape`.
+  Spread take_marginal(Values mass, Buffer<double>& shape);
+  double quantile(double probability) const;
 
  private:
   double kappa_ = 0;
   bool open_ = true;
+  Values mass_;
   Buffer<double> start_;
   // ln (r₂/r₁), and the integral of exp(-κ s) for s up to there.
   Buffer<double> length_, total_;

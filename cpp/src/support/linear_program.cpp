@@ -85,10 +85,10 @@ LOCBAYES_VECTORISED Vertex solve(const Coefficients& cost, const HalfSpaces& con
 
 }  // namespace
 
-Vertex minimise(const Coefficients& cost, const HalfSpaces& constraints, double reach,
+Vertex minimise(const Coefficients& cost, const HalfSpaces& constraints, int unknowns, double reach,
                 double tolerance) {
-  return with_constant<1, kMaxCoefficients + 1>(constraints.unknowns(), [&](auto unknowns) {
-    return solve<unknowns()>(cost, constraints, reach, tolerance);
+  return with_constant<1, kMaxCoefficients + 1>(unknowns, [&](auto known) {
+    return solve<known()>(cost, constraints, reach, tolerance);
   });
 }
 

@@ -1,35 +1,44 @@
 // Linear programs in a handful of unknowns.
 #pragma once
 
-#include <array>
-#include <vector>
+#include <cstddef>
+#include <utility>
 
+#include "support/buffer.hpp"
 #include "support/polynomial.hpp"
 
 namespace locbayes {
 
-/// The constraints normalᵢ · z ≥ boundᵢ.
+/// The constraints normalᵢ · z ≥ boundᵢ. A constraint's excess is boundᵢ - normalᵢ · z.
 class HalfSpaces {
  public:
-  void reset(int unknowns) {
-    unknowns_ = unknowns;
-    normals_.clear();
-    bounds_.clear();
+  void clear() { rows_.clear(); }
+
+  /// Adds scale (functional · z) ≥ bound, and returns its normal.
+  Coefficients& add(const Coefficients& functional, double scale, double bound) {
+    Row& row = rows_.emplace_back();
+    for (std::size_t p = 0; p < functional.size(); ++p) row.normal[p] = scale * functional[p];
+    row.bound = bound;
+    return row.normal;
   }
-  void add(const Coefficients& normal, double bound) {
-    normals_.push_back(normal);
-    bounds_.push_back(bound);
+  /// The same for the functional that evaluates a polynomial at u.
+  Coefficients& add(double u, double scale, double bound) {
+    Row& row = rows_.emplace_back();
+    for (double& entry : row.normal) entry = std::exchange(scale, scale * u);
+    row.bound = bound;
+    return row.normal;
   }
 
-  int unknowns() const { return unknowns_; }
-  int size() const { return static_cast<int>(bounds_.size()); }
-  const Coefficients& normal(int i) const { return normals_[i]; }
-  double bound(int i) const { return bounds_[i]; }
+  int size() const { return static_cast<int>(rows_.size()); }
+  const Coefficients& normal(int i) const { return rows_[i].normal; }
+  double bound(int i) const { return rows_[i].bound; }
 
  private:
-  int unknowns_ = 0;
-  std::vector<Coefficients> normals_;
-  std::vector<double> bounds_;
+  struct Row {
+    Coefficients normal;
+    double bound;
+  };
+  Buffer<Row> rows_;
 };
 
 struct Vertex {
@@ -39,7 +48,7 @@ struct Vertex {
 
 /// Minimises cost · z over the half-spaces, within |z_j| ≤ `reach`, by the dual simplex method.
 /// A constraint counts as met when it fails by less than `tolerance`.
-Vertex minimise(const Coefficients& cost, const HalfSpaces& constraints, double reach,
+Vertex minimise(const Coefficients& cost, const HalfSpaces& constraints, int unknowns, double reach,
                 double tolerance);
 
 }  // namespace locbayes

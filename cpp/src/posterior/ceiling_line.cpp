@@ -1,0 +1,243 @@
+// The fibres of ceiling.cpp, for the shapes g(u) = 1 + s (u - ū). Between the slopes of two edges
+// of the hull, one corner holds the line back, and the density of s is smooth and nearly
+// exponential. So each such stretch gets nodes of its own, and nothing has to be searched for.
+#include "posterior/ceiling_line.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "posterior/chord.hpp"
+#include "posterior/power_mixture.hpp"
+#include "posterior/sliding_hull.hpp"
+
+namespace locbayes {
+namespace {
+
+constexpr int kLanes = 8;
+
+int whole_lanes(int count) { return (count + kLanes - 1) / kLanes * kLanes; }
+
+// logs[k] = -Σ ln g(xᵢ) / m at slopes[k]
+LOCBAYES_VECTORISED void log_weights(const DesignRule& design, double mean_u, double m, int count,
+                                     const double* slopes, double* logs) {
+  for (int start = 0; start < count; start += kLanes) {
+    double sums[kLanes] = {};
+    for (const DesignRule::Group& group : design.groups()) {
+      double product[kLanes] = {1, 1, 1, 1, 1, 1, 1, 1};
+      for (int i = group.first; i < group.last; ++i) {
+        const double offset = design.points()[i] - mean_u;
+#pragma omp simd
+        for (int k = 0; k < kLanes; ++k) product[k] *= 1 + slopes[start + k] * offset;
+      }
+#pragma omp simd
+      for (int k = 0; k < kLanes; ++k) sums[k] += group.weight * simd::log(product[k]);
+    }
+#pragma omp simd
+    for (int k = 0; k < kLanes; ++k) logs[start + k] = sums[k] * (-1 / m);
+  }
+}
+
+// The density of s is weight r₁^-κ. Leaves its logarithm in `logs`, and returns where it peaks.
+LOCBAYES_VECTORISED int log_densities(int count, double kappa, const double* starts, double* logs) {
+#pragma omp simd
+  for (int k = 0; k < count; ++k) logs[k] -= kappa * simd::log(starts[k]);
+  int peak = 0;
+  for (int k = 1; k < count; ++k) peak = logs[k] > logs[peak] ? k : peak;
+  return peak;
+}
+
+// One corner's stretch of s, from its denser end.
+struct Stretch {
+  double from, length;
+  // How far the log density falls along it, and roughly its mass.
+  double fall, mass;
+  double offset, inverse_y;
+};
+
+// The midpoint rule in q, where s = from + length q / (1 + c (1 - q)) crowds the dense end.
+LOCBAYES_VECTORISED void place_nodes(const Stretch stretch, int count, double* slopes,
+                                     double* volumes, double* inverse_starts) {
+  const double c = stretch.fall / 2;
+  const double step = 1.0 / count;
+#pragma omp simd
+  for (int k = 0; k < count; ++k) {
+    const double q = (k + 0.5) * step;
+    const double squeeze = 1 / (1 + c * (1 - q));
+    slopes[k] = stretch.from + stretch.length * q * squeeze;
+    volumes[k] = std::abs(stretch.length) * step * (1 + c) * squeeze * squeeze;
+    inverse_starts[k] = (1 + slopes[k] * stretch.offset) * stretch.inverse_y;
+  }
+}
+
+LOCBAYES_VECTORISED void to_shares(int count, const double* volumes, double* mass) {
+  double total = 0;
+#pragma omp simd reduction(+ : total)
+  for (int k = 0; k < count; ++k) total += mass[k] *= volumes[k];
+#pragma omp simd
+  for (int k = 0; k < count; ++k) mass[k] *= 1 / total;
+}
+
+class CeilingLinePosterior : public Posterior {
+ public:
+  CeilingLinePosterior(const Sample& sample, const Law& law, const LocalModel& model,
+                       const DesignRule::Tree& tree, std::unique_ptr<Posterior> general)
+      : sample_(sample),
+        model_(model),
+        too_few_(law.too_few_points(model.size, model.m)),
+        hull_(sample, {0, 0, kInfinity, law.lowest_reading()}, SlidingHull::Side::kLower),
+        design_(sample, tree, model.size),
+        chord_(sample),
+        general_(std::move(general)) {}
+
+  Summary fit(const Neighbourhood& window) override {
+    window_ = window;
+    kappa_ = kappa(window);
+    corners_ = window.count() > too_few_ ? hull_.corners(window.first, window.last) : Corners{};
+    if (corners_.empty()) return general_->fit(window);
+    if (model_.size == 1) {
+      highest_ = 0;
+      for (const auto& corner : corners_) highest_ = simd::max(highest_, corner.y);
+      return {quantile(0.5), highest_ * std::sqrt(kappa_ / (kappa_ - 2)) / (kappa_ - 1)};
+    }
+    find_stretches();
+    Spread spread = integrate(0, kStandard);
+    if (spread.grainy) spread = integrate(0, kFine);
+    return {quantile(0.5), spread.sd};
+  }
+
+  // At degree 0 the posterior is Pareto's law, with P(θ > τ) = (max y / τ)^κ.
+  double quantile(double probability) override {
+    if (corners_.empty()) return general_->quantile(probability);
+    if (model_.size == 1) return highest_ * std::pow(1 - probability, -1 / kappa_);
+    return fibres_.quantile(probability);
+  }
+
+  double coefficient(int p) override {
+    if (corners_.empty()) return general_->coefficient(p);
+    integrate(p, kFine);
+    return quantile(0.5);
+  }
+
+  double floor(const Neighbourhood& window) override {
+    const double height = chord_.height(window);
+    return model_.size == 1 && height > -kInfinity ? chord_.top() : height;
+  }
+
+  // Along every fibre sd ≥ floor/κ, and the median is above the floor. A `wider` so close to the
+  // chord is also close above it where the rows' weight lies, and the posterior stays that low.
+  bool surely_agrees(const Neighbourhood& window, double wider, double sds) override {
+    constexpr double kFewestSds = 4;
+    if (window.count() <= too_few_ || sds < kFewestSds) return false;
+    const double lowest = floor(window);
+    return (wider - lowest) * kappa(window) <= sds * lowest && chord_.spans_middle(window);
+  }
+
+ private:
+  using Corners = Span<const SlidingHull::Corner>;
+  // The nodes of a stretch that holds all the mass.
+  static constexpr int kStandard = 24;
+  static constexpr int kFine = 512;
+
+  double kappa(const Neighbourhood& window) const {
+    return window.count() / model_.m - model_.size;
+  }
+
+  void find_stretches() {
+    frame_ = frame_of_rows(sample_, window_.first, window_.last);
+    design_.cover(window_);
+    mean_u_ = design_.mean_u();
+    const double mean_x = frame_.centre + frame_.scale * mean_u_;
+
+    // The line of each edge is start (1 + slope (u - ū)). The last one pads the lanes.
+    const auto edges = static_cast<int>(corners_.size()) - 1;
+    const int count = whole_lanes(edges);
+    for (Buffer<double>* buffer : {&slopes_, &starts_, &logs_}) buffer->resize(count);
+    for (int e = 0; e < count; ++e) {
+      const SlidingHull::Corner* edge = &corners_[std::min(e, edges - 1)];
+      const double rise = (edge[1].y - edge[0].y) / (edge[1].x - edge[0].x);
+      starts_[e] = edge[0].y + rise * (mean_x - edge[0].x);
+      slopes_[e] = rise * frame_.scale / starts_[e];
+    }
+    int peak = 0;
+    for (int round = 0; round < 2; ++round) {
+      log_weights(design_, mean_u_, model_.m, count, slopes_.data(), logs_.data());
+      peak = log_densities(count, kappa_, starts_.data(), logs_.data());
+      const double s = slopes_[peak];
+      if (round > 0 || !design_.follow({1 - s * mean_u_ + 1 / kappa_, s})) break;
+    }
+
+    // Corner j holds between edges j - 1 and j. An end corner holds until g falls to 0 there.
+    constexpr double kNegligible = 16;
+    stretches_.clear();
+    total_mass_ = 0;
+    for (int j = 0; j <= edges; ++j) {
+      const bool end = j == 0 || j == edges;
+      const int dense = j == 0 || (!end && logs_[j] > logs_[j - 1]) ? j : j - 1;
+      if (logs_[dense] < logs_[peak] - kNegligible) continue;
+      const int sparse = 2 * j - 1 - dense;
+      const double offset = frame_(corners_[j].x) - mean_u_;
+      const double length = (end ? -1 / offset : slopes_[sparse]) - slopes_[dense];
+      const double fall = end ? kappa_ : logs_[dense] - logs_[sparse];
+      const double mass = simd::exp(logs_[dense] - logs_[peak]) * std::abs(length) / (1 + fall);
+      stretches_.push_back({slopes_[dense], length, fall, mass, offset, 1 / corners_[j].y});
+      total_mass_ += mass;
+    }
+  }
+
+  Spread integrate(int p, int most_nodes) {
+    const auto nodes_of = [&](const Stretch& stretch) {
+      const double share = stretch.mass / total_mass_;
+      return share < 2e-4 ? 0 : whole_lanes(1 + static_cast<int>(most_nodes * std::sqrt(share)));
+    };
+    int count = 0;
+    for (const Stretch& stretch : stretches_) count += nodes_of(stretch);
+    for (Buffer<double>* buffer : {&slopes_, &starts_, &volumes_, &mass_}) buffer->resize(count);
+    int done = 0;
+    for (const Stretch& stretch : stretches_) {
+      const int nodes = nodes_of(stretch);
+      if (nodes > 0) place_nodes(stretch, nodes, &slopes_[done], &volumes_[done], &starts_[done]);
+      done += nodes;
+    }
+    log_weights(design_, mean_u_, model_.m, count, slopes_.data(), mass_.data());
+    fibres_.weigh(kappa_, starts_, {}, mass_.data());
+    to_shares(count, volumes_.data(), mass_.data());
+
+    // θ₀ = r g(u₀) and θ₁ = r s h / scale
+    const double base = p == 0 ? 1 : 0;
+    const double rate = p == 0 ? frame_(window_.centre) - mean_u_ : window_.width / frame_.scale;
+    for (double& slope : slopes_) slope = base + rate * slope;
+    return fibres_.take_marginal(mass_, slopes_);
+  }
+
+  const Sample& sample_;
+  LocalModel model_;
+  double too_few_;
+  SlidingHull hull_;
+  DesignRule design_;
+  Chord chord_;
+  std::unique_ptr<Posterior> general_;
+
+  // Of the window in hand. It has no corners if `general_` took it.
+  Neighbourhood window_;
+  Corners corners_;
+  Frame frame_;
+  double kappa_ = 0;
+  double highest_ = 0;
+  double mean_u_ = 0;
+  std::vector<Stretch> stretches_;
+  double total_mass_ = 0;
+  Buffer<double> slopes_, starts_, logs_, volumes_, mass_;
+  PowerMixture fibres_;
+};
+
+}  // namespace
+
+std::unique_ptr<Posterior> ceiling_line_posterior(const Sample& sample, const Law& law,
+                                                  const LocalModel& model,
+                                                  const DesignRule::Tree& tree,
+                                                  std::unique_ptr<Posterior> general) {
+  return std::make_unique<CeilingLinePosterior>(sample, law, model, tree, std::move(general));
+}
+
+}  // namespace locbayes

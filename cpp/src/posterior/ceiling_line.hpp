@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "posterior/design_rule.hpp"
+#include "posterior/posterior.hpp"
+
+namespace locbayes {
+
+/// Multiplicative uniform noise with one or two unbounded coefficients, from the hull of the rows.
+/// `general` takes the windows that are too small to go without a bound.
+std::unique_ptr<Posterior> ceiling_line_posterior(const Sample& sample, const Law& law,
+                                                  const LocalModel& model,
+                                                  const DesignRule::Tree& tree,
+                                                  std::unique_ptr<Posterior> general);
+
+}  // namespace locbayes

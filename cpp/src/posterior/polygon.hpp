@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "posterior/limits.hpp"
+#include "posterior/posterior.hpp"
+
+namespace locbayes {
+
+/// Additive uniform noise with one or two unbounded coefficients: the posterior is flat on an
+/// interval or a polygon, and its medians are exact. `general` takes the windows where it has no
+/// volume.
+std::unique_ptr<Posterior> polygon_posterior(const Sample& sample, const LimitRule& rule, int size,
+                                             std::unique_ptr<Posterior> general);
+
+}  // namespace locbayes
