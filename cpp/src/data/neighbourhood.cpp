@@ -11,7 +11,11 @@ namespace {
 
 // The number of x at or below `target`, given that it is at least `known`.
 LOCBAYES_INLINE Index rank(Values x, double target, Index known = 0) {
-  return static_cast<Index>(std::upper_bound(x.begin() + known, x.end(), target) - x.begin());
+  // Bisection without branches, which would be mispredicted half the time.
+  for (auto length = static_cast<Index>(x.size()) - known; length > 0; length /= 2) {
+    known += x[known + length / 2] <= target ? length - length / 2 : 0;
+  }
+  return known;
 }
 
 // On an even grid the ranks rise by one from centre to centre. Tries that, and tells if it holds.
@@ -32,56 +36,65 @@ LOCBAYES_INLINE bool rank_evenly(Values x, const double* centres, Index count, d
   return hits == count;
 }
 
+// A run of centres whose ranks are still wanted. `known` is at most the rank of the next.
+struct Stream {
+  Index next, end, known;
+};
+
+// A merge waits on each comparison. Comparing a group of centres with every x ahead does not.
+LOCBAYES_INLINE void advance(Values x, const double* centres, double offset, Stream& stream,
+                             Index* ranks) {
+  constexpr Index kGroup = 8;
+  constexpr Index kAhead = 16;
+  constexpr Index kFarAhead = 4 * kAhead;
+  const Index i = stream.next;
+  if (i + kGroup > stream.end || stream.known + kFarAhead > static_cast<Index>(x.size()) ||
+      centres[i + kGroup - 1] + offset >= x[stream.known + kFarAhead - 1]) {
+    if (i < stream.end) ranks[stream.next++] = stream.known = rank(x, centres[i] + offset, stream.known);
+    return;
+  }
+  std::int64_t passed[kGroup] = {};
+  const double* ahead = x.data() + stream.known;
+  do {
+#pragma omp simd
+    for (Index k = 0; k < kGroup; ++k) {
+      const double target = centres[i + k] + offset;
+      // Rounding never changes the sign of a difference.
+      std::uint64_t beyond = 0;
+#pragma GCC unroll 16
+      for (Index j = 0; j < kAhead; ++j) beyond += simd::bit_cast<std::uint64_t>(target - ahead[j]) >> 63;
+      passed[k] += kAhead - static_cast<std::int64_t>(beyond);
+    }
+    ahead += kAhead;
+  } while (ahead[-1] <= centres[i + kGroup - 1] + offset);
+#pragma omp simd
+  for (Index k = 0; k < kGroup; ++k) ranks[i + k] = stream.known + static_cast<Index>(passed[k]);
+  stream.known += static_cast<Index>(passed[kGroup - 1]);
+  stream.next += kGroup;
+}
+
 // ranks[i] = the number of x at or below centres[i] + offset.
 LOCBAYES_VECTORISED void rank_all(Values x, Values centres, double offset, Index* ranks) {
-  const auto size = static_cast<Index>(x.size());
   const auto reaching = [&](double value) {
     return static_cast<Index>(std::partition_point(centres.begin(), centres.end(),
                                                    [&](double c) { return c + offset < value; }) -
                               centres.begin());
   };
-  Index i = reaching(x.front());
+  const Index begin = reaching(x.front());
   const Index end = reaching(x.back());
-  std::fill(ranks, ranks + i, 0);
-  std::fill(ranks + end, ranks + centres.size(), size);
-  if (i == end) return;
-  Index known = rank(x, centres[i] + offset);
-  if (rank_evenly(x, &centres[i], end - i, offset, known, ranks + i)) return;
+  std::fill(ranks, ranks + begin, 0);
+  std::fill(ranks + end, ranks + centres.size(), static_cast<Index>(x.size()));
+  if (begin == end) return;
+  const Index known = rank(x, centres[begin] + offset);
+  if (rank_evenly(x, &centres[begin], end - begin, offset, known, ranks + begin)) return;
 
-  // A merge waits on each comparison. Comparing a group of centres with every x ahead does not.
-  constexpr Index kGroup = 8;
-  constexpr Index kAhead = 16;
-  constexpr Index kFarAhead = 4 * kAhead;
-  while (i < end) {
-    const bool near = i + kGroup <= end && known + kFarAhead <= size &&
-                      centres[i + kGroup - 1] + offset < x[known + kFarAhead - 1];
-    if (!near) {
-      ranks[i] = known = rank(x, centres[i] + offset, known);
-      ++i;
-      continue;
-    }
-    double targets[kGroup];
-    std::int64_t passed[kGroup];
-#pragma omp simd
-    for (Index k = 0; k < kGroup; ++k) {
-      targets[k] = centres[i + k] + offset;
-      passed[k] = known;
-    }
-    const double* ahead = x.data() + known;
-    do {
-#pragma omp simd
-      for (Index k = 0; k < kGroup; ++k) {
-        std::int64_t sum = passed[k];
-#pragma GCC unroll 16
-        for (Index j = 0; j < kAhead; ++j) sum += ahead[j] <= targets[k] ? 1 : 0;
-        passed[k] = sum;
-      }
-      ahead += kAhead;
-    } while (ahead[-1] <= targets[kGroup - 1]);
-#pragma omp simd
-    for (Index k = 0; k < kGroup; ++k) ranks[i + k] = static_cast<Index>(passed[k]);
-    known = static_cast<Index>(passed[kGroup - 1]);
-    i += kGroup;
+  // Two streams take turns, so that one works while the other waits for its last result.
+  const Index middle = begin + (end - begin) / 16 * 8;
+  Stream left{begin, middle, known};
+  Stream right{middle, end, rank(x, centres[middle] + offset, known)};
+  while (left.next < left.end || right.next < right.end) {
+    advance(x, centres.data(), offset, left, ranks);
+    advance(x, centres.data(), offset, right, ranks);
   }
 }
 
@@ -94,6 +107,13 @@ double x_rounding(const Sample& sample) {
 Neighbourhood find_neighbourhood(const Sample& sample, double centre, double width) {
   const double reach = width / 2 + x_rounding(sample);
   return {centre, width, rank(sample.x, centre - reach), rank(sample.x, centre + reach)};
+}
+
+Neighbourhood halve(const Sample& sample, const Neighbourhood& window) {
+  const double reach = window.width / 4 + x_rounding(sample);
+  const Values x(sample.x.data(), window.last);
+  return {window.centre, window.width / 2, rank(x, window.centre - reach, window.first),
+          rank(x, window.centre + reach, window.first)};
 }
 
 void find_neighbourhoods(const Sample& sample, Values centres, double width, Neighbourhoods& found) {

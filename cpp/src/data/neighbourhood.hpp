@@ -34,6 +34,8 @@ struct Neighbourhoods {
 double x_rounding(const Sample& sample);
 
 Neighbourhood find_neighbourhood(const Sample& sample, double centre, double width);
+/// The window of half the width around the same centre.
+Neighbourhood halve(const Sample& sample, const Neighbourhood& window);
 void find_neighbourhoods(const Sample& sample, Values centres, double width, Neighbourhoods& found);
 
 /// The frame in which the rows [first, last) span [-1, 1].

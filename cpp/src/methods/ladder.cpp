@@ -66,34 +66,41 @@ Ladder::Ladder(const Sample& sample, const Posteriors& posteriors, const LadderP
   }
 }
 
-Posterior& Ladder::posterior(double width) {
-  const int level = std::ilogb(plan_.h_max / width);
+Posterior& Ladder::posterior(double width) { return posterior_at(std::ilogb(plan_.h_max / width)); }
+
+Posterior& Ladder::posterior_at(int level) {
   std::unique_ptr<Posterior>& posterior = level < 0 ? widened_ : rungs_[level].posterior;
   if (!posterior) posterior = posteriors_.single();
   return *posterior;
-}
-
-Ladder::Rung& Ladder::rung(int level) {
-  for (; rungs_found_ <= level; ++rungs_found_) {
-    Rung& next = rungs_[rungs_found_];
-    find_neighbourhoods(sample_, tile_, next.width, next.windows);
-    if (!next.posterior) next.posterior = posteriors_.single();
-  }
-  return rungs_[level];
 }
 
 bool Ladder::determines(const Neighbourhood& window) const {
   return sample_.distinct(window.first, window.last) >= plan_.model.size;
 }
 
-int Ladder::depth(Index i) {
-  int level = 0;
-  for (; level < static_cast<int>(rungs_.size()); ++level) {
-    const Neighbourhood window = rung(level).windows[i];
-    if (!determines(window) || (level > 0 && window.count() <= plan_.too_few_points)) break;
-    if (sample_.distinct(window.first, window.last) == 1) return level + 1;
+std::pair<double, double> Ladder::find_next_rung() {
+  Rung& rung = rungs_[rungs_found_++];
+  find_neighbourhoods(sample_, tile_, rung.width, rung.windows);
+  constexpr Index kLooks = 16;
+  double points = 0;
+  double sites = 0;
+  for (Index look = 0; look < kLooks; ++look) {
+    const Neighbourhood window = rung.windows[rung.windows.size() * look / kLooks];
+    points += window.count();
+    sites += sample_.distinct(window.first, window.last);
   }
-  return level;
+  return {points / kLooks, sites / kLooks};
+}
+
+void Ladder::list_windows(Index i) {
+  windows_.clear();
+  for (int level = 0; level < static_cast<int>(rungs_.size()); ++level) {
+    const Neighbourhood window =
+        level < rungs_found_ ? rungs_[level].windows[i] : halve(sample_, windows_.back());
+    if (!determines(window) || (level > 0 && window.count() <= plan_.too_few_points)) break;
+    windows_.push_back(window);
+    if (sample_.distinct(window.first, window.last) == 1) break;
+  }
 }
 
 void Ladder::choose(Values x, const Estimates& out) {
@@ -103,6 +110,9 @@ void Ladder::choose(Values x, const Estimates& out) {
   if (bulk_) {
     choose_in_bulk(out, undecided_);
   } else {
+    while (find_next_rung().second > plan_.model.size + plan_.too_few_points / 2 &&
+           rungs_found_ < static_cast<int>(rungs_.size())) {
+    }
     undecided_.resize(x.size());
     std::iota(undecided_.begin(), undecided_.end(), 0);
   }
@@ -125,21 +135,14 @@ void Ladder::choose_in_bulk(const Estimates& out, std::vector<Index>& undecided)
   double allowed = -1;
   misfit_.resize(count);
   for (bool last = false; !last; ++rungs_fitted_) {
-    Rung& current = rung(rungs_fitted_);
-    double points = 0;
-    double sites = 0;
-    constexpr Index kLooks = 8;
-    for (Index look = 0; look < kLooks; ++look) {
-      const Neighbourhood window = current.windows[count * look / kLooks];
-      points += window.count() / double{kLooks};
-      sites += sample_.distinct(window.first, window.last) / double{kLooks};
-    }
-    // On pure noise the misfit is about χ², with one degree of freedom a point.
-    last = rungs_fitted_ + 1 == rungs || sites <= plan_.model.size;
-    if (!last && threshold.relative) {
-      const double next = rungs_[rungs_fitted_ + 1].factor;
-      last = (points + 6 * std::sqrt(points)) / plan_.model.m <= next * next;
-      if (last) allowed = next * next;
+    const auto [points, sites] = find_next_rung();
+    Rung& current = rungs_[rungs_fitted_];
+    last = rungs_found_ == rungs || sites <= plan_.model.size;
+    if (threshold.relative && rungs_found_ < rungs) {
+      // On pure noise the misfit is about χ², with a degree of freedom for each spare point.
+      const double next = std::pow(rungs_[rungs_found_].factor, 2);
+      last = last || points - plan_.model.size + 6 * std::sqrt(points) <= plan_.model.m * next;
+      if (last) allowed = next;
     }
     current.median.resize(count);
     current.sd.resize(count);
@@ -168,13 +171,15 @@ void Ladder::choose_in_bulk(const Estimates& out, std::vector<Index>& undecided)
   }
   for (Index i = 0; i < count; ++i) {
     if (allowed > 0 && misfit_[i] <= allowed) continue;
-    const bool complete = rungs_fitted_ == rungs || std::isnan(narrowest.median[i]);
+    const bool complete = rungs_fitted_ == rungs || std::isnan(narrowest.median[i]) ||
+                          !determines(halve(sample_, narrowest.windows[i]));
     if (!complete || out.bandwidth[i] == 0) undecided.push_back(i);
   }
 }
 
 void Ladder::choose_lazily(Index i, const Estimates& out) {
-  const int rungs = depth(i);
+  list_windows(i);
+  const auto rungs = static_cast<int>(windows_.size());
   if (rungs == 0) return widen(i, out);
 
   struct Known {
@@ -187,16 +192,16 @@ void Ladder::choose_lazily(Index i, const Estimates& out) {
     if (!is_fitted(l)) {
       Rung& current = rungs_[l];
       const Summary summary = l < rungs_fitted_ ? Summary{current.median[i], current.sd[i]}
-                                                : current.posterior->fit(current.windows[i]);
+                                                : posterior_at(l).fit(windows_[l]);
       known[l] = {summary.median, summary.sd, summary.violated};
       fitted |= std::uint64_t{1} << l;
     }
     return known[l];
   };
   const auto reach = [&](int l) {
-    return rungs_[l].factor * plan_.threshold->unit(rungs_[l].windows[i].count(), fit(l).sd);
+    return rungs_[l].factor * plan_.threshold->unit(windows_[l].count(), fit(l).sd);
   };
-  const auto is_empty = [&](int l) { return rungs_[l].posterior->is_empty(rungs_[l].windows[i]); };
+  const auto is_empty = [&](int l) { return posterior_at(l).is_empty(windows_[l]); };
 
   // The rungs that no polynomial fits are the widest ones. If all are, the narrowest has to do.
   int k = std::min(last_widest_, rungs - 1);
@@ -209,7 +214,7 @@ void Ladder::choose_lazily(Index i, const Estimates& out) {
   fit(std::clamp(last_chosen_, k, rungs - 1));
 
   const auto agrees_with_narrower = [&](int wide) {
-    const double floor = rungs_[wide].posterior->floor(rungs_[wide].windows[i]);
+    const double floor = posterior_at(wide).floor(windows_[wide]);
     for (int l = wide + 1; l < rungs && fitted >> l != 0; ++l) {
       if (is_fitted(l) && floor > known[l].median + reach(l)) return false;
     }
@@ -218,9 +223,8 @@ void Ladder::choose_lazily(Index i, const Estimates& out) {
       if (is_fitted(l) && std::abs(value - known[l].median) > reach(l)) return false;
     }
     for (int l = wide + 1; l < rungs; ++l) {
-      const Rung& narrow = rungs_[l];
       if (is_fitted(l) || (plan_.threshold->relative &&
-                           narrow.posterior->surely_agrees(narrow.windows[i], value, narrow.factor))) {
+                           posterior_at(l).surely_agrees(windows_[l], value, rungs_[l].factor))) {
         continue;
       }
       if (std::abs(value - fit(l).median) > reach(l)) return false;

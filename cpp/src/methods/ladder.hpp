@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "methods/curve.hpp"
@@ -57,11 +59,13 @@ class Ladder {
     Buffer<double> median, sd;
   };
 
-  /// The rung at `level`, with its windows found.
-  Rung& rung(int level);
+  Posterior& posterior_at(int level);
   bool determines(const Neighbourhood& window) const;
-  /// The number of rungs at point `i`.
-  int depth(Index i);
+  /// Finds the tile's windows on the next rung, and returns about how many points and distinct x
+  /// they hold.
+  std::pair<double, double> find_next_rung();
+  /// Lists the windows of point `i` in `windows_`, down to the end of its ladder.
+  void list_windows(Index i);
 
   /// Fits every rung at every point, and lists the points that this does not decide.
   void choose_in_bulk(const Estimates& out, std::vector<Index>& undecided);
@@ -79,10 +83,11 @@ class Ladder {
   Values tile_;
   int rungs_found_ = 0;
   int rungs_fitted_ = 0;
+  std::vector<Neighbourhood> windows_;
   Buffer<double> misfit_;
   std::vector<Index> undecided_;
   // The last point's widest possible rung and its chosen one, as first guesses for the next.
-  int last_widest_ = 0;
+  int last_widest_ = std::numeric_limits<int>::max();
   int last_chosen_ = 0;
 };
 

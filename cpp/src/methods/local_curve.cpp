@@ -60,7 +60,7 @@ class LocalCurve : public Curve {
   // A task starts its ladder afresh, which costs a pass over each window, so there are few tasks.
   template <class Visit>
   void for_each_tile(Values x, int threads, const Visit& visit) const {
-    constexpr std::size_t kMostTasks = 32;
+    constexpr std::size_t kMostTasks = 16;
     constexpr std::size_t kTile = Ladder::kTile;
     const std::size_t length = kTile * std::max<std::size_t>(2, x.size() / kTile / kMostTasks + 1);
     parallel_for((x.size() + length - 1) / length, threads, [&](std::size_t task, int) {

@@ -18,23 +18,17 @@ constexpr int kLanes = 8;
 
 int whole_lanes(int count) { return (count + kLanes - 1) / kLanes * kLanes; }
 
-// logs[k] = -Σ ln g(xᵢ) / m at slopes[k]
-LOCBAYES_VECTORISED void log_weights(const DesignRule& design, double mean_u, double m, int count,
-                                     const double* slopes, double* logs) {
+// products[k] = ∏ g(u) at slopes[k], over `factors` points u
+LOCBAYES_VECTORISED void multiply_shapes(const double* points, int factors, double mean_u,
+                                         int count, const double* slopes, double* products) {
   for (int start = 0; start < count; start += kLanes) {
-    double sums[kLanes] = {};
-    for (const DesignRule::Group& group : design.groups()) {
-      double product[kLanes] = {1, 1, 1, 1, 1, 1, 1, 1};
-      for (int i = group.first; i < group.last; ++i) {
-        const double offset = design.points()[i] - mean_u;
+    double product[kLanes] = {1, 1, 1, 1, 1, 1, 1, 1};
+    for (int i = 0; i < factors; ++i) {
 #pragma omp simd
-        for (int k = 0; k < kLanes; ++k) product[k] *= 1 + slopes[start + k] * offset;
-      }
-#pragma omp simd
-      for (int k = 0; k < kLanes; ++k) sums[k] += group.weight * simd::log(product[k]);
+      for (int k = 0; k < kLanes; ++k) product[k] *= 1 + slopes[start + k] * (points[i] - mean_u);
     }
 #pragma omp simd
-    for (int k = 0; k < kLanes; ++k) logs[start + k] = sums[k] * (-1 / m);
+    for (int k = 0; k < kLanes; ++k) products[start + k] = product[k];
   }
 }
 
@@ -143,6 +137,18 @@ class CeilingLinePosterior : public Posterior {
     return window.count() / model_.m - model_.size;
   }
 
+  // -Σ ln g(xᵢ) / m at each of `slopes_`
+  void log_weights(Buffer<double>& logs) {
+    const auto count = static_cast<int>(slopes_.size());
+    products_.resize(count);
+    std::fill(logs.begin(), logs.end(), 0.0);
+    for (const DesignRule::Group& group : design_.groups()) {
+      multiply_shapes(&design_.points()[group.first], group.last - group.first, mean_u_, count,
+                      slopes_.data(), products_.data());
+      add_logs(count, -group.weight / model_.m, products_.data(), logs.data());
+    }
+  }
+
   void find_stretches() {
     frame_ = frame_of_rows(sample_, window_.first, window_.last);
     design_.cover(window_);
@@ -161,7 +167,7 @@ class CeilingLinePosterior : public Posterior {
     }
     int peak = 0;
     for (int round = 0; round < 2; ++round) {
-      log_weights(design_, mean_u_, model_.m, count, slopes_.data(), logs_.data());
+      log_weights(logs_);
       peak = log_densities(count, kappa_, starts_.data(), logs_.data());
       const double s = slopes_[peak];
       if (round > 0 || !design_.follow({1 - s * mean_u_ + 1 / kappa_, s})) break;
@@ -199,7 +205,7 @@ class CeilingLinePosterior : public Posterior {
       if (nodes > 0) place_nodes(stretch, nodes, &slopes_[done], &volumes_[done], &starts_[done]);
       done += nodes;
     }
-    log_weights(design_, mean_u_, model_.m, count, slopes_.data(), mass_.data());
+    log_weights(mass_);
     fibres_.weigh(kappa_, starts_, {}, mass_.data());
     to_shares(count, volumes_.data(), mass_.data());
 
@@ -227,7 +233,7 @@ class CeilingLinePosterior : public Posterior {
   double mean_u_ = 0;
   std::vector<Stretch> stretches_;
   double total_mass_ = 0;
-  Buffer<double> slopes_, starts_, logs_, volumes_, mass_;
+  Buffer<double> slopes_, starts_, logs_, products_, volumes_, mass_;
   PowerMixture fibres_;
 };
 

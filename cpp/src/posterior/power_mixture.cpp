@@ -75,20 +75,23 @@ LOCBAYES_VECTORISED void scale_to_start(int count, const double* start, double* 
 }
 
 // A part reaches τ at s = ln (τ / value), if they have one sign. A negative part runs downward.
+template <bool kOpen>
 LOCBAYES_VECTORISED Cumulative cumulate(int count, double kappa, const double* mass,
                                         const double* value, const double* log_value,
                                         const double* length, const double* total, double tau) {
   const double log_tau = simd::log(std::abs(tau));
+  const double sign = tau < 0 ? -1 : 1;
   double probability = 0;
   double density = 0;
 #pragma omp simd reduction(+ : probability, density)
   for (int k = 0; k < count; ++k) {
-    const double reached = (value[k] < 0) == (tau < 0) ? log_tau - log_value[k] : 0.0;
-    const double s = simd::clamp(reached, 0.0, length[k]);
-    const double passed = decay(kappa, s);
-    const double scale = mass[k] > 0 ? mass[k] / total[k] : 0.0;
-    probability += value[k] < 0 ? mass[k] - scale * passed : scale * passed;
-    density += (s > 0) & (s < length[k]) ? scale * (1 - kappa * passed) : 0.0;
+    const double reached = log_tau - log_value[k];
+    const double s = simd::clamp(sign * value[k] > 0 ? reached : 0.0, 0.0, length[k]);
+    const double per_total = kOpen ? kappa : 1 / simd::max(total[k], 1e-300);
+    const double passed = kOpen ? 1 - simd::exp(-kappa * s) : decay(kappa, s) * per_total;
+    const double rate = mass[k] * (per_total - kappa * passed);
+    probability += mass[k] * (value[k] < 0 ? 1 - passed : passed);
+    density += s * (length[k] - s) > 0 ? rate : 0.0;
   }
   return {probability, density / std::abs(tau)};
 }
@@ -129,7 +132,7 @@ Spread PowerMixture::take_marginal(Values mass, Buffer<double>& shape) {
 double PowerMixture::quantile(double probability) const {
   const auto count = static_cast<int>(mass_.size());
   const auto cumulative = [&](double tau) {
-    return cumulate(count, kappa_, mass_.data(), value_.data(), log_value_.data(),
+    return (open_ ? cumulate<true> : cumulate<false>)(count, kappa_, mass_.data(), value_.data(), log_value_.data(),
                     length_.data(), total_.data(), tau);
   };
   return invert(cumulative, probability, spread_, count == 1);

@@ -42,7 +42,7 @@ class SlidingLeastSquares : public BulkPosterior {
   // A power of two, which compilers know how to transpose.
   static constexpr int kStride = kCount <= 2 ? 2 : kCount <= 8 ? 8 : kCount <= 16 ? 16 : 32;
   // How many windows wide a table may be. Rounding error grows as its power 2 kSize - 1.
-  static constexpr double kWidest = kSize <= 2 ? 256 : kSize == 3 ? 24 : kSize == 4 ? 4 : 2;
+  static constexpr double kWidest = kSize == 1 ? 1024 : kSize == 2 ? 128 : kSize == 3 ? 24 : kSize == 4 ? 4 : 2;
   static constexpr Index kMostRows = 4096;
   static constexpr Index kBatch = 64;
 
@@ -130,7 +130,7 @@ class SlidingLeastSquares : public BulkPosterior {
     const Anchor anchor = anchor_;
     const double noise_sd = noise_sd_;
     // The running sums are at most the total weight, as |u| ≤ 1.
-    const double least_pivot = (kSize <= 2 ? 1e-7 : 2e-10) * table_[table_.size() - kStride];
+    const double least_pivot = (kSize == 1 ? 1e-6 : 2e-10) * table_[table_.size() - kStride];
     const double* table = table_.data();
     const std::ptrdiff_t first_offset = first_;
     const std::ptrdiff_t last_offset = first_ + skipped_;
@@ -146,11 +146,16 @@ class SlidingLeastSquares : public BulkPosterior {
 #pragma omp simd
         for (int k = 0; k < kStride; ++k) sums[i * kStride + k] = after[k] - before[k];
       }
+      alignas(64) double columns[kStride][kBatch];
+      for (Index i = 0; i < count; ++i) {
+#pragma GCC unroll 32
+        for (int k = 0; k < kStride; ++k) columns[k][i] = sums[i * kStride + k];
+      }
       const double* centres = &windows.centres[start];
       for (Index i = 0; i < count; ++i) {
         Moments<kSize> moments;
 #pragma GCC unroll 32
-        for (int k = 0; k < kCount; ++k) moments.sums[k] = sums[i * kStride + k];
+        for (int k = 0; k < kCount; ++k) moments.sums[k] = columns[k][i];
         const NormalEquations<kSize> equations(moments, 0);
         const auto centre = Moments<kSize>::of_point(anchor.frame(centres[i]), 0, 1);
         double direction[kSize];
