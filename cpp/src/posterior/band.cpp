@@ -95,9 +95,9 @@ class BandPosterior : public FibredPosterior {
     walled_ = fibre_lengths(cloud_.count(), scratch_.data(), low_.data(), high_.data(), density);
   }
 
-  double excursion(const Coefficients& basis, double reference) override {
+  double excursion(const Coefficients& basis, double reference, const double* density, double negligible) override {
     cloud_.evaluate(basis, -reference, scratch_);
-    return furthest_end(cloud_.count(), cloud_.mass().data(), negligible_mass(), scratch_.data(),
+    return furthest_end(cloud_.count(), density, negligible, scratch_.data(),
                         low_.data(), high_.data());
   }
 

@@ -128,9 +128,9 @@ class CeilingPosterior : public FibredPosterior {
     fibres_.weigh(kappa_, inverse_start_, inverse_end_, density);
   }
 
-  double excursion(const Coefficients& basis, double reference) override {
+  double excursion(const Coefficients& basis, double reference, const double* density, double negligible) override {
     cloud_.evaluate(basis, 0, scratch_);
-    return reference - lowest_start(cloud_.count(), cloud_.mass().data(), negligible_mass(),
+    return reference - lowest_start(cloud_.count(), density, negligible,
                                     scratch_.data(), fibres_.start());
   }
 

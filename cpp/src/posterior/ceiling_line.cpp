@@ -85,10 +85,7 @@ class CeilingLinePosterior : public Posterior {
         general_(std::move(general)) {}
 
   Summary fit(const Neighbourhood& window) override {
-    window_ = window;
-    kappa_ = kappa(window);
-    corners_ = window.count() > too_few_ ? hull_.corners(window.first, window.last) : Corners{};
-    if (corners_.empty()) return general_->fit(window);
+    if (!find_corners(window)) return general_->fit(window);
     if (model_.size == 1) {
       highest_ = 0;
       for (const auto& corner : corners_) highest_ = simd::max(highest_, corner.y);
@@ -98,6 +95,28 @@ class CeilingLinePosterior : public Posterior {
     Spread spread = integrate(0, kStandard);
     if (spread.grainy) spread = integrate(0, kFine);
     return {quantile(0.5), spread.sd};
+  }
+
+  // Each stretch is taken for two points of equal mass, with about its mean and variance.
+  std::optional<Summary> sketch(const Neighbourhood& window) override {
+    if (model_.size == 1 || !find_corners(window)) return std::nullopt;
+    find_stretches();
+    const double offset = frame_(window.centre) - mean_u_;
+    const double origin = 1 / stretches_.front().inverse_y;
+    double first = 0;
+    double second = 0;
+    for (const Stretch& stretch : stretches_) {
+      for (const double depth : {1 / (5 + 3 * stretch.fall), 1 / (1.25 + stretch.fall / 2)}) {
+        const double s = stretch.from + depth * stretch.length;
+        const double value = (1 + s * offset) / ((1 + s * stretch.offset) * stretch.inverse_y);
+        first += stretch.mass * (value - origin);
+        second += stretch.mass * (value - origin) * (value - origin);
+      }
+    }
+    first /= 2 * total_mass_;
+    const double mean = (origin + first) * kappa_ / (kappa_ - 1);
+    const double scatter = std::max(second / (2 * total_mass_) - first * first, 0.0);
+    return Summary{mean, std::sqrt(scatter + mean * mean / (kappa_ * (kappa_ - 2)))};
   }
 
   // At degree 0 the posterior is Pareto's law, with P(θ > τ) = (max y / τ)^κ.
@@ -135,6 +154,13 @@ class CeilingLinePosterior : public Posterior {
 
   double kappa(const Neighbourhood& window) const {
     return window.count() / model_.m - model_.size;
+  }
+
+  bool find_corners(const Neighbourhood& window) {
+    window_ = window;
+    kappa_ = kappa(window);
+    corners_ = window.count() > too_few_ ? hull_.corners(window.first, window.last) : Corners{};
+    return !corners_.empty();
   }
 
   // -Σ ln g(xᵢ) / m at each of `slopes_`

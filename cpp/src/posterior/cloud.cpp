@@ -193,13 +193,17 @@ void Cloud::choose_lattice(Grade grade) {
 
 bool Cloud::take_moments() {
   const double effective = moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
-  // Few nodes say little of the spread, and none that it is small: both lean to a smaller cloud.
+  if (effective == 0) {
+    mean_ = {};
+    factor_ = {};
+  }
+  // Few nodes say little of the spread. They lean to a smaller cloud if they are near its centre,
+  // and to a larger one if the density lies beyond its edge.
   const double lean = dimensions_ / (dimensions_ + 2 * effective);
-  const double smaller = effective > 0 ? 0.25 : 0.02;
+  const double fallback = effective > 0 ? 0.25 + dot(mean_, mean_, dimensions_) / 8 : 0.02;
   for (int i = 0; i < dimensions_; ++i) {
-    if (effective == 0) mean_[i] = 0;
     for (int j = 0; j <= i; ++j) {
-      double entry = (effective > 0 ? (1 - lean) * factor_[i][j] : 0) + (i == j ? lean * smaller : 0);
+      double entry = (1 - lean) * factor_[i][j] + (i == j ? lean * fallback : 0);
       for (int k = 0; k < j; ++k) entry -= factor_[i][k] * factor_[j][k];
       factor_[i][j] = i == j ? std::sqrt(entry) : entry / factor_[j][j];
     }

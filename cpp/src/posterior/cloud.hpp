@@ -17,20 +17,20 @@ class Cloud {
   /// A first guess at the density's centre and at its sd along `dimensions` axes.
   void start(int size, int dimensions, const Coefficients& origin, const CoefficientMatrix& axes);
 
-  /// Moves and stretches the cloud until it fits the density. `weigh(density)` writes the density
-  /// at each node, up to a factor. Its last call is at the final nodes. False if it found no mass.
+  /// Moves and stretches a cloud of few nodes until it roughly fits the density, and tells whether
+  /// it does. `weigh(density)` writes the density at each node, up to a factor. Its last call is
+  /// at the final nodes.
   template <class Weigh>
-  bool settle(Grade grade, const Weigh& weigh) {
-    constexpr int kMostPilots = 60;
-    for (int round = 0; dimensions_ > 0 && round < kMostPilots; ++round) {
-      const bool close = measure(Grade::kPilot, weigh) && misfit() < 2.5;
-      if (close) break;
+  bool settle(const Weigh& weigh) {
+    constexpr int kMostRounds = 60;
+    for (int round = 1;; ++round) {
+      const bool close = measure(Grade::kPilot, weigh) && misfit() < 1.7;
+      if (close || dimensions_ == 0 || round == kMostRounds) return close;
       adapt();
     }
-    return refine(grade, weigh);
   }
 
-  /// Takes a cloud that has found the density to another grade, or to a slightly changed density.
+  /// Takes a settled cloud to a higher grade. False if it finds no mass.
   template <class Weigh>
   bool refine(Grade grade, const Weigh& weigh) {
     constexpr int kMostRounds = 6;

@@ -144,7 +144,7 @@ void CutNormal::integrate(const CoefficientMatrix& factor) {
     for (const double side : {-1.0, 1.0}) walls_.add(unit_vector(p), side, -bound_);
   }
   // ln density = slope · (t - mode) - |rootᵀ (t - mode)|² / 2
-  cloud_.settle(Cloud::Grade::kFine, [&](double* density) {
+  const auto weigh = [&](double* density) {
     const auto from_mode = [&](const Vector& functional) {
       cloud_.evaluate(as_coefficients(functional), -functional.dot(mode), scratch_);
     };
@@ -156,7 +156,9 @@ void CutNormal::integrate(const CoefficientMatrix& factor) {
     }
     cloud_.greatest_excess(walls_, scratch_);
     exponentiate_inside(cloud_.count(), scratch_.data(), density);
-  });
+  };
+  cloud_.settle(weigh);
+  cloud_.refine(Cloud::Grade::kFine, weigh);
 }
 
 }  // namespace locbayes

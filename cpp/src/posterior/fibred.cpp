@@ -6,15 +6,28 @@
 #include "support/normal.hpp"
 
 namespace locbayes {
+namespace {
+
+LOCBAYES_VECTORISED double highest(int count, const double* values) {
+  double peak = 0;
+#pragma omp simd reduction(max : peak)
+  for (int k = 0; k < count; ++k) peak = simd::max(peak, values[k]);
+  return peak;
+}
+
+}  // namespace
 
 Summary FibredPosterior::fit(const Neighbourhood& window) {
-  start_ = begin(window);
-  if (start_.polytope != nullptr && !integrate(Cloud::Grade::kStandard, false)) {
-    start_.polytope = nullptr;
-  }
-  if (start_.polytope == nullptr) return {start_.theta[0], start_.sd, start_.violated};
+  survey(window);
+  if (!refine(Cloud::Grade::kStandard)) return {start_.theta[0], start_.sd, start_.violated};
   const double sd = smooth_marginal(0).sd;
   return {quantile(0.5), sd, false};
+}
+
+std::optional<Summary> FibredPosterior::sketch(const Neighbourhood& window) {
+  if (!survey(window)) return std::nullopt;
+  const Spread spread = take_marginal(start_.polytope->readers()[0]);
+  return Summary{offset_ + spread.mean, spread.sd};
 }
 
 double FibredPosterior::quantile(double probability) {
@@ -43,37 +56,51 @@ FibredPosterior::Start FibredPosterior::stand_in(const Polytope& polytope, doubl
   return start;
 }
 
+bool FibredPosterior::survey(const Neighbourhood& window) {
+  start_ = begin(window);
+  if (start_.polytope == nullptr) return false;
+  list_rows();
+  return cloud_.settle([&](double* density) { weigh_truly(density); });
+}
+
+bool FibredPosterior::refine(Cloud::Grade grade) {
+  if (start_.polytope != nullptr &&
+      !cloud_.refine(grade, [&](double* density) { weigh_truly(density); })) {
+    start_.polytope = nullptr;
+  }
+  return start_.polytope != nullptr;
+}
+
+void FibredPosterior::list_rows() {
+  if (start_.polytope->lists_all()) start_.margin = kInfinity;
+  take_rows(start_.polytope->rows_within(start_.margin), start_.margin);
+}
+
 // Only the rows within a margin cut the fibres. If the mass strays beyond it, the margin grows.
-bool FibredPosterior::integrate(Cloud::Grade grade, bool settled) {
-  Polytope& polytope = *start_.polytope;
-  const Reference& reference = polytope.found();
+void FibredPosterior::weigh_truly(double* density) {
+  const Reference& reference = start_.polytope->found();
   constexpr int kMostRounds = 40;
-  for (int round = 0; round < kMostRounds; ++round) {
-    take_rows(polytope.rows_within(start_.margin), polytope.lists_all() ? kInfinity : start_.margin);
-    const auto weigh_rows = [&](double* density) { weigh(density); };
-    if (!(settled ? cloud_.refine(grade, weigh_rows) : cloud_.settle(grade, weigh_rows))) {
-      return false;
-    }
-    if (polytope.lists_all() || model_.size == 1) break;
+  for (int round = 1;; ++round) {
+    weigh(density);
+    if (start_.margin == kInfinity || model_.size == 1 || round == kMostRounds) return;
+    const double negligible = 1e-3 * highest(cloud_.count(), density);
     double furthest = 0;
     for (const double u : probes_) {
       const Coefficients basis = powers(u, model_.size);
-      furthest = std::max(furthest, excursion(basis, dot(basis, reference.polynomial, model_.size)));
+      const double value = dot(basis, reference.polynomial, model_.size);
+      furthest = std::max(furthest, excursion(basis, value, density, negligible));
     }
-    if (furthest <= reference.slack + start_.margin) break;
-    start_.margin = std::min(1.5 * furthest, 8 * start_.margin);
-    settled = furthest < 2 * start_.margin;
+    if (furthest <= reference.slack + start_.margin) return;
+    start_.margin = std::min(2 * furthest, 16 * start_.margin);
+    list_rows();
   }
-  return true;
 }
 
 Spread FibredPosterior::smooth_marginal(int p) {
   const Coefficients& reader = start_.polytope->readers()[p];
   const Spread spread = take_marginal(reader);
   if (cloud_.grade() == Cloud::Grade::kFine || (p == 0 && !spread.grainy)) return spread;
-  if (integrate(Cloud::Grade::kFine, true)) return take_marginal(reader);
-  start_.polytope = nullptr;
-  return {0, start_.sd};
+  return refine(Cloud::Grade::kFine) ? take_marginal(reader) : Spread{0, start_.sd};
 }
 
 }  // namespace locbayes

@@ -15,6 +15,7 @@ namespace locbayes {
 class FibredPosterior : public Posterior {
  public:
   Summary fit(const Neighbourhood& window) final;
+  std::optional<Summary> sketch(const Neighbourhood& window) final;
   double quantile(double probability) final;
   double coefficient(int p) final;
 
@@ -40,22 +41,26 @@ class FibredPosterior : public Posterior {
   virtual void take_rows(const std::vector<Limits>& rows, double margin) = 0;
   /// Writes the mass of each node's fibre.
   virtual void weigh(double* density) = 0;
-  /// How far the fibres that carry mass take f(u) toward a limit, from `reference`, its value there.
-  virtual double excursion(const Coefficients& basis, double reference) = 0;
+  /// How far the fibres of more than `negligible` mass take f(u) toward a limit, from `reference`.
+  virtual double excursion(const Coefficients& basis, double reference, const double* density,
+                           double negligible) = 0;
   /// Turns to the marginal law of functional · t.
   virtual Spread take_marginal(const Coefficients& functional) = 0;
   virtual double marginal_quantile(double probability) const = 0;
 
   /// The start for a window whose closest polynomial `polytope` has found.
   Start stand_in(const Polytope& polytope, double least_sd, double rounding) const;
-  /// Below this mass, a node is left out of an excursion.
-  double negligible_mass() const { return 4e-3 / cloud_.count(); }
 
   LocalModel model_;
   Cloud cloud_;
 
  private:
-  bool integrate(Cloud::Grade grade, bool settled);
+  /// Settles a cloud of few nodes on the window's posterior, and tells whether that worked.
+  bool survey(const Neighbourhood& window);
+  /// False if the posterior has no volume.
+  bool refine(Cloud::Grade grade);
+  void list_rows();
+  void weigh_truly(double* density);
   Spread smooth_marginal(int p);
 
   double offset_;

@@ -20,7 +20,11 @@ void Polytope::find_centre(double good_enough) { optimise(std::nullopt, good_eno
 bool Polytope::find_lowest(const Coefficients& cost) { return optimise(cost, -kInfinity); }
 
 const std::vector<Limits>& Polytope::rows_within(double margin) {
-  return lists_all() ? all_rows_ : sieve_.near(found_, margin, window_.first, window_.last);
+  return lists_all() ? all_rows_ : sieve_for(margin).near(found_, margin, window_.first, window_.last);
+}
+
+Sieve& Polytope::sieve_for(double margin) {
+  return sieves_.try_emplace(std::ilogb(margin) / 2, sample_, rule_, size_).first->second;
 }
 
 // The optimum over the rows within a margin of the last one is the optimum over all rows, if it
@@ -50,7 +54,7 @@ bool Polytope::optimise(const std::optional<Coefficients>& cost, double good_eno
     for (int p = 0; p < size_ && rule_.above == kInfinity; ++p) height += std::abs(found_.polynomial[p]);
     const double usual = 4 * size_ * height / window_.count();
     margin_ = std::max(usual, std::min(margin, 2 * moved));
-    if (lists_all() || !sieve_.thinned() || margin <= 4 * usual) break;
+    if (lists_all() || !sieve_for(margin).thinned() || margin <= 4 * usual) break;
     margin = std::max(usual, std::min({margin, moved, 1e3 * height}) / 16);
   }
   solved_ = window_;

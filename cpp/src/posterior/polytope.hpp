@@ -1,6 +1,7 @@
 // The polynomials that keep within the limits of a window's rows.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace locbayes {
 class Polytope {
  public:
   Polytope(const Sample& sample, const LimitRule& rule, int size)
-      : sample_(sample), rule_(rule), size_(size), sieve_(sample, rule, size) {}
+      : sample_(sample), rule_(rule), size_(size) {}
 
   /// Moves to a window, on which every |θ_p| is at most `bound`.
   void set_window(const Neighbourhood& window, double bound);
@@ -37,6 +38,7 @@ class Polytope {
  private:
   static constexpr Index kListedInFull = 24;
 
+  Sieve& sieve_for(double margin);
   bool optimise(const std::optional<Coefficients>& cost, double good_enough);
   std::optional<Reference> solve(const std::optional<Coefficients>& cost,
                                  const std::vector<Limits>& rows, double margin);
@@ -44,7 +46,8 @@ class Polytope {
   const Sample& sample_;
   LimitRule rule_;
   int size_;
-  Sieve sieve_;
+  // One for each order of magnitude of the margin, so that requests do not undo one another.
+  std::map<int, Sieve> sieves_;
 
   Neighbourhood window_;
   Frame frame_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "data/neighbourhood.hpp"
 #include "noise/law.hpp"
@@ -44,6 +45,8 @@ class Posterior {
   virtual bool is_empty(const Neighbourhood& /*window*/) { return false; }
   /// A lower bound on the median.
   virtual double floor(const Neighbourhood& /*window*/) { return -kInfinity; }
+  /// A rough fit. It is taken to have the median within 2 sd, and the sd within a factor of 2.
+  virtual std::optional<Summary> sketch(const Neighbourhood& /*window*/) { return std::nullopt; }
   /// True only if `wider`, the median of a wider window, is within `sds` sd of this one's.
   virtual bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double /*sds*/) {
     return false;

@@ -9,7 +9,7 @@ namespace {
 
 // A list this short is quicker to read than to shorten.
 constexpr std::size_t kShort = 64;
-constexpr std::size_t kMostRows = 512;
+constexpr std::size_t kMostRows = 384;
 constexpr std::size_t kThinnedRuns = 128;
 
 template <int kSize, class RowAt>
@@ -47,7 +47,7 @@ const std::vector<Limits>& Sieve::near(const Reference& reference, double margin
   while (depth_ > 0 && (reach = room(stages_[depth_ - 1], reference, margin, first, last)) < 0) {
     --depth_;
   }
-  if (depth_ == 0) reach = sample_.highest_y - sample_.lowest_y + rule_.below;
+  if (depth_ == 0) reach = std::max(sample_.highest_y - sample_.lowest_y + rule_.below, 6.5 * margin);
 
   // Each stage has a quarter of its parent's margin, and of its parent's rows ahead of the window.
   const auto source_size = [&] {

@@ -160,9 +160,9 @@ class SlidingLeastSquares : public BulkPosterior {
         const auto centre = Moments<kSize>::of_point(anchor.frame(centres[i]), 0, 1);
         double direction[kSize];
         equations.forward(centre.sums, direction);
-        double pivot = equations.pivot[0];
+        double pivot = kInfinity;
 #pragma GCC unroll 8
-        for (int p = 1; p < kSize; ++p) pivot = simd::min(equations.pivot[p], pivot);
+        for (int p = 0; p < kSize; ++p) pivot = simd::min(equations.pivot[p], pivot);
         const bool trusted = pivot > least_pivot;
         doubts += trusted ? 0 : 1;
         // f̂ = φᵀ A⁻¹ b and var = mσ² φᵀ A⁻¹ φ, with φ the powers of u at the centre
