@@ -29,10 +29,9 @@ class CeilingPosterior : public FibredPosterior {
                    const DesignRule::Tree& tree)
       : FibredPosterior(model, 0),
         sample_(sample),
-        lowest_reading_(law.lowest_reading()),
+        rule_{0, 0, kInfinity, law.lowest_reading()},
         too_few_(law.too_few_points(model.size, model.m)),
-        lowest_(sample, {0, 0, kInfinity, lowest_reading_}, model.size),
-        mode_(lowest_),
+        lowest_(sample, rule_, model.size),
         design_(sample, tree, model.size) {}
 
   bool is_empty(const Neighbourhood& window) override {
@@ -45,7 +44,7 @@ class CeilingPosterior : public FibredPosterior {
     bound_ = model_.bound;
     if (!model_.bounded() && window.count() <= too_few_) {
       const double* y = sample_.y.data();
-      bound_ = 10 * std::max(*std::max_element(y + window.first, y + window.last), lowest_reading_);
+      bound_ = 10 * std::max(*std::max_element(y + window.first, y + window.last), rule_.lowest);
     }
     design_.cover(window);
     mean_basis_ = design_.mean_basis({1});
@@ -60,31 +59,14 @@ class CeilingPosterior : public FibredPosterior {
       lowest_.find_centre();
       return stand_in(lowest_, bound_ / window.count(), 0);
     }
-    polytope_ = &lowest_;
     const double mean = dot(mean_basis_, lowest_.found().polynomial, size);
     const double scale = mean / (std::max(kappa_, 0.0) + 2);
-    const auto lifted = [&] {
-      Coefficients polynomial = polytope_->found().polynomial;
-      polynomial[0] += scale;
-      design_.follow(polynomial);
-      return polynomial;
-    };
-    reference_ = lifted();
-
-    // The mode minimises Σ ln f, which is Σ f / reference near the reference. Where the reference
-    // is steep and the data are curved, that lies too far for the cloud to find.
+    take_reference(lowest_, scale);
     double tilt = 0;
     for (int p = 1; p < size; ++p) tilt += std::abs(reference_[p]) / mean;
-    for (int round = 0; round < 8 && tilt * tilt * tilt * kappa_ > 8 && !lowest_.lists_all(); ++round) {
-      const Reference before = polytope_->found();
-      mode_.set_window(window, bound_);
-      if (!mode_.find_lowest(scaled(design_.mean_basis(reference_), mean))) break;
-      polytope_ = &mode_;
-      reference_ = lifted();
-      if (drift(before, mode_.found(), size) < 4 * scale) break;
-    }
+    if (tilt * tilt * tilt * kappa_ > 8 && !lowest_.lists_all()) climb(window, mean, scale);
 
-    CoefficientMatrix axes = legendre_axes(size, scale);
+    CoefficientMatrix axes = legendre_axes(size, 1.5 * scale);
     for (int j = 0; j + 1 < size; ++j) axes[j][0] -= dot(mean_basis_, axes[j], size);
     cloud_.start(size, size - 1, reference_, axes);
     Start start = stand_in(*polytope_, scale, 0);
@@ -93,9 +75,31 @@ class CeilingPosterior : public FibredPosterior {
     return start;
   }
 
-  static Coefficients scaled(Coefficients values, double factor) {
-    for (double& value : values) value *= factor;
-    return values;
+  // The reference is lifted to where the posterior lies, which also keeps it away from 0.
+  void take_reference(Polytope& polytope, double lift) {
+    polytope_ = &polytope;
+    reference_ = polytope.found().polynomial;
+    reference_[0] += lift;
+    design_.follow(reference_);
+  }
+
+  // The mode minimises Σ ln f, which is Σ f / reference near the reference. Where the reference
+  // is steep and the data are curved, the mode is too far from the lowest polynomial for the cloud
+  // to find. Each step has a polytope of its own, which moves little from window to window.
+  void climb(const Neighbourhood& window, double mean, double lift) {
+    constexpr std::size_t kMostSteps = 8;
+    steps_.reserve(kMostSteps);
+    for (std::size_t step = 0; step < kMostSteps; ++step) {
+      if (step == steps_.size()) steps_.emplace_back(sample_, rule_, model_.size);
+      Coefficients cost = design_.mean_basis(reference_);
+      for (double& entry : cost) entry *= mean;
+      steps_[step].set_window(window, bound_);
+      if (!steps_[step].find_lowest(cost)) return;
+      const double gain = dot(cost, polytope_->found().polynomial, model_.size) -
+                          dot(cost, steps_[step].found().polynomial, model_.size);
+      take_reference(steps_[step], lift);
+      if (gain < 4 * lift) return;
+    }
   }
 
   // 1/r₁ = min g(xᵢ)/yᵢ and 1/r₂ = max |θ_p(g)|/M. The weights take g as a multiple of the
@@ -144,10 +148,10 @@ class CeilingPosterior : public FibredPosterior {
   }
 
   const Sample& sample_;
-  double lowest_reading_;
+  LimitRule rule_;
   double too_few_;
   Polytope lowest_;
-  Polytope mode_;
+  std::vector<Polytope> steps_;
   DesignRule design_;
 
   // Of the window in hand.
