@@ -125,6 +125,9 @@ def _by_sampling(log_density, centre, design, scale):
         if weight is None:
             root = root / 5
             continue
+        # Far draws count for less, or a heavy tail would stretch the proposal without end.
+        weight /= 1 + (draws[:4096] ** 2).sum(1) / 50
+        weight /= weight.sum()
         centre = weight @ t
         covariance = (t - centre).T * weight @ (t - centre) + root @ root.T * (weight @ weight) / 4
         root = 0.8 * np.linalg.cholesky(covariance)

@@ -1,6 +1,7 @@
 #include "data/sample.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <tuple>
@@ -130,9 +131,14 @@ void rescale_extreme_y(Sample& sample) {
 
 }  // namespace
 
+// The upper quartile of some |y| stands for their size, so that an enormous outlier does not.
 double Sample::y_rounding() const {
-  const double largest = std::max({-lowest_y, highest_y, 0x1p-128});
-  return 4 * std::numeric_limits<double>::epsilon() * largest;
+  std::array<double, 64> sizes{};
+  for (std::size_t k = 0; k < sizes.size(); ++k) sizes[k] = std::abs(y[y.size() * k / sizes.size()]);
+  double* quartile = &sizes[3 * sizes.size() / 4];
+  std::nth_element(sizes.data(), quartile, sizes.data() + sizes.size());
+  const double typical = *quartile > 0 ? *quartile : std::max(-lowest_y, highest_y);
+  return 8 * std::numeric_limits<double>::epsilon() * std::max(typical, 0x1p-192);
 }
 
 Index Sample::end_of_tie(Index i) const {

@@ -39,6 +39,7 @@ double narrowest_band(const Sample& sample, Index first, Index last, int size, H
 double estimate_half_width(const Sample& sample) {
   const Index rows = sample.size();
   if (rows < kSmallestBlock) return std::sqrt(3.0) * residual_sd(sample);
+  const double least = 16 * sample.y_rounding();
   HalfSpaces band;
   double best = kInfinity;
   for (Index length = kSmallestBlock; length <= std::min(rows, kLargestBlock); length *= 2) {
@@ -63,15 +64,15 @@ double estimate_half_width(const Sample& sample) {
     if (estimates.empty()) continue;
     const auto count = static_cast<double>(estimates.size());
     std::sort(estimates.begin(), estimates.end());
-    const double median =
-        (estimates[estimates.size() / 2] + estimates[(estimates.size() - 1) / 2]) / 2;
+    double median = (estimates[estimates.size() / 2] + estimates[(estimates.size() - 1) / 2]) / 2;
+    // Where most blocks are noiseless, as with coarsely rounded readings, the others hold the noise.
+    if (median <= least) median = std::max(estimates[(estimates.size() - 1) * 9 / 10], least);
     // sd(B) / E B ≈ 2 / (N - 3), and a median has 1.25 times the error of a mean.
     const double error = 2.5 / ((points / count - 3) * std::sqrt(count));
     if (median > 1.5 * best) break;
     best = std::min(best, median * (1 + 2 * error));
   }
-  // Most blocks are noiseless, as with coarsely rounded readings: the others hold the noise.
-  return best > 4 * sample.y_rounding() ? best : 4 * residual_sd(sample);
+  return best;
 }
 
 }  // namespace locbayes

@@ -108,7 +108,7 @@ class BandPosterior : public FibredPosterior {
                      high_.data());
     Spread spread = marginal_.spread();
     // A wall makes the cloud's density jump.
-    spread.grainy = spread.grainy || walled_;
+    if (walled_) spread.smoothness = 0;
     return spread;
   }
 

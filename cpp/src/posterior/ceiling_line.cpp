@@ -93,7 +93,7 @@ class CeilingLinePosterior : public Posterior {
     }
     find_stretches();
     Spread spread = integrate(0, kStandard);
-    if (spread.grainy) spread = integrate(0, kFine);
+    if (spread.grainy()) spread = integrate(0, kFine);
     return {quantile(0.5), spread.sd};
   }
 

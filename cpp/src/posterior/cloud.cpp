@@ -9,27 +9,32 @@
 namespace locbayes {
 namespace {
 
-// By dimension and grade. Beyond one node, all are multiples of kBlock.
-constexpr int kCounts[kMaxCoefficients + 1][3] = {
-    {1, 1, 1},          {32, 96, 1024},      {64, 384, 4096},    {256, 1024, 16384},
-    {512, 4096, 32768}, {1024, 8192, 32768}, {2048, 8192, 32768}};
+// Korobov's lattices: coordinate j of node k is k generator^j mod count. Each generator is the odd
+// one below 6000 with the least P₂ criterion, at weight 0.3 a coordinate.
+struct Korobov {
+  int count, generator;
+};
+// By dimension and grade. Beyond one node, all counts are multiples of kBlock.
+constexpr Korobov kLattices[kMaxCoefficients + 1][3] = {
+    {{1, 1}, {1, 1}, {1, 1}},
+    {{32, 1}, {128, 1}, {2048, 1}},
+    {{64, 19}, {768, 335}, {8192, 3457}},
+    {{256, 55}, {2048, 495}, {16384, 3409}},
+    {{512, 115}, {4096, 1453}, {32768, 1475}},
+    {{1024, 67}, {8192, 1049}, {32768, 1103}},
+    {{2048, 363}, {8192, 3385}, {32768, 5915}}};
 constexpr int kBlock = 32;
 
-// The first coordinate is stratified, and the others follow a Kronecker sequence.
-Buffer<double> make_lattice(int dimensions, int count) {
-  // The generalised golden ratio, φ^d = φ + 1, spreads the fractions k φ^-j evenly (Roberts).
-  double ratio = 2;
-  for (int i = 0; i < 64; ++i) ratio = std::pow(1 + ratio, 1.0 / std::max(dimensions, 2));
+Buffer<double> make_lattice(int dimensions, Korobov korobov) {
+  const int count = korobov.count;
   // Heavy tails guard against a poor guess, but in many dimensions they waste most nodes.
   const double spread = dimensions <= 1 ? 1.5 : 1.25;
   Buffer<double> lattice(static_cast<std::size_t>(dimensions + 1) * count, 1);
   double* volume = &lattice[static_cast<std::size_t>(dimensions) * count];
-  for (int j = 0; j < dimensions; ++j) {
-    const double step = j == 0 ? 1.0 / count : std::pow(ratio, -j);
+  for (int j = 0, step = 1; j < dimensions; ++j, step = step * korobov.generator % count) {
     for (int k = 0; k < count; ++k) {
       // v = spread s / √(1 - s²), Student's law with 2 degrees of freedom, for s in (-1, 1)
-      const double edge = 1 - 1.0 / count;
-      const double s = std::clamp(2 * std::fmod((k + 0.5) * step, 1.0) - 1, -edge, edge);
+      const double s = (2.0 * (k * step % count) + 1) / count - 1;
       const double stretch = 1 / std::sqrt(1 - s * s);
       lattice[static_cast<std::size_t>(j) * count + k] = spread * s * stretch;
       volume[k] *= stretch * stretch * stretch;
@@ -40,7 +45,7 @@ Buffer<double> make_lattice(int dimensions, int count) {
 
 template <int kDimensions, int kGrade>
 const double* lattice() {
-  static const Buffer<double> nodes = make_lattice(kDimensions, kCounts[kDimensions][kGrade]);
+  static const Buffer<double> nodes = make_lattice(kDimensions, kLattices[kDimensions][kGrade]);
   return nodes.data();
 }
 
@@ -182,7 +187,7 @@ void Cloud::excess_product(const HalfSpaces& constraints, int first, int last,
 
 void Cloud::choose_lattice(Grade grade) {
   grade_ = grade;
-  count_ = kCounts[dimensions_][static_cast<int>(grade)];
+  count_ = kLattices[dimensions_][static_cast<int>(grade)].count;
   mass_.resize(count_);
   lattice_ = with_constant<0, kMaxCoefficients>(dimensions_, [&](auto dimensions) {
     return with_constant<0, 2>(static_cast<int>(grade), [&](auto known_grade) {
@@ -192,15 +197,15 @@ void Cloud::choose_lattice(Grade grade) {
 }
 
 bool Cloud::take_moments() {
-  const double effective = moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
-  if (effective == 0) {
+  effective_ = moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
+  if (effective_ == 0) {
     mean_ = {};
     factor_ = {};
   }
   // Few nodes say little of the spread. They lean to a smaller cloud if they are near its centre,
   // and to a larger one if the density lies beyond its edge.
-  const double lean = dimensions_ / (dimensions_ + 2 * effective);
-  const double fallback = effective > 0 ? 0.25 + dot(mean_, mean_, dimensions_) / 8 : 0.02;
+  const double lean = dimensions_ / (dimensions_ + 2 * effective_);
+  const double fallback = effective_ > 0 ? 0.25 + dot(mean_, mean_, dimensions_) / 8 : 0.02;
   for (int i = 0; i < dimensions_; ++i) {
     for (int j = 0; j <= i; ++j) {
       double entry = (1 - lean) * factor_[i][j] + (i == j ? lean * fallback : 0);
@@ -208,7 +213,7 @@ bool Cloud::take_moments() {
       factor_[i][j] = i == j ? std::sqrt(entry) : entry / factor_[j][j];
     }
   }
-  return effective > 0;
+  return effective_ > 0;
 }
 
 double Cloud::misfit() const {

@@ -1,6 +1,8 @@
 // Quasi-Monte Carlo nodes that find a density in a few dimensions and settle on it.
 #pragma once
 
+#include <cmath>
+
 #include "locbayes/span.hpp"
 #include "support/buffer.hpp"
 #include "support/linear_program.hpp"
@@ -42,7 +44,8 @@ class Cloud {
   }
 
   Grade grade() const { return grade_; }
-  int dimensions() const { return dimensions_; }
+  /// Whether so few nodes carry the mass that the density must have a spike or a second mode.
+  bool strained() const { return effective_ < 0.7 * std::pow(0.75, dimensions_) * count_; }
   int count() const { return count_; }
   /// The share of the mass at each node.
   Values mass() const { return mass_; }
@@ -80,6 +83,7 @@ class Cloud {
   // `count_` values for each coordinate in turn, and then the volume that each node stands for.
   const double* lattice_ = nullptr;
   Buffer<double> mass_;
+  double effective_ = 0;
   // The density's mean and the Cholesky factor of its covariance, in the cloud's coordinates.
   Coefficients mean_{};
   CoefficientMatrix factor_{};

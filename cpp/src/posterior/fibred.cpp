@@ -20,8 +20,8 @@ LOCBAYES_VECTORISED double highest(int count, const double* values) {
 Summary FibredPosterior::fit(const Neighbourhood& window) {
   survey(window);
   if (!refine(Cloud::Grade::kStandard)) return {start_.theta[0], start_.sd, start_.violated};
-  const double sd = smooth_marginal(0).sd;
-  return {quantile(0.5), sd, false};
+  const double sd = smooth_marginal(0, false).sd;
+  return {marginal_value(0, 0.5), sd, false};
 }
 
 std::optional<Summary> FibredPosterior::sketch(const Neighbourhood& window) {
@@ -30,16 +30,21 @@ std::optional<Summary> FibredPosterior::sketch(const Neighbourhood& window) {
   return Summary{offset_ + spread.mean, spread.sd};
 }
 
+// Few nodes reach into the tails, so their quantiles take a fine cloud.
 double FibredPosterior::quantile(double probability) {
-  const double value = start_.polytope != nullptr
-                           ? offset_ + marginal_quantile(probability)
-                           : start_.theta[0] + start_.sd * normal::quantile(probability);
-  return std::clamp(value, -model_.bound, model_.bound);
+  if (start_.polytope != nullptr) smooth_marginal(0, true);
+  return marginal_value(0, probability);
 }
 
 double FibredPosterior::coefficient(int p) {
-  if (start_.polytope != nullptr) smooth_marginal(p);
-  const double value = start_.polytope != nullptr ? marginal_quantile(0.5) : start_.theta[p];
+  if (start_.polytope != nullptr) smooth_marginal(p, true);
+  return marginal_value(p, 0.5);
+}
+
+double FibredPosterior::marginal_value(int p, double probability) const {
+  const double value = start_.polytope != nullptr
+                           ? marginal_quantile(probability) + (p == 0 ? offset_ : 0)
+                           : start_.theta[p] + start_.sd * normal::quantile(probability);
   return std::clamp(value, -model_.bound, model_.bound);
 }
 
@@ -96,10 +101,13 @@ void FibredPosterior::weigh_truly(double* density) {
   }
 }
 
-Spread FibredPosterior::smooth_marginal(int p) {
+Spread FibredPosterior::smooth_marginal(int p, bool fine) {
   const Coefficients& reader = start_.polytope->readers()[p];
   const Spread spread = take_marginal(reader);
-  if (cloud_.grade() == Cloud::Grade::kFine || (p == 0 && !spread.grainy)) return spread;
+  // Small windows have heavy tails, which a single node may stand for.
+  const bool strained = start_.polytope->lists_all() && cloud_.strained();
+  const bool enough = !fine && !spread.grainy() && !strained;
+  if (enough || cloud_.grade() == Cloud::Grade::kFine) return spread;
   return refine(Cloud::Grade::kFine) ? take_marginal(reader) : Spread{0, start_.sd};
 }
 

@@ -61,7 +61,9 @@ class FibredPosterior : public Posterior {
   bool refine(Cloud::Grade grade);
   void list_rows();
   void weigh_truly(double* density);
-  Spread smooth_marginal(int p);
+  /// Turns to the marginal of θ_p, on a fine cloud if told to or if the mixture needs one.
+  Spread smooth_marginal(int p, bool fine);
+  double marginal_value(int p, double probability) const;
 
   double offset_;
   std::vector<double> probes_;

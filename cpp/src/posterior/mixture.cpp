@@ -17,7 +17,7 @@ LOCBAYES_VECTORISED Spread total_spread(int count, const double* mass, const dou
   for (int k = 0; k < count; ++k) {
     between += mass[k] > 0 ? mass[k] * (means[k] - mean) * (means[k] - mean) : 0.0;
   }
-  return {mean, std::sqrt(within + between), 50 * within < between};
+  return {mean, std::sqrt(within + between), within / (within + between + 1e-300)};
 }
 
 LOCBAYES_VECTORISED void stretch(int count, const double* low, const double* high, double* middle,

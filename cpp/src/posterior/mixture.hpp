@@ -13,8 +13,11 @@ namespace locbayes {
 struct Spread {
   double mean = 0;
   double sd = 0;
-  /// The parts are narrow beside their scatter. Such a mixture needs many to have a smooth CDF.
-  bool grainy = false;
+  /// The share of the variance that lies within the parts. The less, the more steps the CDF has.
+  double smoothness = 1;
+
+  /// Whether the mixture needs many more parts than usual.
+  bool grainy() const { return smoothness < 0.02; }
 };
 
 /// The spread of a mixture whose parts have these means and variances.
@@ -29,8 +32,9 @@ struct Cumulative {
 /// result need only be better than the quadrature behind it.
 template <class Function>
 double invert(const Function& cumulative, double probability, const Spread& spread, bool exact) {
-  // The last step squares this error.
-  const double tolerance = (exact ? 1e-8 : 4e-2) * std::min(probability, 1 - probability);
+  // Where the density is smooth, the last step squares this error.
+  const double tolerance = (exact ? 1e-8 : std::clamp(0.05 * spread.smoothness, 1e-3, 0.03)) *
+                           std::min(probability, 1 - probability);
   // Cantelli's inequality
   double low = spread.mean - spread.sd * std::sqrt((1 - probability) / probability);
   double high = spread.mean + spread.sd * std::sqrt(probability / (1 - probability));

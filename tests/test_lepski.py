@@ -1,0 +1,156 @@
+"""The chosen window, against a literal transcription of the rule."""
+
+import brute_force
+import calibrate
+import numpy as np
+import problems
+import pytest
+from laws import LAWS, curve, known
+
+import locbayes as lb
+
+GAMMA = {"gaussian": 2, "uniform": 1, "multiplicative_uniform": 1}
+
+
+def ladder_at(law, x, y, centre, degree, m, bound):
+    """(estimate, sd, count) for each rung, or None where no polynomial fits."""
+    rungs = []
+    for level in range(60):
+        h = np.ptp(x) / 2**level
+        inside = np.abs(x - centre) <= h / 2 * (1 + 1e-12)
+        distinct = np.unique(x[inside]).size
+        too_small = law == "multiplicative_uniform" and inside.sum() <= m * (degree + 3)
+        if distinct <= degree or (too_small and level > 0):
+            break
+        # Without a bound the fit ignores h, so one wide window gives this rung from its own rows.
+        method = lb.Window(4.0, degree, m) if bound is None else lb.Lepski(degree, np.inf, m, bound, h)
+        fit = lb.regress(x[inside], y[inside], noise=known(law), method=method, threads=1)
+        row = np.flatnonzero(x[inside] == centre)[0]
+        empty = fit.violated[row] or fit.bandwidth[row] < h
+        rungs.append(None if empty else (fit.estimate[row], fit.std[row], inside.sum()))
+        if distinct == 1:
+            break
+    return rungs
+
+
+def literal_index(rungs, threshold):
+    for k, wide in enumerate(rungs):
+        if wide is not None and all(
+            abs(wide[0] - rungs[level][0]) <= threshold(level, *rungs[level][1:])
+            for level in range(k + 1, len(rungs))
+        ):
+            return k
+    return len(rungs) - 1
+
+
+def chosen_index(fit, x):
+    return np.rint(np.log2(np.ptp(x) / fit.bandwidth)).astype(int)
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize(
+    ("degree", "m", "bound", "scattered"),
+    [(0, 1, None, True), (1, 1, None, False), (1, 2, None, True), (2, 1, None, True), (0, 2, 15, False)],
+)
+def test_a_given_rho_picks_the_literal_index(law, degree, m, bound, scattered):
+    x, y, _ = curve(law, 150, degree, scattered=scattered)
+    rows = np.arange(0, 150, 7)
+    ladders = [ladder_at(law, x, y, x[row], degree, m, bound) for row in rows]
+    for rho in np.array([0.7, 2, 5]) * (8 if law == "multiplicative_uniform" else 1):
+
+        def threshold(level, sd, count, rho=rho):
+            return rho * ((1 + level * np.log(2)) / count) ** (1 / GAMMA[law])
+
+        fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree, rho, m, bound))
+        expected = [literal_index(rungs, threshold) for rungs in ladders]
+        assert len(set(expected)) > 1
+        np.testing.assert_array_equal(chosen_index(fit, x)[rows], expected)
+
+
+def whole_ladder(law, x, y, degree):
+    """The rungs of every point at once, each from one window with no threshold."""
+    columns = []
+    for level in range(40):
+        h = np.ptp(x) / 2**level
+        counts = np.searchsorted(x, x + h / 2 + 1e-14) - np.searchsorted(x, x - h / 2 - 1e-14)
+        exists = counts > (degree + 3 if law == "multiplicative_uniform" else degree)
+        if not exists.any():
+            break
+        fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree, np.inf, h_max=h))
+        columns.append((exists, fit.bandwidth == h, fit.estimate, fit.std, counts))
+        if counts.max() == 1:
+            break
+    return [
+        [(v[i], s[i], c[i]) if fits[i] else None for exists, fits, v, s, c in columns if exists[i]]
+        for i in range(x.size)
+    ]
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("degree", [0, 1, 2])
+@pytest.mark.parametrize("scattered", [False, True])
+def test_the_calibrated_rho_picks_the_literal_index_at_every_point(law, degree, scattered):
+    x, y, _ = curve(law, 1500, 1, scattered=scattered)
+    fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree))
+
+    def threshold(level, sd, count):
+        return TABLED_RHO[law][degree] * sd * (1 + level * np.log(2)) ** (1 / GAMMA[law])
+
+    expected = [literal_index(rungs, threshold) for rungs in whole_ladder(law, x, y, degree)]
+    np.testing.assert_array_equal(chosen_index(fit, x), expected)
+
+
+TABLED_RHO = {
+    "gaussian": [1.4, 1.4, 1.4],
+    "uniform": [1, 1, 1],
+    "multiplicative_uniform": [2.3, 2.3, 2.3],
+}
+
+
+@pytest.mark.parametrize("law", LAWS[:2])
+def test_the_tabled_rho_meets_the_propagation_condition(law):
+    ladders = calibrate.pure_noise(law, 1, 300)
+    assert calibrate.calibrate(ladders) == pytest.approx(TABLED_RHO[law][1], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("law", "method", "c3"),
+    [
+        (lb.noise.Gaussian(3.0), lb.Lepski(0, "theory", m=2), 1 / (8 * 3.0**2)),
+        (lb.noise.Uniform(0.5), lb.Lepski(0, "theory"), 1),
+        (lb.noise.MultiplicativeUniform(), lb.Lepski(0, "theory", m=2, bound=4), 1 / (2 * 4)),
+    ],
+)
+def test_the_theoretical_rho_of_a_constant(law, method, c3):
+    gamma = 2 if isinstance(law, lb.noise.Gaussian) else 1
+    rho = (2 ** (3 * gamma + 1) * (2 * gamma + 4) / (c3 * gamma)) ** (1 / gamma)
+    y = np.random.default_rng(0).uniform(0, 1, 50)
+    assert lb.regress(np.arange(50), y, noise=law, method=method).method.rho == pytest.approx(rho)
+
+
+def test_the_theoretical_rho_grows_with_the_least_eigenvalue_of_the_design():
+    x, y, _ = curve("uniform", 200)
+    design = np.vander((x - (x[0] + x[-1]) / 2) / np.ptp(x), 3)
+    c3 = np.linalg.eigvalsh(design.T @ design / 200)[0] / 3 / 2
+    fit = lb.regress(x, y, noise=known("uniform"), method=lb.Lepski(2, "theory"))
+    assert fit.method.rho == pytest.approx(2**4 * 6 * 3 / c3)
+
+
+def test_an_outlier_under_uniform_noise_spoils_only_its_neighbours():
+    x, y, f = curve("uniform", 2000, scattered=False)
+    y[500] += 50
+    fit = lb.regress(x, y, noise="uniform", method=lb.Lepski())
+    assert not fit.violated.any()
+    assert np.abs(fit.estimate - f)[~brute_force.window(x, x[500], 0.01)][:1100].max() < 0.7
+
+
+@pytest.mark.parametrize(
+    ("law", "spline"), [("gaussian", 0.094), ("uniform", 0.087), ("multiplicative_uniform", 0.050)]
+)
+def test_defaults_beat_a_smoothing_spline(law, spline):
+    def error(signal, seed):
+        x, y, truth = problems.curve(signal, law, seed=seed)
+        return np.mean((lb.regress(x, y, noise=law, method=lb.Lepski()).estimate - truth) ** 2)
+
+    errors = [np.mean([error(signal, seed) for seed in range(2)]) for signal in problems.SIGNALS]
+    assert np.exp(np.mean(np.log(errors))) < spline
