@@ -2,8 +2,8 @@
 
 import brute_force
 import calibrate
+import lepski_scores
 import numpy as np
-import problems
 import pytest
 from laws import LAWS, curve, known
 
@@ -101,9 +101,9 @@ def test_the_calibrated_rho_picks_the_literal_index_at_every_point(law, degree, 
 
 
 TABLED_RHO = {
-    "gaussian": [1.4, 1.4, 1.4],
-    "uniform": [1, 1, 1],
-    "multiplicative_uniform": [2.3, 2.3, 2.3],
+    "gaussian": [1.43, 1.31, 1.40],
+    "uniform": [0.90, 1.00, 1.12],
+    "multiplicative_uniform": [4.00, 2.69, 2.64],
 }
 
 
@@ -144,13 +144,6 @@ def test_an_outlier_under_uniform_noise_spoils_only_its_neighbours():
     assert np.abs(fit.estimate - f)[~brute_force.window(x, x[500], 0.01)][:1100].max() < 0.7
 
 
-@pytest.mark.parametrize(
-    ("law", "spline"), [("gaussian", 0.094), ("uniform", 0.087), ("multiplicative_uniform", 0.050)]
-)
-def test_defaults_beat_a_smoothing_spline(law, spline):
-    def error(signal, seed):
-        x, y, truth = problems.curve(signal, law, seed=seed)
-        return np.mean((lb.regress(x, y, noise=law, method=lb.Lepski()).estimate - truth) ** 2)
-
-    errors = [np.mean([error(signal, seed) for seed in range(2)]) for signal in problems.SIGNALS]
-    assert np.exp(np.mean(np.log(errors))) < spline
+@pytest.mark.parametrize("law", LAWS)
+def test_defaults_beat_a_smoothing_spline(law):
+    assert lepski_scores.score(lepski_scores.errors(law, seeds=2)) < lepski_scores.SMOOTH_SPLINE[law]
