@@ -1,9 +1,11 @@
 """Find the calibrated ρ of each law and degree, which the laws' source files hold as tables.
 
-It is the smallest ρ at which, on pure noise, stopping early adds at most a quarter to the risk of
+It is the smallest ρ at which, on pure noise, stopping early adds at most 5% to the risk of
 the widest window (Spokoiny and Vial's propagation condition):
 
-    E (chosen − widest)² ≤ E (widest − f)² / 4
+    E |chosen − widest| ≤ 0.05 E |widest − f|
+
+The risk is absolute, since a squared one hangs on rare events under the multiplicative law.
 
 Usage: python bench/calibrate.py LAW DEGREE [DRAWS]
 """
@@ -19,7 +21,7 @@ from problems import NOISES, Array
 import locbayes as lb
 
 POINTS = 512
-ADDED_RISK = 0.25
+ADDED_RISK = 0.05
 KNOWN_LAWS = {
     "gaussian": lb.noise.Gaussian(1.0),
     "uniform": lb.noise.Uniform(3**0.5),
@@ -40,7 +42,7 @@ class Ladders:
         for error, unit in zip(self.error[::-1], self.unit[::-1], strict=True):
             chosen = np.where((low <= error) & (error <= high), error, chosen)
             low, high = np.fmax(low, error - rho * unit), np.fmin(high, error + rho * unit)
-        return float(np.mean((chosen - self.error[0]) ** 2) / np.mean(self.error[0] ** 2))
+        return float(np.abs(chosen - self.error[0]).mean() / np.abs(self.error[0]).mean())
 
 
 def pure_noise(law: str, degree: int, draws: int) -> Ladders:

@@ -101,15 +101,15 @@ def test_the_calibrated_rho_picks_the_literal_index_at_every_point(law, degree, 
 
 
 TABLED_RHO = {
-    "gaussian": [1.43, 1.31, 1.40],
-    "uniform": [0.90, 1.00, 1.12],
-    "multiplicative_uniform": [4.00, 2.69, 2.64],
+    "gaussian": [1.49, 1.39, 1.46],
+    "uniform": [0.93, 1.07, 1.16],
+    "multiplicative_uniform": [3.07, 2.11, 2.00],
 }
 
 
-@pytest.mark.parametrize("law", LAWS[:2])
+@pytest.mark.parametrize("law", LAWS)
 def test_the_tabled_rho_meets_the_propagation_condition(law):
-    ladders = calibrate.pure_noise(law, 1, 300)
+    ladders = calibrate.pure_noise(law, 1, 200)
     assert calibrate.calibrate(ladders) == pytest.approx(TABLED_RHO[law][1], rel=0.1)
 
 

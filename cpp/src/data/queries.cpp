@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
-#include <vector>
 
 #include "support/require.hpp"
+#include "support/sort.hpp"
 
 namespace locbayes {
 
@@ -17,13 +16,17 @@ Queries::Queries(Values x, const Sample& sample) : x_(x.size()) {
     x_[i] = std::clamp(x[i], sample.x.front(), sample.x.back());
   }
   if (std::is_sorted(x_.begin(), x_.end())) return;
-  std::vector<std::pair<double, Index>> points(x.size());
+  struct Point {
+    double x;
+    Index row;
+  };
+  Buffer<Point> points(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) points[i] = {x_[i], static_cast<Index>(i)};
-  std::sort(points.begin(), points.end());
+  sort_by_x(points, [](const Point& a, const Point& b) { return a.x < b.x; }, 1);
   rows_.resize(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) {
-    x_[i] = points[i].first;
-    rows_[i] = points[i].second;
+    x_[i] = points[i].x;
+    rows_[i] = points[i].row;
   }
 }
 

@@ -10,6 +10,7 @@
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 #include "support/simd.hpp"
+#include "support/sort.hpp"
 
 namespace locbayes {
 namespace {
@@ -59,7 +60,7 @@ bool take_clean_rows(Values x, Values y, int threads, Sample& sample) {
   return true;
 }
 
-void take_any_rows(Values x, Values y, Values weights, Sample& sample) {
+void take_any_rows(Values x, Values y, Values weights, int threads, Sample& sample) {
   struct Row {
     double x, y;
     Index index;
@@ -78,9 +79,7 @@ void take_any_rows(Values x, Values y, Values weights, Sample& sample) {
     if (a.x != b.x) return a.x < b.x;
     return std::tuple(a.y, weight(a.index)) < std::tuple(b.y, weight(b.index));
   };
-  if (!std::is_sorted(rows.begin(), rows.end(), precedes)) {
-    std::sort(rows.begin(), rows.end(), precedes);
-  }
+  sort_by_x(rows, precedes, threads);
   sample.x.resize(rows.size());
   sample.y.resize(rows.size());
   sample.rows.resize(rows.size());
@@ -165,7 +164,7 @@ Sample make_sample(Values x, Values y, Values weights, int threads) {
   sample.caller_rows = x.size();
   const bool all_weighted = check_weights(weights, x.size());
   if (!all_weighted || !take_clean_rows(x, y, threads, sample)) {
-    take_any_rows(x, y, weights, sample);
+    take_any_rows(x, y, weights, threads, sample);
   }
   const double span = sample.span();
   require(span == 0 || (span > 1e-250 && span < 1e300), "x spans ", span,

@@ -29,7 +29,7 @@ class GaussianLaw : public AdditiveLaw {
 
   // m widens the posterior by √m and leaves the estimate alone.
   double calibrated_rho(int degree, double m) const override {
-    return std::array<double, kMaxDegree + 1>{1.43, 1.31, 1.40, 1.30, 1.34, 1.30}[degree] / std::sqrt(m);
+    return std::array<double, kMaxDegree + 1>{1.49, 1.39, 1.46, 1.39, 1.45, 1.40}[degree] / std::sqrt(m);
   }
 
  private:

@@ -38,7 +38,7 @@ class MultiplicativeUniformLaw : public Law {
   }
 
   double calibrated_rho(int degree, double /*m*/) const override {
-    return std::array<double, kMaxDegree + 1>{4.00, 2.69, 2.64, 2.6,2.6,2.6}[degree];
+    return std::array<double, kMaxDegree + 1>{3.07, 2.11, 2.00, 1.96, 2.58, 1.81}[degree];
   }
 
  private:

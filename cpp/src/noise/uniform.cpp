@@ -23,7 +23,7 @@ class UniformLaw : public AdditiveLaw {
   double separation(double /*m*/, double /*bound*/) const override { return 1 / (2 * size()); }
 
   double calibrated_rho(int degree, double /*m*/) const override {
-    return std::array<double, kMaxDegree + 1>{0.90, 1.00, 1.12, 1.10, 1.14, 1.00}[degree];
+    return std::array<double, kMaxDegree + 1>{0.93, 1.07, 1.16, 1.16, 1.20, 1.18}[degree];
   }
 
  private:

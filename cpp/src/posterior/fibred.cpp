@@ -105,8 +105,10 @@ Spread FibredPosterior::smooth_marginal(int p, bool fine) {
   const Coefficients& reader = start_.polytope->readers()[p];
   const Spread spread = take_marginal(reader);
   // Small windows have heavy tails, which a single node may stand for.
-  const bool strained = start_.polytope->lists_all() && cloud_.strained();
-  const bool enough = !fine && !spread.grainy() && !strained;
+  constexpr Index kHeavyTailed = 256;
+  const bool strained = start_.polytope->rows() <= kHeavyTailed && cloud_.strained();
+  // From two dimensions on, the standard cloud has nodes enough for a CDF with steps.
+  const bool enough = !fine && !strained && (model_.size > 2 || !spread.grainy());
   if (enough || cloud_.grade() == Cloud::Grade::kFine) return spread;
   return refine(Cloud::Grade::kFine) ? take_marginal(reader) : Spread{0, start_.sd};
 }

@@ -29,6 +29,7 @@ class Polytope {
 
   /// The rows whose limits come within `margin` of what was found, beyond its slack.
   const std::vector<Limits>& rows_within(double margin);
+  Index rows() const { return window_.count(); }
   /// Whether the window is so small that every row is listed, whatever the margin.
   bool lists_all() const { return window_.count() <= kListedInFull; }
 
