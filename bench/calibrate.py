@@ -16,9 +16,9 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
-from problems import NOISES, Array
 
 import locbayes as lb
+from problems import NOISES, Array
 
 POINTS = 512
 ADDED_RISK = 0.05
@@ -59,7 +59,9 @@ def pure_noise(law: str, degree: int, draws: int) -> Ladders:
             lb.regress(x, y, noise=KNOWN_LAWS[law], method=method, threads=1)
             for y in NOISES[law][1](np.random.default_rng(0), np.ones((draws, POINTS)))
         ]
-        errors.append(np.where(counts >= fewest, [fit.estimate - 1 for fit in fits], np.nan).ravel())
+        errors.append(
+            np.where(counts >= fewest, [fit.estimate - 1 for fit in fits], np.nan).ravel()
+        )
         units.append(np.ravel([fit.std for fit in fits]) * (1 + level * np.log(2)) ** (1 / gamma))
     return Ladders(np.array(errors), np.array(units))
 

@@ -8,9 +8,9 @@ Usage: python bench/lepski_scores.py
 from __future__ import annotations
 
 import numpy as np
-import problems
 
 import locbayes as lb
+import problems
 
 # R 4.2 on the same draws, with its own choice of smoothing.
 SMOOTH_SPLINE = {"gaussian": 0.094, "uniform": 0.087, "multiplicative_uniform": 0.050}
@@ -19,9 +19,13 @@ SMOOTH_SPLINE = {"gaussian": 0.094, "uniform": 0.087, "multiplicative_uniform": 
 def errors(law: str, seeds: int = 5) -> list[float]:
     def error(signal: str, seed: int) -> float:
         x, y, truth = problems.curve(signal, law, seed=seed)
-        return float(np.mean((lb.regress(x, y, noise=law, method=lb.Lepski()).estimate - truth) ** 2))
+        return float(
+            np.mean((lb.regress(x, y, noise=law, method=lb.Lepski()).estimate - truth) ** 2)
+        )
 
-    return [sum(error(signal, seed) for seed in range(seeds)) / seeds for signal in problems.SIGNALS]
+    return [
+        sum(error(signal, seed) for seed in range(seeds)) / seeds for signal in problems.SIGNALS
+    ]
 
 
 def score(by_signal: list[float]) -> float:

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from itertools import product
 
 import fastlowess
-import problems
-from timing import best_seconds
 
 import locbayes as lb
+import problems
+from timing import best_seconds
 
 SIZES = (10**5, 10**6)
 LAWS = ("gaussian", "uniform", "multiplicative_uniform")

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from calibrate import KNOWN_LAWS
 from matplotlib import pyplot
 from matplotlib.axes import Axes
-from problems import NOISES, Array
 
 import locbayes as lb
+from calibrate import KNOWN_LAWS
+from problems import NOISES, Array
 
 GAMMA = {"gaussian": 2, "uniform": 1, "multiplicative_uniform": 1}
 SIZES = 2 ** np.arange(7, 15)
@@ -22,7 +22,11 @@ FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "rates.png"
 
 
 def errors(
-    law: str, f: Callable[[Array], Array], method: lb.Window | lb.Minimax | lb.Lepski, n: int, draws: int
+    law: str,
+    f: Callable[[Array], Array],
+    method: lb.Window | lb.Minimax | lb.Lepski,
+    n: int,
+    draws: int,
 ) -> Array:
     """The error at x = ½ in each of `draws` samples of n + 1 evenly spaced points."""
     x = np.linspace(0, 1, n + 1)
@@ -34,7 +38,9 @@ def errors(
     return np.array([fit.estimate[n // 2] for fit in fits]) - truth[n // 2]
 
 
-def risks(law: str, f: Callable[[Array], Array], method: lb.Window | lb.Minimax | lb.Lepski) -> Array:
+def risks(
+    law: str, f: Callable[[Array], Array], method: lb.Window | lb.Minimax | lb.Lepski
+) -> Array:
     return np.array([np.sqrt(np.mean(errors(law, f, method, n, 300) ** 2)) for n in SIZES])
 
 
@@ -69,7 +75,9 @@ def cusp(ax: Axes, law: str) -> None:
 def tail(ax: Axes, law: str) -> None:
     """Fits ln P(N^(1/γ) |error| ≥ ε) = a − c ε^γ, for the γ that fits best."""
     n = 256
-    scaled = np.abs(errors(law, np.ones_like, lb.Window(1, degree=0), n, 200_000)) * n ** (1 / GAMMA[law])
+    scaled = np.abs(errors(law, np.ones_like, lb.Window(1, degree=0), n, 200_000)) * n ** (
+        1 / GAMMA[law]
+    )
     chance = np.geomspace(0.1, 2e-4, 30)
     epsilon = np.quantile(scaled, 1 - chance)
     powers = np.arange(0.5, 3, 0.01)

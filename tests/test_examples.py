@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from laws import LAWS
 
 import locbayes as lb
+from laws import LAWS
 
 ROOT = Path(__file__).parents[1]
 NILE = ROOT / "examples" / "data" / "nile.csv"

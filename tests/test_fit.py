@@ -6,10 +6,10 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
-from laws import LAWS, curve, draw, known
 from matplotlib.figure import Figure
 
 import locbayes as lb
+from laws import LAWS, curve, draw, known
 
 
 @pytest.mark.parametrize("law", LAWS)

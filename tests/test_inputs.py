@@ -5,9 +5,9 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from laws import ADDITIVE, LAWS, curve
 
 import locbayes as lb
+from laws import ADDITIVE, LAWS, curve
 
 X = np.arange(40.0)
 Y = np.random.default_rng(0).integers(1, 30, 40).astype(float)

@@ -1,13 +1,13 @@
 """The chosen window, against a literal transcription of the rule."""
 
+import numpy as np
+import pytest
+
 import brute_force
 import calibrate
 import lepski_scores
-import numpy as np
-import pytest
-from laws import LAWS, curve, known
-
 import locbayes as lb
+from laws import LAWS, curve, known
 
 GAMMA = {"gaussian": 2, "uniform": 1, "multiplicative_uniform": 1}
 
@@ -23,7 +23,9 @@ def ladder_at(law, x, y, centre, degree, m, bound):
         if distinct <= degree or (too_small and level > 0):
             break
         # Without a bound the fit ignores h, so one wide window gives this rung from its own rows.
-        method = lb.Window(4.0, degree, m) if bound is None else lb.Lepski(degree, np.inf, m, bound, h)
+        method = (
+            lb.Window(4.0, degree, m) if bound is None else lb.Lepski(degree, np.inf, m, bound, h)
+        )
         fit = lb.regress(x[inside], y[inside], noise=known(law), method=method, threads=1)
         row = np.flatnonzero(x[inside] == centre)[0]
         empty = fit.violated[row] or fit.bandwidth[row] < h
@@ -50,7 +52,13 @@ def chosen_index(fit, x):
 @pytest.mark.parametrize("law", LAWS)
 @pytest.mark.parametrize(
     ("degree", "m", "bound", "scattered"),
-    [(0, 1, None, True), (1, 1, None, False), (1, 2, None, True), (2, 1, None, True), (0, 2, 15, False)],
+    [
+        (0, 1, None, True),
+        (1, 1, None, False),
+        (1, 2, None, True),
+        (2, 1, None, True),
+        (0, 2, 15, False),
+    ],
 )
 def test_a_given_rho_picks_the_literal_index(law, degree, m, bound, scattered):
     x, y, _ = curve(law, 150, degree, scattered=scattered)
@@ -146,4 +154,6 @@ def test_an_outlier_under_uniform_noise_spoils_only_its_neighbours():
 
 @pytest.mark.parametrize("law", LAWS)
 def test_defaults_beat_a_smoothing_spline(law):
-    assert lepski_scores.score(lepski_scores.errors(law, seeds=2)) < lepski_scores.SMOOTH_SPLINE[law]
+    assert (
+        lepski_scores.score(lepski_scores.errors(law, seeds=2)) < lepski_scores.SMOOTH_SPLINE[law]
+    )

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from laws import curve, known
 
 import locbayes as lb
+from laws import curve, known
 
 
 @pytest.mark.parametrize(("beta", "degree"), [(0.5, 0), (1, 0), (1.5, 1), (2, 1), (3, 2), (3.2, 3)])

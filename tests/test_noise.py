@@ -1,11 +1,11 @@
 """Estimated noise parameters."""
 
 import numpy as np
-import problems
 import pytest
-from laws import curve, draw
 
 import locbayes as lb
+import problems
+from laws import curve, draw
 
 QUICK = lb.Lepski(degree=0)
 
@@ -24,7 +24,11 @@ def test_parameters_survive_jumps_and_peaks(signal, scattered):
 def test_the_half_width_converges_faster_than_a_mean_could():
     rng = np.random.default_rng(0)
     y = rng.uniform(-2, 2, 10_000)
-    assert 2 <= lb.regress(np.arange(y.size), y, noise="uniform", method=QUICK).noise.half_width < 2.004
+    assert (
+        2
+        <= lb.regress(np.arange(y.size), y, noise="uniform", method=QUICK).noise.half_width
+        < 2.004
+    )
 
 
 @pytest.mark.parametrize(("law", "parameter"), [("gaussian", "sd"), ("uniform", "half_width")])

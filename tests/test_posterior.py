@@ -1,11 +1,11 @@
 """θ̂ is the vector of marginal medians, against brute-force integration."""
 
-import brute_force
 import numpy as np
 import pytest
-from laws import ADDITIVE, LAWS, draw, known
 
+import brute_force
 import locbayes as lb
+from laws import ADDITIVE, LAWS, draw, known
 
 TOLERANCE_IN_SD = {1: 0.01, 2: 0.05, 3: 0.05}
 
@@ -70,7 +70,9 @@ def test_a_bound_far_below_gaussian_data(degree):
 def test_weights_divide_the_scale_by_their_root(law, degree):
     rng = np.random.default_rng(3)
     x, weights = np.sort(rng.uniform(0, 1, 80)), rng.uniform(0.2, 5, 80)
-    check(law, x, draw(law, np.full(80, 2.0), rng, weights**-0.5), 0.4, 2.1, degree, weights=weights)
+    check(
+        law, x, draw(law, np.full(80, 2.0), rng, weights**-0.5), 0.4, 2.1, degree, weights=weights
+    )
 
 
 @pytest.mark.parametrize("law", LAWS)

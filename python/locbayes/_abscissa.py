@@ -68,7 +68,9 @@ class Abscissa:
         if array.dtype.kind in "iu":
             # Both halves of a 64-bit integer are exact as floats.
             wide = array.astype(np.uint64 if array.dtype.kind == "u" else np.int64)
-            high, low = (half.astype(np.float64) for half in np.divmod(wide, wide.dtype.type(2**32)))
+            high, low = (
+                half.astype(np.float64) for half in np.divmod(wide, wide.dtype.type(2**32))
+            )
             return np.asarray((high - self.origin // 2**32) * 2**32 + (low - self.origin % 2**32))
         return as_floats(array, "x") - float(self.origin)
 

@@ -48,7 +48,8 @@ class Fit {
 
   /// The law with every parameter filled in.
   const Noise& noise() const;
-  /// The method as it ran: Minimax as its Window, Lepski with h_max and a theoretical rho filled in.
+  /// The method as it ran: Minimax as its Window, Lepski with h_max and a theoretical rho filled
+  /// in.
   const Method& method() const;
   /// The observed rows, by rising x.
   Points data() const;

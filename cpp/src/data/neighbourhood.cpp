@@ -50,7 +50,8 @@ LOCBAYES_INLINE void advance(Values x, const double* centres, double offset, Str
   const Index i = stream.next;
   if (i + kGroup > stream.end || stream.known + kFarAhead > static_cast<Index>(x.size()) ||
       centres[i + kGroup - 1] + offset >= x[stream.known + kFarAhead - 1]) {
-    if (i < stream.end) ranks[stream.next++] = stream.known = rank(x, centres[i] + offset, stream.known);
+    if (i < stream.end)
+      ranks[stream.next++] = stream.known = rank(x, centres[i] + offset, stream.known);
     return;
   }
   std::int64_t passed[kGroup] = {};
@@ -62,7 +63,8 @@ LOCBAYES_INLINE void advance(Values x, const double* centres, double offset, Str
       // Rounding never changes the sign of a difference.
       std::uint64_t beyond = 0;
 #pragma GCC unroll 16
-      for (Index j = 0; j < kAhead; ++j) beyond += simd::bit_cast<std::uint64_t>(target - ahead[j]) >> 63;
+      for (Index j = 0; j < kAhead; ++j)
+        beyond += simd::bit_cast<std::uint64_t>(target - ahead[j]) >> 63;
       passed[k] += kAhead - static_cast<std::int64_t>(beyond);
     }
     ahead += kAhead;
@@ -116,7 +118,8 @@ Neighbourhood halve(const Sample& sample, const Neighbourhood& window) {
           rank(x, window.centre + reach, window.first)};
 }
 
-void find_neighbourhoods(const Sample& sample, Values centres, double width, Neighbourhoods& found) {
+void find_neighbourhoods(const Sample& sample, Values centres, double width,
+                         Neighbourhoods& found) {
   const double reach = width / 2 + x_rounding(sample);
   found.centres = centres;
   found.width = width;

@@ -101,8 +101,8 @@ void take_any_rows(Values x, Values y, Values weights, int threads, Sample& samp
 
 // Returns whether every weight is positive.
 bool check_weights(Values weights, std::size_t rows) {
-  require(weights.empty() || weights.size() == rows, "weights and y differ in length: ",
-          weights.size(), " and ", rows);
+  require(weights.empty() || weights.size() == rows,
+          "weights and y differ in length: ", weights.size(), " and ", rows);
   bool positive = true;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     require(weights[i] >= 0 && weights[i] < kInfinity,
@@ -133,7 +133,8 @@ void rescale_extreme_y(Sample& sample) {
 // The upper quartile of some |y| stands for their size, so that an enormous outlier does not.
 double Sample::y_rounding() const {
   std::array<double, 64> sizes{};
-  for (std::size_t k = 0; k < sizes.size(); ++k) sizes[k] = std::abs(y[y.size() * k / sizes.size()]);
+  for (std::size_t k = 0; k < sizes.size(); ++k)
+    sizes[k] = std::abs(y[y.size() * k / sizes.size()]);
   double* quartile = &sizes[3 * sizes.size() / 4];
   std::nth_element(sizes.data(), quartile, sizes.data() + sizes.size());
   const double typical = *quartile > 0 ? *quartile : std::max(-lowest_y, highest_y);

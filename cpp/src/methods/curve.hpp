@@ -39,7 +39,8 @@ class Curve {
 // One for each method. The sample and the law outlive the curve. A method may refine the law's
 // estimated parameters.
 std::unique_ptr<Curve> fit_curve(const Window& method, const Sample& sample, Law& law, int threads);
-std::unique_ptr<Curve> fit_curve(const Minimax& method, const Sample& sample, Law& law, int threads);
+std::unique_ptr<Curve> fit_curve(const Minimax& method, const Sample& sample, Law& law,
+                                 int threads);
 std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law& law, int threads);
 
 }  // namespace locbayes

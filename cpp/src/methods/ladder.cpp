@@ -134,9 +134,9 @@ void Ladder::judge_in_bulk(double allowed_misfit, const Estimates& out) {
   std::fill(out.violated.begin(), out.violated.end(), 0);
   for (int level = rungs_fitted_ - 1; level >= 0; --level) {
     const Row& row = rows_[level];
-    (rungs_.threshold().relative ? judge<true> : judge<false>)(
-        row.windows, row.median.data(), row.sd.data(), rungs_.threshold(), rungs_.factor(level),
-        verdicts, out);
+    (rungs_.threshold().relative ? judge<true> : judge<false>)(row.windows, row.median.data(),
+                                                               row.sd.data(), rungs_.threshold(),
+                                                               rungs_.factor(level), verdicts, out);
   }
 
   const Row& narrowest = rows_[rungs_fitted_ - 1];

@@ -27,7 +27,9 @@ LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const 
 
 // The rungs that no polynomial fits are the widest ones. If all are, the narrowest has to do.
 int LazyRule::widest_possible() {
-  const auto is_empty = [&](int level) { return rungs_.posterior(level).is_empty(windows_[level]); };
+  const auto is_empty = [&](int level) {
+    return rungs_.posterior(level).is_empty(windows_[level]);
+  };
   int level = std::min(last_widest_, depth() - 1);
   if (is_empty(level)) {
     while (level + 1 < depth() && is_empty(++level)) {
@@ -47,7 +49,8 @@ bool LazyRule::agrees_with_narrower(int wide) {
     }
   }
   look_at(wide);
-  if (wide != last_chosen_ && last_witness_ > wide && last_witness_ < depth()) look_at(last_witness_);
+  if (wide != last_chosen_ && last_witness_ > wide && last_witness_ < depth())
+    look_at(last_witness_);
   for (int narrow = wide + 1; narrow < depth(); ++narrow) {
     if (known(narrow) && compare(wide, narrow) == Verdict::kDisagree) return false;
   }

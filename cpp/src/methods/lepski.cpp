@@ -33,8 +33,8 @@ double theoretical_rho(const LocalModel& model, const Sample& sample, const Law&
   // On |u| ≤ ½, |f| ≤ M (1 + ½ + ¼ + ...).
   const double highest =
       model.bounded() ? model.bound * (2 - std::ldexp(1.0, 1 - model.size)) : sample.highest_y;
-  const double c3 = law.separation(model.m, highest) * least_moment_eigenvalue(sample, model.size) /
-                    model.size;
+  const double c3 =
+      law.separation(model.m, highest) * least_moment_eigenvalue(sample, model.size) / model.size;
   require(c3 > 0, "rho=\"theory\" needs m > 1 under this noise law, since at m = 1 the theory's ",
           "constant c3 does not exist: use m=2");
   const double numerator =

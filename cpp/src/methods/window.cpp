@@ -46,11 +46,13 @@ std::unique_ptr<Curve> fit_curve(const Minimax& method, const Sample& sample, La
   // L h^β = size N^(-1/γ), with N = n h / span
   const double n = sample.size();
   const double mean_weight =
-      sample.weight.empty() ? 1 : std::accumulate(sample.weight.begin(), sample.weight.end(), 0.0) / n;
+      sample.weight.empty() ? 1
+                            : std::accumulate(sample.weight.begin(), sample.weight.end(), 0.0) / n;
   const double span = sample.span() > 0 ? sample.span() : 1;
   const double log_size = std::log(law.size() / std::sqrt(mean_weight)) + std::log(sample.y_unit);
-  const double log_h = (law.gamma() * (log_size - std::log(method.lipschitz)) + std::log(span / n)) /
-                       (law.gamma() * method.beta + 1);
+  const double log_h =
+      (law.gamma() * (log_size - std::log(method.lipschitz)) + std::log(span / n)) /
+      (law.gamma() * method.beta + 1);
   const double h = std::clamp(std::exp(log_h), std::max(x_rounding(sample), 1e-300), 1e300);
   return local_curve(Window{h, degree, method.m, method.bound}, {model, h, std::nullopt}, sample,
                      law, threads);

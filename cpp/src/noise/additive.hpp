@@ -10,8 +10,7 @@ namespace locbayes {
 /// y = f + size ε / √w, whatever the law of ε.
 class AdditiveLaw : public Law {
  public:
-  AdditiveLaw(double size, const Sample& sample)
-      : size_(size), caller_unit_(caller_unit(sample)) {}
+  AdditiveLaw(double size, const Sample& sample) : size_(size), caller_unit_(caller_unit(sample)) {}
 
   double size() const override { return size_; }
 

@@ -29,7 +29,8 @@ class GaussianLaw : public AdditiveLaw {
 
   // m widens the posterior by √m and leaves the estimate alone.
   double calibrated_rho(int degree, double m) const override {
-    return std::array<double, kMaxDegree + 1>{1.49, 1.39, 1.46, 1.39, 1.45, 1.40}[degree] / std::sqrt(m);
+    return std::array<double, kMaxDegree + 1>{1.49, 1.39, 1.46, 1.39, 1.45, 1.40}[degree] /
+           std::sqrt(m);
   }
 
  private:

@@ -23,7 +23,8 @@ double narrowest_band(const Sample& sample, Index first, Index last, int size, H
   for (Index i = first; i < last; ++i) {
     const double y = sample.y[i] - sample.y[first];
     const double scale = 1 / std::sqrt(sample.weight_at(i));
-    for (const double side : {-1.0, 1.0}) band.add(frame(sample.x[i]), side, side * y)[size] = scale;
+    for (const double side : {-1.0, 1.0})
+      band.add(frame(sample.x[i]), side, side * y)[size] = scale;
     reach = std::max(reach, std::abs(y));
   }
   Coefficients cost{};
@@ -65,7 +66,8 @@ double estimate_half_width(const Sample& sample) {
     const auto count = static_cast<double>(estimates.size());
     std::sort(estimates.begin(), estimates.end());
     double median = (estimates[estimates.size() / 2] + estimates[(estimates.size() - 1) / 2]) / 2;
-    // Where most blocks are noiseless, as with coarsely rounded readings, the others hold the noise.
+    // Where most blocks are noiseless, as with coarsely rounded readings, the others hold the
+    // noise.
     if (median <= least) median = std::max(estimates[(estimates.size() - 1) * 9 / 10], least);
     // sd(B) / E B ≈ 2 / (N - 3), and a median has 1.25 times the error of a mean.
     const double error = 2.5 / ((points / count - 3) * std::sqrt(count));

@@ -54,8 +54,9 @@ std::unique_ptr<Law> fit_law(const noise::MultiplicativeUniform& /*noise*/, Samp
           "divide (nor an exposure or trials): repeat a row to count it twice");
   if (sample.lowest_y < 0) {
     const auto lowest = std::min_element(sample.y.begin(), sample.y.end());
-    refuse("y is negative at row ", sample.caller_row(static_cast<Index>(lowest - sample.y.begin())),
-           " (", *lowest * sample.y_unit,
+    refuse("y is negative at row ",
+           sample.caller_row(static_cast<Index>(lowest - sample.y.begin())), " (",
+           *lowest * sample.y_unit,
            "), which multiplicative_uniform noise cannot produce: choose an additive law");
   }
   return std::make_unique<MultiplicativeUniformLaw>(sample);

@@ -25,7 +25,8 @@ LOCBAYES_VECTORISED bool fibre_lengths(int count, const double* excess, double* 
 }
 
 LOCBAYES_VECTORISED double furthest_end(int count, const double* mass, double negligible,
-                                        const double* shift, const double* low, const double* high) {
+                                        const double* shift, const double* low,
+                                        const double* high) {
   double furthest = 0;
 #pragma omp simd reduction(max : furthest)
   for (int k = 0; k < count; ++k) {
@@ -38,7 +39,9 @@ LOCBAYES_VECTORISED double furthest_end(int count, const double* mass, double ne
 class BandPosterior : public FibredPosterior {
  public:
   BandPosterior(const Sample& sample, const LocalModel& model, const LimitRule& rule)
-      : FibredPosterior(model, rule.offset), sample_(sample), rule_(rule),
+      : FibredPosterior(model, rule.offset),
+        sample_(sample),
+        rule_(rule),
         polytope_(sample, rule, model.size) {}
 
   bool is_empty(const Neighbourhood& window) override {
@@ -95,17 +98,17 @@ class BandPosterior : public FibredPosterior {
     walled_ = fibre_lengths(cloud_.count(), scratch_.data(), low_.data(), high_.data(), density);
   }
 
-  double excursion(const Coefficients& basis, double reference, const double* density, double negligible) override {
+  double excursion(const Coefficients& basis, double reference, const double* density,
+                   double negligible) override {
     cloud_.evaluate(basis, -reference, scratch_);
-    return furthest_end(cloud_.count(), density, negligible, scratch_.data(),
-                        low_.data(), high_.data());
+    return furthest_end(cloud_.count(), density, negligible, scratch_.data(), low_.data(),
+                        high_.data());
   }
 
   Spread take_marginal(const Coefficients& functional) override {
     const bool along_fibres = functional[0] != 0;
     cloud_.evaluate(functional, 0, scratch_);
-    marginal_.assign(cloud_.mass(), scratch_, along_fibres ? low_.data() : nullptr,
-                     high_.data());
+    marginal_.assign(cloud_.mass(), scratch_, along_fibres ? low_.data() : nullptr, high_.data());
     Spread spread = marginal_.spread();
     // A wall makes the cloud's density jump.
     if (walled_) spread.smoothness = 0;

@@ -132,10 +132,11 @@ class CeilingPosterior : public FibredPosterior {
     fibres_.weigh(kappa_, inverse_start_, inverse_end_, density);
   }
 
-  double excursion(const Coefficients& basis, double reference, const double* density, double negligible) override {
+  double excursion(const Coefficients& basis, double reference, const double* density,
+                   double negligible) override {
     cloud_.evaluate(basis, 0, scratch_);
-    return reference - lowest_start(cloud_.count(), density, negligible,
-                                    scratch_.data(), fibres_.start());
+    return reference -
+           lowest_start(cloud_.count(), density, negligible, scratch_.data(), fibres_.start());
   }
 
   Spread take_marginal(const Coefficients& functional) override {

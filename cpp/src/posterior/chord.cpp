@@ -17,7 +17,8 @@ LOCBAYES_VECTORISED Index highest_row(const Sample& sample, Index first, Index l
     double highest = -kInfinity;
     const Index end = std::min(last, begin + kBlock);
 #pragma omp simd reduction(max : highest)
-    for (Index i = begin; i < end; ++i) highest = simd::max(highest, y[i] - slope * (x[i] - origin));
+    for (Index i = begin; i < end; ++i)
+      highest = simd::max(highest, y[i] - slope * (x[i] - origin));
     return highest;
   };
   Index block = first;

@@ -15,14 +15,13 @@ struct Korobov {
   int count, generator;
 };
 // By dimension and grade. Beyond one node, all counts are multiples of kBlock.
-constexpr Korobov kLattices[kMaxCoefficients + 1][3] = {
-    {{1, 1}, {1, 1}, {1, 1}},
-    {{32, 1}, {128, 1}, {2048, 1}},
-    {{64, 19}, {768, 335}, {8192, 3457}},
-    {{256, 55}, {2048, 495}, {16384, 3409}},
-    {{512, 115}, {4096, 1453}, {32768, 1475}},
-    {{1024, 67}, {8192, 1049}, {32768, 1103}},
-    {{2048, 363}, {8192, 3385}, {32768, 5915}}};
+constexpr Korobov kLattices[kMaxCoefficients + 1][3] = {{{1, 1}, {1, 1}, {1, 1}},
+                                                        {{32, 1}, {128, 1}, {2048, 1}},
+                                                        {{64, 19}, {768, 335}, {8192, 3457}},
+                                                        {{256, 55}, {2048, 495}, {16384, 3409}},
+                                                        {{512, 115}, {4096, 1453}, {32768, 1475}},
+                                                        {{1024, 67}, {8192, 1049}, {32768, 1103}},
+                                                        {{2048, 363}, {8192, 3385}, {32768, 5915}}};
 constexpr int kBlock = 32;
 
 Buffer<double> make_lattice(int dimensions, Korobov korobov) {

@@ -26,7 +26,8 @@ class FibredPosterior : public Posterior {
     Polytope* polytope = nullptr;
     /// The margin that is likely to hold every row that matters.
     double margin = 0;
-    /// With no volume: the coefficients θ that stand in, their error, and whether limits are broken.
+    /// With no volume: the coefficients θ that stand in, their error, and whether limits are
+    /// broken.
     Coefficients theta{};
     double sd = 0;
     bool violated = false;

@@ -1,4 +1,5 @@
-// The marginal law of one coefficient: a mixture with one simple part for each node of a quadrature.
+// The marginal law of one coefficient: a mixture with one simple part for each node of a
+// quadrature.
 #pragma once
 
 #include <algorithm>

@@ -21,7 +21,8 @@ struct Anchor {
   }
 };
 
-/// For a polynomial of kSize coefficients: Σ w u^p for p < 2 kSize - 1, then Σ w v u^p for p < kSize.
+/// For a polynomial of kSize coefficients: Σ w u^p for p < 2 kSize - 1, then Σ w v u^p for p <
+/// kSize.
 template <int kSize>
 struct Moments {
   static constexpr int kOfX = 2 * kSize - 1;
@@ -144,7 +145,8 @@ class MomentTree {
       for (; i + kLanes <= last; i += kLanes) {
         const double* weights = sample_.weight.empty() ? ones : &sample_.weight[i];
 #pragma omp simd
-        for (Index lane = 0; lane < kLanes; ++lane) add_lane(lanes, lane, point(i + lane, weights[lane]));
+        for (Index lane = 0; lane < kLanes; ++lane)
+          add_lane(lanes, lane, point(i + lane, weights[lane]));
       }
       for (int k = 0; k < kCount; ++k) {
         const double* l = lanes[k];

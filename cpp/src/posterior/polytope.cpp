@@ -20,7 +20,8 @@ void Polytope::find_centre(double good_enough) { optimise(std::nullopt, good_eno
 bool Polytope::find_lowest(const Coefficients& cost) { return optimise(cost, -kInfinity); }
 
 const std::vector<Limits>& Polytope::rows_within(double margin) {
-  return lists_all() ? all_rows_ : sieve_for(margin).near(found_, margin, window_.first, window_.last);
+  return lists_all() ? all_rows_
+                     : sieve_for(margin).near(found_, margin, window_.first, window_.last);
 }
 
 Sieve& Polytope::sieve_for(double margin) {
@@ -33,7 +34,8 @@ bool Polytope::optimise(const std::optional<Coefficients>& cost, double good_eno
   const Index shared =
       std::min(window_.last, solved_.last) - std::max(window_.first, solved_.first);
   const bool warm = !lists_all() && shared > std::max(window_.count(), solved_.count()) / 4 * 3;
-  found_.polynomial = warm ? reframe(found_.polynomial, size_, found_.frame, frame_) : Coefficients{};
+  found_.polynomial =
+      warm ? reframe(found_.polynomial, size_, found_.frame, frame_) : Coefficients{};
   found_.frame = frame_;
   if (!warm) found_.slack = 0;
   double margin = warm ? margin_ : kInfinity;
@@ -51,7 +53,8 @@ bool Polytope::optimise(const std::optional<Coefficients>& cost, double good_eno
     found_ = *optimum;
     // About 4 rows a coefficient lie this close, where the polynomial fits.
     double height = rule_.below;
-    for (int p = 0; p < size_ && rule_.above == kInfinity; ++p) height += std::abs(found_.polynomial[p]);
+    for (int p = 0; p < size_ && rule_.above == kInfinity; ++p)
+      height += std::abs(found_.polynomial[p]);
     const double usual = 4 * size_ * height / window_.count();
     margin_ = std::max(usual, std::min(margin, 2 * moved));
     if (lists_all() || !sieve_for(margin).thinned() || margin <= 4 * usual) break;
@@ -78,13 +81,15 @@ std::optional<Reference> Polytope::solve(const std::optional<Coefficients>& cost
   }
   for (int p = 0; p < size_ && bound_ < kInfinity; ++p) {
     const double offset = p == 0 ? rule_.offset : 0;
-    for (const double side : {-1.0, 1.0}) constraints_.add(readers_[p], side, -bound_ - side * offset);
+    for (const double side : {-1.0, 1.0})
+      constraints_.add(readers_[p], side, -bound_ - side * offset);
   }
 
   Coefficients most_slack{};
   most_slack[size_] = -1;
   const double reach = 1e8 * (largest + (bound_ < kInfinity ? std::abs(rule_.offset) : 0));
-  Vertex vertex = minimise(cost.value_or(most_slack), constraints_, cost ? size_ : size_ + 1, reach, 1e-14 * largest);
+  Vertex vertex = minimise(cost.value_or(most_slack), constraints_, cost ? size_ : size_ + 1, reach,
+                           1e-14 * largest);
   if (!vertex.feasible) return std::nullopt;
   const double slack = vertex.z[size_];
   vertex.z[size_] = 0;

@@ -132,8 +132,9 @@ Spread PowerMixture::take_marginal(Values mass, Buffer<double>& shape) {
 double PowerMixture::quantile(double probability) const {
   const auto count = static_cast<int>(mass_.size());
   const auto cumulative = [&](double tau) {
-    return (open_ ? cumulate<true> : cumulate<false>)(count, kappa_, mass_.data(), value_.data(), log_value_.data(),
-                    length_.data(), total_.data(), tau);
+    return (open_ ? cumulate<true> : cumulate<false>)(count, kappa_, mass_.data(), value_.data(),
+                                                      log_value_.data(), length_.data(),
+                                                      total_.data(), tau);
   };
   return invert(cumulative, probability, spread_, count == 1);
 }

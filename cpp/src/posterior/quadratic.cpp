@@ -77,11 +77,11 @@ class QuadraticPosteriors : public Posteriors {
 std::unique_ptr<Posteriors> quadratic_posteriors(const Sample& sample, const Law& law,
                                                  const LocalModel& model, int threads) {
   const double tempered_sd = law.size() * std::sqrt(model.m);
-  return with_constant<1, kMaxCoefficients>(
-      model.size, [&](auto size) -> std::unique_ptr<Posteriors> {
-        return std::make_unique<QuadraticPosteriors<size()>>(sample, tempered_sd, model.bound,
-                                                             threads);
-      });
+  return with_constant<1, kMaxCoefficients>(model.size,
+                                            [&](auto size) -> std::unique_ptr<Posteriors> {
+                                              return std::make_unique<QuadraticPosteriors<size()>>(
+                                                  sample, tempered_sd, model.bound, threads);
+                                            });
 }
 
 }  // namespace locbayes

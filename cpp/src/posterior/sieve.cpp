@@ -47,7 +47,8 @@ const std::vector<Limits>& Sieve::near(const Reference& reference, double margin
   while (depth_ > 0 && (reach = room(stages_[depth_ - 1], reference, margin, first, last)) < 0) {
     --depth_;
   }
-  if (depth_ == 0) reach = std::max(sample_.highest_y - sample_.lowest_y + rule_.below, 6.5 * margin);
+  if (depth_ == 0)
+    reach = std::max(sample_.highest_y - sample_.lowest_y + rule_.below, 6.5 * margin);
 
   // Each stage has a quarter of its parent's margin, and of its parent's rows ahead of the window.
   const auto source_size = [&] {
@@ -88,7 +89,9 @@ void Sieve::filter(const Reference& reference, double margin, Index first, Index
                    std::vector<Limits>& kept) const {
   with_constant<1, kMaxCoefficients>(size_, [&](auto size) {
     if (depth_ == 0) {
-      const auto row_at = [&](std::size_t i) { return rule_(sample_, first + static_cast<Index>(i)); };
+      const auto row_at = [&](std::size_t i) {
+        return rule_(sample_, first + static_cast<Index>(i));
+      };
       return keep_near<size()>(reference, margin, last - first, row_at, kept);
     }
     const std::vector<Limits>& rows = stages_[depth_ - 1].rows;
@@ -96,7 +99,8 @@ void Sieve::filter(const Reference& reference, double margin, Index first, Index
     const Limits* end = begin + rows.size();
     while (begin < end && begin->row < first) ++begin;
     while (begin < end && end[-1].row >= last) --end;
-    keep_near<size()>(reference, margin, end - begin, [&](std::size_t i) { return begin[i]; }, kept);
+    keep_near<size()>(
+        reference, margin, end - begin, [&](std::size_t i) { return begin[i]; }, kept);
   });
 }
 
@@ -121,14 +125,16 @@ void Sieve::thin(Stage& stage) const {
     double distance[2] = {kInfinity, kInfinity};
     for (std::size_t i = rows.size() * run / kThinnedRuns;
          i < rows.size() * (run + 1) / kThinnedRuns; ++i) {
-      const double f = evaluate(stage.reference.polynomial, size_, stage.reference.frame(rows[i].x));
+      const double f =
+          evaluate(stage.reference.polynomial, size_, stage.reference.frame(rows[i].x));
       const double gaps[2] = {f - rows[i].low, rows[i].high - f};
       for (const int side : {0, 1}) {
         if (gaps[side] < distance[side]) closest[side] = i;
         distance[side] = std::min(distance[side], gaps[side]);
       }
     }
-    for (const std::size_t i : {std::min(closest[0], closest[1]), std::max(closest[0], closest[1])}) {
+    for (const std::size_t i :
+         {std::min(closest[0], closest[1]), std::max(closest[0], closest[1])}) {
       if (rows[i].row > kept.back().row) kept.push_back(rows[i]);
     }
   }

@@ -42,7 +42,11 @@ class SlidingLeastSquares : public BulkPosterior {
   // A power of two, which compilers know how to transpose.
   static constexpr int kStride = kCount <= 2 ? 2 : kCount <= 8 ? 8 : kCount <= 16 ? 16 : 32;
   // How many windows wide a table may be. Rounding error grows as its power 2 kSize - 1.
-  static constexpr double kWidest = kSize == 1 ? 1024 : kSize == 2 ? 128 : kSize == 3 ? 24 : kSize == 4 ? 4 : 2;
+  static constexpr double kWidest = kSize == 1   ? 1024
+                                    : kSize == 2 ? 128
+                                    : kSize == 3 ? 24
+                                    : kSize == 4 ? 4
+                                                 : 2;
   static constexpr Index kMostRows = 4096;
   static constexpr Index kBatch = 64;
 
@@ -118,7 +122,9 @@ class SlidingLeastSquares : public BulkPosterior {
       squares_[i - first + 1] = sum += sample_.weight_at(i) * v * v;
     }
     for (Index i = begin; i < end; ++i) {
-      squares[i] = (1 + 1e-5) * (squares_[windows.last[i] - first] - squares_[windows.first[i] - first]) + 1e-12 * sum;
+      squares[i] =
+          (1 + 1e-5) * (squares_[windows.last[i] - first] - squares_[windows.first[i] - first]) +
+          1e-12 * sum;
     }
   }
 

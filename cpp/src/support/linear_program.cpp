@@ -87,9 +87,8 @@ LOCBAYES_VECTORISED Vertex solve(const Coefficients& cost, const HalfSpaces& con
 
 Vertex minimise(const Coefficients& cost, const HalfSpaces& constraints, int unknowns, double reach,
                 double tolerance) {
-  return with_constant<1, kMaxCoefficients + 1>(unknowns, [&](auto known) {
-    return solve<known()>(cost, constraints, reach, tolerance);
-  });
+  return with_constant<1, kMaxCoefficients + 1>(
+      unknowns, [&](auto known) { return solve<known()>(cost, constraints, reach, tolerance); });
 }
 
 }  // namespace locbayes
