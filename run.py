@@ -51,6 +51,7 @@ def lint() -> None:
     packages = next(TOOLS.parent.glob("[Ll]ib/**/site-packages"))
     build = "build/lint"
     options = ["-DLOCBAYES_PYTHON=ON", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    options.append("-DLOCBAYES_HAS_TARGET_CLONES=OFF")  # Clang cannot clone templates.
     run("cmake", "-B", build, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={packages}", *options)
     sources = [path for path in cpp if path.suffix == ".cpp"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -17,7 +17,7 @@ from calibrate import KNOWN_LAWS
 from problems import NOISES, Array
 
 GAMMA = {"gaussian": 2, "uniform": 1, "multiplicative_uniform": 1}
-SIZES = 2 ** np.arange(7, 15)
+SIZES = np.logspace(7, 14, 8, base=2)
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "rates.png"
 
 
@@ -35,13 +35,13 @@ def errors(
         lb.regress(x, NOISES[law][1](rng, truth), noise=KNOWN_LAWS[law], method=method, threads=1)
         for _ in range(draws)
     )
-    return np.array([fit.estimate[n // 2] for fit in fits]) - truth[n // 2]
+    return np.array([fit.estimate[n // 2] - truth[n // 2] for fit in fits])
 
 
 def risks(
     law: str, f: Callable[[Array], Array], method: lb.Window | lb.Minimax | lb.Lepski
 ) -> Array:
-    return np.array([np.sqrt(np.mean(errors(law, f, method, n, 300) ** 2)) for n in SIZES])
+    return np.array([np.sqrt(np.mean(errors(law, f, method, int(n), 300) ** 2)) for n in SIZES])
 
 
 def slope(x: Array, y: Array) -> float:

@@ -48,7 +48,8 @@ class Abscissa:
         abscissa = Abscissa()
         if array.size and array.dtype.kind in "Mm":
             unit, count = np.datetime_data(array.dtype)
-            abscissa = Abscissa(array.min(), np.array(count, dtype=f"timedelta64[{unit}]")[()])
+            tick: Any = np.array(count, dtype=f"timedelta64[{unit}]")[()]
+            abscissa = Abscissa(array.min(), tick)
         elif array.size and array.dtype.kind in "iu":
             lowest, highest = int(array.min()), int(array.max())
             if lowest > _EXACT_IN_FLOAT or highest < -_EXACT_IN_FLOAT:

@@ -30,7 +30,8 @@ def plot_curve(
     (line,) = ax.plot(along, fit.predict(positions, 0), zorder=3, label="estimate")
     low, high = fit.interval(positions, 0.95)
     ax.fill_between(along, low, high, color=line.get_color(), alpha=0.25, lw=0, label="95% band")
-    for set_label, label in zip((ax.set_xlabel, ax.set_ylabel), labels, strict=True):
-        if label:
-            set_label(label, parse_math=False)
+    if labels[0]:
+        ax.set_xlabel(labels[0], parse_math=False)
+    if labels[1]:
+        ax.set_ylabel(labels[1], parse_math=False)
     return ax

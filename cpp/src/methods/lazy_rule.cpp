@@ -32,8 +32,9 @@ int LazyRule::widest_possible() {
   };
   int level = std::min(last_widest_, depth() - 1);
   if (is_empty(level)) {
-    while (level + 1 < depth() && is_empty(++level)) {
-    }
+    do {
+      level = std::min(level + 1, depth() - 1);
+    } while (level + 1 < depth() && is_empty(level));
   } else {
     while (level > 0 && !is_empty(level - 1)) --level;
   }
