@@ -17,8 +17,10 @@
 
 #ifdef __GNUC__
 #define LOCBAYES_INLINE inline __attribute__((always_inline))
+#define LOCBAYES_INLINE_LAMBDA __attribute__((always_inline))
 #else
 #define LOCBAYES_INLINE inline
+#define LOCBAYES_INLINE_LAMBDA
 #endif
 
 namespace locbayes {

@@ -1,0 +1,155 @@
+#include "shrink/choice.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "support/require.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes::shrinkage {
+namespace {
+
+struct Family {
+  const char* name;
+  // Paid once, beside the price per parameter: a grid offers many ways to spend each of those.
+  double entry_price;
+};
+
+Family kFamilies[] = {
+    {"normal", 0}, {"point_normal", 0}, {"scale_mixture", 2}, {"unimodal", 3}, {"npmle", 3}};
+
+// Fits families to one sample, with the point-normal fit shared by those that start from it.
+class Fitter {
+ public:
+  Fitter(const Sample& sample, Centring centring) : sample_(sample), centring_(centring) {}
+
+  FamilyFit fit(const std::string& family) {
+    if (family == "normal") return fit_normal(sample_, centring_);
+    if (family == "point_normal") return point_normal();
+    if (family == "npmle") return fit_npmle(sample_, centring_);
+    const double start = centring_.estimated ? point_normal().centre : 0;
+    return (family == "unimodal" ? fit_unimodal : fit_scale_mixture)(sample_, centring_, start);
+  }
+
+ private:
+  const FamilyFit& point_normal() {
+    if (!point_normal_) point_normal_ = fit_point_normal(sample_, centring_);
+    return *point_normal_;
+  }
+
+  const Sample& sample_;
+  Centring centring_;
+  std::optional<FamilyFit> point_normal_;
+};
+
+void add_share(PriorMixture& total, double share, const PriorMixture& part) {
+  for (PriorComponent component : part) {
+    component.weight *= share;
+    if (component.weight > 0) total.push_back(component);
+  }
+}
+
+// Averages the families, each in proportion to e^score.
+void blend_families(const Sample& sample, Centring centring, double total_share, Prior& prior) {
+  // A family with less would cost time on every row and change nothing.
+  constexpr double kLeastOdds = 0.01;
+  Fitter fitter(sample, centring);
+  std::vector<FamilyFit> fits;
+  std::vector<double> odds;
+  if (getenv("ENTRY")) sscanf(getenv("ENTRY"), "%lf,%lf,%lf,%lf", &kFamilies[1].entry_price, &kFamilies[2].entry_price, &kFamilies[3].entry_price, &kFamilies[4].entry_price);  // DEBUG
+  for (const Family& family : kFamilies) {
+    fits.push_back(fitter.fit(family.name));
+    odds.push_back(score(sample, fits.back()) - family.entry_price);
+  }
+  const double top = *std::max_element(odds.begin(), odds.end());
+  for (double& value : odds) value = std::max(0.0, std::exp(value - top) - kLeastOdds);
+  const double total = std::accumulate(odds.begin(), odds.end(), 0.0);
+  for (std::size_t f = 0; f < fits.size(); ++f) {
+    if (odds[f] == 0) continue;
+    prior.families[kFamilies[f].name] = odds[f] / total;
+    add_share(prior.best, total_share * odds[f] / total, fits[f].best);
+    add_share(prior.cautious, total_share * odds[f] / total, fits[f].cautious);
+  }
+}
+
+// Splits off the few points that lie far beyond all others, which no family should bend to fit.
+std::pair<Sample, std::vector<Point>> split_strays(const Sample& sample, double fewest_left) {
+  constexpr double kFar = 8;  // standard deviations
+  constexpr double kGap = 2;  // times as far as the next point
+  const double most = std::min({5.0, sample.rows / 4, sample.rows - fewest_left});
+  const double sd = sample.robust_sd();
+  const auto distance = [&](const Point& point) {
+    return std::abs(point.x) / std::sqrt(std::max(sd * sd, point.variance));
+  };
+  std::vector<Point> points;
+  points.reserve(sample.size());
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    points.push_back({sample.x[i], sample.variance[i], sample.count[i]});
+  }
+  const auto ranked = std::min<std::ptrdiff_t>(points.size(), 8);
+  std::partial_sort(points.begin(), points.begin() + ranked, points.end(),
+                    [&](const Point& a, const Point& b) { return distance(a) > distance(b); });
+  std::ptrdiff_t strays = 0;
+  double rows = 0;
+  for (std::ptrdiff_t i = 0; i + 1 < ranked; ++i) {
+    rows += points[i].count;
+    if (rows > most + 0.01) break;
+    if (distance(points[i]) > std::max(kFar, kGap * distance(points[i + 1]))) strays = i + 1;
+  }
+  if (strays == 0) return {sample, {}};
+  return {make_sample({points.begin() + strays, points.end()}),
+          {points.begin(), points.begin() + strays}};
+}
+
+void fit_automatically(const Sample& sample, Centring centring, double fewest_rows, Prior& prior) {
+  const auto [bulk, strays] = split_strays(sample, fewest_rows);
+  blend_families(bulk, centring, bulk.rows / sample.rows, prior);
+
+  double mean = 0;
+  for (const PriorComponent& component : prior.best) {
+    mean += component.weight * component.mean * sample.rows / bulk.rows;
+  }
+  // Each stray gets a normal law as wide as it is far. The last component does that for a stray
+  // in new data: it takes over about 9 sd out, and adds nothing to the prior's variance.
+  PriorMixture tails;
+  for (const Point& stray : strays) tails.push_back({stray.count / sample.rows, mean, std::abs(stray.x)});
+  tails.push_back({1e-16, mean, 1e3 * bulk.reach(0, 4)});
+  add_share(prior.best, 1, tails);
+  add_share(prior.cautious, 1, tails);
+}
+
+}  // namespace
+
+void check_family(const std::string& family) {
+  const auto named = [&](const Family& known) { return family == known.name; };
+  require(family == "auto" || std::any_of(std::begin(kFamilies), std::end(kFamilies), named),
+          "prior is \"", family,
+          "\": give \"auto\", \"normal\", \"point_normal\", \"scale_mixture\", \"unimodal\", "
+          "\"npmle\" or a fitted prior");
+}
+
+void fit_mixtures(const Sample& sample, Centring centring, const std::string& family, Prior& prior) {
+  // As Stein showed, x itself cannot be beaten with fewer, so the prior is then all but flat.
+  const double fewest_rows = centring.parameters() + 3;
+  if (sample.rows < fewest_rows) {
+    const double mean = std::inner_product(sample.x.begin(), sample.x.end(), sample.count.begin(), 0.0) / sample.rows;
+    const double widest = *std::max_element(sample.variance.begin(), sample.variance.end());
+    const double sd = 1e8 * std::max(sample.reach(0, 1), std::sqrt(widest));
+    prior.families = {{"flat", 1}};
+    prior.best = prior.cautious = {{1, centring.estimated ? mean : 0, sd}};
+  } else if (family == "auto") {
+    fit_automatically(sample, centring, fewest_rows, prior);
+  } else {
+    FamilyFit fit = Fitter(sample, centring).fit(family);
+    prior.families = {{family, 1}};
+    prior.best = std::move(fit.best);
+    prior.cautious = std::move(fit.cautious);
+  }
+}
+
+}  // namespace locbayes::shrinkage

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "locbayes/shrink.hpp"
+#include "shrink/families.hpp"
+#include "shrink/sample.hpp"
+
+namespace locbayes::shrinkage {
+
+void check_family(const std::string& family);
+
+/// Fills in the families and both mixtures of `prior`, for one family or for "auto".
+void fit_mixtures(const Sample& sample, Centring centring, const std::string& family, Prior& prior);
+
+}  // namespace locbayes::shrinkage

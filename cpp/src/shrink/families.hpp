@@ -1,0 +1,39 @@
+// The families of priors. Each fits a sample that is measured from its target, or from its median.
+#pragma once
+
+#include "locbayes/shrink.hpp"
+#include "shrink/sample.hpp"
+
+namespace locbayes::shrinkage {
+
+/// How the centre of the prior comes about.
+struct Centring {
+  bool estimated = true;  // otherwise it is 0
+  int slopes = 0;         // coefficients that were fitted to the same rows beforehand
+
+  int parameters() const { return slopes + (estimated ? 1 : 0); }
+};
+
+struct FamilyFit {
+  PriorMixture best, cautious;
+  double centre = 0;
+  double parameters = 0;  // the number that `best` fitted
+};
+
+FamilyFit fit_normal(const Sample& sample, Centring centring);
+FamilyFit fit_point_normal(const Sample& sample, Centring centring);
+/// These two search for their centre around `start`, for which the point-normal's centre serves.
+FamilyFit fit_scale_mixture(const Sample& sample, Centring centring, double start);
+FamilyFit fit_unimodal(const Sample& sample, Centring centring, double start);
+FamilyFit fit_npmle(const Sample& sample, Centring centring);
+
+/// Fits the weights of components that come with their pseudo-counts as weights.
+FamilyFit fit_weights(const Sample& sample, PriorMixture components);
+
+/// Allows for the error of a centre that the components of `fit.cautious` share.
+void blur_centre(const Sample& sample, FamilyFit& fit);
+
+/// The log-likelihood, less a price for each parameter.
+double score(const Sample& sample, const FamilyFit& fit);
+
+}  // namespace locbayes::shrinkage

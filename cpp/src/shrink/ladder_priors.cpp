@@ -1,0 +1,81 @@
+// Mixtures over a ladder of widths around one centre: normal laws for the scale mixture, and for
+// the unimodal prior uniform laws that end at the mode, of which every unimodal law is a mixture.
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "shrink/component.hpp"
+#include "shrink/families.hpp"
+#include "shrink/search.hpp"
+#include "shrink/weight_solver.hpp"
+
+namespace locbayes::shrinkage {
+namespace {
+
+enum class Shape { kNormal, kUniform };
+
+// Widths resolution · sinh u for evenly spaced u: even where errors blur them, geometric beyond.
+std::vector<double> ladder(const Sample& sample, double reach, double spacing, int most) {
+  const double top = std::asinh(reach / sample.resolution);
+  const int rungs = std::clamp(static_cast<int>(std::ceil(top / spacing)), 2, most);
+  std::vector<double> widths;
+  for (int k = 1; k <= rungs; ++k) widths.push_back(sample.resolution * std::sinh(top * k / rungs));
+  return widths;
+}
+
+PriorMixture components(Shape shape, double centre, const std::vector<double>& widths) {
+  const double kPseudoRows = getenv("LADDER") ? atof(getenv("LADDER")) : 2;  // TUNE
+  PriorMixture mixture{{0, centre, 0}};
+  for (const double width : widths) {
+    if (shape == Shape::kNormal) {
+      mixture.push_back({0, centre, width});
+      continue;
+    }
+    for (const double half : {-width / 2, width / 2}) {
+      mixture.push_back({0, centre + half, std::abs(half) / kRootThree, true});
+    }
+  }
+  for (PriorComponent& component : mixture) component.weight = kPseudoRows / mixture.size();
+  return mixture;
+}
+
+// A coarse ladder is enough to place the centre.
+double find_centre(const Sample& sample, Shape shape, double start) {
+  constexpr double kTolerance = 0.05;
+  const std::vector<double> widths = ladder(sample, 1.5 * sample.reach(0, 3), 0.45, 12);
+  const auto height = [&](double centre) {
+    WeightSolver solver(sample, components(shape, centre, widths));
+    solver.descend_to(kTolerance / 10);
+    return solver.log_likelihood();
+  };
+  // A mode is placed less sharply than a centre of symmetry.
+  const double error = std::pow(sample.rows, shape == Shape::kNormal ? -0.5 : -0.25);
+  const double step = error * std::max(sample.resolution, sample.robust_sd());
+  return maximise(height, start, step, {sample.x.front(), sample.x.back()}, kTolerance).place;
+}
+
+FamilyFit fit_ladder(const Sample& sample, Centring centring, Shape shape, double start) {
+  const double centre = centring.estimated ? find_centre(sample, shape, start) : 0;
+  // A width between two rungs costs about rows · spacing⁴ / 5 in log-likelihood.
+  const double spacing = std::min(0.35, 1.3 * std::pow(sample.rows, -0.25));
+  FamilyFit fit = fit_weights(
+      sample, components(shape, centre, ladder(sample, sample.reach(centre, 4), spacing, 56)));
+  fit.centre = centre;
+  if (centring.estimated) {
+    fit.parameters += 1;
+    blur_centre(sample, fit);
+  }
+  return fit;
+}
+
+}  // namespace
+
+FamilyFit fit_scale_mixture(const Sample& sample, Centring centring, double start) {
+  return fit_ladder(sample, centring, Shape::kNormal, start);
+}
+
+FamilyFit fit_unimodal(const Sample& sample, Centring centring, double start) {
+  return fit_ladder(sample, centring, Shape::kUniform, start);
+}
+
+}  // namespace locbayes::shrinkage

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "locbayes/shrink.hpp"
+#include "shrink/columns.hpp"
+#include "shrink/row_law.hpp"
+#include "shrink/sample.hpp"
+
+namespace locbayes::shrinkage {
+
+/// The data, and their place on a prior's scale. All but x hold one value, or one per row.
+struct ScaledRows {
+  Values x, se, centre, centre_sd;
+  double unit;
+
+  /// A row that was not observed becomes one so vague that it leaves the prior as it is.
+  Point point(std::size_t row) const {
+    const double error = at(se, row);
+    if (!is_observed(x[row], error)) return {0, std::pow(kWidestRatio, 3), 0};
+    const double scaled = std::clamp(error / unit, 1 / kWidestRatio, kWidestRatio);
+    return {(x[row] - at(centre, row)) / unit, scaled * scaled, error > 0 ? 1.0 : 0.0};
+  }
+
+  bool is_exact(std::size_t row) const { return at(se, row) == 0 && !std::isnan(x[row]); }
+};
+
+/// The posterior of each row under a mixture prior.
+std::unique_ptr<RowLaw> mixture_law(const PriorMixture& mixture, const ScaledRows& rows);
+
+}  // namespace locbayes::shrinkage

@@ -1,0 +1,111 @@
+// The nonparametric maximum-likelihood prior: atoms on a grid that is finest where the data are.
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <queue>
+
+#include "shrink/families.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes::shrinkage {
+namespace {
+
+// A stretch of the line that gets one atom. A point counts if it lies within its se of the stretch.
+struct Stretch {
+  double low, high;
+  double loss;        // the log-likelihood that one atom may lose, up to a factor
+  double precision;   // Σ count / variance
+  double rows;        // Σ count
+  double unresolved;  // the rows whose se is less than the stretch is long
+
+  bool operator<(const Stretch& other) const { return loss < other.loss; }
+};
+
+// Cuts [low, high] down to the hull of the points that count, outside which no atom can lie.
+LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, double low, double high) {
+  const double* x = sample.x.data();
+  const double* count = sample.count.data();
+  const double length = high - low;
+  double first = kInfinity, last = -kInfinity, loss = 0, precision = 0, rows = 0, unresolved = 0;
+#pragma omp simd reduction(min : first) reduction(max : last) reduction(+ : loss, precision, rows, unresolved)
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    const bool near = (x[i] + se[i] >= low) & (x[i] - se[i] <= high);
+    const double weight = near ? count[i] : 0.0;
+    const double per_variance = 1 / (se[i] * se[i]);
+    const double coarseness = simd::min(length * length * per_variance, 1.0);
+    first = simd::min(first, near ? x[i] : kInfinity);
+    last = simd::max(last, near ? x[i] : -kInfinity);
+    // An atom split over two neighbours gains variance, at a cost in the fourth power of their gap.
+    loss += weight * coarseness * coarseness;
+    precision += weight * per_variance;
+    rows += weight;
+    unresolved += coarseness == 1 ? weight : 0.0;
+  }
+  return {simd::max(low, first), simd::min(high, last), loss, precision, rows, unresolved};
+}
+
+// Halves the stretch with the most to lose, until none has much or the grid is full.
+std::vector<Stretch> cover(const Sample& sample) {
+  constexpr std::size_t kMostAtoms = 300;
+  const double tolerable = std::clamp((getenv("TOL") ? atof(getenv("TOL")) : 1e-4) * sample.rows, 0.1, 10.0);  // TUNE
+  std::vector<double> se;
+  for (const double variance : sample.variance) se.push_back(std::sqrt(variance));
+  std::vector<Stretch> done;
+  std::priority_queue<Stretch> open;
+  const auto add = [&](double low, double high) {
+    Stretch stretch = measure(sample, se.data(), low, high);
+    if (stretch.low > stretch.high) return;
+    if (stretch.high - stretch.low < high - low) {
+      stretch = measure(sample, se.data(), stretch.low, stretch.high);
+    }
+    open.push(stretch);
+  };
+  add(sample.x.front(), sample.x.back());
+  while (!open.empty()) {
+    const Stretch stretch = open.top();
+    open.pop();
+    const double middle = (stretch.low + stretch.high) / 2;
+    const bool full = done.size() + open.size() + 1 >= kMostAtoms;
+    if (full || stretch.loss <= tolerable || middle == stretch.low || middle == stretch.high) {
+      done.push_back(stretch);
+    } else {
+      add(stretch.low, middle);
+      add(middle, stretch.high);
+    }
+  }
+  std::sort(done.begin(), done.end(), [](const Stretch& a, const Stretch& b) { return a.low + a.high < b.low + b.high; });
+  return done;
+}
+
+}  // namespace
+
+FamilyFit fit_npmle(const Sample& sample, Centring centring) {
+  const double kPseudoRowsPerError = getenv("PSEUDO") ? atof(getenv("PSEUDO")) : 0.5;  // TUNE
+  // The rows near an atom place it to 1/√precision, but it is they who chose it, and a lone row
+  // must keep nearly its whole se.
+  constexpr double kBlurInErrors = 4;
+  PriorMixture grid;
+  std::vector<double> blurs;
+  for (const Stretch& stretch : cover(sample)) {
+    const double length = stretch.high - stretch.low;
+    const double errors = length * std::sqrt(stretch.precision / stretch.rows);
+    // Where the grid is too coarse for its rows, an atom would drag them; a bump leaves them be.
+    grid.push_back({kPseudoRowsPerError * std::clamp(errors, 0.05, 1.0),
+                    (stretch.low + stretch.high) / 2, stretch.unresolved > 0 ? length / 2 : 0});
+    blurs.push_back(std::hypot(length / 2, kBlurInErrors / std::sqrt(stretch.precision)));
+  }
+  if (!centring.estimated) {
+    const auto place = std::partition_point(grid.begin(), grid.end(), [](const PriorComponent& atom) { return atom.mean < 0; });
+    blurs.insert(blurs.begin() + (place - grid.begin()), 0);
+    grid.insert(place, {kPseudoRowsPerError, 0, 0});
+  }
+
+  FamilyFit fit = fit_weights(sample, grid);
+  for (std::size_t k = 0; k < grid.size(); ++k) {
+    fit.cautious[k].sd = blurs[k];
+    fit.cautious[k].blurred_atom = grid[k].sd == 0;
+  }
+  return fit;
+}
+
+}  // namespace locbayes::shrinkage

@@ -1,0 +1,188 @@
+#include "shrink/sample.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "support/simd.hpp"
+
+namespace locbayes::shrinkage {
+namespace {
+
+// How finely the plane of (x, variance) is cut: 2^bits cells to each doubling of the variance, and
+// of the distance from the centre once that passes 2^bits cells of the finest width.
+struct Fineness {
+  int x_bits;
+  int variance_bits;
+};
+
+// The power sums of a cell's rows, with d measured from the first of them.
+struct Cell {
+  std::uint64_t key = 0;
+  double origin = 0, count = 0, d = 0, d2 = 0, d3 = 0, v = 0, dv = 0;
+};
+
+// The leading bits of a double are a logarithm, so they serve as cell numbers.
+LOCBAYES_VECTORISED void find_keys(const double* x, const double* se, std::size_t count,
+                                   Fineness fineness, std::uint64_t* keys) {
+  constexpr double kCellsPerError = 4.0 / 3;
+  // Round ratios of errors would otherwise lie on a border, where rounding picks the side.
+  constexpr double kOffBorder = 1.0471975511965976;
+  const int variance_shift = 52 - fineness.variance_bits;
+  const int x_shift = 52 - fineness.x_bits;
+  const double linear = std::ldexp(1.0, fineness.x_bits);
+  const std::uint64_t first = simd::bit_cast<std::uint64_t>(linear) >> x_shift;
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto band = simd::bit_cast<std::uint64_t>(se[i] * se[i] * kOffBorder) >> variance_shift;
+    const double floor = simd::bit_cast<double>(band << variance_shift) * kOffBorder;
+    const double steps = std::abs(x[i]) * kCellsPerError / std::sqrt(floor) + 0.5;
+    const auto place = (simd::bit_cast<std::uint64_t>(steps + linear) >> x_shift) - first;
+    keys[i] = (band << 32) + (std::uint64_t{1} << 31) + (x[i] < 0 ? -place : place);
+  }
+}
+
+// Empty if the rows fill more than `most` cells.
+std::optional<std::vector<Cell>> fill_cells(Values x, Values se, Fineness fineness,
+                                            std::size_t most) {
+  constexpr int kTableBits = 14;
+  constexpr std::size_t kBlock = 512;
+  // Open addressing: std::unordered_map would take as long as the rest of the fit.
+  std::vector<std::uint16_t> table(std::size_t{1} << kTableBits);
+  std::vector<Cell> cells;
+  std::array<std::uint64_t, kBlock> keys{};
+  for (std::size_t first = 0; first < x.size(); first += kBlock) {
+    const std::size_t count = std::min(kBlock, x.size() - first);
+    find_keys(&x[first], &se[first], count, fineness, keys.data());
+    for (std::size_t i = 0; i < count; ++i) {
+      std::size_t slot = (keys[i] * 0x9e3779b97f4a7c15) >> (64 - kTableBits);
+      while (table[slot] != 0 && cells[table[slot] - 1].key != keys[i]) {
+        slot = (slot + 1) % (std::size_t{1} << kTableBits);
+      }
+      if (table[slot] == 0) {
+        if (cells.size() == most) return std::nullopt;
+        cells.push_back({keys[i], x[first + i]});
+        table[slot] = static_cast<std::uint16_t>(cells.size());
+      }
+      Cell& cell = cells[table[slot] - 1];
+      const double d = x[first + i] - cell.origin;
+      const double v = se[first + i] * se[first + i];
+      cell.count += 1;
+      cell.d += d;
+      cell.d2 += d * d;
+      cell.d3 += d * d * d;
+      cell.v += v;
+      cell.dv += d * v;
+    }
+  }
+  return cells;
+}
+
+// Gauss's two-point rule keeps a cell's count and first three moments: with variance σ² and
+// g = μ₃/2σ², the points lie at mean + g ± √(g² + σ²). Their variances follow the cell's trend.
+void add_points(const Cell& cell, std::vector<Point>& points) {
+  const double mean = cell.d / cell.count;
+  const double spread = cell.d2 / cell.count - mean * mean;
+  const double v = cell.v / cell.count;
+  if (spread < 1e-10 * v) {
+    points.push_back({cell.origin + mean, v, cell.count});
+    return;
+  }
+  const double g = (cell.d3 / cell.count - mean * (3 * spread + mean * mean)) / (2 * spread);
+  const double root = std::sqrt(g * g + spread);
+  const double slope = (cell.dv / cell.count - mean * v) / spread;
+  for (const double side : {-1.0, 1.0}) {
+    const double step = g + side * root;
+    points.push_back({cell.origin + mean + step, std::max(v + slope * step, v / 2),
+                      cell.count * (root - side * g) / (2 * root)});
+  }
+}
+
+// Halfway between two values where the probability falls between them, as a mirror image would.
+double sorted_quantile(Values sorted, Values count, double rank) {
+  double below = 0;
+  for (std::size_t i = 0; i + 1 < sorted.size(); ++i) {
+    below += count[i];
+    if (std::abs(below - rank) < 1e-6) return (sorted[i] + sorted[i + 1]) / 2;
+    if (below > rank) return sorted[i];
+  }
+  return sorted.back();
+}
+
+template <class Measure>
+double quantile_of(const Sample& sample, double probability, const Measure& measure) {
+  std::vector<std::pair<double, double>> pairs;
+  pairs.reserve(sample.size());
+  for (std::size_t i = 0; i < sample.size(); ++i) pairs.emplace_back(measure(i), sample.count[i]);
+  std::sort(pairs.begin(), pairs.end());
+  std::vector<double> sorted, count;
+  for (const auto& [value, weight] : pairs) sorted.push_back(value), count.push_back(weight);
+  return sorted_quantile(sorted, count, probability * sample.rows);
+}
+
+}  // namespace
+
+double Sample::quantile(double probability) const {
+  return sorted_quantile(x, count, probability * rows);
+}
+
+double Sample::reach(double centre, double errors) const {
+  double farthest = 0;
+  for (std::size_t i = 0; i < size(); ++i) {
+    // A vague row says nothing about how far the prior reaches, however far off it lies.
+    const double se = std::sqrt(variance[i]);
+    const double distance = std::abs(x[i] - centre);
+    if (se < 4 * resolution || distance > 2 * se) {
+      farthest = std::max(farthest, distance + errors * se);
+    }
+  }
+  return std::max(farthest, resolution);
+}
+
+double Sample::robust_sd() const {
+  constexpr double kNormalQuartile = 0.6744897501960817;
+  return quantile_of(*this, 0.5, [&](std::size_t i) { return std::abs(x[i]); }) / kNormalQuartile;
+}
+
+Sample make_sample(std::vector<Point> points) {
+  std::sort(points.begin(), points.end(), [](const Point& a, const Point& b) {
+    return std::tie(a.x, a.variance) < std::tie(b.x, b.variance);
+  });
+  Sample sample;
+  for (const Point& point : points) {
+    sample.x.push_back(point.x);
+    sample.variance.push_back(point.variance);
+    sample.count.push_back(point.count);
+    sample.rows += point.count;
+  }
+  sample.rows = std::round(sample.rows);
+  sample.resolution =
+      std::sqrt(quantile_of(sample, 0.1, [&](std::size_t i) { return sample.variance[i]; }));
+  return sample;
+}
+
+Sample summarise(Values x, Values se) {
+  constexpr std::size_t kMostRowsKept = 1024;
+  constexpr std::size_t kMostCells = 2048;
+  std::vector<Point> points;
+  if (x.size() <= kMostRowsKept) {
+    for (std::size_t row = 0; row < x.size(); ++row) points.push_back({x[row], se[row] * se[row], 1});
+    return make_sample(std::move(points));
+  }
+  // The last has at most 2 · 400 · 13 cells within kWidestRatio, which the table holds.
+  constexpr Fineness kCoarsest{0, -6};
+  std::optional<std::vector<Cell>> cells;
+  for (const Fineness fineness : {Fineness{9, 2}, {5, 2}, {3, 2}, {3, 1}, {2, 0}, {1, -2}}) {
+    cells = fill_cells(x, se, fineness, kMostCells);
+    if (cells) break;
+  }
+  if (!cells) cells = fill_cells(x, se, kCoarsest, 7 * kMostCells);
+  for (const Cell& cell : cells.value_or(std::vector<Cell>())) add_points(cell, points);
+  return make_sample(std::move(points));
+}
+
+}  // namespace locbayes::shrinkage

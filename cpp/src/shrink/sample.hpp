@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "locbayes/span.hpp"
+
+namespace locbayes::shrinkage {
+
+/// In units of the median se, no x or se lies beyond this and no se below its inverse, so that
+/// squares and their ratios stay finite.
+constexpr double kWidestRatio = 1e60;
+
+/// What a prior is fitted to: weighted points, sorted by x, that stand for the rows.
+struct Sample {
+  std::vector<double> x, variance, count;
+  double rows = 0;        // Σ count
+  double resolution = 1;  // the se of the more precise rows
+
+  std::size_t size() const { return x.size(); }
+  double quantile(double probability) const;
+  /// The distance from `centre` that holds every point and `errors` times its se.
+  double reach(double centre, double errors) const;
+  /// The median distance from 0, scaled to the sd of normal data.
+  double robust_sd() const;
+};
+
+struct Point {
+  double x, variance, count;
+};
+
+Sample make_sample(std::vector<Point> points);
+
+/// The rows themselves if they are few; otherwise at most a few thousand points whose likelihood,
+/// under any prior, is nearly theirs. x is measured from its centre, and se in its typical size.
+Sample summarise(Values x, Values se);
+
+}  // namespace locbayes::shrinkage

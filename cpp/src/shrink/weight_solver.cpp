@@ -1,0 +1,156 @@
+#include "shrink/weight_solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <cstdio>
+#include <cstdlib>
+
+#include "shrink/dense.hpp"
+
+namespace locbayes::shrinkage {
+namespace {
+
+double longest_step(const std::vector<double>& value, const std::vector<double>& change) {
+  constexpr double kShortOfBorder = 0.995;
+  return kShortOfBorder / std::max(kShortOfBorder, dense::steepest_fall(value, change));
+}
+
+}  // namespace
+
+WeightSolver::WeightSolver(const Sample& sample, PriorMixture components)
+    : sample_(sample),
+      components_(std::move(components)),
+      likelihood_(sample.x, sample.variance, components_),
+      w_(components_.size(), 1.0 / components_.size()),
+      y_(sample.size()),
+      z_(components_.size()) {
+  for (std::size_t k = 0; k < w_.size(); ++k) {
+    const double* column = likelihood_.column(k);
+    std::size_t first = 0, last = sample.size();
+    while (first < last && column[first] == 0) ++first;
+    while (first < last && column[last - 1] == 0) --last;
+    spans_.emplace_back(first, last);
+    pseudo_total_ += components_[k].weight;
+  }
+  // A few steps of EM, which cost little, at a level where the path is easy to find.
+  constexpr int kWarmUpSteps = 3;
+  const double level = std::max(1.0, 0.02 * sample.rows / pseudo_total_);
+  for (int step = 0;; ++step) {
+    mix(w_, f_);
+    for (std::size_t i = 0; i < y_.size(); ++i) y_[i] = sample.count[i] / f_[i];
+    if (step == kWarmUpSteps) break;
+    const Vector gradient = project(y_);
+    for (std::size_t k = 0; k < w_.size(); ++k) {
+      w_[k] = (w_[k] * gradient[k] + level * components_[k].weight) / sample.rows;
+    }
+  }
+  for (std::size_t k = 0; k < w_.size(); ++k) z_[k] = level * components_[k].weight / w_[k];
+}
+
+void WeightSolver::mix(const Vector& weights, Vector& mixed) const {
+  mixed.assign(sample_.size(), 0);
+  for (std::size_t k = 0; k < weights.size(); ++k) {
+    const auto [first, last] = spans_[k];
+    dense::add_multiple(mixed.data() + first, weights[k], likelihood_.column(k) + first, last - first);
+  }
+}
+
+WeightSolver::Vector WeightSolver::project(const Vector& per_point) const {
+  Vector sums(w_.size());
+  for (std::size_t k = 0; k < sums.size(); ++k) {
+    const auto [first, last] = spans_[k];
+    sums[k] = dense::dot(per_point.data() + first, likelihood_.column(k) + first, last - first);
+  }
+  return sums;
+}
+
+bool WeightSolver::is_centred(double level) const {
+  // Below level 1 only the likelihood matters, and a neighbour of the path has the same.
+  const double slack = level < 1 ? 1 : 0.05;
+  if (infeasible_ * sample_.rows > level * pseudo_total_) return false;
+  for (std::size_t k = 0; k < w_.size(); ++k) {
+    if (std::abs(w_[k] * z_[k] / (level * components_[k].weight) - 1) > slack) return false;
+  }
+  double misfit = 0;
+  for (std::size_t i = 0; i < y_.size(); ++i) {
+    misfit += std::pow(y_[i] * f_[i] - sample_.count[i], 2) / sample_.count[i];
+  }
+  return misfit < 0.01 * level * pseudo_total_;
+}
+
+// Lᵀ diag(y/f) L + diag(z/w)
+void WeightSolver::factorise() {
+  Vector root(y_.size());
+  for (std::size_t i = 0; i < root.size(); ++i) root[i] = std::sqrt(y_[i] / f_[i]);
+  dense::weighted_gram(likelihood_.column(0), root, spans_, scaled_, cholesky_);
+  for (std::size_t k = 0; k < w_.size(); ++k) {
+    double& diagonal = cholesky_[k * (w_.size() + 1)];
+    // Neighbouring columns are equal to within rounding, which must not make a pivot negative.
+    diagonal = diagonal * (1 + 1e-13) + z_[k] / w_[k];
+  }
+  dense::factor_cholesky(cholesky_, w_.size());
+}
+
+// Linearises the three equations. Mehrotra's correction takes their second-order terms, the
+// products of two changes, from a predicted step.
+WeightSolver::Step WeightSolver::newton_step(double level, const Step* predicted) const {
+  Step step{{}, {}, sample_.count, Vector(w_.size())};
+  const double trust = predicted ? predicted->primal * predicted->dual : 0;
+  for (std::size_t i = 0; i < y_.size(); ++i) {
+    if (predicted) step.y[i] -= trust * predicted->y[i] * predicted->f[i];
+    step.y[i] /= f_[i];
+  }
+  step.w = project(step.y);
+  for (std::size_t k = 0; k < w_.size(); ++k) {
+    const double product = predicted ? trust * predicted->w[k] * predicted->z[k] : 0;
+    step.z[k] = (level * components_[k].weight - product) / w_[k];
+    step.w[k] += step.z[k] - sample_.rows;
+  }
+  dense::solve_cholesky(cholesky_, step.w);
+  mix(step.w, step.f);
+  for (std::size_t i = 0; i < y_.size(); ++i) step.y[i] -= y_[i] * (1 + step.f[i] / f_[i]);
+  for (std::size_t k = 0; k < w_.size(); ++k) step.z[k] -= z_[k] * (1 + step.w[k] / w_[k]);
+  step.primal = longest_step(w_, step.w);
+  step.dual = std::min(longest_step(y_, step.y), longest_step(z_, step.z));
+  return step;
+}
+
+void WeightSolver::descend_to(double level) {
+  constexpr int kMostSteps = 100;
+  int iteration = 0;
+  for (; iteration < kMostSteps && !is_centred(level); ++iteration) {
+    factorise();
+    const Step predicted = newton_step(level, nullptr);
+    // The further the predicted step could go, the lower the next level.
+    double now = 0, then = 0;
+    for (std::size_t k = 0; k < w_.size(); ++k) {
+      now += w_[k] * z_[k];
+      then += (w_[k] + predicted.primal * predicted.w[k]) * (z_[k] + predicted.dual * predicted.z[k]);
+    }
+    const double aim = std::min(1.0, std::pow(then / now, 3)) * now / pseudo_total_;
+    const Step step = newton_step(std::max(level, aim), &predicted);
+    const double length = std::min(step.primal, step.dual);
+    dense::add_multiple(w_.data(), length, step.w.data(), w_.size());
+    dense::add_multiple(f_.data(), length, step.f.data(), f_.size());
+    dense::add_multiple(y_.data(), length, step.y.data(), y_.size());
+    dense::add_multiple(z_.data(), length, step.z.data(), z_.size());
+    infeasible_ *= 1 - length;
+    if (getenv("LBV")) fprintf(stderr, "   now %g p %g d %g\n", now, step.primal, step.dual);  // DEBUG
+  }
+  if (getenv("LBD") || iteration > 60) fprintf(stderr, "N %zu K %zu level %g its %d\n", y_.size(), w_.size(), level, iteration);  // DEBUG
+}
+
+PriorMixture WeightSolver::mixture() const {
+  PriorMixture mixture = components_;
+  const double total = std::accumulate(w_.begin(), w_.end(), 0.0);
+  for (std::size_t k = 0; k < w_.size(); ++k) mixture[k].weight = w_[k] / total;
+  return mixture;
+}
+
+double WeightSolver::log_likelihood() const {
+  const double total = std::accumulate(w_.begin(), w_.end(), 0.0);
+  return likelihood_.log_likelihood(f_, sample_.count) - sample_.rows * std::log(total);
+}
+
+}  // namespace locbayes::shrinkage

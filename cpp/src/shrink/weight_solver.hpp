@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "locbayes/shrink.hpp"
+#include "shrink/likelihood.hpp"
+#include "shrink/sample.hpp"
+
+namespace locbayes::shrinkage {
+
+/// Finds the weights w of given components that maximise
+///   Σᵢ countᵢ ln (Lw)ᵢ + level · Σₖ aₖ ln wₖ,
+/// where the pseudo-counts a are the weights that the components come with. The maxima for falling
+/// levels are the central path of an interior-point method. So one descent meets first a smooth
+/// prior, spread over all that the data allow, and at its end the maximum of the likelihood.
+class WeightSolver {
+ public:
+  WeightSolver(const Sample& sample, PriorMixture components);
+
+  /// Moves to the maximum at `level`, whose log-likelihood is within level · Σa of the highest.
+  void descend_to(double level);
+
+  PriorMixture mixture() const;
+  double log_likelihood() const;
+
+ private:
+  using Vector = std::vector<double>;
+  struct Step {
+    Vector w, f, y, z;
+    double primal = 1, dual = 1;  // the longest lengths that keep (w, f) and (y, z) positive
+  };
+
+  void mix(const Vector& weights, Vector& mixed) const;
+  Vector project(const Vector& per_point) const;
+  bool is_centred(double level) const;
+  void factorise();
+  Step newton_step(double level, const Step* predicted) const;
+
+  const Sample& sample_;
+  PriorMixture components_;
+  Likelihood likelihood_;
+  std::vector<std::pair<std::size_t, std::size_t>> spans_;  // where each column is not 0
+  double pseudo_total_ = 0;
+  // At the maximum, with f = Lw:  Lᵀy + z = rows,  y f = count,  w z = level · a.
+  Vector w_, f_, y_, z_;
+  double infeasible_ = 1;  // the share that is left of the first equation's error at the start
+  Vector scaled_, cholesky_;
+};
+
+}  // namespace locbayes::shrinkage
