@@ -7,4 +7,5 @@ PYBIND11_MODULE(_core, module) {
   locbayes::bindings::register_noise(module);
   locbayes::bindings::register_methods(module);
   locbayes::bindings::register_regress(module);
+  locbayes::bindings::register_shrink(module);
 }

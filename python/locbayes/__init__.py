@@ -1,8 +1,30 @@
 """Local Bayesian smoothing under the true noise law, with nothing to tune."""
 
-from . import noise
+from . import bayes, noise, normal, risk
 from ._fit import Fit
+from ._james_stein import JamesStein, james_stein
 from ._methods import Lepski, Minimax, Window
+from ._priors import ConjugatePrior, MixturePrior
 from ._regress import regress
+from ._shrink import shrink, shrink_counts, shrink_rates
+from ._shrunk import Shrunk
 
-__all__ = ["Fit", "Lepski", "Minimax", "Window", "noise", "regress"]
+__all__ = [
+    "ConjugatePrior",
+    "Fit",
+    "JamesStein",
+    "Lepski",
+    "Minimax",
+    "MixturePrior",
+    "Shrunk",
+    "Window",
+    "bayes",
+    "james_stein",
+    "noise",
+    "normal",
+    "regress",
+    "risk",
+    "shrink",
+    "shrink_counts",
+    "shrink_rates",
+]

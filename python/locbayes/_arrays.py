@@ -42,3 +42,11 @@ def flat_column(array: NDArray[Scalar], name: str) -> NDArray[Scalar]:
 def as_column(values: ArrayLike, name: str) -> Array:
     """One float for each row."""
     return flat_column(as_floats(values, name), name)
+
+
+def as_finite(values: ArrayLike, name: str) -> Array:
+    """`values` as floats, for a formula that has no meaning at NaN or infinity."""
+    array = as_floats(values, name)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinity: give finite numbers")
+    return array

@@ -68,3 +68,86 @@ class Fit:
 def regress(
     x: _Array, y: _Array, noise: _Noise, method: _Method, weights: _Array | None, threads: int, /
 ) -> Fit: ...
+
+class PriorComponent:
+    weight: float
+    mean: float
+    sd: float
+    uniform: bool
+    blurred_atom: bool
+
+class PriorTrend:
+    coefficients: list[float]
+    origin: list[float]
+    covariance_root: list[float]
+
+class Prior:
+    families: dict[str, float]
+    target: float | None
+    target_was_given: bool
+    unit: float
+    trend: PriorTrend
+    best: list[PriorComponent]
+    cautious: list[PriorComponent]
+
+class CountModel:
+    beta_binomial: CountModel
+    gamma_poisson: CountModel
+
+class PseudoCounts:
+    weight: float
+    events: float
+    exposure: float
+
+class CountPrior:
+    model: CountModel
+    best: PseudoCounts
+    plausible: list[PseudoCounts]
+
+class ShrunkRows:
+    estimate: _Array
+    log_likelihood: float
+    def std(self) -> _Array: ...
+    def interval(self, level: float, /) -> tuple[_Array, _Array]: ...
+    def prob_greater(self, threshold: _Array | float, /) -> _Array: ...
+    def false_sign_rate(self) -> _Array: ...
+
+class Shrunk(ShrunkRows):
+    prior: Prior
+    x: _Array
+    se: _Array
+    toward: _Array
+    covariates: _Array
+    def __init__(
+        self,
+        x: _Array,
+        se: _Array | float,
+        prior: str | Prior,
+        toward: _Array | float | None,
+        covariates: _Array | None,
+        threads: int,
+        /,
+    ) -> None: ...
+
+class ShrunkCounts(ShrunkRows):
+    prior: CountPrior
+    events: _Array
+    exposure: _Array
+    def __init__(
+        self,
+        model: CountModel,
+        events: _Array,
+        exposure: _Array | float,
+        prior: CountPrior | None,
+        threads: int,
+        /,
+    ) -> None: ...
+
+def james_stein(
+    x: _Array,
+    se: _Array | float,
+    toward: _Array | float | None,
+    positive_part: bool,
+    constant: float | None,
+    /,
+) -> tuple[_Array, float, float]: ...

@@ -25,3 +25,11 @@ def as_integer(value: object, name: str) -> int:
     if abs(int(value)) >= 2**31:
         raise ValueError(f"{name} is far too large: {value}")
     return int(value)
+
+
+def as_threads(value: object) -> int:
+    """A number of threads as the core takes it, with 0 for None, which means every core."""
+    threads = 0 if value is None else as_integer(value, "threads")
+    if value is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, or None for every core, got {value}")
+    return threads
