@@ -28,7 +28,8 @@ auto member_array(std::vector<double> Result::* member) {
 
 // Binds a struct by its fields, and pickles it as the tuple of them.
 template <class Record, class... Fields>
-void bind_record(py::module_& module, const char* name, std::pair<const char*, Fields Record::*>... fields) {
+void bind_record(py::module_& module, const char* name,
+                 std::pair<const char*, Fields Record::*>... fields) {
   py::class_<Record> record(module, name);
   (record.def_readonly(fields.first, fields.second), ...);
   record.def(py::pickle([=](const Record& value) { return std::tuple(value.*(fields.second)...); },
@@ -43,26 +44,30 @@ void register_priors(py::module_& module) {
   using std::pair;
   using Part = PriorComponent;
   bind_record(module, "PriorComponent", pair("weight", &Part::weight), pair("mean", &Part::mean),
-              pair("sd", &Part::sd), pair("uniform", &Part::uniform), pair("blurred_atom", &Part::blurred_atom));
+              pair("sd", &Part::sd), pair("uniform", &Part::uniform),
+              pair("blurred_atom", &Part::blurred_atom));
   bind_record(module, "PriorTrend", pair("coefficients", &PriorTrend::coefficients),
-              pair("origin", &PriorTrend::origin), pair("covariance_root", &PriorTrend::covariance_root));
+              pair("origin", &PriorTrend::origin),
+              pair("covariance_root", &PriorTrend::covariance_root));
   bind_record(module, "Prior", pair("families", &Prior::families), pair("target", &Prior::target),
               pair("target_was_given", &Prior::target_was_given), pair("unit", &Prior::unit),
-              pair("trend", &Prior::trend), pair("best", &Prior::best), pair("cautious", &Prior::cautious));
+              pair("trend", &Prior::trend), pair("best", &Prior::best),
+              pair("cautious", &Prior::cautious));
   py::enum_<CountModel>(module, "CountModel")
       .value("beta_binomial", CountModel::kBetaBinomial)
       .value("gamma_poisson", CountModel::kGammaPoisson);
   bind_record(module, "PseudoCounts", pair("weight", &PseudoCounts::weight),
               pair("events", &PseudoCounts::events), pair("exposure", &PseudoCounts::exposure));
-  bind_record(module, "CountPrior", pair("model", &CountPrior::model), pair("best", &CountPrior::best),
-              pair("plausible", &CountPrior::plausible));
+  bind_record(module, "CountPrior", pair("model", &CountPrior::model),
+              pair("best", &CountPrior::best), pair("plausible", &CountPrior::plausible));
 }
 
 void register_results(py::module_& module) {
   py::class_<ShrunkRows>(module, "ShrunkRows")
       .def_property_readonly("estimate", member_array(&ShrunkRows::estimate))
       .def_readonly("log_likelihood", &ShrunkRows::log_likelihood)
-      .def("std", [](const ShrunkRows& rows) { return to_array(without_gil([&] { return rows.std(); })); })
+      .def("std",
+           [](const ShrunkRows& rows) { return to_array(without_gil([&] { return rows.std(); })); })
       .def("interval",
            [](const ShrunkRows& rows, double level) {
              auto ends = without_gil([&] { return rows.interval(level); });
@@ -79,7 +84,8 @@ void register_results(py::module_& module) {
   py::class_<Shrunk, ShrunkRows>(module, "Shrunk")
       .def(py::init([](const Array& x, const Array& se, const decltype(ShrinkOptions::prior)& prior,
                        const OptionalArray& toward, const OptionalArray& covariates, int threads) {
-        const ShrinkOptions options{prior, view_or_empty(toward), view_or_empty(covariates), threads};
+        const ShrinkOptions options{prior, view_or_empty(toward), view_or_empty(covariates),
+                                    threads};
         return without_gil([&] { return shrink(view(x), view(se), options); });
       }))
       .def_property_readonly("prior", [](const Shrunk& shrunk) { return shrunk.prior; })
@@ -91,7 +97,8 @@ void register_results(py::module_& module) {
   py::class_<ShrunkCounts, ShrunkRows>(module, "ShrunkCounts")
       .def(py::init([](CountModel model, const Array& events, const Array& exposure,
                        const std::optional<CountPrior>& prior, int threads) {
-        return without_gil([&] { return ShrunkCounts(model, view(events), view(exposure), {prior, threads}); });
+        return without_gil(
+            [&] { return ShrunkCounts(model, view(events), view(exposure), {prior, threads}); });
       }))
       .def_property_readonly("prior", [](const ShrunkCounts& shrunk) { return shrunk.prior; })
       .def_property_readonly("events", member_array(&ShrunkCounts::events))
@@ -104,16 +111,18 @@ void register_shrink(py::module_& module) {
   register_priors(module);
   register_results(module);
   // A plain number is taken as such: making an array of it would double the time of a small call.
-  module.def("james_stein", [](const Array& x, const std::variant<double, Array>& se,
-                               const OptionalArray& toward, bool positive_part, std::optional<double> constant) {
-    const double* shared = std::get_if<double>(&se);
-    const Values errors = shared ? Values(shared, 1) : view(std::get<Array>(se));
-    const JamesSteinOptions options{view_or_empty(toward), positive_part, constant};
-    py::array_t<double> estimate(std::vector(x.shape(), x.shape() + x.ndim()));
-    const Span<double> output(estimate.mutable_data(), view(x).size());
-    const SteinSummary summary = without_gil([&] { return james_stein_into(output, view(x), errors, options); });
-    return std::tuple(estimate, summary.factor, summary.risk);
-  });
+  module.def("james_stein",
+             [](const Array& x, const std::variant<double, Array>& se, const OptionalArray& toward,
+                bool positive_part, std::optional<double> constant) {
+               const double* shared = std::get_if<double>(&se);
+               const Values errors = shared ? Values(shared, 1) : view(std::get<Array>(se));
+               const JamesSteinOptions options{view_or_empty(toward), positive_part, constant};
+               py::array_t<double> estimate(std::vector(x.shape(), x.shape() + x.ndim()));
+               const Span<double> output(estimate.mutable_data(), view(x).size());
+               const SteinSummary summary =
+                   without_gil([&] { return james_stein_into(output, view(x), errors, options); });
+               return std::tuple(estimate, summary.factor, summary.risk);
+             });
 }
 
 }  // namespace locbayes::bindings

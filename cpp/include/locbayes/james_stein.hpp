@@ -27,7 +27,8 @@ struct JamesStein : SteinSummary {
 
 /// Pulls every x toward its target by one factor. `se` holds one standard error, or one per row.
 /// With unequal errors this is Bock's form, which is minimax for the total squared error.
-/// A row with se = 0 keeps its x; one with a NaN or se = ∞ gets its target. Neither adds to the risk.
+/// A row with se = 0 keeps its x; one with a NaN or se = ∞ gets its target. Neither adds to the
+/// risk.
 JamesStein james_stein(Values x, Values se, const JamesSteinOptions& options = {});
 
 /// The same, written into `estimate`, which is as long as x.

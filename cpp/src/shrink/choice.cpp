@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -20,8 +19,8 @@ struct Family {
   double entry_price;
 };
 
-Family kFamilies[] = {
-    {"normal", 0}, {"point_normal", 0}, {"scale_mixture", 2}, {"unimodal", 3}, {"npmle", 3}};
+constexpr Family kFamilies[] = {
+    {"normal", 0}, {"point_normal", 0.5}, {"scale_mixture", 2.5}, {"unimodal", 4}, {"npmle", 4}};
 
 // Fits families to one sample, with the point-normal fit shared by those that start from it.
 class Fitter {
@@ -61,7 +60,6 @@ void blend_families(const Sample& sample, Centring centring, double total_share,
   Fitter fitter(sample, centring);
   std::vector<FamilyFit> fits;
   std::vector<double> odds;
-  if (getenv("ENTRY")) sscanf(getenv("ENTRY"), "%lf,%lf,%lf,%lf", &kFamilies[1].entry_price, &kFamilies[2].entry_price, &kFamilies[3].entry_price, &kFamilies[4].entry_price);  // DEBUG
   for (const Family& family : kFamilies) {
     fits.push_back(fitter.fit(family.name));
     odds.push_back(score(sample, fits.back()) - family.entry_price);
@@ -117,7 +115,8 @@ void fit_automatically(const Sample& sample, Centring centring, double fewest_ro
   // Each stray gets a normal law as wide as it is far. The last component does that for a stray
   // in new data: it takes over about 9 sd out, and adds nothing to the prior's variance.
   PriorMixture tails;
-  for (const Point& stray : strays) tails.push_back({stray.count / sample.rows, mean, std::abs(stray.x)});
+  for (const Point& stray : strays)
+    tails.push_back({stray.count / sample.rows, mean, std::abs(stray.x)});
   tails.push_back({1e-16, mean, 1e3 * bulk.reach(0, 4)});
   add_share(prior.best, 1, tails);
   add_share(prior.cautious, 1, tails);
@@ -133,11 +132,14 @@ void check_family(const std::string& family) {
           "\"npmle\" or a fitted prior");
 }
 
-void fit_mixtures(const Sample& sample, Centring centring, const std::string& family, Prior& prior) {
+void fit_mixtures(const Sample& sample, Centring centring, const std::string& family,
+                  Prior& prior) {
   // As Stein showed, x itself cannot be beaten with fewer, so the prior is then all but flat.
   const double fewest_rows = centring.parameters() + 3;
   if (sample.rows < fewest_rows) {
-    const double mean = std::inner_product(sample.x.begin(), sample.x.end(), sample.count.begin(), 0.0) / sample.rows;
+    const double mean =
+        std::inner_product(sample.x.begin(), sample.x.end(), sample.count.begin(), 0.0) /
+        sample.rows;
     const double widest = *std::max_element(sample.variance.begin(), sample.variance.end());
     const double sd = 1e8 * std::max(sample.reach(0, 1), std::sqrt(widest));
     prior.families = {{"flat", 1}};

@@ -32,13 +32,15 @@ double sum_rising(const Tally& tally, double start) {
 }
 
 // Σ (shape · times + events) ln(1 + exposure / rate)
-LOCBAYES_VECTORISED double sum_dilution(const Tally& exposures, Values events, double shape, double rate) {
+LOCBAYES_VECTORISED double sum_dilution(const Tally& exposures, Values events, double shape,
+                                        double rate) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (std::size_t i = 0; i < events.size(); ++i) {
     const double ratio = exposures[i].first / rate;
     const double rounded = 1 + ratio;
-    sum += (shape * exposures[i].second + events[i]) * (simd::log(rounded) + (ratio - (rounded - 1)) / rounded);
+    sum += (shape * exposures[i].second + events[i]) *
+           (simd::log(rounded) + (ratio - (rounded - 1)) / rounded);
   }
   return sum;
 }
@@ -56,8 +58,10 @@ CountLikelihood::CountLikelihood(CountModel model, Values events, Values exposur
     exposures_.emplace_back(n, 1);
     (binomial ? failures_ : paired).push_back(binomial ? std::pair(n - k, 1.0) : std::pair(n, k));
   }
-  for (Tally* tally : {&events_, &failures_, &exposures_, &paired}) *tally = merge(std::move(*tally));
-  constant_ = (binomial ? sum_rising(exposures_, 1) : 0) - sum_rising(events_, 1) - sum_rising(failures_, 1);
+  for (Tally* tally : {&events_, &failures_, &exposures_, &paired})
+    *tally = merge(std::move(*tally));
+  constant_ = (binomial ? sum_rising(exposures_, 1) : 0) - sum_rising(events_, 1) -
+              sum_rising(failures_, 1);
   for (const auto& [n, k] : paired) {
     events_by_exposure_.push_back(k);
     constant_ += k * std::log(n);
@@ -69,7 +73,8 @@ CountLikelihood::CountLikelihood(CountModel model, Values events, Values exposur
 double CountLikelihood::at(const PseudoCounts& prior) const {
   const double shared = constant_ + sum_rising(events_, prior.events);
   if (model_ == CountModel::kBetaBinomial) {
-    return shared + sum_rising(failures_, prior.exposure - prior.events) - sum_rising(exposures_, prior.exposure);
+    return shared + sum_rising(failures_, prior.exposure - prior.events) -
+           sum_rising(exposures_, prior.exposure);
   }
   return shared - total_events_ * std::log(prior.exposure) -
          sum_dilution(exposures_, events_by_exposure_, prior.events, prior.exposure);
@@ -96,8 +101,9 @@ CountPrior CountLikelihood::fit() const {
   const bool binomial = model_ == CountModel::kBetaBinomial;
   require(rows_ > 0, "no row has both a count and positive ", binomial ? "trials" : "exposure",
           " to fit a prior to: give some, or a fitted prior");
-  const double pooled = std::log(total_events_ + 0.5) -
-                        std::log(binomial ? total_exposure_ - total_events_ + 0.5 : total_exposure_);
+  const double pooled =
+      std::log(total_events_ + 0.5) -
+      std::log(binomial ? total_exposure_ - total_events_ + 0.5 : total_exposure_);
   const Range levels = binomial ? Range{-60, 30} : Range{pooled - 60, pooled + 60};
   // spread = resolution · sinh u, where the resolution is the spread that one row can just show.
   const double resolution = 1 / std::sqrt(1 + (binomial ? total_exposure_ : total_events_) / rows_);

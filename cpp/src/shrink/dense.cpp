@@ -11,7 +11,9 @@ namespace {
 constexpr std::size_t kTile = 4;
 constexpr std::size_t kLanes = 8;
 
-std::size_t round_up(std::size_t value, std::size_t step) { return (value + step - 1) / step * step; }
+std::size_t round_up(std::size_t value, std::size_t step) {
+  return (value + step - 1) / step * step;
+}
 
 LOCBAYES_INLINE double inline_dot(const double* a, const double* b, std::size_t count) {
   double sum = 0;
@@ -112,8 +114,8 @@ void weighted_gram(const double* columns, Values root,
       const std::size_t last = std::min(tile_spans[a].second, tile_spans[b].second);
       if (first >= last) continue;
       double products[kTile * kTile];
-      tile_products(scaled + a * kTile * stride + first, scaled + b * kTile * stride + first, stride,
-                    last - first, products);
+      tile_products(scaled + a * kTile * stride + first, scaled + b * kTile * stride + first,
+                    stride, last - first, products);
       for (std::size_t i = a * kTile; i < std::min(size, (a + 1) * kTile); ++i) {
         for (std::size_t j = b * kTile; j < std::min(i + 1, (b + 1) * kTile); ++j) {
           gram[i * size + j] = products[i % kTile * kTile + j % kTile];

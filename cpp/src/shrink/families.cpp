@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <utility>
 
 #include "shrink/likelihood.hpp"
@@ -12,8 +11,8 @@ namespace locbayes::shrinkage {
 
 FamilyFit fit_weights(const Sample& sample, PriorMixture components) {
   // The path is followed until the weights that are bound for 0 have all but got there.
-  constexpr double kLastLevel = 1e-6;
-  constexpr double kFewestRows = 1e-3;
+  constexpr double kLastLevel = 1e-8;
+  constexpr double kFewestRows = 0.02;
   WeightSolver solver(sample, std::move(components));
   FamilyFit fit;
   solver.descend_to(1);
@@ -25,7 +24,7 @@ FamilyFit fit_weights(const Sample& sample, PriorMixture components) {
   fit.parameters = -1;
   for (PriorComponent& component : fit.best) {
     const double rows = component.weight * sample.rows;
-    if (rows < kFewestRows * std::sqrt(sample.rows)/4 && rows < 0.1) component.weight = 0;
+    if (rows < kFewestRows) component.weight = 0;
     kept += component.weight;
     fit.parameters += std::min(1.0, component.weight * sample.rows);
   }
@@ -39,8 +38,8 @@ void blur_centre(const Sample& sample, FamilyFit& fit) {
   double information = 0;
   for (const PriorComponent& component : fit.cautious) {
     for (std::size_t i = 0; i < sample.size(); ++i) {
-      information += component.weight * sample.count[i] /
-                     (sample.variance[i] + component.sd * component.sd);
+      information +=
+          component.weight * sample.count[i] / (sample.variance[i] + component.sd * component.sd);
     }
   }
   const double blur = 1 / std::sqrt(kShareKnown * information);
@@ -52,7 +51,7 @@ void blur_centre(const Sample& sample, FamilyFit& fit) {
 
 double score(const Sample& sample, const FamilyFit& fit) {
   // Akaike's price is 1. Estimates follow the slope of the log density, which noise harms more.
-  const double kPrice = getenv("PRICE") ? atof(getenv("PRICE")) : 1.5;  // TUNE
+  constexpr double kPrice = 1.5;
   return log_likelihood(sample, fit.best) - kPrice * fit.parameters;
 }
 

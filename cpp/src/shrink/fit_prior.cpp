@@ -90,7 +90,8 @@ Prior fit_prior(Values x, Values se, Values toward, Values covariates, const std
     if (centring.estimated) target += prior.unit * take_out_median(rows.x);
   }
   if (toward.size() <= 1) prior.target = target;
-  fit_mixtures(summarise(rows.x, rows.se), centring, exact ? "normal" : family, prior);
+  fit_mixtures(summarise(rows.x, rows.se, family == "npmle"), centring, exact ? "normal" : family,
+               prior);
   return prior;
 }
 

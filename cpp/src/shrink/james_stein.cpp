@@ -134,18 +134,19 @@ SteinSummary james_stein_into(Span<double> estimate, Values x, Values se,
         mean += exact.pull / exact.precision;
       }
     }
-    return with_column(options.toward.empty() ? Values(&mean, 1) : options.toward, [&](auto target) {
-      const Sums sums = add_up(x, errors, target, unit);
-      // Only a sum that overflowed costs a search for the cause.
-      if (!std::isfinite(sums.scatter + mean) || se.size() > 1 || sums.precision == 0) {
-        shrinkage::check_no_infinity(x);
-      }
-      require(std::isfinite(sums.scatter + mean),
-              "x lies over 1e150 standard errors from its target: check the units of x and se");
-      const SteinSummary summary = summarise(sums, unit, options);
-      pull_in(estimate.data(), x, errors, target, summary.factor);
-      return summary;
-    });
+    return with_column(
+        options.toward.empty() ? Values(&mean, 1) : options.toward, [&](auto target) {
+          const Sums sums = add_up(x, errors, target, unit);
+          // Only a sum that overflowed costs a search for the cause.
+          if (!std::isfinite(sums.scatter + mean) || se.size() > 1 || sums.precision == 0) {
+            shrinkage::check_no_infinity(x);
+          }
+          require(std::isfinite(sums.scatter + mean),
+                  "x lies over 1e150 standard errors from its target: check the units of x and se");
+          const SteinSummary summary = summarise(sums, unit, options);
+          pull_in(estimate.data(), x, errors, target, summary.factor);
+          return summary;
+        });
   });
 }
 

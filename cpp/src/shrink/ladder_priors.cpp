@@ -2,7 +2,6 @@
 // the unimodal prior uniform laws that end at the mode, of which every unimodal law is a mixture.
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "shrink/component.hpp"
 #include "shrink/families.hpp"
@@ -24,7 +23,7 @@ std::vector<double> ladder(const Sample& sample, double reach, double spacing, i
 }
 
 PriorMixture components(Shape shape, double centre, const std::vector<double>& widths) {
-  const double kPseudoRows = getenv("LADDER") ? atof(getenv("LADDER")) : 2;  // TUNE
+  constexpr double kPseudoRows = 2;
   PriorMixture mixture{{0, centre, 0}};
   for (const double width : widths) {
     if (shape == Shape::kNormal) {

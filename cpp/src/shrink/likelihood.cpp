@@ -17,7 +17,9 @@ constexpr double kLogRootTwoPi = 0.918938533204672741780;
 // Up to kBlock points, which stay in the fastest cache while the components pass over them.
 struct Block {
   LOCBAYES_INLINE Block(Values all_x, Values all_variance, std::size_t first)
-      : x(&all_x[first]), variance(&all_variance[first]), size(std::min(kBlock, all_x.size() - first)) {
+      : x(&all_x[first]),
+        variance(&all_variance[first]),
+        size(std::min(kBlock, all_x.size() - first)) {
 #pragma omp simd
     for (std::size_t i = 0; i < size; ++i) {
       per_se[i] = 1 / std::sqrt(variance[i]);
@@ -39,18 +41,18 @@ struct Block {
     } else if (component.uniform) {
 #pragma omp simd
       for (std::size_t i = 0; i < size; ++i) {
-        use(i, update_uniform(mean, kRootThree * sd, x[i], variance[i]));
+        use(i, update_uniform(mean, kRootThree * sd, x[i], variance[i], per_se[i]));
       }
     } else {
 #pragma omp simd
-      for (std::size_t i = 0; i < size; ++i) use(i, update_normal(mean, sd * sd, x[i], variance[i]));
+      for (std::size_t i = 0; i < size; ++i)
+        use(i, update_normal(mean, sd * sd, x[i], variance[i]));
     }
   }
 
   LOCBAYES_INLINE void raise_top(const PriorComponent& component) {
-    each(component, [&](std::size_t i, Update update) LOCBAYES_INLINE_LAMBDA {
-      top[i] = simd::max(top[i], update.exponent);
-    });
+    each(component, [&](std::size_t i, Update update)
+                        LOCBAYES_INLINE_LAMBDA { top[i] = simd::max(top[i], update.exponent); });
   }
 
   LOCBAYES_INLINE double density(std::size_t i, Update update) const {

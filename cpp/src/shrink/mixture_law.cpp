@@ -33,13 +33,15 @@ template <bool kUniform>
 LOCBAYES_VECTORISED double observe(Parts& parts, Point point, double added_variance) {
   const double *prior_weight = parts.prior_weight.data(), *prior_mean = parts.prior_mean.data(),
                *prior_sd = parts.prior_sd.data();
-  double *exponent = parts.exponent.data(), *weight = parts.weight.data(), *mean = parts.mean.data(),
-         *sd = parts.sd.data();
+  double *exponent = parts.exponent.data(), *weight = parts.weight.data(),
+         *mean = parts.mean.data(), *sd = parts.sd.data();
+  const double per_se = 1 / std::sqrt(point.variance);
   double top = -kInfinity;
 #pragma omp simd reduction(max : top)
   for (std::size_t k = 0; k < parts.size(); ++k) {
     const Update update =
-        kUniform ? update_uniform(prior_mean[k], kRootThree * prior_sd[k], point.x, point.variance)
+        kUniform ? update_uniform(prior_mean[k], kRootThree * prior_sd[k], point.x, point.variance,
+                                  per_se)
                  : update_normal(prior_mean[k], prior_sd[k] * prior_sd[k] + added_variance, point.x,
                                  point.variance);
     exponent[k] = update.exponent;
@@ -80,7 +82,8 @@ struct Tail {
   double mass, density;
 };
 
-LOCBAYES_VECTORISED Tail normal_tail(const Parts& parts, const double* weight, double t, double side) {
+LOCBAYES_VECTORISED Tail normal_tail(const Parts& parts, const double* weight, double t,
+                                     double side) {
   const double *mean = parts.mean.data(), *sd = parts.sd.data();
   double mass = 0, density = 0;
 #pragma omp simd reduction(+ : mass, density)
@@ -97,16 +100,18 @@ LOCBAYES_VECTORISED Tail normal_tail(const Parts& parts, const double* weight, d
 }
 
 // The part of a uniform component beyond t is another uniform component.
-LOCBAYES_VECTORISED Tail uniform_tail(const Parts& parts, Point point, double top, double t, double side) {
+LOCBAYES_VECTORISED Tail uniform_tail(const Parts& parts, Point point, double top, double t,
+                                      double side) {
   const double *weight = parts.prior_weight.data(), *middle = parts.prior_mean.data(),
                *sd = parts.prior_sd.data();
+  const double per_se = 1 / std::sqrt(point.variance);
   double mass = 0, prior_density = 0;
 #pragma omp simd reduction(+ : mass, prior_density)
   for (std::size_t k = 0; k < parts.size(); ++k) {
     const double half = kRootThree * sd[k];
     const double end = middle[k] + side * half;
     const double left = simd::clamp(side * (end - t) / 2, 0.0, half);
-    const Update update = update_uniform(end - side * left, left, point.x, point.variance);
+    const Update update = update_uniform(end - side * left, left, point.x, point.variance, per_se);
     const double level = weight[k] / (2 * half);
     const double part = update.factor * simd::exp(simd::min(update.exponent - top, 0.0));
     mass += left > 0 ? level * 2 * left * part : 0.0;
@@ -188,7 +193,8 @@ class MixtureLaw : public RowLaw {
         null += std::exchange(signed_weight_[k], 0);
       }
     }
-    return null / total_ + std::min(tail(zero, 1, signed_weight_).mass, tail(zero, -1, signed_weight_).mass);
+    return null / total_ +
+           std::min(tail(zero, 1, signed_weight_).mass, tail(zero, -1, signed_weight_).mass);
   }
 
  private:
@@ -202,7 +208,8 @@ class MixtureLaw : public RowLaw {
 
   Tail tail(double t, double side, const std::vector<double>& normal_weight) const {
     const Tail normal = normal_tail(normals_, normal_weight.data(), t, side);
-    const Tail uniform = uniforms_.size() > 0 ? uniform_tail(uniforms_, point_, top_, t, side) : Tail{0, 0};
+    const Tail uniform =
+        uniforms_.size() > 0 ? uniform_tail(uniforms_, point_, top_, t, side) : Tail{0, 0};
     return {(normal.mass + uniform.mass) / total_, (normal.density + uniform.density) / total_};
   }
 

@@ -64,9 +64,10 @@ FamilyFit fit_normal(const Sample& sample, Centring centring) {
   fit.best = {{1, fit.centre, sd_at(best)}};
   fit.parameters = centring.estimated ? 2 : 1;
 
-  // The posterior of τ under a flat prior, with μ integrated out.
+  // The posterior of τ under a flat prior, with μ integrated out. One more freedom is given back,
+  // as each row helped to fit the prior that it is then judged by.
   const auto log_posterior = [&](double u) {
-    return adjusted(u, centring.parameters()) + std::log(std::cosh(u));
+    return adjusted(u, centring.parameters() + 1) + std::log(std::cosh(u));
   };
   for (const Node& node : discretise(log_posterior, best, 1 / std::sqrt(sample.rows), range)) {
     const double sd = sd_at(node.place);

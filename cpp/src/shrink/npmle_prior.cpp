@@ -1,7 +1,6 @@
 // The nonparametric maximum-likelihood prior: atoms on a grid that is finest where the data are.
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <queue>
 
 #include "shrink/families.hpp"
@@ -22,12 +21,14 @@ struct Stretch {
 };
 
 // Cuts [low, high] down to the hull of the points that count, outside which no atom can lie.
-LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, double low, double high) {
+LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, double low,
+                                    double high) {
   const double* x = sample.x.data();
   const double* count = sample.count.data();
   const double length = high - low;
   double first = kInfinity, last = -kInfinity, loss = 0, precision = 0, rows = 0, unresolved = 0;
-#pragma omp simd reduction(min : first) reduction(max : last) reduction(+ : loss, precision, rows, unresolved)
+#pragma omp simd reduction(min : first) reduction(max : last) \
+    reduction(+ : loss, precision, rows, unresolved)
   for (std::size_t i = 0; i < sample.size(); ++i) {
     const bool near = (x[i] + se[i] >= low) & (x[i] - se[i] <= high);
     const double weight = near ? count[i] : 0.0;
@@ -47,7 +48,7 @@ LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, doub
 // Halves the stretch with the most to lose, until none has much or the grid is full.
 std::vector<Stretch> cover(const Sample& sample) {
   constexpr std::size_t kMostAtoms = 300;
-  const double tolerable = std::clamp((getenv("TOL") ? atof(getenv("TOL")) : 1e-4) * sample.rows, 0.1, 10.0);  // TUNE
+  const double tolerable = std::clamp(1e-4 * sample.rows, 0.1, 10.0);
   std::vector<double> se;
   for (const double variance : sample.variance) se.push_back(std::sqrt(variance));
   std::vector<Stretch> done;
@@ -73,14 +74,15 @@ std::vector<Stretch> cover(const Sample& sample) {
       add(middle, stretch.high);
     }
   }
-  std::sort(done.begin(), done.end(), [](const Stretch& a, const Stretch& b) { return a.low + a.high < b.low + b.high; });
+  std::sort(done.begin(), done.end(),
+            [](const Stretch& a, const Stretch& b) { return a.low + a.high < b.low + b.high; });
   return done;
 }
 
 }  // namespace
 
 FamilyFit fit_npmle(const Sample& sample, Centring centring) {
-  const double kPseudoRowsPerError = getenv("PSEUDO") ? atof(getenv("PSEUDO")) : 0.5;  // TUNE
+  constexpr double kPseudoRowsPerError = 0.5;
   // The rows near an atom place it to 1/√precision, but it is they who chose it, and a lone row
   // must keep nearly its whole se.
   constexpr double kBlurInErrors = 4;
@@ -95,7 +97,8 @@ FamilyFit fit_npmle(const Sample& sample, Centring centring) {
     blurs.push_back(std::hypot(length / 2, kBlurInErrors / std::sqrt(stretch.precision)));
   }
   if (!centring.estimated) {
-    const auto place = std::partition_point(grid.begin(), grid.end(), [](const PriorComponent& atom) { return atom.mean < 0; });
+    const auto place = std::partition_point(
+        grid.begin(), grid.end(), [](const PriorComponent& atom) { return atom.mean < 0; });
     blurs.insert(blurs.begin() + (place - grid.begin()), 0);
     grid.insert(place, {kPseudoRowsPerError, 0, 0});
   }

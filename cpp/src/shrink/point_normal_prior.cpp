@@ -50,7 +50,8 @@ class PointNormal {
     share_ = find_root([&](double p) { return descent(spike, slab, sample_.count, p); }, share_,
                        {least, 1 - least}, 1e-3);
     mixed_.resize(sample_.size());
-    for (std::size_t i = 0; i < mixed_.size(); ++i) mixed_[i] = spike[i] + share_ * (slab[i] - spike[i]);
+    for (std::size_t i = 0; i < mixed_.size(); ++i)
+      mixed_[i] = spike[i] + share_ * (slab[i] - spike[i]);
     return likelihood.log_likelihood(mixed_, sample_.count) +
            kPseudoCount * std::log(share_ * (1 - share_));
   }
@@ -91,7 +92,8 @@ FamilyFit fit_point_normal(const Sample& sample, Centring centring) {
       return model.fit_slab(centre, start, 4 * step, kTolerance / 10).height;
     };
     fit.centre = maximise(height, fit.centre, 2 * step * sample.resolution,
-                          {sample.x.front(), sample.x.back()}, kTolerance).place;
+                          {sample.x.front(), sample.x.back()}, kTolerance)
+                     .place;
   }
   slab = model.fit_slab(fit.centre, slab.place, step, kTolerance);
   model.fit_share(fit.centre, slab.place);

@@ -18,6 +18,7 @@ namespace {
 struct Fineness {
   int x_bits;
   int variance_bits;
+  double cells_per_error = 4.0 / 3;
 };
 
 // The power sums of a cell's rows, with d measured from the first of them.
@@ -29,7 +30,6 @@ struct Cell {
 // The leading bits of a double are a logarithm, so they serve as cell numbers.
 LOCBAYES_VECTORISED void find_keys(const double* x, const double* se, std::size_t count,
                                    Fineness fineness, std::uint64_t* keys) {
-  constexpr double kCellsPerError = 4.0 / 3;
   // Round ratios of errors would otherwise lie on a border, where rounding picks the side.
   constexpr double kOffBorder = 1.0471975511965976;
   const int variance_shift = 52 - fineness.variance_bits;
@@ -40,7 +40,7 @@ LOCBAYES_VECTORISED void find_keys(const double* x, const double* se, std::size_
   for (std::size_t i = 0; i < count; ++i) {
     const auto band = simd::bit_cast<std::uint64_t>(se[i] * se[i] * kOffBorder) >> variance_shift;
     const double floor = simd::bit_cast<double>(band << variance_shift) * kOffBorder;
-    const double steps = std::abs(x[i]) * kCellsPerError / std::sqrt(floor) + 0.5;
+    const double steps = std::abs(x[i]) * fineness.cells_per_error / std::sqrt(floor) + 0.5;
     const auto place = (simd::bit_cast<std::uint64_t>(steps + linear) >> x_shift) - first;
     keys[i] = (band << 32) + (std::uint64_t{1} << 31) + (x[i] < 0 ? -place : place);
   }
@@ -165,20 +165,21 @@ Sample make_sample(std::vector<Point> points) {
   return sample;
 }
 
-Sample summarise(Values x, Values se) {
+Sample summarise(Values x, Values se, bool fine) {
   constexpr std::size_t kMostRowsKept = 1024;
   constexpr std::size_t kMostCells = 2048;
   std::vector<Point> points;
   if (x.size() <= kMostRowsKept) {
-    for (std::size_t row = 0; row < x.size(); ++row) points.push_back({x[row], se[row] * se[row], 1});
+    for (std::size_t row = 0; row < x.size(); ++row)
+      points.push_back({x[row], se[row] * se[row], 1});
     return make_sample(std::move(points));
   }
   // The last has at most 2 · 400 · 13 cells within kWidestRatio, which the table holds.
   constexpr Fineness kCoarsest{0, -6};
   std::optional<std::vector<Cell>> cells;
+  if (fine) cells = fill_cells(x, se, {9, 3, 1.75}, kMostCells);
   for (const Fineness fineness : {Fineness{9, 2}, {5, 2}, {3, 2}, {3, 1}, {2, 0}, {1, -2}}) {
-    cells = fill_cells(x, se, fineness, kMostCells);
-    if (cells) break;
+    if (!cells) cells = fill_cells(x, se, fineness, kMostCells);
   }
   if (!cells) cells = fill_cells(x, se, kCoarsest, 7 * kMostCells);
   for (const Cell& cell : cells.value_or(std::vector<Cell>())) add_points(cell, points);

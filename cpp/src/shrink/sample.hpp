@@ -33,6 +33,7 @@ Sample make_sample(std::vector<Point> points);
 
 /// The rows themselves if they are few; otherwise at most a few thousand points whose likelihood,
 /// under any prior, is nearly theirs. x is measured from its centre, and se in its typical size.
-Sample summarise(Values x, Values se);
+/// `fine` doubles the points, for a family so flexible that it would fit their coarseness.
+Sample summarise(Values x, Values se, bool fine = false);
 
 }  // namespace locbayes::shrinkage

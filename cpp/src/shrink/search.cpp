@@ -109,7 +109,8 @@ double median(const std::vector<Node>& nodes) {
   const double spacing = nodes[1].place - nodes[0].place;
   double below = 0;
   for (const Node& node : nodes) {
-    if (below + node.weight >= 0.5) return node.place + spacing * ((0.5 - below) / node.weight - 0.5);
+    if (below + node.weight >= 0.5)
+      return node.place + spacing * ((0.5 - below) / node.weight - 0.5);
     below += node.weight;
   }
   return nodes.back().place;

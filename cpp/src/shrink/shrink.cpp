@@ -21,8 +21,8 @@ void check_covariates(Values covariates, std::size_t rows) {
   require(covariates.size() % rows == 0, "covariates has ", covariates.size(), " values for ", rows,
           " rows: give each row the same number");
   const std::size_t columns = covariates.size() / rows;
-  require(columns <= shrinkage::kMostCovariates, "covariates has ", columns, " columns: give at most ",
-          shrinkage::kMostCovariates);
+  require(columns <= shrinkage::kMostCovariates, "covariates has ", columns,
+          " columns: give at most ", shrinkage::kMostCovariates);
   for (std::size_t i = 0; i < covariates.size(); ++i) {
     if (!std::isfinite(covariates[i])) {
       refuse("covariates is ", covariates[i], " at row ", i / columns, ", column ", i % columns,
@@ -43,7 +43,8 @@ bool is_distribution(const PriorMixture& mixture) {
 void check_prior_suits(const Prior& prior, Values toward, std::size_t columns) {
   const std::size_t fitted = prior.trend.coefficients.size();
   require(is_distribution(prior.best) && is_distribution(prior.cautious) && prior.unit > 0 &&
-              std::isfinite(prior.unit + prior.target.value_or(0)) && prior.trend.origin.size() == fitted &&
+              std::isfinite(prior.unit + prior.target.value_or(0)) &&
+              prior.trend.origin.size() == fitted &&
               prior.trend.covariance_root.size() == fitted * fitted,
           "prior is not a distribution: pass the prior of an earlier result, unchanged");
   require(columns == fitted, "prior was fitted with ", fitted, " covariates, and these data have ",
@@ -55,7 +56,8 @@ void check_prior_suits(const Prior& prior, Values toward, std::size_t columns) {
 }
 
 // Writes the posterior means and returns the log-likelihood.
-double apply_prior(const PriorMixture& mixture, const ScaledRows& rows, int threads, Span<double> estimate) {
+double apply_prior(const PriorMixture& mixture, const ScaledRows& rows, int threads,
+                   Span<double> estimate) {
   constexpr std::size_t kChunk = 4096;
   std::vector<double> sums((estimate.size() + kChunk - 1) / kChunk);
   const double log_unit = std::log(rows.unit);
@@ -72,7 +74,9 @@ double apply_prior(const PriorMixture& mixture, const ScaledRows& rows, int thre
     double sum = 0;
     for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
       if (counted[i] > 0) sum += log_density[i] - log_unit;
-      estimate[row] = rows.is_exact(row) ? rows.x[row] : shrinkage::at(rows.centre, row) + rows.unit * estimate[row];
+      estimate[row] = rows.is_exact(row)
+                          ? rows.x[row]
+                          : shrinkage::at(rows.centre, row) + rows.unit * estimate[row];
     }
     sums[chunk] = sum;
   });
@@ -81,7 +85,8 @@ double apply_prior(const PriorMixture& mixture, const ScaledRows& rows, int thre
 
 }  // namespace
 
-Shrunk::Shrunk(Values x_in, Values se_in, const ShrinkOptions& options) : ShrunkRows(options.threads) {
+Shrunk::Shrunk(Values x_in, Values se_in, const ShrinkOptions& options)
+    : ShrunkRows(options.threads) {
   shrinkage::check_errors_and_targets(x_in, se_in, options.toward);
   shrinkage::check_no_infinity(x_in);
   check_covariates(options.covariates, x_in.size());
@@ -104,7 +109,8 @@ Shrunk::Shrunk(Values x_in, Values se_in, const ShrinkOptions& options) : Shrunk
     centre_sd_ = shrinkage::add_trend(prior.trend, covariates, centre_);
   }
   estimate.resize(x.size());
-  log_likelihood = apply_prior(prior.best, {x, se, centre_, centre_sd_, prior.unit}, threads_, estimate);
+  log_likelihood =
+      apply_prior(prior.best, {x, se, centre_, centre_sd_, prior.unit}, threads_, estimate);
 }
 
 std::unique_ptr<shrinkage::RowLaw> Shrunk::row_law() const {

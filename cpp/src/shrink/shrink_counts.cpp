@@ -29,7 +29,8 @@ void check_counts(bool binomial, Values events, Values exposure) {
     if (k < 0 || k > kMostEvents) {
       refuse(events_name, " is ", k, " at row ", row, ": give a count from 0 to 1e12, or NaN");
     }
-    if (n < 0 || n > (binomial ? kMostEvents : kWidestExposure) || (n > 0 && n < 1 / kWidestExposure)) {
+    if (n < 0 || n > (binomial ? kMostEvents : kWidestExposure) ||
+        (n > 0 && n < 1 / kWidestExposure)) {
       refuse(exposure_name, " is ", n, " at row ", row, ": give 0, NaN, or a positive number ",
              binomial ? "up to 1e12" : "from 1e-200 to 1e200");
     }
@@ -41,7 +42,8 @@ void check_counts(bool binomial, Values events, Values exposure) {
 }
 
 void check_prior(const CountPrior& prior, CountModel model) {
-  require(prior.model == model, "prior was fitted to the other kind of count: pass a beta prior to "
+  require(prior.model == model,
+          "prior was fitted to the other kind of count: pass a beta prior to "
           "shrink_rates, and a gamma prior to shrink_counts");
   const auto valid = [&](const PseudoCounts& law) {
     return law.weight >= 0 && law.events > 0 && std::isfinite(law.events + law.exposure) &&
@@ -54,7 +56,9 @@ void check_prior(const CountPrior& prior, CountModel model) {
 
 PseudoCounts updated(PseudoCounts law, const ShrunkCounts& data, std::size_t row) {
   const double k = data.events[row], n = at(data.exposure, row);
-  return shrinkage::is_informative(k, n) ? PseudoCounts{law.weight, law.events + k, law.exposure + n} : law;
+  return shrinkage::is_informative(k, n)
+             ? PseudoCounts{law.weight, law.events + k, law.exposure + n}
+             : law;
 }
 
 // The beta or gamma law with the estimate as its mean, and as its variance the squared error of
@@ -83,7 +87,8 @@ class CountLaw : public shrinkage::RowLaw {
 
   double above(double threshold) override {
     if (threshold <= 0 || (binomial_ && threshold >= 1)) return threshold <= 0 ? 1 : 0;
-    return tails(std::log(binomial_ ? threshold / (1 - threshold) : a_ * (threshold / mean_))).above;
+    return tails(std::log(binomial_ ? threshold / (1 - threshold) : a_ * (threshold / mean_)))
+        .above;
   }
 
   // In u, the log or the log-odds, both tails are log-concave, which suits Newton's method.
@@ -117,7 +122,8 @@ class CountLaw : public shrinkage::RowLaw {
 
 }  // namespace
 
-ShrunkCounts::ShrunkCounts(CountModel model, Values events_in, Values exposure_in, const CountOptions& options)
+ShrunkCounts::ShrunkCounts(CountModel model, Values events_in, Values exposure_in,
+                           const CountOptions& options)
     : ShrunkRows(options.threads),
       events(events_in.begin(), events_in.end()),
       exposure(exposure_in.begin(), exposure_in.end()) {

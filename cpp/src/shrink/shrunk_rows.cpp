@@ -54,7 +54,8 @@ std::vector<double> ShrunkRows::prob_greater(Values threshold) const {
 }
 
 std::vector<double> ShrunkRows::false_sign_rate() const {
-  return ask_each_row([](RowLaw& law, std::size_t) { return std::clamp(law.false_sign_rate(), 0.0, 1.0); });
+  return ask_each_row(
+      [](RowLaw& law, std::size_t) { return std::clamp(law.false_sign_rate(), 0.0, 1.0); });
 }
 
 }  // namespace locbayes

@@ -30,15 +30,19 @@ PriorMixture working_prior(const Sample& sample, int fitted, bool normal_only) {
 
 // E[1 / (se² + sd²) | residual]: least squares with these weights is a step of EM.
 VectorXd precisions(PriorMixture prior, const VectorXd& residual, Values se) {
-  prior.erase(std::remove_if(prior.begin(), prior.end(), [](const PriorComponent& part) { return part.weight == 0; }), prior.end());
+  prior.erase(std::remove_if(prior.begin(), prior.end(),
+                             [](const PriorComponent& part) { return part.weight == 0; }),
+              prior.end());
   VectorXd result(residual.size());
   for (Eigen::Index first = 0; first < result.size(); first += kChunk) {
     const Eigen::Index count = std::min(kChunk, result.size() - first);
     const Eigen::ArrayXd variance = Eigen::Map<const Eigen::ArrayXd>(&se[first], count).square();
-    const Likelihood likelihood({residual.data() + first, static_cast<std::size_t>(count)}, variance, prior);
+    const Likelihood likelihood({residual.data() + first, static_cast<std::size_t>(count)},
+                                variance, prior);
     Eigen::ArrayXd total = Eigen::ArrayXd::Zero(count), precision = total;
     for (std::size_t k = 0; k < prior.size(); ++k) {
-      const auto share = prior[k].weight * Eigen::Map<const Eigen::ArrayXd>(likelihood.column(k), count);
+      const auto share =
+          prior[k].weight * Eigen::Map<const Eigen::ArrayXd>(likelihood.column(k), count);
       total += share;
       precision += share / (variance + prior[k].sd * prior[k].sd);
     }
@@ -49,9 +53,12 @@ VectorXd precisions(PriorMixture prior, const VectorXd& residual, Values se) {
 
 // R with RᵀR the pseudo-inverse of `gram`, and a row of zeros for each dependent column.
 MatrixXd inverse_root(const MatrixXd& gram) {
-  const VectorXd scale = gram.diagonal().unaryExpr([](double d) { return d > 0 ? 1 / std::sqrt(d) : 0.0; });
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(scale.asDiagonal() * gram * scale.asDiagonal());
-  const VectorXd roots = solver.eigenvalues().unaryExpr([](double e) { return e > 1e-11 ? 1 / std::sqrt(e) : 0.0; });
+  const VectorXd scale =
+      gram.diagonal().unaryExpr([](double d) { return d > 0 ? 1 / std::sqrt(d) : 0.0; });
+  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(scale.asDiagonal() * gram *
+                                                       scale.asDiagonal());
+  const VectorXd roots =
+      solver.eigenvalues().unaryExpr([](double e) { return e > 1e-11 ? 1 / std::sqrt(e) : 0.0; });
   return roots.asDiagonal() * solver.eigenvectors().transpose() * scale.asDiagonal();
 }
 
@@ -70,7 +77,8 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
   MatrixXd design = Rows(covariates.data(), columns, rows);
   VectorXd origin = centring.estimated ? VectorXd(design.col(0)) : VectorXd::Zero(columns);
   design.colwise() -= origin;
-  const VectorXd size = design.cwiseAbs().rowwise().maxCoeff().unaryExpr([](double s) { return s > 0 ? s : 1.0; });
+  const VectorXd size =
+      design.cwiseAbs().rowwise().maxCoeff().unaryExpr([](double s) { return s > 0 ? s : 1.0; });
   design.array().colwise() /= size.array();
 
   VectorXd residual = Eigen::Map<const VectorXd>(x.data(), rows);
@@ -79,7 +87,8 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
   double intercept = 0;
   for (int step = 0; step < kMostSteps; ++step) {
     const int fitted = step == 0 ? 0 : centring.parameters();
-    const VectorXd weight = precisions(working_prior(summarise(residual, se), fitted, normal_only), residual, se);
+    const VectorXd weight =
+        precisions(working_prior(summarise(residual, se), fitted, normal_only), residual, se);
     double gain = 0;
     if (centring.estimated) {
       const double total = weight.sum();
@@ -94,7 +103,8 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
     MatrixXd gram = MatrixXd::Zero(columns, columns);
     for (Eigen::Index first = 0; first < rows; first += kChunk) {
       const Eigen::Index count = std::min(kChunk, rows - first);
-      const MatrixXd weighted = design.middleCols(first, count) * weight.segment(first, count).asDiagonal();
+      const MatrixXd weighted =
+          design.middleCols(first, count) * weight.segment(first, count).asDiagonal();
       gram.noalias() += weighted * design.middleCols(first, count).transpose();
     }
     root = inverse_root(gram);
@@ -113,11 +123,13 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
           to_vector((root * size.cwiseInverse().asDiagonal()).transpose())};
 }
 
-std::vector<double> add_trend(const PriorTrend& trend, Values covariates, std::vector<double>& centre) {
+std::vector<double> add_trend(const PriorTrend& trend, Values covariates,
+                              std::vector<double>& centre) {
   const auto columns = static_cast<Eigen::Index>(trend.coefficients.size());
   const Rows design(covariates.data(), columns, static_cast<Eigen::Index>(centre.size()));
   const Rows root_transposed(trend.covariance_root.data(), columns, columns);
-  const Eigen::Map<const VectorXd> origin(trend.origin.data(), columns), slopes(trend.coefficients.data(), columns);
+  const Eigen::Map<const VectorXd> origin(trend.origin.data(), columns),
+      slopes(trend.coefficients.data(), columns);
   std::vector<double> error(centre.size());
   VectorXd gap(columns), whitened(columns);
   for (std::size_t row = 0; row < centre.size(); ++row) {

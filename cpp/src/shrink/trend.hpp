@@ -19,6 +19,7 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
                         Centring& centring);
 
 /// Adds the trend to each row's centre, and returns its standard error there.
-std::vector<double> add_trend(const PriorTrend& trend, Values covariates, std::vector<double>& centre);
+std::vector<double> add_trend(const PriorTrend& trend, Values covariates,
+                              std::vector<double>& centre);
 
 }  // namespace locbayes::shrinkage

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 
 #include "shrink/dense.hpp"
 
@@ -52,7 +52,8 @@ void WeightSolver::mix(const Vector& weights, Vector& mixed) const {
   mixed.assign(sample_.size(), 0);
   for (std::size_t k = 0; k < weights.size(); ++k) {
     const auto [first, last] = spans_[k];
-    dense::add_multiple(mixed.data() + first, weights[k], likelihood_.column(k) + first, last - first);
+    dense::add_multiple(mixed.data() + first, weights[k], likelihood_.column(k) + first,
+                        last - first);
   }
 }
 
@@ -126,19 +127,26 @@ void WeightSolver::descend_to(double level) {
     double now = 0, then = 0;
     for (std::size_t k = 0; k < w_.size(); ++k) {
       now += w_[k] * z_[k];
-      then += (w_[k] + predicted.primal * predicted.w[k]) * (z_[k] + predicted.dual * predicted.z[k]);
+      then +=
+          (w_[k] + predicted.primal * predicted.w[k]) * (z_[k] + predicted.dual * predicted.z[k]);
     }
     const double aim = std::min(1.0, std::pow(then / now, 3)) * now / pseudo_total_;
-    const Step step = newton_step(std::max(level, aim), &predicted);
-    const double length = std::min(step.primal, step.dual);
+    Step step = newton_step(std::max(level, aim), &predicted);
+    // The correction is a guess, which can lead into the border.
+    if (step.length() < std::min(0.9, predicted.length()))
+      step = newton_step(std::max(level, aim), nullptr);
+    const double length = step.length();
     dense::add_multiple(w_.data(), length, step.w.data(), w_.size());
     dense::add_multiple(f_.data(), length, step.f.data(), f_.size());
     dense::add_multiple(y_.data(), length, step.y.data(), y_.size());
     dense::add_multiple(z_.data(), length, step.z.data(), z_.size());
     infeasible_ *= 1 - length;
-    if (getenv("LBV")) fprintf(stderr, "   now %g p %g d %g\n", now, step.primal, step.dual);  // DEBUG
+    if (getenv("LBV"))
+      fprintf(stderr, "   now %g p %g d %g\n", now, step.primal, step.dual);  // DEBUG
   }
-  if (getenv("LBD") || iteration > 60) fprintf(stderr, "N %zu K %zu level %g its %d\n", y_.size(), w_.size(), level, iteration);  // DEBUG
+  if (getenv("LBD") || iteration > 60)
+    fprintf(stderr, "N %zu K %zu level %g its %d\n", y_.size(), w_.size(), level,
+            iteration);  // DEBUG
 }
 
 PriorMixture WeightSolver::mixture() const {

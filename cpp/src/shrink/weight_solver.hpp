@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -30,6 +31,8 @@ class WeightSolver {
   struct Step {
     Vector w, f, y, z;
     double primal = 1, dual = 1;  // the longest lengths that keep (w, f) and (y, z) positive
+
+    double length() const { return std::min(primal, dual); }
   };
 
   void mix(const Vector& weights, Vector& mixed) const;

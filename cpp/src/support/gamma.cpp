@@ -71,8 +71,8 @@ Tails gamma_tails(double shape, double u) {
     return {slope * sum, 1 - slope * sum, slope};
   }
   const double above = slope / continued_fraction(x + 1 - shape, [&](int j) {
-    return std::pair(j * (shape - j), x + 2 * j + 1 - shape);
-  });
+                         return std::pair(j * (shape - j), x + 2 * j + 1 - shape);
+                       });
   return {1 - above, above, slope};
 }
 
@@ -85,14 +85,15 @@ Tails beta_tails(double a, double b, double u) {
   const double slope = std::exp(a * log_x + b * log_rest + log_rising(b, a) - log_gamma(a));
   const auto lower_tail = [slope](double p, double q, double x) {
     return slope / p / continued_fraction(1, [&](int j) {
-      const int m = j / 2;
-      const double top = j % 2 == 0 ? m * (q - m) : -(p + m) * (p + q + m);
-      return std::pair(top * x / ((p + j - 1) * (p + j)), 1.0);
-    });
+             const int m = j / 2;
+             const double top = j % 2 == 0 ? m * (q - m) : -(p + m) * (p + q + m);
+             return std::pair(top * x / ((p + j - 1) * (p + j)), 1.0);
+           });
   };
   // The fraction converges fast on the near side of the mean.
   const bool left = u < std::log((a + 1) / (b + 1));
-  const double tail = left ? lower_tail(a, b, std::exp(log_x)) : lower_tail(b, a, std::exp(log_rest));
+  const double tail =
+      left ? lower_tail(a, b, std::exp(log_x)) : lower_tail(b, a, std::exp(log_rest));
   const Tails near{tail, 1 - tail, slope};
   return left ? near : mirrored(near);
 }
