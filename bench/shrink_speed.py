@@ -28,7 +28,10 @@ Check = tuple[str, bool]
 
 def has_peer(package: str) -> bool:
     command = ["Rscript", "-e", f"library({package})"]
-    return bool(shutil.which("Rscript")) and not subprocess.run(command, capture_output=True).returncode
+    return (
+        bool(shutil.which("Rscript"))
+        and not subprocess.run(command, capture_output=True).returncode
+    )
 
 
 def run_peer(package: str, **arrays: Array) -> tuple[float, float]:
@@ -84,12 +87,15 @@ def alone(priors: list[str]) -> Iterator[Check]:
         auto, npmle = best_seconds(
             *(partial(lb.shrink, x, se, prior=name, threads=1) for name in ("auto", "npmle"))
         )
-        yield f"auto on {prior}: {auto * 1e3:.1f} ms, {auto / npmle:.2f} times NPMLE", auto <= 3 * npmle
+        yield (
+            f"auto on {prior}: {auto * 1e3:.1f} ms, {auto / npmle:.2f} times NPMLE",
+            auto <= 3 * npmle,
+        )
     for size, goal in ((18, 1), (10**6, 2)):
         x = problems.means("normal", size)[0]
         ours, numpy = best_seconds(partial(lb.james_stein, x), partial(one_liner, x), rounds=200)
         yield (
-            f"james_stein on {size}: {ours * 1e6:.1f} µs, {numpy / ours:.1f} times as fast as NumPy",
+            f"james_stein on {size}: {ours * 1e6:.1f} µs, {numpy / ours:.1f} times NumPy's speed",
             numpy >= goal * ours,
         )
     memory = bytes_per_row(10**7)
@@ -103,7 +109,9 @@ def main() -> int:
     arguments = parser.parse_args()
     missed = False
     for part in arguments.parts:
-        checks = alone(arguments.priors) if part == "alone" else against_peer(part, arguments.priors)
+        checks = (
+            alone(arguments.priors) if part == "alone" else against_peer(part, arguments.priors)
+        )
         for line, met in checks:
             print("ok    " if met else "MISSED", line, flush=True)
             missed |= not met

@@ -24,7 +24,8 @@ class JamesStein:
     """Stein's unbiased estimate of the total squared error. Being unbiased, it can be negative."""
 
     def __repr__(self) -> str:
-        return f"JamesStein({self.estimate.size} values, factor={self.factor:.4g}, risk={self.risk:.4g})"
+        size = self.estimate.size
+        return f"JamesStein({size} values, factor={self.factor:.4g}, risk={self.risk:.4g})"
 
 
 def james_stein(

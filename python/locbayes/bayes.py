@@ -49,7 +49,7 @@ def on_grid(
     joint = _joint(*(f(points.copy()) if callable(f) else f for f in (prior, likelihood)))
     if joint.shape[-1] not in (1, points.size):
         raise ValueError(
-            f"prior and likelihood have {joint.shape[-1]} values: give one per grid point, {points.size}"
+            f"prior and likelihood have {joint.shape[-1]} values: give one per grid point"
         )
     joint = joint * np.ones(points.size)
     area = (joint[..., 1:] + joint[..., :-1]) @ np.abs(steps) / 2
@@ -63,7 +63,8 @@ def _joint(prior: ArrayLike, likelihood: ArrayLike) -> Array:
         logs = first + second
     except ValueError:
         raise ValueError(
-            f"prior has shape {first.shape} and likelihood {second.shape}: give both one value per cause"
+            f"prior has shape {first.shape} and likelihood {second.shape}: "
+            "give both one value per cause"
         ) from None
     top = logs.max(axis=-1, keepdims=True, initial=-np.inf)
     if np.isinf(top).any():

@@ -87,7 +87,8 @@ class Model:
         return float(np.sum((chosen - mean) ** 2 + np.square(posterior.sd)))
 
     def __repr__(self) -> str:
-        return f"Model(prior_mean={self.prior_mean}, prior_sd={self.prior_sd}, noise_sd={self.noise_sd})"
+        prior = f"prior_mean={self.prior_mean}, prior_sd={self.prior_sd}"
+        return f"Model({prior}, noise_sd={self.noise_sd})"
 
     def _beside_prior(self, values: Array, name: str) -> Array:
         return _together(**{name: values}, prior=np.asarray(self.prior_mean))[0]

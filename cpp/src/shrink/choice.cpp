@@ -87,7 +87,7 @@ std::pair<Sample, std::vector<Point>> split_strays(const Sample& sample, double 
   std::vector<Point> points;
   points.reserve(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) {
-    points.push_back({sample.x[i], sample.variance[i], sample.count[i]});
+    points.push_back({sample.x[i], sample.variance[i], sample.count[i], sample.blur[i]});
   }
   const auto ranked = std::min<std::ptrdiff_t>(points.size(), 8);
   std::partial_sort(points.begin(), points.begin() + ranked, points.end(),

@@ -133,15 +133,19 @@ CountPrior CountLikelihood::fit() const {
   const std::vector<Node> nodes = discretise(log_posterior, mode, 1 / std::sqrt(rows_), range);
 
   CountPrior prior{model_, {}, {}};
+  double total = 0;
   for (const Node& node : nodes) {
     fit_level(node.place);
     const double spread = spread_at(node.place);
     const double error = 1 / std::sqrt(information(prior_at(level, spread)));
+    // Each row helped to fit the prior that it is then judged by, and so favours a narrow one. The
+    // factor error² gives back two degrees of freedom.
     for (const double side : {-error, error}) {
       prior.plausible.push_back(prior_at(level + side, spread));
-      prior.plausible.back().weight = node.weight / 2;
+      total += prior.plausible.back().weight = node.weight * error * error;
     }
   }
+  for (PseudoCounts& law : prior.plausible) law.weight /= total;
   const double middle = median(nodes);
   fit_level(middle);
   prior.best = prior_at(level, spread_at(middle));

@@ -22,6 +22,7 @@ struct Shared {
 
 // Sums over the noisy rows, with r = x - target and v = se², in units of the largest se.
 struct Sums {
+  double rows = 0;
   double variance = 0;   // Σ v
   double precision = 0;  // Σ 1/v
   double pull = 0;       // Σ r/v
@@ -34,21 +35,22 @@ LOCBAYES_VECTORISED Sums add_up(Values x, Errors se, Targets target, double unit
   // The precisions of rows that are exact next to the others must still add up.
   constexpr double kLeastVariance = 1e-200;
   const double per_unit = 1 / unit;
-  double variance = 0, precision = 0, pull = 0, scatter = 0, distance = 0;
-#pragma omp simd reduction(+ : variance, precision, pull, scatter, distance)
+  double rows = 0, variance = 0, precision = 0, pull = 0, scatter = 0, distance = 0;
+#pragma omp simd reduction(+ : rows, variance, precision, pull, scatter, distance)
   for (std::size_t row = 0; row < x.size(); ++row) {
     const bool noisy = is_noisy(x[row], se[row]);
     const double v = simd::max(se[row] * per_unit * (se[row] * per_unit), kLeastVariance);
     const double w = 1 / v;
     const double gap = (x[row] - target[row]) * per_unit;
     const double r = noisy ? gap : 0.0;
+    rows += noisy ? 1.0 : 0.0;
     variance += noisy ? v : 0.0;
     precision += noisy ? w : 0.0;
     pull += r * w;
     scatter += r * r * w;
     distance += r * r;
   }
-  return {variance, precision, pull, scatter, distance};
+  return {rows, variance, precision, pull, scatter, distance};
 }
 
 template <class Errors, class Targets>
@@ -71,7 +73,7 @@ auto with_column(Values column, const Job& job) {
 //   SURE = Σ v - 2aT/S + a(a + 4) Σ r²/S².
 // As Σ r² ≤ S max v, that is below Σ v for every x once a = T/max v - 2 is positive.
 SteinSummary summarise(const Sums& sums, double unit, const JamesSteinOptions& options) {
-  const double trace = sums.variance - (options.toward.empty() ? 1 / sums.precision : 0);
+  const double trace = sums.variance - (options.toward.empty() ? sums.rows / sums.precision : 0);
   const double constant = options.constant.value_or(std::max(trace - 2, 0.0));
   const auto rescaled = [unit](double risk) { return risk * unit * unit; };
   if (constant == 0 || sums.precision == 0) return {1, rescaled(sums.variance)};

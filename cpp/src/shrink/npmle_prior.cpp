@@ -16,6 +16,7 @@ struct Stretch {
   double precision;   // Σ count / variance
   double rows;        // Σ count
   double unresolved;  // the rows whose se is less than the stretch is long
+  double blur;        // the largest among the points
 
   bool operator<(const Stretch& other) const { return loss < other.loss; }
 };
@@ -25,9 +26,11 @@ LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, doub
                                     double high) {
   const double* x = sample.x.data();
   const double* count = sample.count.data();
+  const double* blurs = sample.blur.data();
   const double length = high - low;
-  double first = kInfinity, last = -kInfinity, loss = 0, precision = 0, rows = 0, unresolved = 0;
-#pragma omp simd reduction(min : first) reduction(max : last) \
+  double first = kInfinity, last = -kInfinity, loss = 0, precision = 0, rows = 0, unresolved = 0,
+         blur = 0;
+#pragma omp simd reduction(min : first) reduction(max : last, blur) \
     reduction(+ : loss, precision, rows, unresolved)
   for (std::size_t i = 0; i < sample.size(); ++i) {
     const bool near = (x[i] + se[i] >= low) & (x[i] - se[i] <= high);
@@ -40,9 +43,10 @@ LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, doub
     loss += weight * coarseness * coarseness;
     precision += weight * per_variance;
     rows += weight;
+    blur = simd::max(blur, near ? blurs[i] : 0.0);
     unresolved += coarseness == 1 ? weight : 0.0;
   }
-  return {simd::max(low, first), simd::min(high, last), loss, precision, rows, unresolved};
+  return {simd::max(low, first), simd::min(high, last), loss, precision, rows, unresolved, blur};
 }
 
 // Halves the stretch with the most to lose, until none has much or the grid is full.
@@ -92,9 +96,11 @@ FamilyFit fit_npmle(const Sample& sample, Centring centring) {
     const double length = stretch.high - stretch.low;
     const double errors = length * std::sqrt(stretch.precision / stretch.rows);
     // Where the grid is too coarse for its rows, an atom would drag them; a bump leaves them be.
+    const double sd = std::max(stretch.unresolved > 0 ? length / 2 : 0, 2 * stretch.blur);
     grid.push_back({kPseudoRowsPerError * std::clamp(errors, 0.05, 1.0),
-                    (stretch.low + stretch.high) / 2, stretch.unresolved > 0 ? length / 2 : 0});
-    blurs.push_back(std::hypot(length / 2, kBlurInErrors / std::sqrt(stretch.precision)));
+                    (stretch.low + stretch.high) / 2, sd});
+    blurs.push_back(
+        std::hypot(std::max(length / 2, sd), kBlurInErrors / std::sqrt(stretch.precision)));
   }
   if (!centring.estimated) {
     const auto place = std::partition_point(
@@ -104,7 +110,13 @@ FamilyFit fit_npmle(const Sample& sample, Centring centring) {
   }
 
   FamilyFit fit = fit_weights(sample, grid);
+  const double spread = sample.robust_sd();
   for (std::size_t k = 0; k < grid.size(); ++k) {
+    // An atom gains the log of the number of places that it was picked from, even on a lone row.
+    const double places =
+        std::max(spread, std::abs(grid[k].mean)) / std::max(3 * sample.resolution, grid[k].sd);
+    fit.parameters +=
+        std::min(1.0, fit.best[k].weight * sample.rows) * std::log(std::max(places, 1.0));
     fit.cautious[k].sd = blurs[k];
     fit.cautious[k].blurred_atom = grid[k].sd == 0;
   }

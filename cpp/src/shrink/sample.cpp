@@ -95,10 +95,12 @@ void add_points(const Cell& cell, std::vector<Point>& points) {
   const double g = (cell.d3 / cell.count - mean * (3 * spread + mean * mean)) / (2 * spread);
   const double root = std::sqrt(g * g + spread);
   const double slope = (cell.dv / cell.count - mean * v) / spread;
+  // Without this, a prior could gain by putting an atom on a point that is no real row.
+  const double blur = cell.count > 2 && spread > v / 2 ? std::sqrt(spread) : 0;
   for (const double side : {-1.0, 1.0}) {
     const double step = g + side * root;
-    points.push_back({cell.origin + mean + step, std::max(v + slope * step, v / 2),
-                      cell.count * (root - side * g) / (2 * root)});
+    points.push_back({cell.origin + mean + step, std::max(v + slope * step, v / 2) + blur * blur,
+                      cell.count * (root - side * g) / (2 * root), blur});
   }
 }
 
@@ -157,6 +159,7 @@ Sample make_sample(std::vector<Point> points) {
     sample.x.push_back(point.x);
     sample.variance.push_back(point.variance);
     sample.count.push_back(point.count);
+    sample.blur.push_back(point.blur);
     sample.rows += point.count;
   }
   sample.rows = std::round(sample.rows);

@@ -13,7 +13,7 @@ constexpr double kWidestRatio = 1e60;
 
 /// What a prior is fitted to: weighted points, sorted by x, that stand for the rows.
 struct Sample {
-  std::vector<double> x, variance, count;
+  std::vector<double> x, variance, count, blur;
   double rows = 0;        // Σ count
   double resolution = 1;  // the se of the more precise rows
 
@@ -27,6 +27,8 @@ struct Sample {
 
 struct Point {
   double x, variance, count;
+  /// The sd of the rows that it stands for, if their errors are smaller. `variance` includes it.
+  double blur = 0;
 };
 
 Sample make_sample(std::vector<Point> points);

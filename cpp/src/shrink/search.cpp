@@ -26,7 +26,9 @@ Peak refine(const Function& f, Peak left, Peak best, Peak right, double toleranc
     const double near = std::sqrt(tolerance / curvature);
     if (width < 6 * near) return {best.place + step, best.height + curvature * step * step};
 
-    const double wider_side = to_right > to_left ? to_right : -to_left;
+    // Between equal sides the vertex decides, so that a mirrored function gives mirrored steps.
+    const bool rightward = to_right - to_left + std::copysign(1e-6 * width, step) > 0;
+    const double wider_side = rightward ? to_right : -to_left;
     if (std::abs(step) < near) {
       step = std::copysign(2 * near, wider_side);
     } else if (width > width_before / 2) {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <numeric>
 
 #include "shrink/dense.hpp"
@@ -119,8 +117,7 @@ WeightSolver::Step WeightSolver::newton_step(double level, const Step* predicted
 
 void WeightSolver::descend_to(double level) {
   constexpr int kMostSteps = 100;
-  int iteration = 0;
-  for (; iteration < kMostSteps && !is_centred(level); ++iteration) {
+  for (int iteration = 0; iteration < kMostSteps && !is_centred(level); ++iteration) {
     factorise();
     const Step predicted = newton_step(level, nullptr);
     // The further the predicted step could go, the lower the next level.
@@ -141,12 +138,7 @@ void WeightSolver::descend_to(double level) {
     dense::add_multiple(y_.data(), length, step.y.data(), y_.size());
     dense::add_multiple(z_.data(), length, step.z.data(), z_.size());
     infeasible_ *= 1 - length;
-    if (getenv("LBV"))
-      fprintf(stderr, "   now %g p %g d %g\n", now, step.primal, step.dual);  // DEBUG
   }
-  if (getenv("LBD") || iteration > 60)
-    fprintf(stderr, "N %zu K %zu level %g its %d\n", y_.size(), w_.size(), level,
-            iteration);  // DEBUG
 }
 
 PriorMixture WeightSolver::mixture() const {

@@ -1,0 +1,146 @@
+"""`shrink` against slow references, and its accuracy and calibration on simulated data."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+import locbayes as lb
+import problems
+import shrink_accuracy
+import shrink_reference as reference
+
+FAMILIES = ["normal", "point_normal", "scale_mixture", "unimodal", "npmle"]
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "auto"])
+@pytest.mark.parametrize("prior", ["sparse", "three_points"])
+def test_estimate_and_likelihood_follow_from_the_prior(family, prior):
+    x, se, _, _ = problems.means(prior, 1500, equal=False)
+    shrunk = lb.shrink(x + 5, se, prior=family)
+    densities = reference.component_densities(shrunk.prior, x + 5, se)
+    assert_allclose(shrunk.log_likelihood, np.log(densities @ shrunk.prior.weights).sum())
+    assert_allclose(shrunk.estimate, reference.posterior_mean(shrunk.prior, x + 5, se), atol=1e-6)
+
+
+@pytest.mark.parametrize("family", FAMILIES[2:])
+@pytest.mark.parametrize(("prior", "n"), [("normal", 30), ("heavy", 900), ("three_points", 5000)])
+def test_weights_reach_the_maximum_on_the_exact_rows(family, prior, n):
+    x, se, _, _ = problems.means(prior, n, equal=False)
+    shrunk = lb.shrink(x, se, prior=family)
+    best = reference.best_log_likelihood(reference.component_densities(shrunk.prior, x, se))
+    assert shrunk.log_likelihood == pytest.approx(best, abs=1e-5 * n)
+
+
+def test_point_normal_reaches_the_maximum():
+    x, se, _, _ = problems.means("sparse", 5000, equal=False)
+
+    def deviance(p):
+        slab = stats.norm.pdf(x, p[0], np.hypot(se, p[2]))
+        return -np.log((1 - p[1]) * stats.norm.pdf(x, p[0], se) + p[1] * slab).sum()
+
+    best = optimize.minimize(deviance, [0, 0.1, 4], method="Nelder-Mead")
+    assert lb.shrink(x, se, prior="point_normal").log_likelihood == pytest.approx(
+        -best.fun, abs=0.02
+    )
+
+
+@pytest.mark.parametrize("spread", [0.5, 1.3, 20])
+def test_the_normal_prior_is_james_stein(spread):
+    x = np.random.default_rng(0).normal(1, spread, 25)
+    for ours, stein in (("estimate", "mean"), (1.5, 1.5)):
+        shrunk = lb.shrink(x, prior="normal", toward=ours)
+        assert_allclose(shrunk.estimate, lb.james_stein(x, toward=stein).estimate, atol=1e-5)
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "auto"])
+@pytest.mark.parametrize("toward", ["estimate", 0])
+def test_intervals_tails_and_std_describe_one_law(family, toward):
+    x, se, _, _ = problems.means("sparse", 60, seed=3, equal=False)
+    shrunk = lb.shrink(x, se, prior=family, toward=toward)
+    low, high = shrunk.interval(0.9)
+    for end, tail in ((low, 0.95), (high, 0.05)):
+        free = end != shrunk.estimate
+        assert (shrunk.prob_greater(end + 1e-7)[free] < tail + 1e-6).all()
+        assert (shrunk.prob_greater(end - 1e-7)[free] > tail - 1e-6).all()
+    steps = np.linspace(0, 4, 400) ** 2
+    beyond = [
+        shrunk.prob_greater(shrunk.estimate + step)
+        + 1
+        - shrunk.prob_greater(shrunk.estimate - step)
+        for step in steps
+    ]
+    variance = np.diff(steps**2) @ (np.add(beyond[1:], beyond[:-1]) / 2)
+    assert_allclose(shrunk.std**2, variance, rtol=0.01, atol=1e-3)
+
+
+@pytest.mark.parametrize("equal", [True, False])
+@pytest.mark.parametrize("prior", problems.PRIORS)
+def test_accuracy_and_coverage(prior, equal):
+    checks = shrink_accuracy.measure(prior, equal, draws=400)
+    assert [line for line, met in checks if not met] == []
+
+
+@pytest.mark.parametrize("toward", ["estimate", 0])
+@pytest.mark.parametrize("seed", range(3))
+def test_false_sign_rates_are_calibrated(toward, seed):
+    x, se, truth, _ = problems.means("sparse", 20_000, seed, equal=False)
+    shrunk = lb.shrink(x, se, toward=toward)
+    called = shrunk.false_sign_rate < 0.3
+    wrong = np.sign(shrunk.estimate) != np.sign(truth)
+    assert called.sum() > 700
+    assert wrong[called].mean() == pytest.approx(shrunk.false_sign_rate[called].mean(), abs=0.025)
+
+
+def test_a_weak_signal_is_found():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(0, 0.2, 10**5)
+    x = truth + rng.standard_normal(truth.size)
+    shrunk = lb.shrink(x)
+    assert shrunk.prior.sd == pytest.approx(0.2, abs=0.03)
+    assert np.mean((shrunk.estimate - truth) ** 2) < 1.003 * np.mean((x / 26 - truth) ** 2)
+
+
+def test_rows_far_apart_are_not_drawn_to_chance_clusters():
+    rng = np.random.default_rng(0)
+    truth = rng.exponential(50, (20, 300))
+    x = truth + rng.standard_normal(truth.shape)
+    estimate = np.array([lb.shrink(row).estimate for row in x])
+    assert np.mean((estimate - truth) ** 2) < 1.02 * np.mean((x - truth) ** 2)
+
+
+def regression(n, sparse, seed=0):
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=(n, 3)) * [1, 1e6, 1e-6] + [5, 0, 0]
+    effects = 4 * rng.normal(size=n) * (rng.random(n) < 0.1) if sparse else rng.normal(0, 0.5, n)
+    truth = 7 + z @ [2, 1e-6, 0] + effects
+    se = rng.uniform(0.5, 2, n)
+    return truth + se * rng.standard_normal(n), se, z, truth
+
+
+def test_covariates_under_a_normal_prior_give_generalised_least_squares():
+    x, se, z, _ = regression(300, sparse=False)
+    shrunk = lb.shrink(x, se, prior="normal", covariates=z)
+    sd = np.hypot(se, shrunk.prior.sd)
+    design = np.column_stack([np.ones(x.size), z / z.std(axis=0)])
+    line = design @ np.linalg.lstsq(design / sd[:, None], x / sd, rcond=None)[0]
+    assert_allclose(shrunk.estimate, line + (x - line) * (shrunk.prior.sd / sd) ** 2, atol=1e-3)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_covariates_are_as_good_as_knowing_the_trend(sparse):
+    x, se, z, truth = regression(5000, sparse)
+    x[0] = truth[0] = 1e4
+    shrunk = lb.shrink(x, se, covariates=np.column_stack([z, z[:, 0], np.ones(x.size)]))
+    told = lb.shrink(x, se, toward=7 + z @ [2, 1e-6, 0])
+    assert np.mean((shrunk.estimate - truth) ** 2) < 1.03 * np.mean((told.estimate - truth) ** 2)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_intervals_allow_for_the_trend(sparse):
+    covered = []
+    for seed in range(150):
+        x, se, z, truth = regression(25, sparse, seed)
+        low, high = lb.shrink(x, se, covariates=z).interval()
+        covered.append((low <= truth) & (truth <= high))
+    assert np.mean(covered) > 0.93
