@@ -19,13 +19,13 @@ def true_widths(prior: str, x: Array, se: Array) -> Array:
     density = stats.norm.pdf(theta, 0, 2) if prior == "normal" else stats.t.pdf(theta, 3, 0, 1.5)
     below = np.cumsum(density * np.exp(-(errors**2) / 2), axis=1)
     ends = np.array([np.interp([0.025, 0.975], row / row[-1], errors) for row in below])
-    return se * np.ptp(ends, axis=1)
+    return np.asarray(se * np.ptp(ends, axis=1))
 
 
 def measure(prior: str, equal: bool, draws: int) -> Iterator[tuple[str, bool]]:
     """Each figure, and whether it meets its target."""
     x, se, truth, bayes = problems.means(prior, 10**5, equal=equal)
-    ratio = np.sum((lb.shrink(x, se).estimate - truth) ** 2) / np.sum((bayes - truth) ** 2)
+    ratio = float(np.sum((lb.shrink(x, se).estimate - truth) ** 2) / np.sum((bayes - truth) ** 2))
     yield f"error/Bayes at 10⁵ {ratio:.4f}", ratio <= 1.01
 
     for n in (20, 50):
@@ -43,7 +43,7 @@ def measure(prior: str, equal: bool, draws: int) -> Iterator[tuple[str, bool]]:
 
     x, se, truth, _ = problems.means(prior, 10**4, equal=equal)
     low, high = lb.shrink(x, se).interval()
-    covered = np.mean((low <= truth) & (truth <= high))
+    covered = float(np.mean((low <= truth) & (truth <= high)))
     yield f"coverage at 10⁴ {covered:.3f}", covered >= 0.93
     if prior in ("normal", "heavy"):
         ratio = np.mean((high - low)[:2000]) / true_widths(prior, x[:2000], se[:2000]).mean()

@@ -55,6 +55,12 @@ def test_units(scale):
     assert_allclose(moved.estimate / scale - 1e6, lb.james_stein(X, SE).estimate, atol=1e-8)
 
 
+def test_a_far_first_row_costs_no_digits():
+    x = np.r_[1e4, np.tile(X, 3000)]
+    share = (x.size - 3) / np.sum((x - x.mean()) ** 2)
+    assert_allclose(1 - lb.james_stein(x).factor, share, rtol=1e-11)
+
+
 def test_shapes_and_pickling():
     stein = lb.james_stein(X[:36].reshape(6, 6).T)
     assert_allclose(stein.estimate.T.ravel(), lb.james_stein(X[:36]).estimate)

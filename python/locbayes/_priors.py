@@ -43,7 +43,7 @@ class MixturePrior:
     @property
     def scales(self) -> Array:
         """Each component's standard deviation, which is 0 for an atom."""
-        return self._core.unit * np.array([part.sd for part in self._core.best])
+        return np.array([self._core.unit * part.sd for part in self._core.best])
 
     @property
     def shapes(self) -> list[str]:
@@ -81,7 +81,7 @@ class MixturePrior:
         )
 
     def _offsets(self) -> Array:
-        return self._core.unit * np.array([part.mean for part in self._core.best])
+        return np.array([self._core.unit * part.mean for part in self._core.best])
 
 
 class ConjugatePrior:

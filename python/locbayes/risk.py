@@ -5,8 +5,7 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,8 +20,7 @@ Estimator = Callable[[Any], Any]
 """Takes x, and returns an estimate of θ or a result that has an `estimate`."""
 
 
-@dataclass(frozen=True)
-class Risk:
+class Risk(NamedTuple):
     """A simulated risk, and its standard error."""
 
     risk: float
@@ -148,8 +146,10 @@ def _losses(
     for draw in range(draws):
         x = truth + errors * rng.standard_normal(truth.shape)
         for index, estimator in enumerate(estimators):
-            result = estimator(x.copy())
-            estimate = as_finite(getattr(result, "estimate", result), "the estimator's result")
+            result: Any = estimator(x.copy())
+            if hasattr(result, "estimate"):
+                result = result.estimate
+            estimate = as_finite(result, "the estimator's result")
             if estimate.size not in (1, truth.size):
                 raise ValueError(
                     f"the estimator returned {estimate.size} values: it must return {truth.size}"
@@ -187,7 +187,7 @@ def _chi2_below(a: float, degrees: Array) -> Array:
         return np.zeros(degrees.size)
     orders = start + np.arange(min(2 * reach + 2, 1e6))
     terms = np.exp(orders * math.log(half) - half - [math.lgamma(s + 1) for s in orders])
-    return np.interp(degrees / 2, orders, np.cumsum(terms[::-1])[::-1], right=0)
+    return np.asarray(np.interp(degrees / 2, orders, np.cumsum(terms[::-1])[::-1], right=0))
 
 
 def _inverse_mean_above(a: float, degrees: Array) -> Array:

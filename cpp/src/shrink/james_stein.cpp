@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "shrink/columns.hpp"
 #include "support/require.hpp"
@@ -27,7 +28,15 @@ struct Sums {
   double precision = 0;  // Σ 1/v
   double pull = 0;       // Σ r/v
   double scatter = 0;    // Σ r²/v
+  double offset = 0;     // Σ r
   double distance = 0;   // Σ r²
+
+  void move_target(double step) {
+    scatter += step * (step * precision - 2 * pull);
+    distance += step * (step * rows - 2 * offset);
+    pull -= step * precision;
+    offset -= step * rows;
+  }
 };
 
 template <class Errors, class Targets>
@@ -35,8 +44,8 @@ LOCBAYES_VECTORISED Sums add_up(Values x, Errors se, Targets target, double unit
   // The precisions of rows that are exact next to the others must still add up.
   constexpr double kLeastVariance = 1e-200;
   const double per_unit = 1 / unit;
-  double rows = 0, variance = 0, precision = 0, pull = 0, scatter = 0, distance = 0;
-#pragma omp simd reduction(+ : rows, variance, precision, pull, scatter, distance)
+  double rows = 0, variance = 0, precision = 0, pull = 0, scatter = 0, offset = 0, distance = 0;
+#pragma omp simd reduction(+ : rows, variance, precision, pull, scatter, offset, distance)
   for (std::size_t row = 0; row < x.size(); ++row) {
     const bool noisy = is_noisy(x[row], se[row]);
     const double v = simd::max(se[row] * per_unit * (se[row] * per_unit), kLeastVariance);
@@ -48,9 +57,10 @@ LOCBAYES_VECTORISED Sums add_up(Values x, Errors se, Targets target, double unit
     precision += noisy ? w : 0.0;
     pull += r * w;
     scatter += r * r * w;
+    offset += r;
     distance += r * r;
   }
-  return {rows, variance, precision, pull, scatter, distance};
+  return {rows, variance, precision, pull, scatter, offset, distance};
 }
 
 template <class Errors, class Targets>
@@ -112,6 +122,22 @@ double anchor(Values x, Values se) {
   return value;
 }
 
+// The precision-weighted mean and the sums around it, from one pass over x as a rule.
+template <class Errors>
+std::pair<double, Sums> add_up_around_mean(Values x, Errors se, double start, double unit) {
+  Sums sums = add_up(x, se, Shared{start}, unit);
+  if (sums.rows == 0) {  // every observed row is exact
+    const Sums exact = add_up(x, Shared{1}, Shared{start}, 1);
+    return {start + exact.offset / exact.rows, sums};
+  }
+  const double step = sums.pull / sums.precision;
+  const double mean = start + unit * step;
+  const double before = sums.scatter;
+  sums.move_target(step);
+  const bool lost_digits = !(sums.scatter >= 1e-3 * before);
+  return {mean, lost_digits ? add_up(x, se, Shared{mean}, unit) : sums};
+}
+
 }  // namespace
 
 SteinSummary james_stein_into(Span<double> estimate, Values x, Values se,
@@ -125,30 +151,23 @@ SteinSummary james_stein_into(Span<double> estimate, Values x, Values se,
 
   const double unit = largest_error(x, se);
   return with_column(se, [&](auto errors) {
-    double mean = 0;
+    const auto finish = [&](auto target, const Sums& sums) {
+      // Only sums that overflowed, or that left rows out, cost a search for an infinite x.
+      const bool finite = std::isfinite(sums.scatter + target[0]);
+      if (!finite || sums.rows < x.size()) shrinkage::check_no_infinity(x);
+      require(finite,
+              "x lies over 1e50 standard errors from its target: check the units of x and se");
+      const SteinSummary summary = summarise(sums, unit, options);
+      pull_in(estimate.data(), x, errors, target, summary.factor);
+      return summary;
+    };
     if (options.toward.empty()) {
-      mean = anchor(x, se);
-      const Sums first = add_up(x, errors, Shared{mean}, unit);
-      if (first.precision > 0) {
-        mean += unit * (first.pull / first.precision);
-      } else {  // every observed row is exact
-        const Sums exact = add_up(x, Shared{1}, Shared{mean}, 1);
-        mean += exact.pull / exact.precision;
-      }
+      const auto [mean, sums] = add_up_around_mean(x, errors, anchor(x, se), unit);
+      return finish(Shared{mean}, sums);
     }
-    return with_column(
-        options.toward.empty() ? Values(&mean, 1) : options.toward, [&](auto target) {
-          const Sums sums = add_up(x, errors, target, unit);
-          // Only a sum that overflowed costs a search for the cause.
-          if (!std::isfinite(sums.scatter + mean) || se.size() > 1 || sums.precision == 0) {
-            shrinkage::check_no_infinity(x);
-          }
-          require(std::isfinite(sums.scatter + mean),
-                  "x lies over 1e150 standard errors from its target: check the units of x and se");
-          const SteinSummary summary = summarise(sums, unit, options);
-          pull_in(estimate.data(), x, errors, target, summary.factor);
-          return summary;
-        });
+    return with_column(options.toward, [&](auto target) {
+      return finish(target, add_up(x, errors, target, unit));
+    });
   });
 }
 

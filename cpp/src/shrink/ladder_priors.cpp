@@ -57,8 +57,10 @@ FamilyFit fit_ladder(const Sample& sample, Centring centring, Shape shape, doubl
   const double centre = centring.estimated ? find_centre(sample, shape, start) : 0;
   // A width between two rungs costs about rows · spacing⁴ / 5 in log-likelihood.
   const double spacing = std::min(0.35, 1.3 * std::pow(sample.rows, -0.25));
+  const int most_rungs = shape == Shape::kNormal ? 56 : 40;  // a uniform rung has two sides
   FamilyFit fit = fit_weights(
-      sample, components(shape, centre, ladder(sample, sample.reach(centre, 4), spacing, 56)));
+      sample,
+      components(shape, centre, ladder(sample, sample.reach(centre, 4), spacing, most_rungs)));
   fit.centre = centre;
   if (centring.estimated) {
     fit.parameters += 1;

@@ -130,8 +130,9 @@ void WeightSolver::descend_to(double level) {
     const double aim = std::min(1.0, std::pow(then / now, 3)) * now / pseudo_total_;
     Step step = newton_step(std::max(level, aim), &predicted);
     // The correction is a guess, which can lead into the border.
-    if (step.length() < std::min(0.9, predicted.length()))
+    if (step.length() < std::min(0.9, predicted.length())) {
       step = newton_step(std::max(level, aim), nullptr);
+    }
     const double length = step.length();
     dense::add_multiple(w_.data(), length, step.w.data(), w_.size());
     dense::add_multiple(f_.data(), length, step.f.data(), f_.size());
