@@ -32,6 +32,14 @@ def test_weights_reach_the_maximum_on_the_exact_rows(family, prior, n):
     assert shrunk.log_likelihood == pytest.approx(best, abs=1e-5 * n)
 
 
+def test_npmle_is_as_good_as_on_a_fine_even_grid():
+    x, se, _, _ = problems.means("sparse", 5000, equal=False)
+    shrunk = lb.shrink(x, se, prior="npmle")
+    densities = stats.norm.pdf(x[:, None], np.linspace(x.min(), x.max(), 150), se[:, None])
+    assert set(shrunk.prior.shapes) == {"atom"}
+    assert shrunk.log_likelihood > reference.best_log_likelihood(densities) - 1e-5 * x.size
+
+
 def test_point_normal_reaches_the_maximum():
     x, se, _, _ = problems.means("sparse", 5000, equal=False)
 

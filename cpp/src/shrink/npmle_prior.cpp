@@ -51,7 +51,9 @@ LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, doub
 
 // Halves the stretch with the most to lose, until none has much or the grid is full.
 std::vector<Stretch> cover(const Sample& sample) {
-  constexpr std::size_t kMostAtoms = 300;
+  constexpr std::size_t kMostAtoms = 400;
+  // A few rows lose in the square of the gap, so it must also be under about 0.4 of their se.
+  constexpr double kTolerablePerRow = 0.025;
   const double tolerable = std::clamp(1e-4 * sample.rows, 0.1, 10.0);
   std::vector<double> se;
   for (const double variance : sample.variance) se.push_back(std::sqrt(variance));
@@ -71,7 +73,8 @@ std::vector<Stretch> cover(const Sample& sample) {
     open.pop();
     const double middle = (stretch.low + stretch.high) / 2;
     const bool full = done.size() + open.size() + 1 >= kMostAtoms;
-    if (full || stretch.loss <= tolerable || middle == stretch.low || middle == stretch.high) {
+    const bool fine = stretch.loss <= std::min(tolerable, kTolerablePerRow * stretch.rows);
+    if (full || fine || middle == stretch.low || middle == stretch.high) {
       done.push_back(stretch);
     } else {
       add(stretch.low, middle);
