@@ -39,11 +39,15 @@ def run_peer(package: str, **arrays: Array) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         for name, values in arrays.items():
             values.tofile(Path(folder, name))
-        printed = subprocess.check_output(
+        finished = subprocess.run(
             ["Rscript", Path(__file__).with_name("shrink_peers.R"), package, folder],
             env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            capture_output=True,
+            text=True,
         )
-    seconds, log_likelihood = map(float, printed.split()[-2:])
+    if finished.returncode:
+        raise RuntimeError(f"{package} failed: {finished.stderr}")
+    seconds, log_likelihood = map(float, finished.stdout.split()[-2:])
     return seconds, log_likelihood
 
 

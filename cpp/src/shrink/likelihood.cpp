@@ -32,6 +32,7 @@ struct Block {
   LOCBAYES_INLINE void each(const PriorComponent& component, const Use& use) {
     const double mean = component.mean;
     const double sd = component.sd;
+    // NOLINTBEGIN(bugprone-branch-clone): the check does not look inside an OpenMP loop
     if (sd == 0) {
 #pragma omp simd
       for (std::size_t i = 0; i < size; ++i) {
@@ -48,6 +49,7 @@ struct Block {
       for (std::size_t i = 0; i < size; ++i)
         use(i, update_normal(mean, sd * sd, x[i], variance[i]));
     }
+    // NOLINTEND(bugprone-branch-clone)
   }
 
   LOCBAYES_INLINE void raise_top(const PriorComponent& component) {

@@ -56,6 +56,7 @@ std::vector<Stretch> cover(const Sample& sample) {
   constexpr double kTolerablePerRow = 0.025;
   const double tolerable = std::clamp(1e-4 * sample.rows, 0.1, 10.0);
   std::vector<double> se;
+  se.reserve(sample.size());
   for (const double variance : sample.variance) se.push_back(std::sqrt(variance));
   std::vector<Stretch> done;
   std::priority_queue<Stretch> open;

@@ -32,8 +32,8 @@ LOCBAYES_VECTORISED void find_keys(const double* x, const double* se, std::size_
                                    Fineness fineness, std::uint64_t* keys) {
   // Round ratios of errors would otherwise lie on a border, where rounding picks the side.
   constexpr double kOffBorder = 1.0471975511965976;
-  const int variance_shift = 52 - fineness.variance_bits;
-  const int x_shift = 52 - fineness.x_bits;
+  const unsigned variance_shift = 52 - fineness.variance_bits;
+  const unsigned x_shift = 52 - fineness.x_bits;
   const double linear = std::ldexp(1.0, fineness.x_bits);
   const std::uint64_t first = simd::bit_cast<std::uint64_t>(linear) >> x_shift;
 #pragma omp simd
@@ -42,14 +42,14 @@ LOCBAYES_VECTORISED void find_keys(const double* x, const double* se, std::size_
     const double floor = simd::bit_cast<double>(band << variance_shift) * kOffBorder;
     const double steps = std::abs(x[i]) * fineness.cells_per_error / std::sqrt(floor) + 0.5;
     const auto place = (simd::bit_cast<std::uint64_t>(steps + linear) >> x_shift) - first;
-    keys[i] = (band << 32) + (std::uint64_t{1} << 31) + (x[i] < 0 ? -place : place);
+    keys[i] = (band << 32U) + (std::uint64_t{1} << 31U) + (x[i] < 0 ? -place : place);
   }
 }
 
 // Empty if the rows fill more than `most` cells.
 std::optional<std::vector<Cell>> fill_cells(Values x, Values se, Fineness fineness,
                                             std::size_t most) {
-  constexpr int kTableBits = 14;
+  constexpr unsigned kTableBits = 14;
   constexpr std::size_t kBlock = 512;
   // Open addressing: std::unordered_map would take as long as the rest of the fit.
   std::vector<std::uint16_t> table(std::size_t{1} << kTableBits);

@@ -84,11 +84,13 @@ std::vector<Node> discretise(const Function& log_density, double mode, double st
   constexpr double kNegligibleDrop = 6;
   double top = log_density(mode);
   const auto edge = [&](double limit) {
-    for (double distance = step; distance < std::abs(limit - mode); distance *= 1.6) {
+    double distance = step;
+    while (distance < std::abs(limit - mode)) {
       const double place = mode + std::copysign(distance, limit - mode);
       const double height = log_density(place);
       top = std::max(top, height);
       if (height < top - kNegligibleDrop) return place;
+      distance *= 1.6;
     }
     return limit;
   };

@@ -51,9 +51,10 @@ double log_logistic(double u) { return std::min(u, 0.0) - std::log1p(std::exp(-s
 
 double log_rising(double a, double k) {
   double ratio = 1, logs = 0;
-  for (; a < 12; a += 1) {
+  while (a < 12) {
     ratio *= a / (a + k);
     if (ratio < 1e-100) logs += std::log(std::exchange(ratio, 1));
+    a += 1;
   }
   return logs + std::log(ratio) + (a - 0.5) * std::log1p(k / a) + k * (std::log(a + k) - 1) +
          stirling_rest(a + k) - stirling_rest(a);
