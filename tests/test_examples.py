@@ -8,6 +8,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 
@@ -30,6 +31,25 @@ def test_the_nile_example_prints_a_summary_and_saves_a_plot(tmp_path):
     assert int(levels["1880"]) == pytest.approx(1100, abs=60)
     assert int(levels["1920"]) == pytest.approx(850, abs=60)
     assert (tmp_path / "nile.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_stein_example_prints_its_errors_and_saves_two_plots(tmp_path):
+    assert "Stein: 0.0213" in run(sys.executable, ROOT / "examples" / "stein.py", tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"baseball.png", "risk_curves.png"}
+
+
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if python_blocks(page)],
+    ids=lambda page: page.name,
+)
+def test_the_python_of_a_page_runs(page):
+    matplotlib.use("agg")
+    exec("\n".join(python_blocks(page)), {})
 
 
 def test_the_docstring_of_regress_is_true():

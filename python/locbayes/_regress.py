@@ -9,7 +9,7 @@ from ._abscissa import Abscissa
 from ._arrays import as_column, as_floats, flat_column
 from ._fit import Fit
 from ._methods import Method
-from ._scalars import as_integer
+from ._scalars import as_threads
 from .noise import Law
 
 
@@ -50,8 +50,6 @@ def regress(
         raise TypeError(f'noise must be a name such as "gaussian" or a law object, got {noise!r}')
     if not isinstance(method, Method | None):
         raise TypeError(f"method must be an object such as locbayes.Lepski(), got {method!r}")
-    if threads is not None and as_integer(threads, "threads") < 1:
-        raise ValueError(f"threads must be at least 1, or None for every core, got {threads}")
     abscissa, positions = Abscissa.read(x)
     readings = as_floats(y, "y")
     core = _core.regress(
@@ -60,7 +58,7 @@ def regress(
         _core.noise_named(noise) if isinstance(noise, str) else noise._to_core(),
         _core.default_method() if method is None else method._to_core(abscissa),
         None if weights is None else as_column(weights, "weights"),
-        threads or 0,
+        as_threads(threads),
     )
     return Fit(core, abscissa, readings.shape, (_label(x), _label(y)))
 

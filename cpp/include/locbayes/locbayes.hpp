@@ -1,4 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "locbayes/james_stein.hpp"
 #include "locbayes/regress.hpp"
+#include "locbayes/shrink.hpp"
+#include "locbayes/shrink_counts.hpp"
