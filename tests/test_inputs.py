@@ -162,3 +162,17 @@ def test_bad_values_are_named(arguments, cause):
 def test_bad_types_are_named(arguments, cause):
     with pytest.raises(TypeError, match=cause):
         lb.regress(**{"x": X, "y": Y, **arguments})
+
+
+def test_a_lone_reading_among_heavy_ties_does_not_send_the_ceiling_to_infinity():
+    x = np.repeat([0, 1, 2], [40, 1, 40])
+    y = np.random.default_rng(1).uniform(0, 1, 81)
+    fit = lb.regress(x, y, noise="multiplicative_uniform", method=lb.Window(4.0))
+    assert fit.interval()[1].max() <= 10 * y.max()
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_x_spaced_by_its_own_rounding_error(law):
+    _, y, f = curve(law, 1300, scattered=False)
+    fit = lb.regress(1.7e18 + 256.0 * np.arange(1300), y, noise=law, method=lb.Lepski(1))
+    assert np.median(np.abs(fit.estimate - f)) < 0.4

@@ -60,6 +60,7 @@ void write(const Estimates& out, Index i, const Summary& summary, double width) 
 
 Ladder::Ladder(const Sample& sample, const Posteriors& posteriors, const LadderPlan& plan)
     : sample_(sample),
+      posteriors_(posteriors),
       plan_(plan),
       rungs_(posteriors, plan, x_rounding(sample)),
       lazy_rule_(rungs_),
@@ -71,7 +72,7 @@ void Ladder::choose(Values x, const Estimates& out) {
   if (bulk_) {
     judge_in_bulk(fit_in_bulk(x), out);
   } else {
-    const double fewest = plan_.model.size + plan_.too_few_points / 2;
+    const double fewest = plan_.model.size + 1;
     while (find_next_rung(x).sites > fewest && rungs_found_ < rungs_.size()) {
     }
     undecided_.resize(x.size());
@@ -159,7 +160,7 @@ void Ladder::choose_alone(Index i, const Estimates& out) {
   Neighbourhood window;
   for (int level = 0; level < rungs_.size(); ++level) {
     window = level < rungs_found_ ? rows_[level].windows[i] : halve(sample_, window);
-    if (!determines(window) || (level > 0 && window.count() <= plan_.too_few_points)) break;
+    if (!determines(window) || (level > 0 && posteriors_.needs_bound(window))) break;
     windows_.push_back(window);
     if (level < rungs_fitted_) fitted_.push_back({rows_[level].median[i], rows_[level].sd[i]});
     if (sample_.distinct(window.first, window.last) == 1) break;

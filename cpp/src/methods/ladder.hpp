@@ -46,6 +46,7 @@ class Ladder {
   void choose_alone(Index i, const Estimates& out);
 
   const Sample& sample_;
+  const Posteriors& posteriors_;
   LadderPlan plan_;
   Rungs rungs_;
   LazyRule lazy_rule_;

@@ -63,7 +63,7 @@ std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law
     threshold.rho = law.calibrated_rho(method.degree, model.m);
     threshold.relative = true;
   }
-  const LadderPlan plan{model, h_max, threshold, law.too_few_points(model.size, model.m)};
+  const LadderPlan plan{model, h_max, threshold};
   return local_curve(resolved, plan, sample, law, threads);
 }
 

@@ -29,8 +29,6 @@ struct LadderPlan {
   double h_max = 0;
   /// With none, the ladder has one rung.
   std::optional<Threshold> threshold;
-  /// The ladder ends above the windows of this many points.
-  double too_few_points = 0;
 };
 
 /// One thread's posteriors, one for each width, so that each slides along the data undisturbed.

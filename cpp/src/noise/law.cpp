@@ -18,8 +18,6 @@ std::unique_ptr<Law> fit_law(const noise::Auto& /*noise*/, Sample& sample) {
 
 double Law::lowest_reading() const { return -kInfinity; }
 
-double Law::too_few_points(int /*coefficients*/, double /*m*/) const { return 0; }
-
 std::unique_ptr<Law> make_law(const Noise& noise, Sample& sample) {
   return std::visit([&](const auto& kind) { return fit_law(kind, sample); }, noise);
 }

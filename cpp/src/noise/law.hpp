@@ -34,9 +34,6 @@ class Law {
   /// Readings below this count as this.
   virtual double lowest_reading() const;
 
-  /// With no bound on its coefficients, a posterior needs more points than this for a variance.
-  virtual double too_few_points(int coefficients, double m) const;
-
   /// The c₃ of a constant in E Z(u)^(1/m) ≤ exp(-c₃ |u|^γ), where |f| ≤ `bound`. 0 if none exists.
   virtual double separation(double m, double bound) const = 0;
 

@@ -28,9 +28,6 @@ class MultiplicativeUniformLaw : public Law {
   int gamma() const override { return 1; }
   double size() const override { return mean_ceiling_; }
   double lowest_reading() const override { return lowest_reading_; }
-  double too_few_points(int coefficients, double m) const override {
-    return m * (coefficients + 2);
-  }
 
   // One point gives E Z^(1/m) = (f/f')^(1/m) for f' > f, and (f'/f)^(1 - 1/m) for f' < f.
   double separation(double m, double bound) const override {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "posterior/ceiling_line.hpp"
+#include "posterior/ceiling_tails.hpp"
 #include "posterior/design_rule.hpp"
 #include "posterior/fibred.hpp"
 #include "posterior/power_mixture.hpp"
@@ -30,7 +31,6 @@ class CeilingPosterior : public FibredPosterior {
       : FibredPosterior(model, 0),
         sample_(sample),
         rule_{0, 0, kInfinity, law.lowest_reading()},
-        too_few_(law.too_few_points(model.size, model.m)),
         lowest_(sample, rule_, model.size),
         design_(sample, tree, model.size) {}
 
@@ -42,7 +42,7 @@ class CeilingPosterior : public FibredPosterior {
   // Finds the polynomial with the least mean.
   bool find_lowest(const Neighbourhood& window) {
     bound_ = model_.bound;
-    if (!model_.bounded() && window.count() <= too_few_) {
+    if (!model_.bounded() && ceiling_needs_bound(sample_, model_, window)) {
       const double* y = sample_.y.data();
       bound_ = 10 * std::max(*std::max_element(y + window.first, y + window.last), rule_.lowest);
     }
@@ -150,7 +150,6 @@ class CeilingPosterior : public FibredPosterior {
 
   const Sample& sample_;
   LimitRule rule_;
-  double too_few_;
   Polytope lowest_;
   std::vector<Polytope> steps_;
   DesignRule design_;
@@ -171,6 +170,10 @@ class CeilingPosteriors : public Posteriors {
  public:
   CeilingPosteriors(const Sample& sample, const Law& law, const LocalModel& model, int threads)
       : sample_(sample), law_(law), model_(model), tree_(sample, threads) {}
+
+  bool needs_bound(const Neighbourhood& window) const override {
+    return ceiling_needs_bound(sample_, model_, window);
+  }
 
   std::unique_ptr<Posterior> single() const override {
     auto general = std::make_unique<CeilingPosterior>(sample_, law_, model_, tree_);

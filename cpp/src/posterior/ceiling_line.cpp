@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include "posterior/ceiling_tails.hpp"
 #include "posterior/chord.hpp"
 #include "posterior/power_mixture.hpp"
 #include "posterior/sliding_hull.hpp"
@@ -78,7 +79,6 @@ class CeilingLinePosterior : public Posterior {
                        const DesignRule::Tree& tree, std::unique_ptr<Posterior> general)
       : sample_(sample),
         model_(model),
-        too_few_(law.too_few_points(model.size, model.m)),
         hull_(sample, {0, 0, kInfinity, law.lowest_reading()}, SlidingHull::Side::kLower),
         design_(sample, tree, model.size),
         chord_(sample),
@@ -91,7 +91,7 @@ class CeilingLinePosterior : public Posterior {
       for (const auto& corner : corners_) highest_ = simd::max(highest_, corner.y);
       return {quantile(0.5), highest_ * std::sqrt(kappa_ / (kappa_ - 2)) / (kappa_ - 1)};
     }
-    find_stretches();
+    if (!find_stretches()) return general_->fit(window);
     Spread spread = integrate(0, kStandard);
     if (spread.grainy()) spread = integrate(0, kFine);
     return {quantile(0.5), spread.sd};
@@ -99,8 +99,7 @@ class CeilingLinePosterior : public Posterior {
 
   // Each stretch is taken for two points of equal mass, with about its mean and variance.
   std::optional<Summary> sketch(const Neighbourhood& window) override {
-    if (model_.size == 1 || !find_corners(window)) return std::nullopt;
-    find_stretches();
+    if (model_.size == 1 || !find_corners(window) || !find_stretches()) return std::nullopt;
     const double offset = frame_(window.centre) - mean_u_;
     const double origin = 1 / stretches_.front().inverse_y;
     double first = 0;
@@ -141,7 +140,7 @@ class CeilingLinePosterior : public Posterior {
   // chord is also close above it where the rows' weight lies, and the posterior stays that low.
   bool surely_agrees(const Neighbourhood& window, double wider, double sds) override {
     constexpr double kFewestSds = 4;
-    if (window.count() <= too_few_ || sds < kFewestSds) return false;
+    if (ceiling_needs_bound(sample_, model_, window) || sds < kFewestSds) return false;
     const double lowest = floor(window);
     return (wider - lowest) * kappa(window) <= sds * lowest && chord_.spans_middle(window);
   }
@@ -159,7 +158,9 @@ class CeilingLinePosterior : public Posterior {
   bool find_corners(const Neighbourhood& window) {
     window_ = window;
     kappa_ = kappa(window);
-    corners_ = window.count() > too_few_ ? hull_.corners(window.first, window.last) : Corners{};
+    corners_ = !ceiling_needs_bound(sample_, model_, window)
+                   ? hull_.corners(window.first, window.last)
+                   : Corners{};
     return !corners_.empty();
   }
 
@@ -175,11 +176,11 @@ class CeilingLinePosterior : public Posterior {
     }
   }
 
-  void find_stretches() {
+  // Where rounding has spoiled them, it leaves the window to the general method.
+  bool find_stretches() {
     frame_ = frame_of_rows(sample_, window_.first, window_.last);
     design_.cover(window_);
     mean_u_ = design_.mean_u();
-    const double mean_x = frame_.centre + frame_.scale * mean_u_;
 
     // The line of each edge is start (1 + slope (u - ū)). The last one pads the lanes.
     const auto edges = static_cast<int>(corners_.size()) - 1;
@@ -188,7 +189,7 @@ class CeilingLinePosterior : public Posterior {
     for (int e = 0; e < count; ++e) {
       const SlidingHull::Corner* edge = &corners_[std::min(e, edges - 1)];
       const double rise = (edge[1].y - edge[0].y) / (edge[1].x - edge[0].x);
-      starts_[e] = edge[0].y + rise * (mean_x - edge[0].x);
+      starts_[e] = edge[0].y + rise * frame_.scale * (mean_u_ - frame_(edge[0].x));
       slopes_[e] = rise * frame_.scale / starts_[e];
     }
     int peak = 0;
@@ -215,6 +216,8 @@ class CeilingLinePosterior : public Posterior {
       stretches_.push_back({slopes_[dense], length, fall, mass, offset, 1 / corners_[j].y});
       total_mass_ += mass;
     }
+    if (!(total_mass_ > 0 && total_mass_ < kInfinity)) corners_ = {};
+    return !corners_.empty();
   }
 
   Spread integrate(int p, int most_nodes) {
@@ -244,7 +247,6 @@ class CeilingLinePosterior : public Posterior {
 
   const Sample& sample_;
   LocalModel model_;
-  double too_few_;
   SlidingHull hull_;
   DesignRule design_;
   Chord chord_;

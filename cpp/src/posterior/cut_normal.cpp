@@ -69,9 +69,10 @@ Summary CutNormal::fit(const Coefficients& mean, const CoefficientMatrix& factor
   }
   if (!cut_) return {mean_[0], sd_[0]};
   if (size_ == 1) return {quantile_on_interval(0.5), sd_on_interval()};
-  integrate(factor);
+  // A covariance that is singular to rounding leaves nothing to integrate, and the mean is clipped.
+  cut_ = integrate(factor);
   const double median = quantile(0, 0.5);
-  return {median, marginal_.spread().sd};
+  return {median, cut_ ? marginal_.spread().sd : std::min(sd_[0], bound_)};
 }
 
 double CutNormal::quantile(int p, double probability) {
@@ -116,7 +117,7 @@ double CutNormal::sd_on_interval() const {
 }
 
 // Works in units of each coordinate's sd, where the covariance is a correlation.
-void CutNormal::integrate(const CoefficientMatrix& factor) {
+bool CutNormal::integrate(const CoefficientMatrix& factor) {
   Matrix correlation(size_, size_);
   for (int p = 0; p < size_; ++p) sd_[p] = std::max(sd_[p], 1e-12 * sd_[0]);
   for (int p = 0; p < size_; ++p) {
@@ -158,7 +159,7 @@ void CutNormal::integrate(const CoefficientMatrix& factor) {
     exponentiate_inside(cloud_.count(), scratch_.data(), density);
   };
   cloud_.settle(weigh);
-  cloud_.refine(Cloud::Grade::kFine, weigh);
+  return cloud_.refine(Cloud::Grade::kFine, weigh);
 }
 
 }  // namespace locbayes

@@ -18,7 +18,7 @@ class CutNormal {
  private:
   double quantile_on_interval(double probability) const;
   double sd_on_interval() const;
-  void integrate(const CoefficientMatrix& factor);
+  bool integrate(const CoefficientMatrix& factor);
 
   int size_;
   double bound_;

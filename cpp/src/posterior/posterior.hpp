@@ -68,6 +68,8 @@ class Posteriors {
  public:
   virtual ~Posteriors() = default;
   virtual std::unique_ptr<Posterior> single() const = 0;
+  /// Whether the window has too few points for its posterior to have a variance without a bound.
+  virtual bool needs_bound(const Neighbourhood& /*window*/) const { return false; }
   /// Null if the posterior is not normal.
   virtual std::unique_ptr<BulkPosterior> bulk() const { return nullptr; }
 };
