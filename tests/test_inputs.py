@@ -176,3 +176,20 @@ def test_x_spaced_by_its_own_rounding_error(law):
     _, y, f = curve(law, 1300, scattered=False)
     fit = lb.regress(1.7e18 + 256.0 * np.arange(1300), y, noise=law, method=lb.Lepski(1))
     assert np.median(np.abs(fit.estimate - f)) < 0.4
+
+
+def test_dates_beyond_the_range_of_nanoseconds():
+    fit = lb.regress(DAYS.astype("datetime64[ns]"), Y)
+    far = np.array(["2600-01-01", "1500-01-01"], dtype="datetime64[D]")
+    np.testing.assert_allclose(fit.predict(far), fit.estimate[[-1, 0]])
+    centuries = np.datetime64("1700-01-01") + 4000 * np.arange(40)
+    np.testing.assert_allclose(
+        lb.regress(centuries.astype("datetime64[ns]"), Y).estimate, fit.estimate
+    )
+
+
+def test_a_window_in_months_is_refused():
+    with pytest.raises(ValueError, match="h is in months or years"):
+        lb.regress(
+            np.datetime64("2020-01") + np.arange(40), Y, method=lb.Window(np.timedelta64(9, "M"))
+        )

@@ -157,3 +157,12 @@ def test_defaults_beat_a_smoothing_spline(law):
     assert (
         lepski_scores.score(lepski_scores.errors(law, seeds=2)) < lepski_scores.SMOOTH_SPLINE[law]
     )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_spikes_between_points_or_in_a_gap(seed):
+    rng = np.random.default_rng(20 + seed)
+    x = np.sort(rng.uniform(size=200))
+    y = np.where(np.abs(x - 0.45) < 0.05, np.nan, np.sin(15 * x) + 0.3 * rng.standard_normal(200))
+    fit = lb.regress(x, y, method=lb.Lepski())
+    assert np.abs(fit.predict(np.linspace(0, 1, 20_000))).max() < 2.5

@@ -60,3 +60,14 @@ def test_an_sd_for_each_row_acts_as_weights():
 def test_auto_means_gaussian():
     x, y, _ = curve("gaussian", 100)
     assert lb.regress(x, y).noise == lb.regress(x, y, noise="gaussian").noise
+
+
+def test_rare_counts_are_noise_with_or_without_a_trend():
+    x, counts = np.linspace(0, 1, 1000), np.random.default_rng(0).poisson(0.05, 1000)
+    for trend in (0, np.sin(3 * x)):
+        assert lb.regress(x, counts + trend, method=QUICK).noise.sd == pytest.approx(0.22, rel=0.15)
+
+
+def test_one_noiseless_step_is_not_noise():
+    y = np.repeat([0.0, 1.0], 50)
+    np.testing.assert_allclose(lb.regress(np.arange(100), y, method=QUICK).estimate, y, atol=1e-9)

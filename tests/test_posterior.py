@@ -137,3 +137,19 @@ def test_the_window_is_closed_in_any_units():
     for step, start in [(1, 0), (0.1, 0), (1 / 3, -20), (1e-12, 0), (0.01, 2000)]:
         fit = lb.regress(start + step * np.arange(200), y, method=lb.Window(6 * step, 0))
         np.testing.assert_allclose(fit.estimate[3:-3], means, atol=1e-12)
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+def test_a_ceiling_over_skewed_x(degree):
+    rng = np.random.default_rng(11)
+    x = np.sort(rng.lognormal(0, 1, 400))
+    check("multiplicative_uniform", x, 3 * rng.uniform(size=400), x[-3], 4 * x[-1], degree)
+
+
+def test_a_bound_on_a_polynomial_that_the_design_hardly_fixes():
+    rng = np.random.default_rng(0)
+    x = np.repeat([0.0, 1.0, 2.0], 10) + 0.01 * rng.uniform(size=30)
+    y = rng.normal(3, 1, 30)
+    fit = lb.regress(x, y, noise=known("gaussian"), method=lb.Window(1.5, bound=1e4))
+    assert np.isfinite(fit.interval(np.linspace(0, 2, 41))).all()
+    check("gaussian", x, y, 0.2, 1.5, 2, bound=1e4)

@@ -119,3 +119,14 @@ def test_a_fitted_prior_applies_to_new_data_and_pickles(shrink):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("rows", "trials", "mean"), [(20, 50, 1e-3), (200, 100, 1e-4)])
+def test_intervals_cover_rates_so_rare_that_often_no_row_succeeds(rows, trials, mean):
+    rng = np.random.default_rng(0)
+    covered = []
+    for _ in range(100):
+        rates = rng.beta(2, 2 / mean, rows)
+        low, high = lb.shrink_rates(rng.binomial(trials, rates), trials).interval()
+        covered.append(np.mean((low <= rates) & (rates <= high)))
+    assert np.mean(covered) > 0.93

@@ -15,6 +15,7 @@ from ._scalars import as_real
 Length = float | np.timedelta64 | datetime.timedelta
 
 _EXACT_IN_FLOAT = 2**53
+_UNITS = ("Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as")
 
 
 def _as_array(values: ArrayLike) -> NDArray[Any]:
@@ -32,6 +33,16 @@ def _as_array(values: ArrayLike) -> NDArray[Any]:
     if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in "YM":
         return array.astype("datetime64[D]")
     return array
+
+
+def _ticks_between(origin: Any, times: NDArray[Any], tick: np.timedelta64) -> Array:
+    """Whole seconds or coarser steps are counted apart from the rest, as nanoseconds overflow."""
+    units = (np.datetime_data(times.dtype)[0], np.datetime_data(origin.dtype)[0], "s")
+    coarse = f"{times.dtype.kind}8[{min(units, key=_UNITS.index)}]"
+    whole, start = times.astype(coarse), origin.astype(coarse)
+    step = np.ones((), dtype=(start - start).dtype) / tick
+    rest = (times - whole) / tick - (origin - start) / tick
+    return np.asarray((whole - start).astype(np.float64) * step + rest)
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,7 @@ class Abscissa:
                 raise TypeError(f"x must hold {self.origin.dtype} like the data, got {array.dtype}")
             if np.isnat(array).any():
                 raise ValueError("x holds NaT: drop those rows")
-            return np.asarray((array - self.origin) / self.tick)
+            return _ticks_between(self.origin, array, self.tick)
         if self.origin == 0:
             return as_floats(array, "x")
         if array.dtype.kind in "iu":
@@ -87,4 +98,7 @@ class Abscissa:
             return as_real(value, name)
         if self.tick is None:
             raise TypeError(f"{name} is a duration, but x holds numbers: give {name} in x's units")
-        return float(np.timedelta64(value) / self.tick)
+        duration = np.timedelta64(value)
+        if np.datetime_data(duration.dtype)[0] in "YM" and duration.dtype != self.tick.dtype:
+            raise ValueError(f"{name} is in months or years, which differ in length: give days")
+        return float(duration / self.tick)

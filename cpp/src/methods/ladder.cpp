@@ -33,8 +33,9 @@ LOCBAYES_VECTORISED void judge(const Neighbourhoods& windows, const double* medi
     chosen_sd[i] = agrees ? own_sd : kept[1];
     bandwidth[i] = agrees ? width : kept[2];
     const double reach = factor * (kRelative ? own_sd : threshold.unit(last[i] - first[i], own_sd));
-    verdicts.low[i] = simd::max(median[i] - reach, verdicts.low[i]);
-    verdicts.high[i] = simd::min(median[i] + reach, verdicts.high[i]);
+    const double heeded = own_sd > threshold.largest_sd ? kInfinity : reach;
+    verdicts.low[i] = simd::max(median[i] - heeded, verdicts.low[i]);
+    verdicts.high[i] = simd::min(median[i] + heeded, verdicts.high[i]);
   }
 }
 

@@ -5,8 +5,7 @@
 namespace locbayes {
 namespace {
 
-// What Posterior::sketch promises.
-constexpr double kSketchSds = 2;
+// How far a sketch's sd may be off.
 constexpr double kSketchFactor = 2;
 
 }  // namespace
@@ -16,11 +15,18 @@ LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const 
   for (int level = 0; level < depth(); ++level) {
     const bool at_hand = level < static_cast<int>(fitted.size());
     knowledge_[level] = at_hand ? Knowledge::kFit : Knowledge::kNone;
+    errors_[level] = 0;
     if (at_hand) summaries_[level] = fitted[level];
   }
   int level = last_widest_ = widest_possible();
   if (last_chosen_ >= level && last_chosen_ < depth()) fit(last_chosen_);
   while (level + 1 < depth() && !agrees_with_narrower(level)) ++level;
+  // A window that just reaches over a jump can have a mode on either side of it.
+  while (level > 0 && knowledge_[level - 1] == Knowledge::kLocalSketch) {
+    fit(level - 1);
+    if (!agrees_with_narrower(level - 1)) break;
+    --level;
+  }
   last_chosen_ = level;
   return {level, fit(level)};
 }
@@ -65,9 +71,8 @@ bool LazyRule::agrees_with_narrower(int wide) {
 
 bool LazyRule::agree(int wide, int narrow) {
   if (knowledge_[narrow] == Knowledge::kNone && rungs_.threshold().relative) {
-    const double slack = knowledge_[wide] == Knowledge::kFit ? 0 : kSketchSds * summaries_[wide].sd;
-    if (rungs_.posterior(narrow).surely_agrees(windows_[narrow], summaries_[wide].median + slack,
-                                               rungs_.factor(narrow))) {
+    const double highest = summaries_[wide].median + errors_[wide];
+    if (rungs_.posterior(narrow).surely_agrees(windows_[narrow], highest, rungs_.factor(narrow))) {
       return true;
     }
   }
@@ -78,9 +83,8 @@ bool LazyRule::agree(int wide, int narrow) {
 }
 
 LazyRule::Verdict LazyRule::compare(int wide, int narrow) const {
-  const Summary& summary = summaries_[wide];
-  const double slack = knowledge_[wide] == Knowledge::kFit ? 0 : kSketchSds * summary.sd;
-  return compare(summary.median - slack, summary.median + slack, narrow);
+  const double median = summaries_[wide].median;
+  return compare(median - errors_[wide], median + errors_[wide], narrow);
 }
 
 LazyRule::Verdict LazyRule::compare(double low, double high, int narrow) const {
@@ -88,9 +92,14 @@ LazyRule::Verdict LazyRule::compare(double low, double high, int narrow) const {
   const double reach =
       rungs_.factor(narrow) * rungs_.threshold().unit(windows_[narrow].count(), summary.sd);
   const bool exact = knowledge_[narrow] == Knowledge::kFit;
-  const double inner = exact ? reach : reach / kSketchFactor - kSketchSds * summary.sd;
-  const double outer = exact ? reach : reach * kSketchFactor + kSketchSds * summary.sd;
-  if (low - summary.median > outer || summary.median - high > outer) return Verdict::kDisagree;
+  const double inner = exact ? reach : reach / kSketchFactor - errors_[narrow];
+  const double outer = exact ? reach : reach * kSketchFactor + errors_[narrow];
+  const double largest_sd = rungs_.threshold().largest_sd;
+  if (exact && summary.sd > largest_sd) return Verdict::kAgree;
+  if (low - summary.median > outer || summary.median - high > outer) {
+    return exact || kSketchFactor * summary.sd <= largest_sd ? Verdict::kDisagree
+                                                             : Verdict::kUnsure;
+  }
   const bool inside = high - summary.median <= inner && summary.median - low <= inner;
   return inside ? Verdict::kAgree : Verdict::kUnsure;
 }
@@ -98,6 +107,7 @@ LazyRule::Verdict LazyRule::compare(double low, double high, int narrow) const {
 const Summary& LazyRule::fit(int level) {
   if (knowledge_[level] != Knowledge::kFit) {
     summaries_[level] = rungs_.posterior(level).fit(windows_[level]);
+    errors_[level] = 0;
     knowledge_[level] = Knowledge::kFit;
   }
   return summaries_[level];
@@ -107,9 +117,10 @@ const Summary& LazyRule::fit(int level) {
 void LazyRule::look_at(int level) {
   if (knowledge_[level] != Knowledge::kNone) return;
   if (rungs_.threshold().relative) {
-    if (const std::optional<Summary> sketch = rungs_.posterior(level).sketch(windows_[level])) {
-      summaries_[level] = *sketch;
-      knowledge_[level] = Knowledge::kSketch;
+    if (const std::optional<Sketch> sketch = rungs_.posterior(level).sketch(windows_[level])) {
+      summaries_[level] = sketch->summary;
+      errors_[level] = sketch->error;
+      knowledge_[level] = sketch->local ? Knowledge::kLocalSketch : Knowledge::kSketch;
       return;
     }
   }

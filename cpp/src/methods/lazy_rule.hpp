@@ -22,7 +22,7 @@ class LazyRule {
   Choice choose(Span<const Neighbourhood> windows, Span<const Summary> fitted);
 
  private:
-  enum class Knowledge { kNone, kSketch, kFit };
+  enum class Knowledge { kNone, kLocalSketch, kSketch, kFit };
   enum class Verdict { kAgree, kDisagree, kUnsure };
 
   int depth() const { return static_cast<int>(windows_.size()); }
@@ -40,6 +40,8 @@ class LazyRule {
   Span<const Neighbourhood> windows_;
   std::array<Knowledge, Rungs::kMost> knowledge_{};
   std::array<Summary, Rungs::kMost> summaries_{};
+  // How far each median may be off.
+  std::array<double, Rungs::kMost> errors_{};
 
   // What the last point found, which tells where to look first and never decides anything.
   int last_widest_ = std::numeric_limits<int>::max();

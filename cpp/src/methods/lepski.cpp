@@ -62,6 +62,10 @@ std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law
   } else {
     threshold.rho = law.calibrated_rho(method.degree, model.m);
     threshold.relative = true;
+    // No window that holds the point itself is this vague.
+    const double lightest =
+        sample.weight.empty() ? 1 : *std::min_element(sample.weight.begin(), sample.weight.end());
+    threshold.largest_sd = 1.001 * law.largest_size() * std::sqrt(model.m / lightest);
   }
   const LadderPlan plan{model, h_max, threshold};
   return local_curve(resolved, plan, sample, law, threads);

@@ -16,6 +16,9 @@ struct Threshold {
   int gamma = 2;
   /// ρ is in units of the noise's size, as each window measures it: its posterior sd times N^(1/γ).
   bool relative = false;
+  /// A window whose sd exceeds this has no say. It extrapolates from a few points, and
+  /// the rare veto that chance gives it would put its wild estimate in place of a good one.
+  double largest_sd = kInfinity;
 
   double root(double value) const { return gamma == 1 ? value : std::sqrt(value); }
   /// ρ (1 + l ln 2)^(1/γ)

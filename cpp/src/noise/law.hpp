@@ -31,6 +31,9 @@ class Law {
   /// The size of the noise at weight 1, or its mean size where that follows f.
   virtual double size() const = 0;
 
+  /// The size of the noise where it is largest, at weight 1.
+  virtual double largest_size() const { return size(); }
+
   /// Readings below this count as this.
   virtual double lowest_reading() const;
 

@@ -20,6 +20,7 @@ class MultiplicativeUniformLaw : public Law {
     }
     // An exact 0 would make the posterior improper, so it is read as a value rounded down.
     lowest_reading_ = std::max(smallest_positive / 2, 0x1p-200);
+    highest_ = std::max(sample.highest_y, lowest_reading_);
     mean_ceiling_ = std::max(2 * sum / sample.size(), lowest_reading_);
   }
 
@@ -27,6 +28,7 @@ class MultiplicativeUniformLaw : public Law {
   Likelihood likelihood() const override { return Likelihood::kCeiling; }
   int gamma() const override { return 1; }
   double size() const override { return mean_ceiling_; }
+  double largest_size() const override { return highest_; }
   double lowest_reading() const override { return lowest_reading_; }
 
   // One point gives E Z^(1/m) = (f/f')^(1/m) for f' > f, and (f'/f)^(1 - 1/m) for f' < f.
@@ -40,6 +42,7 @@ class MultiplicativeUniformLaw : public Law {
 
  private:
   double lowest_reading_;
+  double highest_;
   double mean_ceiling_;
 };
 

@@ -92,18 +92,21 @@ double residual_sd(const Sample& sample) {
   // The mean square within 3σ, repeated from above until σ settles. E[Z² | |Z| < 3] = 0.9733.
   constexpr double kCut = 9;
   constexpr double kTrimmedVariance = 0.9733369;
-  const double rounding = sample.y_rounding();
   const double untrimmed = mean_below(squares, kInfinity);
   double variance = untrimmed;
   for (int round = 0; round < 50; ++round) {
     const double trimmed = mean_below(squares, kCut * variance) / kTrimmedVariance;
-    // Most residuals vanish, as with coarsely rounded readings: the others are the noise.
-    if (trimmed <= rounding * rounding) return std::max(std::sqrt(untrimmed), rounding);
-    const bool settled = trimmed > 0.999 * variance;
+    const bool settled = trimmed >= 0.999 * variance;
     variance = trimmed;
     if (settled) break;
   }
-  return std::sqrt(variance);
+  // A few large residuals among tiny ones are jumps. Many are the noise, as with rare counts.
+  if (variance < 1e-4 * untrimmed) {
+    const auto is_large = [&](double square) { return square > untrimmed; };
+    const auto large = std::count_if(squares.begin(), squares.end(), is_large);
+    if (large > 8 + 0.02 * squares.size()) variance = untrimmed;
+  }
+  return std::max(std::sqrt(variance), sample.y_rounding());
 }
 
 }  // namespace locbayes

@@ -98,7 +98,7 @@ class CeilingLinePosterior : public Posterior {
   }
 
   // Each stretch is taken for two points of equal mass, with about its mean and variance.
-  std::optional<Summary> sketch(const Neighbourhood& window) override {
+  std::optional<Sketch> sketch(const Neighbourhood& window) override {
     if (model_.size == 1 || !find_corners(window) || !find_stretches()) return std::nullopt;
     const double offset = frame_(window.centre) - mean_u_;
     const double origin = 1 / stretches_.front().inverse_y;
@@ -115,7 +115,8 @@ class CeilingLinePosterior : public Posterior {
     first /= 2 * total_mass_;
     const double mean = (origin + first) * kappa_ / (kappa_ - 1);
     const double scatter = std::max(second / (2 * total_mass_) - first * first, 0.0);
-    return Summary{mean, std::sqrt(scatter + mean * mean / (kappa_ * (kappa_ - 2)))};
+    const double sd = std::sqrt(scatter + mean * mean / (kappa_ * (kappa_ - 2)));
+    return Sketch{{mean, sd}, 1.5 * sd};
   }
 
   // At degree 0 the posterior is Pareto's law, with P(θ > τ) = (max y / τ)^κ.

@@ -25,9 +25,9 @@ class Cloud {
   template <class Weigh>
   bool settle(const Weigh& weigh) {
     constexpr int kMostRounds = 60;
-    for (int round = 1;; ++round) {
+    for (rounds_ = 1;; ++rounds_) {
       const bool close = measure(Grade::kPilot, weigh) && misfit() < 1.7;
-      if (close || dimensions_ == 0 || round == kMostRounds) return close;
+      if (close || dimensions_ == 0 || rounds_ == kMostRounds) return close;
       adapt();
     }
   }
@@ -43,6 +43,8 @@ class Cloud {
     }
   }
 
+  /// How many rounds it took to settle.
+  int rounds() const { return rounds_; }
   Grade grade() const { return grade_; }
   /// Whether so few nodes carry the mass that the density must have a spike or a second mode.
   bool strained() const { return effective_ < 0.7 * std::pow(0.75, dimensions_) * count_; }
@@ -79,6 +81,7 @@ class Cloud {
   CoefficientMatrix axes_{};
 
   Grade grade_ = Grade::kPilot;
+  int rounds_ = 0;
   int count_ = 0;
   // `count_` values for each coordinate in turn, and then the volume that each node stands for.
   const double* lattice_ = nullptr;

@@ -122,7 +122,7 @@ bool CutNormal::integrate(const CoefficientMatrix& factor) {
   for (int p = 0; p < size_; ++p) sd_[p] = std::max(sd_[p], 1e-12 * sd_[0]);
   for (int p = 0; p < size_; ++p) {
     for (int q = 0; q < size_; ++q) {
-      correlation(p, q) = p == q ? 1 + 1e-12 : dot(factor[p], factor[q], size_) / sd_[p] / sd_[q];
+      correlation(p, q) = p == q ? 1 + 1e-9 : dot(factor[p], factor[q], size_) / sd_[p] / sd_[q];
     }
   }
   const Vector per_sd = Eigen::Map<const Vector>(sd_.data(), size_).cwiseInverse();

@@ -10,6 +10,7 @@ constexpr Index kSummedInFull = 48;
 constexpr double kMildVariation = 3;
 constexpr double kGaussNodes[kNodes] = {-0.906179845938664, -0.5384693101056831, 0,
                                         0.5384693101056831, 0.906179845938664};
+constexpr double kGaussShares[kNodes] = {0.1185, 0.2393, 0.2844, 0.2393, 0.1185};
 
 // Row j holds the polynomial that is 1 at node j and 0 at the others.
 constexpr std::array<std::array<double, kNodes>, kNodes> lagrange_basis() {
@@ -46,12 +47,7 @@ void DesignRule::cover(const Neighbourhood& window) {
   frame_ = frame_of_rows(sample_, window.first, window.last);
   points_.clear();
   groups_.clear();
-  // Past degree 2, a product of two polynomials is beyond one piece's order.
-  const int pieces = window.count() <= 2 * kSummedInFull ? 1 : std::max(1, size_ - 2);
-  for (std::int64_t piece = 0; piece < pieces; ++piece) {
-    add_piece(window.first + static_cast<Index>(window.count() * piece / pieces),
-              window.first + static_cast<Index>(window.count() * (piece + 1) / pieces));
-  }
+  add_pieces({1}, window.first, window.last);
 }
 
 bool DesignRule::follow(const Coefficients& reference) {
@@ -127,41 +123,49 @@ DesignRule::Sums DesignRule::sums_of(Index first, Index last, const Anchor& anch
   return sums;
 }
 
-// A node's weight is the sum of its Lagrange polynomial over the rows, which their moments give.
-void DesignRule::add_piece(Index first, Index last) {
-  if (last - first <= kSummedInFull * std::max(1, size_ - 2)) {
-    for (Index start = first; start < last; start += kSummedInFull) {
-      const auto done = static_cast<int>(points_.size());
-      const Index count = std::min(kSummedInFull, last - start);
-      points_.resize(done + count);
-      const Frame frame = frame_;
-      for (Index i = 0; i < count; ++i) points_[done + i] = frame(sample_.x[start + i]);
-      groups_.push_back({done, done + count, 1});
-    }
-    return;
-  }
-  const double start = frame_(sample_.x[first]);
-  const double half = (frame_(sample_.x[last - 1]) - start) / 2;
-  if (half == 0) return add_point(start, last - first);
-  static constexpr auto kLagrange = lagrange_basis();
-  const Sums moments = sums_of(first, last, Anchor::of_rows(sample_, first, last));
-  for (int j = 0; j < kNodes; ++j) {
-    double weight = 0;
-    for (int p = 0; p < kNodes; ++p) weight += kLagrange[j][p] * moments.sums[p];
-    add_point(start + half * (1 + kGaussNodes[j]), weight);
+void DesignRule::add_rows(Index first, Index last) {
+  const Frame frame = frame_;
+  for (Index start = first; start < last; start += kSummedInFull) {
+    const auto done = static_cast<int>(points_.size());
+    const Index count = std::min(kSummedInFull, last - start);
+    points_.resize(done + count);
+    for (Index i = 0; i < count; ++i) points_[done + i] = frame(sample_.x[start + i]);
+    groups_.push_back({done, done + count, 1});
   }
 }
 
-void DesignRule::add_pieces(const Coefficients& reference, Index first, Index last) {
-  if (last - first <= kSummedInFull || sample_.x[first] == sample_.x[last - 1] ||
-      variation(reference, first, last) <= kMildVariation) {
-    return add_piece(first, last);
+// A node's weight is the sum of its Lagrange polynomial over the rows, which their moments give.
+// The rule is only good for rows spread about evenly, where the weights are near Gauss's own.
+bool DesignRule::add_nodes(Index first, Index last) {
+  static constexpr auto kLagrange = lagrange_basis();
+  const Sums moments = sums_of(first, last, Anchor::of_rows(sample_, first, last));
+  double weights[kNodes] = {};
+  for (int j = 0; j < kNodes; ++j) {
+    for (int p = 0; p < kNodes; ++p) weights[j] += kLagrange[j][p] * moments.sums[p];
+    if (weights[j] < kGaussShares[j] * (last - first) / 3) return false;
   }
+  const double start = frame_(sample_.x[first]);
+  const double half = (frame_(sample_.x[last - 1]) - start) / 2;
+  for (int j = 0; j < kNodes; ++j) add_point(start + half * (1 + kGaussNodes[j]), weights[j]);
+  return true;
+}
+
+void DesignRule::add_pieces(const Coefficients& reference, Index first, Index last) {
   const double* x = sample_.x.data();
-  const double middle = frame_of_rows(sample_, first, last).centre;
-  const auto split = static_cast<Index>(std::upper_bound(x + first, x + last - 1, middle) - x);
-  add_pieces(reference, first, split);
-  add_pieces(reference, split, last);
+  // Past degree 2, a product of two polynomials is beyond the order of one piece.
+  const int fewest_pieces = std::max(1, size_ - 2);
+  if (last - first <= kSummedInFull * fewest_pieces) return add_rows(first, last);
+  if (x[first] == x[last - 1]) return add_point(frame_(x[first]), last - first);
+  const Frame piece = frame_of_rows(sample_, first, last);
+  if (piece.scale * fewest_pieces <= frame_.scale &&
+      variation(reference, first, last) <= kMildVariation && add_nodes(first, last)) {
+    return;
+  }
+  const double* beyond = std::upper_bound(x + first, x + last, piece.centre);
+  // Rounding can put the middle of two neighbouring values on the higher.
+  if (beyond == x + last) beyond = std::lower_bound(x + first, x + last, x[last - 1]);
+  add_pieces(reference, first, static_cast<Index>(beyond - x));
+  add_pieces(reference, static_cast<Index>(beyond - x), last);
 }
 
 }  // namespace locbayes

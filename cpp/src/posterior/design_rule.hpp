@@ -43,7 +43,8 @@ class DesignRule {
   double variation(const Coefficients& reference, Index first, Index last) const;
   void add_point(double u, double weight);
   Sums sums_of(Index first, Index last, const Anchor& anchor);
-  void add_piece(Index first, Index last);
+  void add_rows(Index first, Index last);
+  bool add_nodes(Index first, Index last);
   void add_pieces(const Coefficients& reference, Index first, Index last);
 
   const Sample& sample_;

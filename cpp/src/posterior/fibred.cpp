@@ -24,10 +24,12 @@ Summary FibredPosterior::fit(const Neighbourhood& window) {
   return {marginal_value(0, 0.5), sd, false};
 }
 
-std::optional<Summary> FibredPosterior::sketch(const Neighbourhood& window) {
+std::optional<Sketch> FibredPosterior::sketch(const Neighbourhood& window) {
   if (!survey(window)) return std::nullopt;
   const Spread spread = take_marginal(start_.polytope->readers()[0]);
-  return Summary{offset_ + spread.mean, spread.sd};
+  // A posterior that took long to find is oddly shaped, and may hide mass from a few nodes.
+  return Sketch{
+      {offset_ + spread.mean, spread.sd}, (cloud_.rounds() <= 2 ? 2 : 6) * spread.sd, true};
 }
 
 // Few nodes reach into the tails, so their quantiles take a fine cloud.

@@ -15,7 +15,7 @@ namespace locbayes {
 class FibredPosterior : public Posterior {
  public:
   Summary fit(const Neighbourhood& window) final;
-  std::optional<Summary> sketch(const Neighbourhood& window) final;
+  std::optional<Sketch> sketch(const Neighbourhood& window) final;
   double quantile(double probability) final;
   double coefficient(int p) final;
 

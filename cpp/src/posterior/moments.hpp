@@ -31,9 +31,8 @@ struct Moments {
 
   LOCBAYES_INLINE static Moments of_point(double u, double v, double weight) {
     Moments point;
-    point.sums[0] = weight;
 #pragma GCC unroll 16
-    for (int p = 1; p < kOfX; ++p) point.sums[p] = point.sums[p - 1] * u;
+    for (int p = 0; p < kOfX; ++p) point.sums[p] = p == 0 ? weight : point.sums[p - 1] * u;
 #pragma GCC unroll 16
     for (int p = 0; p < kSize; ++p) point.sums[kOfX + p] = point.sums[p] * v;
     return point;

@@ -40,6 +40,8 @@ bool Polytope::optimise(const std::optional<Coefficients>& cost, double good_eno
   if (!warm) found_.slack = 0;
   double margin = warm ? margin_ : kInfinity;
 
+  // Constraints are kept from round to round, since a thinned list may lack one that was found.
+  constraints_.clear();
   constexpr int kMostRounds = 100;
   for (int round = 0; round < kMostRounds; ++round) {
     const std::optional<Reference> optimum = solve(cost, rows_within(margin), margin);
@@ -55,7 +57,8 @@ bool Polytope::optimise(const std::optional<Coefficients>& cost, double good_eno
     double height = rule_.below;
     for (int p = 0; p < size_ && rule_.above == kInfinity; ++p)
       height += std::abs(found_.polynomial[p]);
-    const double usual = 4 * size_ * height / window_.count();
+    const double rounding = 1e-13 * (height + std::abs(found_.polynomial[0]));
+    const double usual = 4 * size_ * height / window_.count() + rounding;
     margin_ = std::max(usual, std::min(margin, 2 * moved));
     if (lists_all() || !sieve_for(margin).thinned() || margin <= 4 * usual) break;
     margin = std::max(usual, std::min({margin, moved, 1e3 * height}) / 16);
@@ -67,7 +70,6 @@ bool Polytope::optimise(const std::optional<Coefficients>& cost, double good_eno
 // With no cost, maximises s under low + s ≤ f ≤ high - s. Empty if there is no solution.
 std::optional<Reference> Polytope::solve(const std::optional<Coefficients>& cost,
                                          const std::vector<Limits>& rows, double margin) {
-  constraints_.clear();
   const double furthest = found_.slack + margin;
   double largest = margin < kInfinity ? margin + std::abs(found_.polynomial[0]) : 0;
   for (const Limits& row : rows) {

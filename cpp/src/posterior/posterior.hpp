@@ -27,6 +27,14 @@ struct Summary {
   bool violated = false;
 };
 
+/// A rough fit. It is taken to have the median within `error`, and the sd within a factor of 2.
+struct Sketch {
+  Summary summary;
+  double error = 0;
+  /// It comes from a local search, which may have missed a second mode.
+  bool local = false;
+};
+
 /// Fits one window after another. It is quickest on windows of one width, from left to right, but
 /// a result depends on its window alone. A window must hold `size` distinct x.
 class Posterior {
@@ -45,8 +53,7 @@ class Posterior {
   virtual bool is_empty(const Neighbourhood& /*window*/) { return false; }
   /// A lower bound on the median.
   virtual double floor(const Neighbourhood& /*window*/) { return -kInfinity; }
-  /// A rough fit. It is taken to have the median within 2 sd, and the sd within a factor of 2.
-  virtual std::optional<Summary> sketch(const Neighbourhood& /*window*/) { return std::nullopt; }
+  virtual std::optional<Sketch> sketch(const Neighbourhood& /*window*/) { return std::nullopt; }
   /// True only if `wider`, the median of a wider window, is within `sds` sd of this one's.
   virtual bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double /*sds*/) {
     return false;

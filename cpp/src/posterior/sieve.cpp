@@ -50,16 +50,8 @@ const std::vector<Limits>& Sieve::near(const Reference& reference, double margin
   if (depth_ == 0)
     reach = std::max(sample_.highest_y - sample_.lowest_y + rule_.below, 6.5 * margin);
 
-  // Each stage has a quarter of its parent's margin, and of its parent's rows ahead of the window.
-  const auto source_size = [&] {
-    return depth_ > 0 ? stages_[depth_ - 1].rows.size() : static_cast<std::size_t>(last - first);
-  };
-  const auto ahead = [&] {
-    const Index available = (depth_ > 0 ? stages_[depth_ - 1].last : sample_.size()) - last;
-    return last + (depth_ > 0 ? available / 4 : std::min(available, (last - first) / 4));
-  };
-  while (source_size() > kShort && reach > 6 * margin) {
-    push(reference, reach /= 4, first, ahead());
+  while (source_size(first, last) > kShort && reach > 6 * margin) {
+    narrow(reference, reach /= 4, first, last);
   }
   filter(reference, margin, first, last, answer_);
   if (answer_.size() > kMostRows) {
@@ -71,6 +63,29 @@ const std::vector<Limits>& Sieve::near(const Reference& reference, double margin
     filter(reference, margin, first, last, answer_);
   }
   return answer_;
+}
+
+std::size_t Sieve::source_size(Index first, Index last) const {
+  return depth_ > 0 ? stages_[depth_ - 1].rows.size() : static_cast<std::size_t>(last - first);
+}
+
+// A stage with a quarter of its parent's rows is cheap to rebuild, so it looks a quarter as far
+// ahead of the window. One that is hardly shorter takes its parent's place.
+void Sieve::narrow(const Reference& reference, double margin, Index first, Index last) {
+  if (depth_ == 0) {
+    return push(reference, margin, first,
+                last + std::min(sample_.size() - last, (last - first) / 4));
+  }
+  push(reference, margin, first, stages_[depth_ - 1].last);
+  Stage& parent = stages_[depth_ - 2];
+  Stage& child = stages_[depth_ - 1];
+  if (4 * child.rows.size() > 3 * parent.rows.size()) {
+    std::swap(parent, child);
+    --depth_;
+    return;
+  }
+  child.last = last + (child.last - last) / 4;
+  while (!child.rows.empty() && child.rows.back().row >= child.last) child.rows.pop_back();
 }
 
 double Sieve::room(const Stage& stage, const Reference& reference, double margin, Index first,

@@ -49,6 +49,8 @@ class Sieve {
               Index last) const;
   void filter(const Reference& reference, double margin, Index first, Index last,
               std::vector<Limits>& kept) const;
+  std::size_t source_size(Index first, Index last) const;
+  void narrow(const Reference& reference, double margin, Index first, Index last);
   void push(const Reference& reference, double margin, Index first, Index last);
   void thin(Stage& stage) const;
 

@@ -128,6 +128,33 @@ class SlidingLeastSquares : public BulkPosterior {
     }
   }
 
+  // With φ the powers of u at the centre: φᵀ A⁻¹ b, φᵀ A⁻¹ φ and bᵀ A⁻¹ b.
+  struct Solution {
+    double value, leverage, explained, least_pivot;
+  };
+
+  LOCBAYES_INLINE static Solution solve_one(const double (&columns)[kStride][kBatch], Index i,
+                                            double u) {
+    // GCC does not vectorise around an unrolled loop of one round.
+    if constexpr (kSize == 1) {
+      const double leverage = 1 / columns[0][i];
+      const double mean = columns[1][i] * leverage;
+      return {mean, leverage, mean * columns[1][i], columns[0][i]};
+    }
+    Moments<kSize> moments;
+#pragma GCC unroll 32
+    for (int k = 0; k < kCount; ++k) moments.sums[k] = columns[k][i];
+    const NormalEquations<kSize> equations(moments, 0);
+    double direction[kSize];
+    equations.forward(Moments<kSize>::of_point(u, 0, 1).sums, direction);
+    double least_pivot = kInfinity;
+#pragma GCC unroll 8
+    for (int p = 0; p < kSize; ++p) least_pivot = simd::min(equations.pivot[p], least_pivot);
+    return {equations.product(direction, equations.projection),
+            equations.product(direction, direction),
+            equations.product(equations.projection, equations.projection), least_pivot};
+  }
+
   // Marks a window with NaN if a pivot is too small to trust, and tells whether there was one.
   template <bool kWithMisfit>
   LOCBAYES_VECTORISED bool solve(const Neighbourhoods& windows, Index begin, Index end,
@@ -159,25 +186,15 @@ class SlidingLeastSquares : public BulkPosterior {
       }
       const double* centres = &windows.centres[start];
       for (Index i = 0; i < count; ++i) {
-        Moments<kSize> moments;
-#pragma GCC unroll 32
-        for (int k = 0; k < kCount; ++k) moments.sums[k] = columns[k][i];
-        const NormalEquations<kSize> equations(moments, 0);
-        const auto centre = Moments<kSize>::of_point(anchor.frame(centres[i]), 0, 1);
-        double direction[kSize];
-        equations.forward(centre.sums, direction);
-        double pivot = kInfinity;
-#pragma GCC unroll 8
-        for (int p = 0; p < kSize; ++p) pivot = simd::min(equations.pivot[p], pivot);
-        const bool trusted = pivot > least_pivot;
+        const Solution solution = solve_one(columns, i, anchor.frame(centres[i]));
+        const bool trusted = solution.least_pivot > least_pivot;
         doubts += trusted ? 0 : 1;
-        // f̂ = φᵀ A⁻¹ b and var = mσ² φᵀ A⁻¹ φ, with φ the powers of u at the centre
-        const double value = anchor.level + equations.product(direction, equations.projection);
-        median[start + i] = trusted ? value : std::numeric_limits<double>::quiet_NaN();
-        sd[start + i] = noise_sd * std::sqrt(equations.product(direction, direction));
+        median[start + i] =
+            trusted ? anchor.level + solution.value : std::numeric_limits<double>::quiet_NaN();
+        sd[start + i] = noise_sd * std::sqrt(solution.leverage);
         if constexpr (kWithMisfit) {
-          const double explained = equations.product(equations.projection, equations.projection);
-          misfit[start + i] = (misfit[start + i] - explained) * (1 / (noise_sd * noise_sd));
+          misfit[start + i] =
+              (misfit[start + i] - solution.explained) * (1 / (noise_sd * noise_sd));
         }
       }
     }

@@ -80,11 +80,15 @@ double CountLikelihood::at(const PseudoCounts& prior) const {
          sum_dilution(exposures_, events_by_exposure_, prior.events, prior.exposure);
 }
 
-// `level` is the log-odds of the prior mean, or its log. The prior is worth 1 / spread² trials, or
-// that many events.
+// `level` is the log-odds of the prior mean, or its log, and `spread` is about the sd on that
+// scale: spread² = 1/a + 1/b for a beta law, and 1/a for a gamma law. So rare events get one prior
+// in both.
 PseudoCounts CountLikelihood::prior_at(double level, double spread) const {
   const double worth = 1 / (spread * spread);
-  if (model_ == CountModel::kBetaBinomial) return {1, worth / (1 + std::exp(-level)), worth};
+  if (model_ == CountModel::kBetaBinomial) {
+    const double events = worth * (1 + std::exp(level));
+    return {1, events, events * (1 + std::exp(-level))};
+  }
   return {1, worth, worth * std::exp(-level)};
 }
 
@@ -106,7 +110,8 @@ CountPrior CountLikelihood::fit() const {
       std::log(binomial ? total_exposure_ - total_events_ + 0.5 : total_exposure_);
   const Range levels = binomial ? Range{-60, 30} : Range{pooled - 60, pooled + 60};
   // spread = resolution · sinh u, where the resolution is the spread that one row can just show.
-  const double resolution = 1 / std::sqrt(1 + (binomial ? total_exposure_ : total_events_) / rows_);
+  const double failing = binomial ? 1 - total_events_ / total_exposure_ : 1;
+  const double resolution = 1 / std::sqrt(1 + total_events_ * failing / rows_);
   const auto spread_at = [&](double u) { return resolution * std::sinh(u); };
   const Range range{1e-4, std::asinh(1e3 / resolution)};
 
@@ -123,11 +128,13 @@ CountPrior CountLikelihood::fit() const {
     level = peak.place;
     return peak.height;
   };
+  // 2.5 is the usual scale of a weak prior on log-odds.
+  const double typical = binomial ? 2.5 : 1;
   // The level is integrated out by Laplace's method, and the spread has a half-Cauchy prior.
   const auto log_posterior = [&](double u) {
     const double height = fit_level(u), spread = spread_at(u);
     return height - std::log(information(prior_at(level, spread))) / 2 +
-           std::log(std::cosh(u) / (1 + spread * spread));
+           std::log(std::cosh(u) / (typical * typical + spread * spread));
   };
   const double mode = maximise(log_posterior, std::asinh(0.5 / resolution), 0.3, range, 0.1).place;
   const std::vector<Node> nodes = discretise(log_posterior, mode, 1 / std::sqrt(rows_), range);
