@@ -28,6 +28,9 @@ void register_methods(py::module_& module) {
       .def_readonly("m", &Lepski::m)
       .def_readonly("bound", &Lepski::bound)
       .def_readonly("h_max", &Lepski::h_max);
+  py::class_<Tilings>(module, "Tilings")
+      .def(py::init<int>())
+      .def_readonly("max_degree", &Tilings::max_degree);
   module.def("default_method", [] { return Method{}; });
 }
 

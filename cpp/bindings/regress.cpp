@@ -2,6 +2,7 @@
 
 #include <pybind11/stl.h>
 
+#include <array>
 #include <optional>
 
 #include "arrays.hpp"
@@ -45,6 +46,14 @@ void register_regress(py::module_& module) {
              Interval band = without_gil(
                  [&] { return x ? fit.interval(view(*x), level) : fit.interval(level); });
              return std::pair(to_array(std::move(band.low)), to_array(std::move(band.high)));
+           })
+      .def("jumps",
+           [](const Fit& fit) {
+             std::vector<std::array<double, 3>> rows;
+             for (const Jump& jump : fit.jumps()) {
+               rows.push_back({jump.location, jump.size, jump.probability});
+             }
+             return rows;
            })
       .def("coefficients", [](const Fit& fit, const Array& x) {
         return to_array(without_gil([&] { return fit.coefficients(view(x)); }));

@@ -121,4 +121,10 @@ std::vector<double> Fit::coefficients(Values x) const {
   return result;
 }
 
+std::vector<Jump> Fit::jumps() const {
+  std::vector<Jump> found = state_->curve->jumps();
+  for (Jump& jump : found) jump.size *= state_->sample.y_unit;
+  return found;
+}
+
 }  // namespace locbayes

@@ -3,7 +3,8 @@
 from . import bayes, noise, normal, risk
 from ._fit import Fit
 from ._james_stein import JamesStein, james_stein
-from ._methods import Lepski, Minimax, Window
+from ._jumps import Jumps
+from ._methods import Lepski, Minimax, Tilings, Window
 from ._priors import ConjugatePrior, MixturePrior
 from ._regress import regress
 from ._shrink import shrink, shrink_counts, shrink_rates
@@ -13,10 +14,12 @@ __all__ = [
     "ConjugatePrior",
     "Fit",
     "JamesStein",
+    "Jumps",
     "Lepski",
     "Minimax",
     "MixturePrior",
     "Shrunk",
+    "Tilings",
     "Window",
     "bayes",
     "james_stein",

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._abscissa import Abscissa
 from ._arrays import Array, flat_column
+from ._jumps import Jumps
 from ._methods import Method, method_from_core
 from ._scalars import as_integer, as_real
 from .noise import Law
@@ -76,8 +77,12 @@ class Fit:
         theta = self._core.coefficients(points)
         return theta.reshape(*shape, theta.size // max(points.size, 1))
 
+    def jumps(self) -> Jumps:
+        """Where f jumps, by how much, and how surely. Only `Tilings` looks for jumps."""
+        return Jumps._from_core(self._core, self._abscissa)
+
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the data, the estimate and its 95% band. Needs matplotlib."""
+        """Draw the data, the estimate, its 95% band and its jumps. Needs matplotlib."""
         from ._plot_curve import plot_curve
 
         return plot_curve(self._core, self._abscissa, self._labels, ax)

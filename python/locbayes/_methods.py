@@ -73,15 +73,30 @@ class Lepski:
         )
 
 
-Method = Window | Minimax | Lepski
+@dataclass(frozen=True)
+class Tilings:
+    """The average over every way of cutting x into windows, smoothed except at its jumps.
+
+    Each window has a polynomial of its own degree, from 0 to `max_degree`.
+    """
+
+    max_degree: int = 5
+
+    def _to_core(self, abscissa: Abscissa) -> _core.Tilings:
+        return _core.Tilings(as_integer(self.max_degree, "max_degree"))
 
 
-def _posterior(method: Method) -> tuple[float, float | None]:
+Method = Tilings | Window | Minimax | Lepski
+
+
+def _posterior(method: Window | Minimax | Lepski) -> tuple[float, float | None]:
     return as_real(method.m, "m"), as_optional_real(method.bound, "bound")
 
 
 def method_from_core(method: _core._Method) -> Method:
     """A method as the core reports that it ran."""
+    if isinstance(method, _core.Tilings):
+        return Tilings(method.max_degree)
     if isinstance(method, _core.Window):
         return Window(method.h, method.degree, method.m, method.bound)
     assert isinstance(method, _core.Lepski)

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _core
 from ._abscissa import Abscissa
+from ._arrays import Array
 from ._axes import axes_or_new
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ def plot_curve(
     ax.plot(abscissa.values(x), y, ".", color="0.6", ms=size, rasterized=many, label="data")
 
     positions = np.unique(x[np.linspace(0, x.size - 1, _MOST_POSITIONS).astype(int)] if many else x)
+    if isinstance(fit.method, _core.Tilings):
+        positions = _mark_jumps(fit, abscissa, positions, ax)
     along = abscissa.values(positions)
     (line,) = ax.plot(along, fit.predict(positions, 0), zorder=3, label="estimate")
     low, high = fit.interval(positions, 0.95)
@@ -35,3 +38,22 @@ def plot_curve(
     if labels[1]:
         ax.set_ylabel(labels[1], parse_math=False)
     return ax
+
+
+def _mark_jumps(fit: _core.Fit, abscissa: Abscissa, positions: Array, ax: Axes) -> Array:
+    """Draw the jumps. Returns positions that also show them upright, and the curve in any gap."""
+    places = np.array([location for location, _, _ in fit.jumps()])
+    if places.size:
+        ax.vlines(
+            abscissa.values(places),
+            0,
+            1,
+            transform=ax.get_xaxis_transform(),
+            colors="C3",
+            linestyles=":",
+            lw=1,
+            label="jump",
+        )
+    between = np.linspace(positions[0], positions[-1], _MOST_POSITIONS // 4)
+    added = np.concatenate([between, places, np.nextafter(places, -np.inf)])
+    return np.union1d(positions, added if abscissa.tick is None else np.rint(added))

@@ -33,7 +33,7 @@ def regress(
     noise
         "auto", "gaussian", "uniform", "multiplicative_uniform", or a law from `locbayes.noise`.
     method
-        `Lepski` (the default), `Window` or `Minimax`.
+        `Tilings` (the default), `Lepski`, `Window` or `Minimax`.
     weights
         Relative precisions. Weight w divides an additive law's scale by √w, and 0 drops the row.
     threads

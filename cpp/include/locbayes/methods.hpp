@@ -41,7 +41,12 @@ struct Lepski {
   std::optional<double> h_max{};
 };
 
+/// The average over every way of cutting x into windows, each with a polynomial of its own degree.
+struct Tilings {
+  int max_degree = kMaxDegree;
+};
+
 /// The first alternative is the default.
-using Method = std::variant<Lepski, Window, Minimax>;
+using Method = std::variant<Tilings, Lepski, Window, Minimax>;
 
 }  // namespace locbayes

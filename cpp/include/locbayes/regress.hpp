@@ -31,6 +31,12 @@ struct Points {
   std::vector<double> y;
 };
 
+struct Jump {
+  double location;  // halfway between the two points that it most likely separates
+  double size;      // f just after, less f just before
+  double probability;
+};
+
 /// A fitted curve. It is immutable, cheap to copy, and safe to use from several threads.
 /// The views that it returns are in the caller's order, and live as long as any copy of it.
 class Fit {
@@ -62,6 +68,8 @@ class Fit {
   Interval interval(Values x, double level = 0.95) const;
   /// The local polynomials: degree + 1 values for each point in turn, constant term first.
   std::vector<double> coefficients(Values x) const;
+  /// The jumps that are more likely than not, by rising x. Only Tilings looks for them.
+  std::vector<Jump> jumps() const;
 
  private:
   std::shared_ptr<const State> state_;

@@ -7,7 +7,9 @@
 
 #include "data/sample.hpp"
 #include "locbayes/methods.hpp"
+#include "locbayes/regress.hpp"
 #include "noise/law.hpp"
+#include "support/require.hpp"
 
 namespace locbayes {
 
@@ -34,6 +36,9 @@ class Curve {
                         int threads) const = 0;
   /// The coefficients of the local polynomial, for each point in turn.
   virtual std::vector<double> coefficients(Values x, int threads) const = 0;
+  virtual std::vector<Jump> jumps() const {
+    refuse("only Tilings looks for jumps: fit again with it, as the default does");
+  }
 };
 
 // One for each method. The sample and the law outlive the curve. A method may refine the law's
@@ -42,5 +47,7 @@ std::unique_ptr<Curve> fit_curve(const Window& method, const Sample& sample, Law
 std::unique_ptr<Curve> fit_curve(const Minimax& method, const Sample& sample, Law& law,
                                  int threads);
 std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law& law, int threads);
+std::unique_ptr<Curve> fit_curve(const Tilings& method, const Sample& sample, Law& law,
+                                 int threads);
 
 }  // namespace locbayes

@@ -13,6 +13,7 @@ class AdditiveLaw : public Law {
   AdditiveLaw(double size, const Sample& sample) : size_(size), caller_unit_(caller_unit(sample)) {}
 
   double size() const override { return size_; }
+  void refine_size(double size) override { size_ = size; }
 
   /// A scale parameter that the caller gave, checked and in the sample's units.
   static double given_size(double size, const char* name, const Sample& sample) {
@@ -25,7 +26,7 @@ class AdditiveLaw : public Law {
   }
 
  protected:
-  double caller_size() const { return size_ * caller_unit_; }
+  double caller_size() const { return size() * caller_unit_; }
 
  private:
   static double caller_unit(const Sample& sample) {

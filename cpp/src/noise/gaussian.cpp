@@ -17,8 +17,9 @@ class GaussianLaw : public AdditiveLaw {
       : AdditiveLaw(sd, sample), given_(std::move(given)) {}
 
   Noise parameters() const override {
-    return given_.sd || !given_.row_sd.empty() ? given_ : noise::Gaussian{caller_size()};
+    return size_is_estimated() ? noise::Gaussian{caller_size()} : given_;
   }
+  bool size_is_estimated() const override { return !given_.sd && given_.row_sd.empty(); }
   Likelihood likelihood() const override { return Likelihood::kQuadratic; }
   int gamma() const override { return 2; }
 

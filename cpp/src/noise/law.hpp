@@ -31,6 +31,13 @@ class Law {
   /// The size of the noise at weight 1, or its mean size where that follows f.
   virtual double size() const = 0;
 
+  /// The same, or a rougher estimate that costs far less.
+  virtual double rough_size() const { return size(); }
+
+  /// Whether the size is a first estimate, which a method may replace by a better one.
+  virtual bool size_is_estimated() const { return false; }
+  virtual void refine_size(double /*size*/) {}
+
   /// Readings below this count as this.
   virtual double lowest_reading() const;
 

@@ -1,9 +1,12 @@
 // y = f + U[-a, a]
 #include <array>
+#include <cmath>
+#include <mutex>
 
 #include "locbayes/methods.hpp"
 #include "noise/additive.hpp"
 #include "noise/half_width.hpp"
+#include "noise/residual_sd.hpp"
 
 namespace locbayes {
 namespace {
@@ -11,11 +14,24 @@ namespace {
 class UniformLaw : public AdditiveLaw {
  public:
   UniformLaw(double half_width, const Sample& sample, const noise::Uniform& given)
-      : AdditiveLaw(half_width, sample), given_(given) {}
+      : AdditiveLaw(half_width, sample), given_(given), sample_(sample) {}
+
+  // The close estimate is slow, so it is made only for a method that asks.
+  double size() const override {
+    if (!size_is_estimated() || refined_) return rough_size();
+    std::call_once(estimated_, [&] { close_size_ = estimate_half_width(sample_); });
+    return close_size_;
+  }
+  double rough_size() const override { return AdditiveLaw::size(); }
+  void refine_size(double size) override {
+    AdditiveLaw::refine_size(size);
+    refined_ = true;
+  }
 
   Noise parameters() const override {
     return noise::Uniform{given_.half_width.value_or(caller_size())};
   }
+  bool size_is_estimated() const override { return !given_.half_width; }
   Likelihood likelihood() const override { return Likelihood::kBand; }
   int gamma() const override { return 1; }
 
@@ -28,6 +44,10 @@ class UniformLaw : public AdditiveLaw {
 
  private:
   noise::Uniform given_;
+  const Sample& sample_;
+  bool refined_ = false;
+  mutable std::once_flag estimated_;
+  mutable double close_size_ = 0;
 };
 
 }  // namespace
@@ -35,7 +55,7 @@ class UniformLaw : public AdditiveLaw {
 std::unique_ptr<Law> fit_law(const noise::Uniform& noise, Sample& sample) {
   const double half_width = noise.half_width
                                 ? AdditiveLaw::given_size(*noise.half_width, "half_width", sample)
-                                : estimate_half_width(sample);
+                                : std::sqrt(3.0) * residual_sd(sample);
   return std::make_unique<UniformLaw>(half_width, sample, noise);
 }
 

@@ -52,4 +52,12 @@ void parallel_for(std::size_t count, int threads,
   for (auto& other : others) other.get();
 }
 
+void in_chunks(std::size_t count, int threads,
+               const std::function<void(std::size_t, std::size_t)>& task) {
+  constexpr std::size_t kChunk = 1 << 15;
+  parallel_for((count + kChunk - 1) / kChunk, threads, [&](std::size_t chunk, int) {
+    task(chunk * kChunk, std::min(count, (chunk + 1) * kChunk));
+  });
+}
+
 }  // namespace locbayes

@@ -14,4 +14,9 @@ int resolve_threads(int threads);
 void parallel_for(std::size_t count, int threads,
                   const std::function<void(std::size_t index, int worker)>& task);
 
+/// Calls `task(first, last)` on consecutive ranges that together hold the indices below `count`.
+/// For work of a few nanoseconds an index: short runs stay on the calling thread.
+void in_chunks(std::size_t count, int threads,
+               const std::function<void(std::size_t first, std::size_t last)>& task);
+
 }  // namespace locbayes

@@ -1,6 +1,7 @@
 // Plain loops that compile to the vector instructions of the machine they run on.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -46,6 +47,9 @@ template <class T>
 LOCBAYES_INLINE T clamp(T value, T low, T high) {
   return min(max(value, low), high);
 }
+
+/// 1 if x is positive, else 0. Unlike a comparison, it gives the compiler no branch to duplicate.
+LOCBAYES_INLINE double step(double x) { return max(std::copysign(1.0, x - 0x1p-1022), 0.0); }
 
 template <class To, class From>
 LOCBAYES_INLINE To bit_cast(From from) {

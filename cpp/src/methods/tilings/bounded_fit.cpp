@@ -1,0 +1,149 @@
+#include "methods/tilings/bounded_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "methods/tilings/average.hpp"
+
+namespace locbayes::tilings {
+namespace {
+
+constexpr int kSweeps = 2;
+
+// A posterior is about terms / weight wide. Walls are blurred by this share of that, so that a tile
+// that just breaks them gets a low score and not an impossible one.
+constexpr double kBlur = 0.08;
+
+// A weak prior around the least-squares fit, in precision for a tile of one point
+constexpr double kPrior = 0.7;
+
+// The first stand-ins hold the tile near the pilot, with this share of the precision that the
+// walls will give it.
+constexpr double kFirstHold = 0.1;
+
+struct Batch {
+  double bases[Basis::kFields * kPosteriors];
+  Span<const Site> sites[kPosteriors];
+  double hold[kPosteriors];
+  double offset[kPosteriors];  // the slope's term at θ = 0
+};
+
+// The slope acts on each site's run as if f kept a steady distance from the pilot there. So it
+// never pulls where no wall holds, as the exact sum would with so few walls.
+LOCBAYES_VECTORISED void place_walls(double scale, double slope, Batch& batch, Span<Walls> walls,
+                                     Posteriors& posteriors) {
+  // A lane that has run out of sites gets walls that are far away.
+  constexpr double kFar = 100;
+  const Site absent{};
+  const std::size_t lanes = posteriors.groups * kGroup;
+  for (std::size_t index = 0; index < walls.size(); ++index) {
+    Walls& wall = walls[index];
+    double x[kPosteriors], sign[kPosteriors], pilot[kPosteriors], weight[kPosteriors];
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const Site& site = index < batch.sites[lane].size() ? batch.sites[lane][index] : absent;
+      x[lane] = site.x;
+      sign[lane] = site.sign;
+      pilot[lane] = site.pilot;
+      weight[lane] = site.weight;
+      wall.bound[lane] = site.bound;
+      wall.give[lane] = site.give;
+    }
+    LOCBAYES_INDEPENDENT
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      double phi[kTerms];
+      const double centre = Basis::load(batch.bases + lane, kPosteriors).at(x[lane], phi);
+      const double push = slope * weight[lane];
+      LOCBAYES_UNROLL
+      for (int k = 0; k < kTerms; ++k) {
+        wall.normal[k][lane] = sign[lane] * phi[k];
+        posteriors.slope[k][lane] += push * phi[k];
+      }
+      const double to_pilot = (pilot[lane] - centre) * (1 / scale);
+      wall.bound[lane] = sign[lane] * (wall.bound[lane] - centre) * (1 / scale) -
+                         kFar * (1 - sign[lane] * sign[lane]);
+      wall.precision[lane] = batch.hold[lane] * weight[lane];
+      wall.pull[lane] = sign[lane] * (wall.precision[lane] * to_pilot + push);
+      batch.offset[lane] += push * to_pilot;
+    }
+  }
+}
+
+LOCBAYES_VECTORISED void evaluate_fit(const BoundedFit& fit, double scale, const double* x,
+                                      std::size_t count, double* f, double* variance) {
+  LOCBAYES_INDEPENDENT
+  for (std::size_t i = 0; i < whole_vectors(count); ++i) {
+    double phi[kTerms];
+    const double centre = fit.basis.at(x[i], phi);
+    double shift = 0;
+    double spread = 0;
+    LOCBAYES_UNROLL
+    for (int k = 0; k < kTerms; ++k) {
+      shift += fit.mean[k] * phi[k];
+      double row = 0;
+      LOCBAYES_UNROLL
+      for (int l = 0; l < kTerms; ++l) row += fit.covariance[pair_index(k, l)] * phi[l];
+      spread += row * phi[k];
+    }
+    f[i] = centre + scale * shift;
+    variance[i] = scale * scale * spread;
+  }
+}
+
+}  // namespace
+
+void BoundedFit::evaluate(double scale, Values x, double* f, double* variance) const {
+  evaluate_fit(*this, scale, x.data(), x.size(), f, variance);
+}
+
+void BoundedSolver::solve(std::vector<BoundedFit*> fits) {
+  std::stable_sort(fits.begin(), fits.end(), [](const BoundedFit* a, const BoundedFit* b) {
+    return a->sites.size() < b->sites.size();
+  });
+  for (std::size_t done = 0; done < fits.size(); done += kPosteriors) {
+    solve_batch({&fits[done], std::min(kPosteriors, fits.size() - done)});
+  }
+}
+
+void BoundedSolver::solve_batch(Span<BoundedFit*> fits) {
+  Batch batch;
+  Posteriors posteriors;
+  posteriors.groups = (fits.size() + kGroup - 1) / kGroup;
+  int most_terms = 1;
+  for (std::size_t lane = 0; lane < posteriors.groups * kGroup; ++lane) {
+    const BoundedFit& fit = *fits[std::min(lane, fits.size() - 1)];
+    most_terms = std::max(most_terms, fit.terms);
+    fit.basis.store(batch.bases + lane, kPosteriors);
+    batch.sites[lane] = fit.sites;
+    batch.hold[lane] = kFirstHold * fit.weight / fit.terms;
+    batch.offset[lane] = 0;
+    for (auto& row : posteriors.slope) row[lane] = 0;
+    posteriors.prior_precision[lane] =
+        kPrior * fit.weight / std::sqrt(std::max<double>(fit.weight, fit.sites.size()));
+    posteriors.blur[lane] = kBlur * fit.terms / (fit.weight + fit.terms);
+  }
+  walls_.resize(fits.back()->sites.size());
+  place_walls(scale_, slope_, batch, walls_, posteriors);
+  propagate(most_terms, walls_, kSweeps, posteriors);
+
+  for (std::size_t lane = 0; lane < fits.size(); ++lane) {
+    BoundedFit& fit = *fits[lane];
+    // The terms that a lane lacks have met the prior alone.
+    const double unused =
+        (most_terms - fit.terms) * simd::log(2 * kPi / posteriors.prior_precision[lane]) / 2;
+    fit.log_evidence = posteriors.log_integral[lane] + batch.offset[lane] - unused +
+                       fit.terms * simd::log(fit.weight);
+    // The volume within the limits grows as slack^terms.
+    fit.slack = fit.terms / std::max<double>(fit.terms, posteriors.strain[lane]);
+    if (!std::isfinite(fit.log_evidence)) {
+      // Rounding has defeated a tile that breaks its walls by far.
+      fit.log_evidence = -1e100;
+      continue;
+    }
+    for (int k = 0; k < fit.terms; ++k) fit.mean[k] = posteriors.mean[k][lane];
+    for (int k = 0; k < pair_index(fit.terms, 0); ++k) {
+      fit.covariance[k] = posteriors.covariance[k][lane];
+    }
+  }
+}
+
+}  // namespace locbayes::tilings

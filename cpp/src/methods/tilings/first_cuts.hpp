@@ -1,0 +1,12 @@
+#pragma once
+
+#include "methods/tilings/series.hpp"
+
+namespace locbayes::tilings {
+
+/// The cuts that the search starts from. The series is halved again and again, for as long as some
+/// block inside fits clearly better in two halves than whole. So cuts are dense only where the
+/// curve has detail, and the tiles that nearly all of a long smooth curve offers are never scored.
+Cuts first_cuts(const Series& series, double variance, int max_degree, int threads);
+
+}  // namespace locbayes::tilings

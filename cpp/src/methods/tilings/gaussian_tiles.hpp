@@ -1,0 +1,35 @@
+#pragma once
+
+#include "methods/tilings/tile_model.hpp"
+
+namespace locbayes::tilings {
+
+struct GaussianScale {
+  double variance;
+  bool given;
+  double tied_squares;    // Σ w (y - mean)² within the ties that the series has merged
+  double least_variance;  // that of rounding
+  double readings;        // before they were merged
+};
+
+/// Tiles under Gaussian noise, fitted in closed form from the moments of their cells.
+class GaussianTiles final : public TileModel {
+ public:
+  GaussianTiles(const Series& series, const GaussianScale& scale)
+      : series_(series), scale_(scale) {}
+
+  Plan plan() const override;
+  Information information() const override;
+  std::unique_ptr<TileFits> fit(const Stretch& stretch, const Prices& prices, bool last_round,
+                                int threads) const override;
+  bool rescale(const Tally& tally) override;
+
+  bool noiseless() const { return !scale_.given && scale_.variance <= 4 * scale_.least_variance; }
+  double variance() const { return scale_.variance; }
+
+ private:
+  Series series_;
+  GaussianScale scale_;
+};
+
+}  // namespace locbayes::tilings

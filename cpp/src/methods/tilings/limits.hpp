@@ -1,0 +1,29 @@
+// Noise with a sharp edge, as the limits that it puts on f.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "locbayes/span.hpp"
+
+namespace locbayes::tilings {
+
+/// One limit on f at each point: sign · (f - y) + give · scale ≥ 0.
+struct Side {
+  double sign;
+  Values y;
+  Values give;  // or empty, if all points have the common one
+  double common_give;
+
+  double give_at(std::size_t i) const { return give.empty() ? common_give : give[i]; }
+};
+
+/// A likelihood that is exp(-slope Σ weight f / scale) within the limits, and 0 beyond them.
+struct Limits {
+  std::vector<Side> sides;
+  double slope;
+  double scale;
+  bool scale_given;
+};
+
+}  // namespace locbayes::tilings

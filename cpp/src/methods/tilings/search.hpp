@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "methods/tilings/jumps.hpp"
+#include "methods/tilings/tile_model.hpp"
+
+namespace locbayes::tilings {
+
+struct Tiled {
+  Path path;
+  std::vector<Break> breaks;
+  Cuts cuts;
+  std::vector<double> probability;  // of each cut
+};
+
+/// Averages over the tilings of the series. The sum over all cuts is taken as a quadrature: each
+/// round moves the candidate cuts to where the last one found the probability, and fits the prices
+/// and the model's scale to the data.
+Tiled average_tilings(const Series& series, TileModel& model, Cuts cuts, int max_degree,
+                      int threads);
+
+}  // namespace locbayes::tilings

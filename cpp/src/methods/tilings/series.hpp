@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "locbayes/span.hpp"
+
+namespace locbayes::tilings {
+
+/// Readings y at strictly rising x, with precisions relative to a common variance.
+struct Series {
+  Values x;
+  Values y;
+  Values weight;
+
+  std::size_t size() const { return x.size(); }
+};
+
+/// Places where a tile may end. Cut c lies between points c - 1 and c. The list rises from 0 to the
+/// number of points, and the points between two of its neighbours are a cell.
+using Cuts = std::vector<std::size_t>;
+
+/// Consecutive cells.
+struct Stretch {
+  Span<const std::size_t> cuts;
+  Values scale;  // the points in a typical tile near each cell
+
+  std::size_t cells() const { return cuts.size() - 1; }
+  double size(std::size_t cell) const { return cuts[cell + 1] - cuts[cell]; }
+
+  /// Into how many parts to divide a cell: at least `least`, and `per_tile` for a typical tile.
+  double parts(std::size_t cell, double least, double per_tile) const {
+    const double wanted = std::round(per_tile * size(cell) / scale[cell]);
+    return std::min(size(cell), std::clamp(wanted, least, per_tile));
+  }
+};
+
+/// Where a cut lies on the axis: halfway between its points, and always after the first.
+inline double position(Values x, std::size_t cut) {
+  if (cut == 0) return x.front();
+  if (cut == x.size()) return x.back();
+  const double middle = (x[cut - 1] + x[cut]) / 2;
+  return middle > x[cut - 1] ? middle : x[cut];
+}
+
+}  // namespace locbayes::tilings

@@ -1,0 +1,65 @@
+#include "methods/tilings/sites.hpp"
+
+#include "support/simd.hpp"
+
+namespace locbayes::tilings {
+namespace {
+
+struct Closest {
+  std::size_t point;
+  double weight;
+};
+
+LOCBAYES_VECTORISED Closest closest(const Side& side, double scale, const double* pilot,
+                                    const double* weight, std::size_t first, std::size_t last) {
+  const double* y = side.y.data();
+  const double* give = side.give.empty() ? weight : side.give.data();
+  const double sign = side.sign;
+  const double reach = side.give.empty() ? 0 : scale;  // a common give does not change the order
+  const auto room = [&](std::size_t i) { return sign * (pilot[i] - y[i]) + reach * give[i]; };
+  constexpr std::size_t kBlock = 64;
+  double least = kInfinity;
+  double total = 0;
+  std::size_t best = first;
+  for (std::size_t block = first; block < last; block += kBlock) {
+    const std::size_t end = simd::min(block + kBlock, last);
+    double here = kInfinity;
+#pragma omp simd reduction(min : here) reduction(+ : total)
+    for (std::size_t i = block; i < end; ++i) {
+      here = simd::min(here, room(i));
+      total += weight[i];
+    }
+    if (here < least) best = block;
+    least = simd::min(least, here);
+  }
+  const std::size_t end = simd::min(best + kBlock, last);
+  for (std::size_t i = best + 1; i < end; ++i) best = room(i) < room(best) ? i : best;
+  return {best, total};
+}
+
+}  // namespace
+
+Sites::Sites(const Series& series, const Limits& limits, Values pilot, const Stretch& stretch)
+    : start{0} {
+  constexpr double kPerCell = 5;
+  constexpr double kPerTile = 24;
+  const auto cuts = stretch.cuts;
+  for (std::size_t cell = 0; cell + 1 < cuts.size(); ++cell) {
+    const std::size_t size = cuts[cell + 1] - cuts[cell];
+    const std::size_t runs = stretch.parts(cell, kPerCell, kPerTile);
+    run_length.push_back(stretch.size(cell) / runs);
+    for (std::size_t run = 0; run < runs; ++run) {
+      for (const Side& side : limits.sides) {
+        const auto [i, weight] =
+            closest(side, limits.scale, pilot.data(), series.weight.data(),
+                    cuts[cell] + size * run / runs, cuts[cell] + size * (run + 1) / runs);
+        const double give = side.give_at(i);
+        all.push_back({series.x[i], side.sign, side.y[i] - side.sign * give * limits.scale, give,
+                       pilot[i], weight});
+      }
+    }
+    start.push_back(all.size());
+  }
+}
+
+}  // namespace locbayes::tilings

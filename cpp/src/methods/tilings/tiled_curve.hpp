@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "methods/curve.hpp"
+#include "methods/tilings/search.hpp"
+
+namespace locbayes::tilings {
+
+/// What the search found, taken back from the working scales of x and y.
+class TiledCurve final : public Curve {
+ public:
+  /// `x` is the series', which is the sample's times `x_scale`.
+  TiledCurve(const Tilings& method, Tiled tiled, Values x, double x_scale, bool logarithmic);
+
+  Method method() const override { return method_; }
+  void estimate(Values x, const Estimates& out, int threads) const override;
+  void derivative(Values x, int order, Span<double> out, int threads) const override;
+  void interval(Values x, double level, Span<double> low, Span<double> high,
+                int threads) const override;
+  std::vector<double> coefficients(Values x, int threads) const override;
+  std::vector<Jump> jumps() const override { return jumps_; }
+
+ private:
+  Tilings method_;
+  Path path_;
+  double x_scale_;
+  bool logarithmic_;
+  std::vector<Jump> jumps_;
+};
+
+}  // namespace locbayes::tilings

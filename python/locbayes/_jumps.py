@@ -1,0 +1,67 @@
+"""The table of a curve's jumps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._abscissa import Abscissa
+from ._arrays import Array
+
+
+class Jump(NamedTuple):
+    """One row of `Jumps`."""
+
+    location: Any
+    size: float
+    probability: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Jumps:
+    """The jumps that are more likely than not, by rising x.
+
+    `location` is halfway between the two points that the jump most likely separates. For dates it
+    is rounded up to their unit. `size` is f just after, less f just before. `jumps["size"]` is a
+    column, `jumps[0]` a row, and `pandas.DataFrame(jumps)` the whole table.
+    """
+
+    location: NDArray[Any]
+    size: Array
+    probability: Array
+
+    @staticmethod
+    def _from_core(fit: _core.Fit, abscissa: Abscissa) -> Jumps:
+        location, size, probability = np.reshape(fit.jumps(), (-1, 3)).T
+        if abscissa.tick is not None:
+            location = np.ceil(location)
+        return Jumps(abscissa.values(location), size, probability)
+
+    def __len__(self) -> int:
+        return self.size.size
+
+    def __iter__(self) -> Iterator[Jump]:
+        return map(Jump, self.location, self.size.tolist(), self.probability.tolist())
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return vars(self)[key]
+        columns = (column[key] for column in vars(self).values())
+        return Jump(*columns) if isinstance(key, int | np.integer) else Jumps(*columns)
+
+    def __repr__(self) -> str:
+        most_shown = 20
+        if not self:
+            return "No jumps"
+        lines = [f"{'location':>20} {'size':>11} {'probability':>12}"]
+        for location, size, probability in self[:most_shown]:
+            place = f"{location:.10g}" if isinstance(location, float) else str(location)
+            lines.append(f"{place:>20} {size:>11.4g} {probability:>12.2f}")
+        if len(self) > most_shown:
+            lines.append(f"and {len(self) - most_shown} more")
+        return "\n".join(lines)
