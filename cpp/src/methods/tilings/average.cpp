@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "methods/tilings/moments.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::tilings {
@@ -39,18 +40,10 @@ std::vector<double> run_lengths(const Stretch& stretch) {
 
 }  // namespace
 
-void Averager::Shape::add(const Shape& other, double factor) {
+void Averager::Cover::add(const Cover& other, double factor) {
   mass += factor * other.mass;
   log_width += factor * other.log_width;
-  terms += factor * other.terms;
   log_weight_per_term += factor * other.log_weight_per_term;
-}
-
-Belief Averager::End::belief(double reading) const {
-  if (!(shape.mass > 0)) return {reading, kInfinity};
-  const double offset = first / shape.mass;
-  return {reading + offset, std::max(second / shape.mass - offset * offset, 0.0),
-          shape.log_width / shape.mass, shape.terms / shape.mass};
 }
 
 Averager::Averager(const Series& series, const Stretch& stretch) {
@@ -71,15 +64,18 @@ Averager::Averager(const Series& series, const Stretch& stretch) {
   double length = 0;
   for (std::size_t cell = 0;; ++cell) {
     const std::size_t cut = stretch.cuts[cell];
-    cells_.push_back({place_.size(), total, {}, {}});
+    const double gap = cut > 0 && cut < series.size() ? series.x[cut] - series.x[cut - 1] : 0;
+    cells_.push_back({place_.size(), total, gap, {}, {}, {}});
     add_place(cut, position(series.x, cut), 0);
     if (cell == own.size()) break;
     const std::size_t end = stretch.cuts[cell + 1];
+    const double extent = 1.5 * (series.x[end - 1] - series.x[cut]) * own[cell] / (end - cut);
     for (std::size_t first = cut; first < end;) {
       const double left = end - first;
       const double wanted = std::min({own[cell], 1 + 2 * length, (at_end[cell] + left) / 2});
       length = std::floor(left / std::max(std::round(left / wanted), 1.0));
-      const auto count = static_cast<std::size_t>(length);
+      const std::size_t count =
+          end_of_run(series.x, first, first + static_cast<std::size_t>(length), extent) - first;
       add_place(first + count / 2, series.x[first + count / 2],
                 sum({&series.weight[first], count}));
       first += count;
@@ -103,36 +99,43 @@ void Averager::add_evaluated(std::size_t first, std::size_t last, double probabi
   // The weights of a light tile may be lost in the running sum.
   const double weight =
       std::max(cells_[last].weight_before - cells_[first].weight_before, weight_[start + 1]);
-  const Shape shape{1, simd::log(place_[start + count] - place_[start]), terms,
-                    simd::log(weight / terms)};
-  const auto add_end = [&](End& end, std::size_t i) {
-    const double offset = mean[i] - reading_[start + i];
-    end.shape.add(shape, probability);
-    end.first += probability * offset;
-    end.second += probability * (offset * offset + variance[i]);
+  const double* x = &place_[start];
+  const double width = x[count] - x[0];
+  const Cover cover{1, simd::log(width), simd::log(weight / terms)};
+  cells_[first].change.add(cover, probability);
+  cells_[last].change.add(cover, -probability);
+
+  // Least squares is blind to a misfit of a millionth of the tile's own rise. At the highest
+  // degree, nearly noiseless data leave more than that.
+  const double rise = std::abs(mean[count] - mean[0]) + std::abs(mean[count / 2] - mean[0]);
+  const double bias = (terms > kTerms - 1 ? 1e-6 : 1e-10) * rise * rise;
+  const auto end = [&](std::size_t at, std::size_t inner) {
+    const double slope = x[inner] != x[at] ? (mean[inner] - mean[at]) / (x[inner] - x[at]) : 0;
+    return TileEnd{probability, mean[at], variance[at] + bias, slope, terms, width};
   };
-  add_end(cells_[first].starting, 0);
-  add_end(cells_[last].ending, count);
+  cells_[first].starting.push_back(end(0, 1));
+  cells_[last].ending.push_back(end(count, count - 1));
 }
 
 Average Averager::report(std::size_t first, std::size_t last,
                          const Information& information) const {
   Average average;
-  Shape cover;
+  Cover cover;
   for (std::size_t cell = 0; cell < last; ++cell) {
     const Cell& here = cells_[cell];
-    cover.add(here.starting.shape, 1);
-    cover.add(here.ending.shape, -1);
+    cover.add(here.change, 1);
     if (cell < first) continue;
-    average.joints.push_back({std::min(here.ending.shape.mass, here.starting.shape.mass),
-                              here.ending.belief(reading_[here.start]),
-                              here.starting.belief(reading_[here.start])});
-    const double precision = information.constant +
-                             information.slope * simd::exp(cover.log_weight_per_term / cover.mass);
+    average.joints.push_back(
+        judge_joint(here.ending, here.starting, here.gap, information.tail_doubt));
+    const double share = 1 / cover.mass;
+    const double precision =
+        information.constant + information.slope * simd::exp(cover.log_weight_per_term * share);
     for (std::size_t i = here.start + 1; i < cells_[cell + 1].start; ++i) {
-      const Belief f = End{cover, first_[i], second_[i]}.belief(reading_[i]);
-      average.probes.push_back({point_[i], f.mean, f.variance * information.variance_left,
-                                f.log_width, weight_[i] * precision});
+      const double offset = first_[i] * share;
+      const double variance = std::max(second_[i] * share - offset * offset, 0.0);
+      average.probes.push_back({point_[i], reading_[i] + offset,
+                                variance * information.variance_left, cover.log_width * share,
+                                weight_[i] * precision});
     }
   }
   return average;

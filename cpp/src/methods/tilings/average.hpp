@@ -4,18 +4,11 @@
 #include <cstddef>
 #include <vector>
 
+#include "methods/tilings/joint.hpp"
 #include "methods/tilings/series.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::tilings {
-
-/// What the tiles at some place say of f there, and their mean shape.
-struct Belief {
-  double mean = 0;
-  double variance = 0;
-  double log_width = 0;  // in x
-  double terms = 0;
-};
 
 /// The average at a point that stands for a short run of points.
 struct Probe {
@@ -24,13 +17,6 @@ struct Probe {
   double variance;
   double log_width;
   double precision;  // what the run tells of f
-};
-
-/// A cut, and the value that each of its two tiles takes there if it is made.
-struct Joint {
-  double probability = 0;
-  Belief before;
-  Belief after;
 };
 
 struct Average {
@@ -45,6 +31,8 @@ struct Information {
   double slope;
   /// The share of the average's variance that is left once it is polished.
   double variance_left;
+  /// The factor on a variance that makes a normal law as wide in its far tail as the posterior.
+  double tail_doubt;
 };
 
 /// A tile has few places, so loops over them run on to the end of a vector. There is room for it.
@@ -69,30 +57,22 @@ class Averager {
   Average report(std::size_t first, std::size_t last, const Information& information) const;
 
  private:
-  // Sums over tiles, each weighted by its probability
-  struct Shape {
+  // Sums over the tiles that cover a cell, each weighted by its probability
+  struct Cover {
     double mass = 0;
     double log_width = 0;
-    double terms = 0;
     double log_weight_per_term = 0;
 
-    void add(const Shape& other, double factor);
-  };
-
-  // Sums of p d and p (d² + variance), where d is the mean less a nearby reading
-  struct End {
-    Shape shape;
-    double first = 0;
-    double second = 0;
-
-    Belief belief(double reading) const;
+    void add(const Cover& other, double factor);
   };
 
   struct Cell {
     std::size_t start;  // of its places: its first cut, then its probes
     double weight_before;
-    End ending;    // the tiles that end at its first cut
-    End starting;  // and those that start there
+    double gap;    // at its first cut
+    Cover change;  // from the cell before
+    std::vector<TileEnd> ending;
+    std::vector<TileEnd> starting;
   };
 
   void add_evaluated(std::size_t first, std::size_t last, double probability, double terms);
@@ -103,6 +83,7 @@ class Averager {
   std::vector<double> weight_;
   std::vector<double> place_;
   std::vector<double> reading_;
+  // Sums of p d and p (d² + variance), where d is a tile's mean less the reading
   std::vector<double> first_;
   std::vector<double> second_;
   // Of the tile being added

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kSweeps = 2;
 
-// A posterior is about terms / weight wide. Walls are blurred by this share of that, so that a tile
+// A posterior is about terms / rate wide. Walls are blurred by this share of that, so that a tile
 // that just breaks them gets a low score and not an impossible one.
 constexpr double kBlur = 0.08;
 
@@ -38,13 +38,13 @@ LOCBAYES_VECTORISED void place_walls(double scale, double slope, Batch& batch, S
   const std::size_t lanes = posteriors.groups * kGroup;
   for (std::size_t index = 0; index < walls.size(); ++index) {
     Walls& wall = walls[index];
-    double x[kPosteriors], sign[kPosteriors], pilot[kPosteriors], weight[kPosteriors];
+    double x[kPosteriors], sign[kPosteriors], pilot[kPosteriors], rate[kPosteriors];
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const Site& site = index < batch.sites[lane].size() ? batch.sites[lane][index] : absent;
       x[lane] = site.x;
       sign[lane] = site.sign;
       pilot[lane] = site.pilot;
-      weight[lane] = site.weight;
+      rate[lane] = site.rate;
       wall.bound[lane] = site.bound;
       wall.give[lane] = site.give;
     }
@@ -52,7 +52,7 @@ LOCBAYES_VECTORISED void place_walls(double scale, double slope, Batch& batch, S
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       double phi[kTerms];
       const double centre = Basis::load(batch.bases + lane, kPosteriors).at(x[lane], phi);
-      const double push = slope * weight[lane];
+      const double push = slope * rate[lane];
       LOCBAYES_UNROLL
       for (int k = 0; k < kTerms; ++k) {
         wall.normal[k][lane] = sign[lane] * phi[k];
@@ -61,7 +61,7 @@ LOCBAYES_VECTORISED void place_walls(double scale, double slope, Batch& batch, S
       const double to_pilot = (pilot[lane] - centre) * (1 / scale);
       wall.bound[lane] = sign[lane] * (wall.bound[lane] - centre) * (1 / scale) -
                          kFar * (1 - sign[lane] * sign[lane]);
-      wall.precision[lane] = batch.hold[lane] * weight[lane];
+      wall.precision[lane] = batch.hold[lane] * rate[lane];
       wall.pull[lane] = sign[lane] * (wall.precision[lane] * to_pilot + push);
       batch.offset[lane] += push * to_pilot;
     }
@@ -114,12 +114,11 @@ void BoundedSolver::solve_batch(Span<BoundedFit*> fits) {
     most_terms = std::max(most_terms, fit.terms);
     fit.basis.store(batch.bases + lane, kPosteriors);
     batch.sites[lane] = fit.sites;
-    batch.hold[lane] = kFirstHold * fit.weight / fit.terms;
+    batch.hold[lane] = kFirstHold * fit.rate / fit.terms;
     batch.offset[lane] = 0;
     for (auto& row : posteriors.slope) row[lane] = 0;
-    posteriors.prior_precision[lane] =
-        kPrior * fit.weight / std::sqrt(std::max<double>(fit.weight, fit.sites.size()));
-    posteriors.blur[lane] = kBlur * fit.terms / (fit.weight + fit.terms);
+    posteriors.prior_precision[lane] = kPrior * fit.weight / std::sqrt(fit.readings());
+    posteriors.blur[lane] = kBlur * fit.terms / (fit.rate * (1 + fit.terms / fit.readings()));
   }
   walls_.resize(fits.back()->sites.size());
   place_walls(scale_, slope_, batch, walls_, posteriors);
@@ -131,7 +130,7 @@ void BoundedSolver::solve_batch(Span<BoundedFit*> fits) {
     const double unused =
         (most_terms - fit.terms) * simd::log(2 * kPi / posteriors.prior_precision[lane]) / 2;
     fit.log_evidence = posteriors.log_integral[lane] + batch.offset[lane] - unused +
-                       fit.terms * simd::log(fit.weight);
+                       fit.terms * simd::log(fit.rate);
     // The volume within the limits grows as slack^terms.
     fit.slack = fit.terms / std::max<double>(fit.terms, posteriors.strain[lane]);
     if (!std::isfinite(fit.log_evidence)) {

@@ -14,13 +14,17 @@ struct BoundedFit {
   Basis basis;
   int terms;
   double weight;  // of the tile's points
+  double rate;    // the sum of their rates; see `Limits`
 
-  /// With θ in units of 1 / weight, and less a sum over the points that all tilings share.
+  /// With θ in units of 1 / rate, and less a sum over the points that all tilings share.
   double log_evidence = 0;
   /// The share by which the scale could shrink before no polynomial is left within the limits.
   double slack = 0;
   double mean[kTerms] = {};
   double covariance[kPairs] = {};
+
+  /// How many readings of equal weight would tell as much of the scale.
+  double readings() const { return rate * rate / weight; }
 
   /// The mean and variance of the polynomial, up to the end of a whole vector.
   void evaluate(double scale, Values x, double* f, double* variance) const;

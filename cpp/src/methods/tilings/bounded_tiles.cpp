@@ -34,6 +34,7 @@ struct Growth {
   Moments moments;
   double longest_run;
   bool alive = true;
+  bool short_of_points = true;  // for the highest degree
   // Degrees: those from `lowest` to `highest` are in the running, and those below `next` are
   // scored.
   int lowest = 0;
@@ -85,15 +86,15 @@ class BoundedFits final : public TileFits {
     }
   }
 
-  // Each tile puts the scale at 1 - slack + terms / weight times the present one, with a variance
-  // of terms / weight². The sum is of these changes, weighted by their precisions.
+  // Each tile puts the scale at 1 - slack + (terms + 1) / readings times the present one, with a
+  // variance of terms / readings². The sum is of these changes, weighted by their precisions.
   Tally tally(std::size_t first, std::size_t last) const override {
     Tally sum;
     for (const Candidate& one : candidates_) {
       if (one.first < first || one.first >= last) continue;
       const BoundedFit& fit = one.fit;
-      const double precision = fit.weight * fit.weight / fit.terms;
-      const double change = fit.terms / fit.weight - fit.slack;
+      const double precision = fit.readings() * fit.readings() / fit.terms;
+      const double change = (fit.terms + 1) / fit.readings() - fit.slack;
       sum.add({1, static_cast<double>(fit.terms), {precision * change, precision}},
               probability(one));
     }
@@ -132,11 +133,15 @@ class BoundedFits final : public TileFits {
 
   void screen_degrees(Growth& tile, double points) const {
     const LeastSquares fit(tile.moments);
-    const auto allowed = [&](int degree) {
-      return degree < kTerms && fit.inverse_norm[degree] > 0 &&
-             setting_.prices.degree[degree] < -kNever &&
+    const auto enough_points = [&](int degree) {
+      return points > degree + 1 &&
              (tile.longest_run == 1 || points >= kSitesPerTerm * (degree + 1) * tile.longest_run);
     };
+    const auto allowed = [&](int degree) {
+      return degree < kTerms && enough_points(degree) && fit.inverse_norm[degree] > 0 &&
+             setting_.prices.degree[degree] < -kNever;
+    };
+    tile.short_of_points = !enough_points(kTerms - 1);
     tile.highest = 0;
     while (allowed(tile.highest + 1)) ++tile.highest;
     tile.lowest = std::min(tile.lowest, tile.highest);
@@ -158,10 +163,11 @@ class BoundedFits final : public TileFits {
       const LeastSquares fit(tile.moments);
       while (tile.next <= last) {
         const int terms = ++tile.next;
-        candidates_.push_back({first,
-                               extra,
-                               {sites_.between(first, first + extra + 1),
-                                Basis(tile.moments, fit, terms), terms, tile.moments.x[0]}});
+        candidates_.push_back(
+            {first,
+             extra,
+             {sites_.between(first, first + extra + 1), Basis(tile.moments, fit, terms), terms,
+              tile.moments.x[0], sites_.rate_between(first, first + extra + 1)}});
         fits.push_back(&candidates_.back().fit);
       }
     }
@@ -175,8 +181,8 @@ class BoundedFits final : public TileFits {
   double score(const BoundedFit& fit) const {
     double log_evidence = fit.log_evidence;
     if (setting_.own_scales) {
-      // The peak of (slack - s)^terms / (1 - s)^weight over the shrinkage s ≥ 0
-      const double ratio = std::max(fit.weight * fit.slack / fit.terms, 1.0);
+      // The peak of (slack - s)^terms / (1 - s)^readings over the shrinkage s ≥ 0
+      const double ratio = std::max(fit.readings() * fit.slack / fit.terms, 1.0);
       log_evidence += fit.terms * (ratio - 1 - simd::log(ratio));
     }
     return log_evidence / setting_.prices.temperature - setting_.prices.degree[fit.terms - 1];
@@ -197,7 +203,7 @@ class BoundedFits final : public TileFits {
     weight(first, extra) = most + simd::log(total);
     best_cover_(first, extra) = std::max(split, weight(first, extra));
     while (tile.score[tile.lowest] < most - kDegreeMargin) ++tile.lowest;
-    tile.alive = weight(first, extra) > split - kSplitMargin;
+    tile.alive = tile.short_of_points || weight(first, extra) > split - kSplitMargin;
   }
 
   Sites sites_;
@@ -223,8 +229,9 @@ Plan BoundedTiles::plan() const {
 // The variance of a tile falls as (terms / weight)², not as terms / weight. With one wall the
 // posterior has a long tail, which a normal band must be wider to cover.
 Information BoundedTiles::information() const {
-  const double sides = limits_.sides.size();
-  return {1 / variance_, sides / (4 * limits_.scale * limits_.scale), sides == 1 ? 1.0 : 0.75};
+  const double slope = 1 / (4 * limits_.scale * limits_.scale);
+  if (limits_.sides.size() == 1) return {1 / variance_, slope, 1, 3};
+  return {1 / variance_, 2 * slope, 0.75, 1};
 }
 
 std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Prices& prices,
@@ -239,12 +246,13 @@ std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Prices
 // from above, and stops a few standard errors short.
 bool BoundedTiles::rescale(const Tally& tally) {
   constexpr double kDamping = 0.85;
-  constexpr double kErrorsShort = 3;
+  constexpr double kErrorsShort = 2;
   constexpr double kLargestChange = 0.3;
   if (limits_.scale_given) return false;
   const double error = 1 / std::sqrt(tally.scale.weight);
   const double estimate = tally.scale.value / tally.scale.weight;
-  const double change = std::max(estimate, kDamping * estimate) + kErrorsShort * error;
+  const double change =
+      std::max(estimate, kDamping * estimate) + std::min(kErrorsShort * error, kLargestChange / 2);
   limits_.scale *= 1 + std::clamp(change, -kLargestChange, kLargestChange);
   return std::abs(change) > 5 * error;
 }

@@ -29,8 +29,9 @@ struct Scoring {
 };
 
 // Adds a cell to the tile in each lane, and fits it. Each loop is short enough for the registers.
-LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const Scoring& scoring,
-                              double* tiles, Row& row) {
+// A polynomial must leave a point to spare, or it would swing through any outlier.
+LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const double* starts,
+                              const double* ends, const Scoring& scoring, double* tiles, Row& row) {
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     Moments moments = Moments::load(tiles + lane, kLanes);
@@ -50,7 +51,8 @@ LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const Sco
       row.inverse_norm[k][lane] = fit.inverse_norm[k];
       row.coefficient[k][lane] = fit.coefficient[k];
       squares[k][lane] = fit.squares[k];
-      row.share[k][lane] = (1 - simd::step(fit.inverse_norm[k])) * kNever -
+      const double spare_points = k == 0 ? 1 : ends[lane] - starts[lane] - (k + 1);
+      row.share[k][lane] = (1 - simd::step(simd::min(fit.inverse_norm[k], spare_points))) * kNever -
                            scoring.factor * fit.squares[k] - scoring.degree_price[k];
       most[lane] = simd::max(most[lane], row.share[k][lane]);
     }
@@ -110,19 +112,23 @@ LOCBAYES_VECTORISED void evaluate(const Row& row, std::size_t lane, double origi
 
 class GaussianFits final : public TileFits {
  public:
-  GaussianFits(std::vector<Moments> moments, const Prices& prices, double variance)
+  GaussianFits(Span<const std::size_t> cuts, std::vector<Moments> moments, const Prices& prices,
+               double variance)
       : TileFits(moments.size()),
         moments_(std::move(moments)),
         terms_(cells(), 0),
         squares_(cells(), 0),
         stride_(moments_.size() + kLanes + kReach),
+        cuts_(cuts.begin(), cuts.end()),
         table_(Moments::kFields * stride_),
         scoring_{1 / (2 * variance * prices.temperature), prices.degree},
         variance_(variance) {
     for (std::size_t cell = 0; cell < moments_.size(); ++cell) {
       moments_[cell].store(&table_[cell], stride_);
     }
-    // A tile that loses badly to its two halves cannot win by growing.
+    cuts_.resize(stride_);
+    // A tile that loses badly to its two halves cannot win by growing, once it has the points for
+    // every degree.
     const double margin = prices.tile + 5;
     for (std::size_t batch = (cells() - 1) / kLanes + 1; batch-- > 0;) {
       std::array<bool, kLanes> lost{};
@@ -132,7 +138,7 @@ class GaussianFits final : public TileFits {
                    weight(first, extra) = row.log_weight[lane];
                    terms_(first, extra) = row.terms[lane];
                    squares_(first, extra) = row.squares[lane];
-                   if (extra == 0) return true;
+                   if (extra == 0 || cuts[first + extra + 1] - cuts[first] <= kTerms) return true;
                    const std::size_t half = (extra + 1) / 2;
                    const double second = weight(first + half, extra - half);
                    lost[lane] = second == kNever ||
@@ -185,7 +191,8 @@ class GaussianFits final : public TileFits {
     Row row;
     bool wanted = true;
     for (std::size_t extra = 0; wanted && extra < std::min(kReach, cells() - batch); ++extra) {
-      grow(&table_[batch + extra], stride_, scoring_, tiles, row);
+      grow(&table_[batch + extra], stride_, &cuts_[batch], &cuts_[batch + extra + 1], scoring_,
+           tiles, row);
       wanted = false;
       for (std::size_t lane = 0; lane < std::min(kLanes, cells() - batch - extra); ++lane) {
         wanted = visit(batch + lane, extra, row, lane) || wanted;
@@ -197,6 +204,7 @@ class GaussianFits final : public TileFits {
   TileTable terms_;
   TileTable squares_;
   std::size_t stride_;
+  std::vector<double> cuts_;
   std::vector<double> table_;  // the moments again, a column for each cell
   Scoring scoring_;
   double variance_;
@@ -207,24 +215,24 @@ class GaussianFits final : public TileFits {
 Plan GaussianTiles::plan() const {
   return {/*temperature=*/1.6,  /*tile_price=*/2.1, /*degree_price=*/1.4,
           /*early_share=*/0.16,
-          /*last_share=*/0.14,  /*most_rounds=*/11, /*needs_pilot=*/false};
+          /*last_share=*/0.14,  /*most_rounds=*/40, /*needs_pilot=*/false};
 }
 
 // Few readings leave the noise's size in doubt too.
 Information GaussianTiles::information() const {
-  return {1 / scale_.variance, 0, 0.8 + 20 / (scale_.readings + 20)};
+  return {1 / scale_.variance, 0, 0.8 + 20 / (scale_.readings + 20), 1};
 }
 
 std::unique_ptr<TileFits> GaussianTiles::fit(const Stretch& stretch, const Prices& prices,
                                              bool /*last_round*/, int threads) const {
-  return std::make_unique<GaussianFits>(cell_moments(series_, stretch.cuts, threads), prices,
-                                        scale_.variance);
+  return std::make_unique<GaussianFits>(stretch.cuts, cell_moments(series_, stretch.cuts, threads),
+                                        prices, scale_.variance);
 }
 
 // Each cut has also used a degree of freedom.
 bool GaussianTiles::rescale(const Tally& tally) {
   const double freedom = scale_.readings - tally.terms - (tally.tiles - 1);
-  if (scale_.given || freedom < 1) return false;
+  if (scale_.given || freedom < 0.5) return false;
   const double before = scale_.variance;
   scale_.variance =
       std::max((tally.scale.value + scale_.tied_squares) / freedom, scale_.least_variance);

@@ -2,11 +2,14 @@
 
 #include <vector>
 
-#include "methods/tilings/average.hpp"
+#include "methods/tilings/joint.hpp"
+#include "methods/tilings/series.hpp"
 
 namespace locbayes::tilings {
 
-/// A jump that is more likely than not. It may lie at any of a few neighbouring cuts.
+/// A cut that the spline does not cross. Most are jumps that are more likely than not, and may lie
+/// at any of a few neighbouring places. The rest have no places: they are seams, where f turns or
+/// climbs too sharply for the spacing of the points, so that a spline would ring.
 struct Break {
   struct Place {
     std::size_t cut;
@@ -21,11 +24,10 @@ struct Break {
   double probability;
   std::vector<Place> places;
 
-  /// Whether the curve breaks here. Over a doubtful jump it climbs steeply instead.
-  bool sure() const { return probability > 0.75; }
+  bool is_jump() const { return !places.empty(); }
 };
 
 /// The cuts at which the tiles on either side disagree, in rising order.
-std::vector<Break> find_breaks(Values x, const Cuts& cuts, const std::vector<Joint>& joints);
+std::vector<Break> find_breaks(const Cuts& cuts, const std::vector<Joint>& joints);
 
 }  // namespace locbayes::tilings

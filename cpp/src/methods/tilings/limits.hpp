@@ -18,9 +18,10 @@ struct Side {
   double give_at(std::size_t i) const { return give.empty() ? common_give : give[i]; }
 };
 
-/// A likelihood that is exp(-slope Σ weight f / scale) within the limits, and 0 beyond them.
+/// A likelihood that is exp(-slope Σ rate f / scale) within the limits, and 0 beyond them.
 struct Limits {
   std::vector<Side> sides;
+  Values rate;  // how thickly the readings at each point lie near a limit: Σ √w over them
   double slope;
   double scale;
   bool scale_given;

@@ -22,7 +22,7 @@ LOCBAYES_VECTORISED void walk(Span<const Arc> arcs, std::size_t index, Values x,
     if (sd == nullptr) continue;
 #pragma omp simd
     for (std::size_t i = first; i < last; ++i) {
-      sd[i] = std::sqrt(std::abs(arc.variance + arc.variance_slope * (x[i] * scale - arc.origin)));
+      sd[i] = std::sqrt(arc.variance_at(x[i] * scale));
     }
     if (width != nullptr) std::fill(width + first, width + last, arc.width / scale);
   }

@@ -15,8 +15,13 @@ struct Arc {
   Jet f;
   double variance;
   double variance_slope;
-  double width;  // of the tiles
-  bool opens;    // whether it follows a break or the start
+  double width;   // of the tiles
+  bool opens;     // whether it follows a break or the start
+  bool observed;  // whether its origin is a point of the series
+
+  LOCBAYES_INLINE double variance_at(double x) const {
+    return std::abs(variance + variance_slope * (x - origin));
+  }
 };
 
 /// A range [start, end) in which f may or may not have made a jump yet.

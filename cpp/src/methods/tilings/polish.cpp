@@ -96,7 +96,7 @@ class Polisher {
       const double slope =
           j + 1 < nodes_.size() ? (variance_[j + 1] - variance_[j]) / interval(j) : 0.0;
       arcs.push_back({nodes_[j].x, nodes_[j].x, jets_[j], variance_[j], slope,
-                      std::exp(source_[j]->log_width), j == 0});
+                      std::exp(source_[j]->log_width), j == 0, observed_[j] != 0});
     }
   }
 
@@ -145,7 +145,7 @@ class Polisher {
   }
 
   void follow_derivatives(Blur& blur) {
-    constexpr double kMost = 1e7;  // times the natural penalty or slack: beyond it digits are lost
+    constexpr double kMost = 1e7;  // times the natural penalty: beyond it digits are lost
     const std::size_t count = nodes_.size();
     std::array<std::vector<double>, 3> energy;
     for (int order = 1; order <= 3; ++order) {
@@ -163,7 +163,7 @@ class Polisher {
       const double most = kMost * node.precision * square;
       node.tension = std::min(h / (kStrength * energy[0][j] + 1e-280), most);
       node.stiffness = std::min(h / (kStrength * energy[1][j] + 1e-280), most * square);
-      node.slack = std::min(kStrength * energy[2][j] / h, kMost * natural_slack(j));
+      node.slack = kStrength * energy[2][j] / h;
     }
   }
 

@@ -12,10 +12,10 @@ namespace {
 // -ln U is exponential. Its long tail would pass for spikes in a Gaussian fit, so that fit sees
 // readings that reach no further than this below their neighbours. The cut noise has about this
 // mean and variance.
-constexpr double kDeepest = 2;
-constexpr std::size_t kNeighbours = 3;
+constexpr double kDeepest = 1.8;
+constexpr int kNeighbours = 4;
 constexpr double kCutMean = 0.88;
-constexpr double kCutVariance = 0.55;
+constexpr double kCutVariance = 0.5;
 
 LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double lowest,
                                     double* out) {
@@ -23,22 +23,38 @@ LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double l
   for (std::size_t i = 0; i < count; ++i) out[i] = simd::log(simd::max(y[i], lowest));
 }
 
+// A reading is raised only if it has higher neighbours on both sides, so that peaks stay narrow.
 LOCBAYES_VECTORISED void cut_tail(Values y, std::size_t first, std::size_t last, double* out) {
-  for (std::size_t i = first; i < last; ++i) out[i] = y[i] + kCutMean;
-  for (std::size_t step = 1; step <= kNeighbours && step < y.size(); ++step) {
-    const auto raise = [&](std::size_t i, std::size_t neighbour) {
-      out[i] = simd::max(out[i], y[neighbour] + (kCutMean - kDeepest));
-    };
-    for (std::size_t i = simd::max(first, step); i < last; ++i) raise(i, i - step);
-    const std::size_t end = simd::min(last, y.size() - step);
-    for (std::size_t i = first; i < end; ++i) raise(i, i + step);
+  const auto cut = [&](std::size_t i, auto neighbour) {
+    double before = -kInfinity;
+    double after = -kInfinity;
+    LOCBAYES_UNROLL
+    for (int step = 1; step <= kNeighbours; ++step) {
+      before = simd::max(before, neighbour(i, -step));
+      after = simd::max(after, neighbour(i, step));
+    }
+    out[i] = simd::max(y[i], simd::min(before, after) - kDeepest) + kCutMean;
+  };
+  const std::size_t inner_first = simd::clamp<std::size_t>(kNeighbours, first, last);
+  const std::size_t inner_last =
+      simd::clamp(y.size() - simd::min<std::size_t>(kNeighbours, y.size()), inner_first, last);
+  LOCBAYES_INDEPENDENT
+  for (std::size_t i = inner_first; i < inner_last; ++i) {
+    cut(i, [&](std::size_t at, int step) { return y[at + step]; });
   }
+  // Past an end, the neighbours on the other side stand in.
+  const auto mirrored = [&](std::size_t at, int step) {
+    return y[at + step < y.size() ? at + step : (at - step < y.size() ? at - step : at)];
+  };
+  for (std::size_t i = first; i < inner_first; ++i) cut(i, mirrored);
+  for (std::size_t i = inner_last; i < last; ++i) cut(i, mirrored);
 }
 
 }  // namespace
 
 Readings::Readings(const Sample& sample, const Law& law, int threads)
     : x_scale(sample.span() > 0 ? std::ldexp(1.0, -std::ilogb(sample.span())) : 1),
+      weighted_(!sample.weight.empty()),
       x_(sample.x.size()),
       y_(sample.y),
       weight_(sample.x.size()) {
@@ -51,6 +67,7 @@ Readings::Readings(const Sample& sample, const Law& law, int threads)
     if (sample.weight.empty()) return;
     for (std::size_t i = first; i < last; ++i) weight_[i] *= sample.weight[i];
   });
+  find_ties(!sample.site.empty());
 
   size_scale = std::sqrt(weight_scale);
   const double size = law.rough_size() * size_scale;
@@ -62,22 +79,23 @@ Readings::Readings(const Sample& sample, const Law& law, int threads)
     case Likelihood::kBand:
       size_per_sd = std::sqrt(3.0);
       gaussian.variance /= 3;
-      limits = Limits{{}, 0, size, given};
-      add_side(sample, 1, y_, true);
-      add_side(sample, -1, y_, true);
+      limits = Limits{{}, {}, 0, size, given};
+      add_side(1, y_, true);
+      add_side(-1, y_, true);
       break;
     case Likelihood::kCeiling:
       gaussian.variance = kCutVariance;
       gaussian.given = true;
-      limits = Limits{{}, 1, 1, true};
-      take_logarithms(sample, law.lowest_reading(), threads);
+      limits = Limits{{}, {}, 1, 1, true};
+      take_logarithms(law.lowest_reading(), threads);
       break;
   }
-  if (!sample.site.empty()) merge_ties(sample);
+  if (limits) add_rates();
+  if (!ties_.empty()) merge_ties();
 }
 
 // With g = ln f, the likelihood 1/f on f ≥ y is exp(-g) on g ≥ ln y.
-void Readings::take_logarithms(const Sample& sample, double lowest, int threads) {
+void Readings::take_logarithms(double lowest, int threads) {
   logarithmic = true;
   const Span<double> exact = owned_.emplace_back(y_.size());
   const Span<double> cut = owned_.emplace_back(y_.size());
@@ -86,28 +104,43 @@ void Readings::take_logarithms(const Sample& sample, double lowest, int threads)
   });
   in_chunks(y_.size(), threads,
             [&](std::size_t first, std::size_t last) { cut_tail(exact, first, last, cut.data()); });
-  add_side(sample, 1, exact, false);
+  add_side(1, exact, false);
   y_ = cut;
 }
 
+// Only next to 0 can distinct x be so close that the powers of their distance underflow. There they
+// are rounded to about 1e-28 of the span.
+void Readings::find_ties(bool known) {
+  constexpr double kTiny = 0x1p-41;
+  const auto first = std::lower_bound(x_.begin(), x_.end(), -kTiny);
+  const auto last = std::upper_bound(first, x_.end(), kTiny);
+  for (auto x = first; x < last; ++x) *x = std::ldexp(std::floor(std::ldexp(*x, 92)), -92);
+  if (!known && std::adjacent_find(first, last) == last) return;
+  for (std::size_t i = 0; i < x_.size(); ++i) {
+    if (i == 0 || x_[i] > x_[i - 1]) ties_.push_back(i);
+  }
+  ties_.push_back(x_.size());
+}
+
 // Of the rows that share an x, only the one with the tightest limit counts.
-void Readings::add_side(const Sample& sample, double sign, Values y, bool gives) {
+void Readings::add_side(double sign, Values y, bool gives) {
   Side side{sign, y, {}, gives ? 1.0 : 0.0};
-  if (gives && !sample.weight.empty()) {
+  if (gives && weighted_) {
     Buffer<double>& give = owned_.emplace_back(y.size());
     for (std::size_t i = 0; i < y.size(); ++i) give[i] = 1 / std::sqrt(weight_[i]);
     side.give = give;
   }
-  if (!sample.site.empty()) {
-    const auto room = [&](Index i) { return side.give_at(i) * limits->scale - sign * y[i]; };
-    Buffer<double> tightest_y;
-    Buffer<double> tightest_give;
-    for (Index first = 0, last = 0; first < sample.size(); first = last) {
-      last = sample.end_of_tie(first);
-      Index tightest = first;
-      for (Index i = first; i < last; ++i) tightest = room(i) < room(tightest) ? i : tightest;
-      tightest_y.push_back(y[tightest]);
-      tightest_give.push_back(side.give_at(tightest));
+  if (!ties_.empty()) {
+    const auto room = [&](std::size_t i) { return side.give_at(i) * limits->scale - sign * y[i]; };
+    Buffer<double> tightest_y(ties_.size() - 1);
+    Buffer<double> tightest_give(ties_.size() - 1);
+    for (std::size_t tie = 0; tie + 1 < ties_.size(); ++tie) {
+      std::size_t tightest = ties_[tie];
+      for (std::size_t i = tightest; i < ties_[tie + 1]; ++i) {
+        if (room(i) < room(tightest)) tightest = i;
+      }
+      tightest_y[tie] = y[tightest];
+      tightest_give[tie] = side.give_at(tightest);
     }
     side.y = owned_.emplace_back(std::move(tightest_y));
     side.give = owned_.emplace_back(std::move(tightest_give));
@@ -115,21 +148,31 @@ void Readings::add_side(const Sample& sample, double sign, Values y, bool gives)
   limits->sides.push_back(side);
 }
 
-void Readings::merge_ties(const Sample& sample) {
-  Buffer<double> means;
-  for (Index first = 0, last = 0; first < sample.size(); first = last) {
-    last = sample.end_of_tie(first);
+void Readings::add_rates() {
+  limits->rate = weight_;
+  if (!weighted_ && ties_.empty()) return;
+  Buffer<double>& rate = owned_.emplace_back();
+  for (std::size_t i = 0; i < x_.size(); ++i) {
+    if (i == 0 || x_[i] > x_[i - 1]) rate.push_back(0.0);
+    rate.back() += std::sqrt(weight_[i]);
+  }
+  limits->rate = rate;
+}
+
+void Readings::merge_ties() {
+  Buffer<double> means(ties_.size() - 1);
+  for (std::size_t tie = 0; tie < means.size(); ++tie) {
     double total = 0;
-    double mean = y_[first];
-    for (Index i = first; i < last; ++i) {
+    double mean = y_[ties_[tie]];
+    for (std::size_t i = ties_[tie]; i < ties_[tie + 1]; ++i) {
       const double offset = y_[i] - mean;
       gaussian.tied_squares += offset * offset * weight_[i] * (total / (total + weight_[i]));
       total += weight_[i];
       mean += offset * (weight_[i] / total);
     }
-    x_[means.size()] = x_[first];
-    weight_[means.size()] = total;
-    means.push_back(mean);
+    x_[tie] = x_[ties_[tie]];
+    weight_[tie] = total;
+    means[tie] = mean;
   }
   x_.resize(means.size());
   weight_.resize(means.size());

@@ -33,10 +33,15 @@ class Readings {
   std::optional<Limits> limits;
 
  private:
-  void take_logarithms(const Sample& sample, double lowest, int threads);
-  void add_side(const Sample& sample, double sign, Values y, bool gives);
-  void merge_ties(const Sample& sample);
+  void find_ties(bool known);
+  void take_logarithms(double lowest, int threads);
+  void add_side(double sign, Values y, bool gives);
+  void add_rates();
+  void merge_ties();
 
+  bool weighted_;
+  std::vector<std::size_t>
+      ties_;  // the first row of each x and then the number of rows, if any tie
   Buffer<double> x_;
   Values y_;
   Buffer<double> weight_;

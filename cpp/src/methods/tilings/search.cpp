@@ -36,7 +36,7 @@ double coarsening(const Plan& plan, const Tally& tally) {
 }
 
 Tiled finish(Values x, Cuts cuts, Round round) {
-  std::vector<Break> breaks = find_breaks(x, cuts, round.average.joints);
+  std::vector<Break> breaks = find_breaks(cuts, round.average.joints);
   round.average.joints = std::vector<Joint>();
   Path path = trace(x, std::move(round.average.probes), breaks);
   return {std::move(path), std::move(breaks), std::move(cuts), std::move(round.probability)};

@@ -37,6 +37,14 @@ struct Stretch {
   }
 };
 
+/// Ends the run [first, last) early where it would be wider than `extent`, as x may be uneven.
+inline std::size_t end_of_run(Values x, std::size_t first, std::size_t last, double extent) {
+  if (x[last - 1] - x[first] <= extent) return last;
+  return std::partition_point(&x[first], &x[last - 1],
+                              [&](double at) { return at - x[first] <= extent; }) -
+         x.begin();
+}
+
 /// Where a cut lies on the axis: halfway between its points, and always after the first.
 inline double position(Values x, std::size_t cut) {
   if (cut == 0) return x.front();

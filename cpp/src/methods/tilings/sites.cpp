@@ -7,13 +7,13 @@ namespace {
 
 struct Closest {
   std::size_t point;
-  double weight;
+  double rate;
 };
 
 LOCBAYES_VECTORISED Closest closest(const Side& side, double scale, const double* pilot,
-                                    const double* weight, std::size_t first, std::size_t last) {
+                                    const double* rate, std::size_t first, std::size_t last) {
   const double* y = side.y.data();
-  const double* give = side.give.empty() ? weight : side.give.data();
+  const double* give = side.give.empty() ? rate : side.give.data();
   const double sign = side.sign;
   const double reach = side.give.empty() ? 0 : scale;  // a common give does not change the order
   const auto room = [&](std::size_t i) { return sign * (pilot[i] - y[i]) + reach * give[i]; };
@@ -27,7 +27,7 @@ LOCBAYES_VECTORISED Closest closest(const Side& side, double scale, const double
 #pragma omp simd reduction(min : here) reduction(+ : total)
     for (std::size_t i = block; i < end; ++i) {
       here = simd::min(here, room(i));
-      total += weight[i];
+      total += rate[i];
     }
     if (here < least) best = block;
     least = simd::min(least, here);
@@ -48,14 +48,19 @@ Sites::Sites(const Series& series, const Limits& limits, Values pilot, const Str
     const std::size_t size = cuts[cell + 1] - cuts[cell];
     const std::size_t runs = stretch.parts(cell, kPerCell, kPerTile);
     run_length.push_back(stretch.size(cell) / runs);
-    for (std::size_t run = 0; run < runs; ++run) {
+    rate.push_back(0);
+    const double extent = 1.5 * (series.x[cuts[cell + 1] - 1] - series.x[cuts[cell]]) / runs;
+    for (std::size_t first = cuts[cell], last = 0, run = 1; first < cuts[cell + 1]; first = last) {
+      const std::size_t due = cuts[cell] + size * run / runs;
+      last = end_of_run(series.x, first, due, extent);
+      if (last == due) ++run;
       for (const Side& side : limits.sides) {
-        const auto [i, weight] =
-            closest(side, limits.scale, pilot.data(), series.weight.data(),
-                    cuts[cell] + size * run / runs, cuts[cell] + size * (run + 1) / runs);
+        const auto [i, run_rate] =
+            closest(side, limits.scale, pilot.data(), limits.rate.data(), first, last);
         const double give = side.give_at(i);
         all.push_back({series.x[i], side.sign, side.y[i] - side.sign * give * limits.scale, give,
-                       pilot[i], weight});
+                       pilot[i], run_rate});
+        rate.back() += run_rate / limits.sides.size();
       }
     }
     start.push_back(all.size());

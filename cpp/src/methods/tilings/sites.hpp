@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "methods/tilings/limits.hpp"
@@ -14,7 +15,7 @@ struct Site {
   double bound;
   double give;
   double pilot;
-  double weight;  // of the run
+  double rate;  // of the run
 };
 
 /// Only the few limits that come closest to f shape its posterior. Each cell keeps those that come
@@ -27,7 +28,12 @@ struct Sites {
     return {&all[start[first]], start[last] - start[first]};
   }
 
+  double rate_between(std::size_t first, std::size_t last) const {
+    return std::accumulate(&rate[first], &rate[last - 1] + 1, 0.0);
+  }
+
   std::vector<Site> all;
+  std::vector<double> rate;        // of each cell
   std::vector<std::size_t> start;  // of each cell
   std::vector<double> run_length;  // in each cell
 };

@@ -65,7 +65,10 @@ struct Cost {
   LOCBAYES_INLINE Control step_back(const Step& step, double slack) {
     const Vector pull{inner(s[0], step.g), inner(s[1], step.g), inner(s[2], step.g)};
     Control control{};
-    control.variance = slack / (1 + slack * std::abs(inner(pull, step.g)));
+    // A freer control would cancel all but the last digits of S.
+    constexpr double kFreest = 1e-11;
+    const double curvature = std::abs(inner(pull, step.g));
+    control.variance = slack / (simd::max(1.0, kFreest * slack * curvature) + slack * curvature);
     control.offset = inner(b, step.g) * control.variance;
     for (int i = 0; i < 3; ++i) {
       control.gain[i] = pull[i] * control.variance;

@@ -27,6 +27,7 @@ TiledCurve::TiledCurve(const Tilings& method, Tiled tiled, Values x, double x_sc
                        bool logarithmic)
     : method_(method), path_(std::move(tiled.path)), x_scale_(x_scale), logarithmic_(logarithmic) {
   for (const Break& found : tiled.breaks) {
+    if (!found.is_jump()) continue;
     const double location = position(x, found.cut);
     double size = found.size;
     if (logarithmic) {

@@ -7,6 +7,7 @@
 #include "methods/tilings/first_cuts.hpp"
 #include "methods/tilings/readings.hpp"
 #include "methods/tilings/refine_cuts.hpp"
+#include "methods/tilings/seams.hpp"
 #include "methods/tilings/tiled_curve.hpp"
 #include "support/require.hpp"
 
@@ -41,6 +42,7 @@ std::unique_ptr<Curve> fit_curve(const Tilings& method, const Sample& sample, La
   } else {
     blend_with_spline(series, gaussian.variance(), tiled.path, threads);
   }
+  close_seams(series.x, tiled.breaks, readings.logarithmic ? 0.5 : kInfinity, tiled.path);
   if (law.size_is_estimated()) law.refine_size(size / readings.size_scale);
   return std::make_unique<TiledCurve>(method, std::move(tiled), series.x, readings.x_scale,
                                       readings.logarithmic);

@@ -49,10 +49,7 @@ void list_stairs(Values x, const Break& jump, std::vector<Stair>& stairs) {
 
 }  // namespace
 
-Path trace(Values x, std::vector<Probe> probes, std::vector<Break> breaks) {
-  breaks.erase(
-      std::remove_if(breaks.begin(), breaks.end(), [](const Break& b) { return !b.sure(); }),
-      breaks.end());
+Path trace(Values x, std::vector<Probe> probes, const std::vector<Break>& breaks) {
   std::vector<Stair> stairs;
   for (const Break& jump : breaks) {
     remove_staircase(jump, probes);
