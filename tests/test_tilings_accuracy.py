@@ -1,7 +1,6 @@
 """Tilings against the recorded errors of its peers, and its bands and jumps against the truth."""
 
 import numpy as np
-import problems
 import pytest
 import tilings_scores as scores
 from laws import ADDITIVE, LAWS
@@ -36,7 +35,7 @@ def test_jumps_are_found_and_not_invented(law):
 @pytest.mark.parametrize("law", LAWS)
 def test_the_error_keeps_falling_on_long_curves(law):
     def error(n):
-        return scores.measure(law, {"wave": problems.PLAIN["ripple"]}, n, seeds=2)[0][0]
+        return scores.measure(law, {"wave": lambda x: np.sin(50 * x)}, n, seeds=4)[0][0]
 
     # Fifty times the data: n^(-12/13) for Gaussian noise, and nearly n^-2 for bounded noise.
     assert error(200_000) < error(4000) / (20 if law == "gaussian" else 200)

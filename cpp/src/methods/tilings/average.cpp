@@ -69,7 +69,7 @@ Averager::Averager(const Series& series, const Stretch& stretch) {
     add_place(cut, position(series.x, cut), 0);
     if (cell == own.size()) break;
     const std::size_t end = stretch.cuts[cell + 1];
-    const double extent = 1.5 * (series.x[end - 1] - series.x[cut]) * own[cell] / (end - cut);
+    const double extent = kUneven * (series.x[end - 1] - series.x[cut]) * own[cell] / (end - cut);
     for (std::size_t first = cut; first < end;) {
       const double left = end - first;
       const double wanted = std::min({own[cell], 1 + 2 * length, (at_end[cell] + left) / 2});

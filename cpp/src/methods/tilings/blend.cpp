@@ -30,7 +30,8 @@ LOCBAYES_VECTORISED Bin sum_bin(const double* y, const double* f, const double* 
 std::vector<std::size_t> bin_edges(Values x, const std::vector<Arc>& arcs) {
   std::vector<std::size_t> edges{0};
   for (std::size_t j = 1; j < arcs.size(); ++j) {
-    const double border = arcs[j].opens ? arcs[j].start : (arcs[j - 1].origin + arcs[j].origin) / 2;
+    // Just short of halfway, which on even x may be a point that rounding would throw either way
+    const double border = arcs[j].opens ? arcs[j].start : arcs[j].origin - 0.5000371 * (arcs[j].origin - arcs[j - 1].origin);
     const Values rest = x.subspan(edges.back(), x.size() - edges.back());
     std::size_t reach = 1;
     while (reach < rest.size() && rest[reach] < border) reach *= 2;

@@ -10,7 +10,7 @@ constexpr int kRounds = 3;
 constexpr std::size_t kRadius = 12;  // nodes, about half a tile
 // A derivative is taken for white noise, as strong as its integrated square over this many nodes.
 constexpr double kStrength = 45;
-constexpr double kGap = 4;        // an interval this many times the usual one is a gap
+constexpr double kGap = 4.0173;        // an interval this many times the usual one is a gap
 constexpr double kLeeway = 0.25;  // in a gap, as a share of the curve's range
 
 // A weighted mean over neighbouring nodes.
@@ -113,7 +113,7 @@ class Polisher {
     const double start = x[left.point];
     const double gap = x[right.point] - start;
     std::vector<double> shares;
-    for (double share = std::max(spacing / gap, 1e-9); share < 0.45;
+    for (double share = std::max(spacing / gap, 1e-9); share < 0.4471;
          share += std::min(share, 0.125)) {
       shares.push_back(share);
     }

@@ -37,6 +37,10 @@ struct Stretch {
   }
 };
 
+/// A run may be this many times as wide as its share of the cell. Thresholds on x are not round
+/// numbers, which even x would meet exactly, so that rounding errors never decide them.
+constexpr double kUneven = 1.5173;
+
 /// Ends the run [first, last) early where it would be wider than `extent`, as x may be uneven.
 inline std::size_t end_of_run(Values x, std::size_t first, std::size_t last, double extent) {
   if (x[last - 1] - x[first] <= extent) return last;

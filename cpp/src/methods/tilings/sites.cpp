@@ -49,7 +49,7 @@ Sites::Sites(const Series& series, const Limits& limits, Values pilot, const Str
     const std::size_t runs = stretch.parts(cell, kPerCell, kPerTile);
     run_length.push_back(stretch.size(cell) / runs);
     rate.push_back(0);
-    const double extent = 1.5 * (series.x[cuts[cell + 1] - 1] - series.x[cuts[cell]]) / runs;
+    const double extent = kUneven * (series.x[cuts[cell + 1] - 1] - series.x[cuts[cell]]) / runs;
     for (std::size_t first = cuts[cell], last = 0, run = 1; first < cuts[cell + 1]; first = last) {
       const std::size_t due = cuts[cell] + size * run / runs;
       last = end_of_run(series.x, first, due, extent);
