@@ -120,6 +120,8 @@ void Averager::add_evaluated(std::size_t first, std::size_t last, double probabi
 Average Averager::report(std::size_t first, std::size_t last,
                          const Information& information) const {
   Average average;
+  average.joints.reserve(last - first + 1);
+  average.probes.reserve(cells_[last].start - cells_[first].start - (last - first));
   Cover cover;
   for (std::size_t cell = 0; cell < last; ++cell) {
     const Cell& here = cells_[cell];

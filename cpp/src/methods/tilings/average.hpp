@@ -6,6 +6,7 @@
 
 #include "methods/tilings/joint.hpp"
 #include "methods/tilings/series.hpp"
+#include "support/buffer.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::tilings {
@@ -20,8 +21,8 @@ struct Probe {
 };
 
 struct Average {
-  std::vector<Joint> joints;  // one for each cut
-  std::vector<Probe> probes;
+  Buffer<Joint> joints;  // one for each cut
+  Buffer<Probe> probes;
 };
 
 struct Information {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "methods/tilings/spline_blocks.hpp"
 #include "support/buffer.hpp"
 #include "support/parallel.hpp"
 
@@ -27,11 +29,13 @@ LOCBAYES_VECTORISED Bin sum_bin(const double* y, const double* f, const double* 
 }
 
 // The first of the points that are nearest to each arc's node, and then the number of points.
-std::vector<std::size_t> bin_edges(Values x, const std::vector<Arc>& arcs) {
+std::vector<std::size_t> bin_edges(Values x, const Buffer<Arc>& arcs) {
   std::vector<std::size_t> edges{0};
   for (std::size_t j = 1; j < arcs.size(); ++j) {
     // Just short of halfway, which on even x may be a point that rounding would throw either way
-    const double border = arcs[j].opens ? arcs[j].start : arcs[j].origin - 0.5000371 * (arcs[j].origin - arcs[j - 1].origin);
+    const double border = arcs[j].opens
+                              ? arcs[j].start
+                              : arcs[j].origin - 0.5000371 * (arcs[j].origin - arcs[j - 1].origin);
     const Values rest = x.subspan(edges.back(), x.size() - edges.back());
     std::size_t reach = 1;
     while (reach < rest.size() && rest[reach] < border) reach *= 2;
@@ -43,46 +47,57 @@ std::vector<std::size_t> bin_edges(Values x, const std::vector<Arc>& arcs) {
   return edges;
 }
 
-// A node at each arc, which reads the path plus the mean residual of the nearest points.
-std::vector<Node> bin_points(const Series& series, double variance, const Path& path, int threads) {
+// What the points nearest to an arc's node say of f there
+struct Reading {
+  double offset;  // from the path
+  double precision;
+};
+
+std::vector<Reading> bin_points(const Series& series, double variance, const Path& path,
+                                int threads) {
   const std::vector<std::size_t> edges = bin_edges(series.x, path.arcs);
-  std::vector<Node> nodes(path.arcs.size());
-  in_chunks(series.size() + 1, threads, [&](std::size_t from, std::size_t to) {
-    const std::size_t first =
-        std::lower_bound(edges.begin(), edges.end() - 1, from) - edges.begin();
-    const std::size_t last = std::lower_bound(edges.begin(), edges.end() - 1, to) - edges.begin();
+  std::vector<Reading> readings(path.arcs.size());
+  in_chunks(series.size(), threads, [&](std::size_t from, std::size_t to) {
+    const auto bin_from = [&](std::size_t point) -> std::size_t {
+      return std::lower_bound(edges.begin(), edges.end() - 1, point) - edges.begin();
+    };
+    const std::size_t first = bin_from(from);
+    const std::size_t last = bin_from(to);
     Buffer<double> f(edges[last] - edges[first]);
-    if (!f.empty())
-      path.evaluate(series.x.subspan(edges[first], f.size()), 1, f.data(), nullptr, nullptr);
+    if (f.empty()) return;
+    path.evaluate(series.x.subspan(edges[first], f.size()), 1, f.data(), nullptr, nullptr);
     for (std::size_t j = first; j < last; ++j) {
       const Bin bin = sum_bin(series.y.data() + edges[j], f.data() + (edges[j] - edges[first]),
                               series.weight.data() + edges[j], edges[j + 1] - edges[j]);
-      nodes[j].x = path.arcs[j].origin;
-      nodes[j].y = path.arcs[j].f[0] + (bin.weight > 0 ? bin.residual / bin.weight : 0);
-      nodes[j].precision = bin.weight / variance;
+      if (bin.weight > 0) readings[j] = {bin.residual / bin.weight, bin.weight / variance};
     }
   });
-  return nodes;
+  return readings;
+}
+
+std::vector<std::size_t> piece_edges(const Buffer<Arc>& arcs) {
+  std::vector<std::size_t> edges;
+  for (std::size_t j = 0; j < arcs.size(); ++j) {
+    if (arcs[j].opens) edges.push_back(j);
+  }
+  edges.push_back(arcs.size());
+  return edges;
 }
 
 // A smoothing spline with one penalty throughout, and the same breaks as the path.
 class Rival {
  public:
-  Rival(const std::vector<Arc>& arcs, std::vector<Node> nodes)
+  Rival(const Buffer<Arc>& arcs, std::vector<Reading> readings)
       : arcs_(arcs),
-        nodes_(std::move(nodes)),
-        told_(arcs.size()),
+        readings_(std::move(readings)),
+        blocks_(piece_edges(arcs)),
         jets_(arcs.size()),
         variance_(arcs.size()) {
     for (std::size_t j = 0; j < arcs.size(); ++j) {
-      told_[j] = nodes_[j].precision;
-      // In a gap the rival is held loosely to the path.
-      if (told_[j] == 0) nodes_[j].precision = 0.3 / arcs[j].variance;
-      if (arcs[j].opens) pieces_.push_back(j);
-      total_ += told_[j];
-      path_freedom_ += told_[j] * arcs[j].variance;
+      pieces_ += arcs[j].opens ? 1 : 0;
+      total_precision_ += readings_[j].precision;
+      path_freedom_ += readings_[j].precision * arcs[j].variance;
     }
-    pieces_.push_back(arcs.size());
   }
 
   // The evidence peaks where the roughness equals the degrees of freedom that the penalty acts on.
@@ -90,29 +105,28 @@ class Rival {
   void fit(int threads) {
     constexpr int kRounds = 3;
     constexpr double kStride = 1.3;
-    const double span = nodes_.back().x - nodes_.front().x;
+    const double span = arcs_.back().origin - arcs_.front().origin;
     double bandwidth = span / (2 * path_freedom_);
     for (int round = 0; round < kRounds; ++round) {
-      const double roughness = solve(total_ / span, bandwidth, threads);
-      const double ratio = (freedom_ - 2.0 * (pieces_.size() - 1)) / (roughness + 1e-300);
+      std::vector<Sums> parts(blocks_.size());
+      blocks_.each(threads, [&](std::size_t index, const SplineBlock& block) {
+        parts[index] = solve(block, total_precision_ / span, bandwidth);
+      });
+      sums_ = {};
+      for (const Sums& part : parts) sums_.add(part);
+      const double ratio = (sums_.freedom - 2 * pieces_) / (sums_.roughness + 1e-300);
       bandwidth *= std::pow(std::clamp(ratio, 1e-3, 1e2), kStride / 4);
     }
   }
 
   // Stein's estimate is a parabola in the rival's share. It is noisy where the two curves are
-  // close, so there the share stays near a usual one. The path's degrees of freedom are about half
-  // of what its band implies, since the band also holds its bias.
+  // close, so there the share stays near a usual one. The path has fewer degrees of freedom than
+  // its band implies, since the band also holds its bias.
   double share() const {
     constexpr double kUsualShare = 0.4;
     constexpr double kSteadiness = 10;
-    double gain = 2 * (0.6 * path_freedom_ - freedom_);
-    double distance = 0;
-    for (std::size_t j = 0; j < arcs_.size(); ++j) {
-      const double apart = jets_[j][0] - arcs_[j].f[0];
-      gain += told_[j] * apart * (2 * (nodes_[j].y - arcs_[j].f[0]) - apart);
-      distance += told_[j] * apart * apart;
-    }
-    return std::min(kUsualShare + gain / (2 * (distance + kSteadiness)), 1.0);
+    const double gain = sums_.gain + 2 * (0.6 * path_freedom_ - sums_.freedom);
+    return std::min(kUsualShare + gain / (2 * (sums_.distance + kSteadiness)), 1.0);
   }
 
   void pull(Arc& arc, std::size_t j, double share) const {
@@ -123,41 +137,66 @@ class Rival {
   }
 
  private:
+  struct Sums {
+    double freedom = 0;
+    double roughness = 0;  // the penalty's value
+    double gain = 0;       // over the path, in residual squares
+    double distance = 0;   // from the path, squared
+
+    void add(const Sums& other) {
+      freedom += other.freedom;
+      roughness += other.roughness;
+      gain += other.gain;
+      distance += other.distance;
+    }
+  };
+
   double after(std::size_t j) const {
-    return j + 1 == arcs_.size() || arcs_[j + 1].opens ? 0 : nodes_[j + 1].x - nodes_[j].x;
+    return j + 1 == arcs_.size() || arcs_[j + 1].opens ? 0 : arcs_[j + 1].origin - arcs_[j].origin;
   }
 
-  // The penalty is density · ∫ b⁴ f''² + 4 b⁶ f'''². Returns its value.
-  double solve(double density, double bandwidth, int threads) {
-    const double penalty = density * std::pow(bandwidth, 4);
-    for (std::size_t j = 0; j < nodes_.size(); ++j) {
-      nodes_[j].stiffness = penalty * ((j > 0 ? after(j - 1) : 0) + after(j)) / 2;
-      nodes_[j].slack = after(j) > 0 ? 1 / (4 * penalty * bandwidth * bandwidth * after(j)) : 0;
+  // With the bandwidth b, the penalty is density · ∫ b⁴ f''² + 4 b⁶ f'''².
+  Sums solve(const SplineBlock& block, double density, double bandwidth) {
+    const double square = bandwidth * bandwidth;
+    const double penalty = density * square * square;
+    Buffer<Node> nodes(block.last - block.first);
+    for (std::size_t j = block.first; j < block.last; ++j) {
+      // In a gap the rival is held loosely to the path.
+      const double told = readings_[j].precision;
+      nodes[j - block.first] = {arcs_[j].origin,
+                                arcs_[j].f[0] + readings_[j].offset,
+                                told > 0 ? told : 0.3 / arcs_[j].variance,
+                                0,
+                                penalty * ((j > 0 ? after(j - 1) : 0) + after(j)) / 2,
+                                after(j) > 0 ? 1 / (4 * penalty * square * after(j)) : 0};
     }
-    for (std::size_t piece = 0; piece + 1 < pieces_.size(); ++piece) {
-      const std::size_t first = pieces_[piece];
-      fit_spline(&nodes_[first], pieces_[piece + 1] - first, &jets_[first], &variance_[first]);
+    Buffer<Jet> jets(nodes.size());
+    Buffer<double> variance(nodes.size());
+    fit_spline(nodes.data(), nodes.size(), jets.data(), variance.data());
+
+    Sums sums;
+    for (std::size_t j = block.keep_first; j < block.keep_last; ++j) {
+      const Jet& f = jets_[j] = jets[j - block.first];
+      variance_[j] = variance[j - block.first];
+      const auto [offset, precision] = readings_[j];
+      const double apart = f[0] - arcs_[j].f[0];
+      sums.add({precision * variance_[j],
+                nodes[j - block.first].stiffness * f[2] * f[2] +
+                    4 * penalty * square * after(j) * f[3] * f[3],
+                precision * apart * (2 * offset - apart), precision * apart * apart});
     }
-    (void)threads;
-    freedom_ = 0;
-    double roughness = 0;
-    for (std::size_t j = 0; j < nodes_.size(); ++j) {
-      freedom_ += told_[j] * variance_[j];
-      roughness += nodes_[j].stiffness * jets_[j][2] * jets_[j][2];
-      if (nodes_[j].slack > 0) roughness += jets_[j][3] * jets_[j][3] / nodes_[j].slack;
-    }
-    return roughness;
+    return sums;
   }
 
-  const std::vector<Arc>& arcs_;
-  std::vector<Node> nodes_;
-  std::vector<double> told_;  // the precision that comes from data
-  std::vector<Jet> jets_;
-  std::vector<double> variance_;
-  std::vector<std::size_t> pieces_;
-  double total_ = 0;
+  const Buffer<Arc>& arcs_;
+  std::vector<Reading> readings_;
+  SplineBlocks blocks_;
+  Buffer<Jet> jets_;
+  Buffer<double> variance_;
+  double pieces_ = 0;
+  double total_precision_ = 0;
   double path_freedom_ = 0;
-  double freedom_ = 0;
+  Sums sums_;
 };
 
 }  // namespace
@@ -169,7 +208,9 @@ void blend_with_spline(const Series& series, double variance, Path& path, int th
   rival.fit(threads);
   const double share = rival.share();
   if (!(share > 0)) return;
-  for (std::size_t j = 0; j < path.arcs.size(); ++j) rival.pull(path.arcs[j], j, share);
+  in_chunks(path.arcs.size(), threads, [&](std::size_t first, std::size_t last) {
+    for (std::size_t j = first; j < last; ++j) rival.pull(path.arcs[j], j, share);
+  });
 }
 
 }  // namespace locbayes::tilings

@@ -6,7 +6,7 @@
 namespace locbayes::tilings {
 namespace {
 
-Break describe(const Cuts& cuts, const std::vector<Joint>& joints, Values chance, std::size_t first,
+Break describe(const Cuts& cuts, const Buffer<Joint>& joints, Values chance, std::size_t first,
                std::size_t last, std::size_t likeliest) {
   Break found{cuts[likeliest], 0, 0, {}};
   double drawn = 0;
@@ -28,7 +28,7 @@ Break describe(const Cuts& cuts, const std::vector<Joint>& joints, Values chance
 
 }  // namespace
 
-std::vector<Break> find_breaks(const Cuts& cuts, const std::vector<Joint>& joints) {
+std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<Joint>& joints) {
   constexpr double kLeastSeed = 0.03;
   std::vector<double> chance(joints.size());
   std::vector<std::size_t> seeds;

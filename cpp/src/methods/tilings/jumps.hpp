@@ -4,6 +4,7 @@
 
 #include "methods/tilings/joint.hpp"
 #include "methods/tilings/series.hpp"
+#include "support/buffer.hpp"
 
 namespace locbayes::tilings {
 
@@ -28,6 +29,6 @@ struct Break {
 };
 
 /// The cuts at which the tiles on either side disagree, in rising order.
-std::vector<Break> find_breaks(const Cuts& cuts, const std::vector<Joint>& joints);
+std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<Joint>& joints);
 
 }  // namespace locbayes::tilings

@@ -5,6 +5,7 @@
 
 #include "locbayes/span.hpp"
 #include "methods/tilings/spline.hpp"
+#include "support/buffer.hpp"
 
 namespace locbayes::tilings {
 
@@ -36,7 +37,7 @@ struct Stair {
 
 /// Its points are `x * scale`, and `x` rises.
 struct Path {
-  std::vector<Arc> arcs;
+  Buffer<Arc> arcs;
   std::vector<Stair> stairs;
 
   /// The arcs and their derivatives at one point, without the stairs.

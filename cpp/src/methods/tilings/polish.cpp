@@ -10,7 +10,7 @@ constexpr int kRounds = 3;
 constexpr std::size_t kRadius = 12;  // nodes, about half a tile
 // A derivative is taken for white noise, as strong as its integrated square over this many nodes.
 constexpr double kStrength = 45;
-constexpr double kGap = 4.0173;        // an interval this many times the usual one is a gap
+constexpr double kGap = 4.0173;   // an interval this many times the usual one is a gap
 constexpr double kLeeway = 0.25;  // in a gap, as a share of the curve's range
 
 // A weighted mean over neighbouring nodes.
@@ -91,13 +91,16 @@ class Polisher {
     calibrate(blur);
   }
 
-  void append(std::vector<Arc>& arcs) const {
+  Buffer<Arc> arcs() const {
+    Buffer<Arc> arcs;
+    arcs.reserve(nodes_.size());
     for (std::size_t j = 0; j < nodes_.size(); ++j) {
       const double slope =
           j + 1 < nodes_.size() ? (variance_[j + 1] - variance_[j]) / interval(j) : 0.0;
       arcs.push_back({nodes_[j].x, nodes_[j].x, jets_[j], variance_[j], slope,
-                      std::exp(source_[j]->log_width), j == 0, observed_[j] != 0});
+                      simd::exp(source_[j]->log_width), j == 0, observed_[j] != 0});
     }
+    return arcs;
   }
 
  private:
@@ -188,10 +191,10 @@ class Polisher {
 
 }  // namespace
 
-void polish(Values x, Span<const Probe> probes, std::vector<Arc>& arcs) {
+Buffer<Arc> polish(Values x, Span<const Probe> probes) {
   Polisher polisher(x, probes);
   polisher.run();
-  polisher.append(arcs);
+  return polisher.arcs();
 }
 
 }  // namespace locbayes::tilings

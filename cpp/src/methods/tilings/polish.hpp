@@ -4,14 +4,15 @@
 
 #include "methods/tilings/average.hpp"
 #include "methods/tilings/path.hpp"
+#include "support/buffer.hpp"
 
 namespace locbayes::tilings {
 
-/// Smooths the average between two breaks, and appends an arc for each of its nodes.
+/// Smooths the average between two breaks, and returns an arc for each of its nodes.
 ///
 /// Every cut forgets that f is continuous, so the average has small steps and kinks. A spline
 /// removes them. Its penalties follow the size of its own derivatives nearby, so it keeps whatever
 /// stands out from the average's uncertainty, such as a cusp, and irons out the rest.
-void polish(Values x, Span<const Probe> probes, std::vector<Arc>& arcs);
+Buffer<Arc> polish(Values x, Span<const Probe> probes);
 
 }  // namespace locbayes::tilings

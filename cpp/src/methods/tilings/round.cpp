@@ -1,9 +1,10 @@
 #include "methods/tilings/round.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <utility>
 
 #include "methods/tilings/refine_cuts.hpp"
+#include "support/join.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::tilings {
@@ -39,37 +40,28 @@ Round sum_stretch(const Series& series, const TileModel& model, const Trial& tri
   return round;
 }
 
-// Joins one vector of each part, and frees it.
-template <class Member>
-auto join(std::vector<Round>& parts, Member member) {
-  std::size_t size = 1;
-  for (Round& part : parts) size += member(part).size();
-  auto whole = std::move(member(parts.front()));
-  whole.reserve(size);
-  for (std::size_t part = 1; part < parts.size(); ++part) {
-    const auto values = std::move(member(parts[part]));
-    whole.insert(whole.end(), values.begin(), values.end());
-  }
-  return whole;
-}
-
 }  // namespace
 
 Round run_round(const Series& series, const TileModel& model, const Trial& trial, int threads) {
   const std::size_t cells = trial.cuts.size() - 1;
-  std::vector<Round> parts((cells + kStretch - 1) / kStretch);
-  const bool many = parts.size() >= static_cast<std::size_t>(threads);
-  parallel_for(parts.size(), many ? threads : 1, [&](std::size_t part, int) {
-    parts[part] = sum_stretch(series, model, trial, cells * part / parts.size(),
-                              cells * (part + 1) / parts.size(), many ? 1 : threads);
+  const std::size_t count = (cells + kStretch - 1) / kStretch;
+  std::vector<Tally> tallies(count);
+  std::vector<Buffer<Joint>> joints(count);
+  std::vector<Buffer<Probe>> probes(count);
+  Round whole{std::vector<double>(cells + 1, 1.0), {}, {}};
+  const bool many = count >= static_cast<std::size_t>(threads);
+  parallel_for(count, many ? threads : 1, [&](std::size_t k, int) {
+    const std::size_t first = cells * k / count;
+    Round part =
+        sum_stretch(series, model, trial, first, cells * (k + 1) / count, many ? 1 : threads);
+    std::copy(part.probability.begin(), part.probability.end(), &whole.probability[first]);
+    tallies[k] = part.tally;
+    joints[k] = std::move(part.average.joints);
+    probes[k] = std::move(part.average.probes);
   });
-  Round whole;
-  for (const Round& part : parts) whole.tally.add(part.tally, 1);
-  whole.probability = join(parts, [](Round& part) -> auto& { return part.probability; });
-  whole.average.joints = join(parts, [](Round& part) -> auto& { return part.average.joints; });
-  whole.average.probes = join(parts, [](Round& part) -> auto& { return part.average.probes; });
-  whole.probability.push_back(1);
-  whole.average.joints.emplace_back();
+  joints.back().push_back(Joint{});
+  whole.average = {join(std::move(joints), threads), join(std::move(probes), threads)};
+  for (const Tally& tally : tallies) whole.tally.add(tally, 1);
   return whole;
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 // The cubic with the value and slope of each side, its slopes limited so that it cannot swing far.
 // It is laid as two arcs, with the most doubt where they meet.
-void add_seam(Arc left, const Arc& right, double start, double end, std::vector<Arc>& arcs) {
+void add_seam(Arc left, const Arc& right, double start, double end, Buffer<Arc>& arcs) {
   const double gap = end - start;
   const double from = follow(left.f, start - left.origin);
   const double rise = follow(right.f, end - right.origin) - from;
@@ -39,7 +39,7 @@ struct Range {
 };
 
 // Whether the arcs [first, last) leave the range on their way to the next.
-bool swings(const std::vector<Arc>& arcs, std::size_t first, std::size_t last, const Range& range) {
+bool swings(const Buffer<Arc>& arcs, std::size_t first, std::size_t last, const Range& range) {
   for (std::size_t j = first; j < last; ++j) {
     for (const double share : {0.0, 0.25, 0.5, 0.75}) {
       const double f = follow(arcs[j].f, share * (arcs[j + 1].start - arcs[j].origin));
@@ -52,7 +52,7 @@ bool swings(const std::vector<Arc>& arcs, std::size_t first, std::size_t last, c
 }  // namespace
 
 void close_seams(Values x, const std::vector<Break>& breaks, double most_swing, Path& path) {
-  const std::vector<Arc>& open = path.arcs;
+  const Buffer<Arc>& open = path.arcs;
   Range range;
   for (const Arc& arc : open) {
     if (arc.observed) range = {std::min(range.low, arc.f[0]), std::max(range.high, arc.f[0])};
@@ -60,7 +60,7 @@ void close_seams(Values x, const std::vector<Break>& breaks, double most_swing, 
   const double leeway = std::min((range.high - range.low) / 2, most_swing);
   range = {range.low - leeway, range.high + leeway};
 
-  std::vector<Arc> arcs;
+  Buffer<Arc> arcs;
   arcs.reserve(open.size() + 2 * breaks.size());
   auto next_break = breaks.begin();
   Arc arc = open.front();

@@ -35,10 +35,10 @@ double coarsening(const Plan& plan, const Tally& tally) {
       std::min(std::pow(tally.tiles / kManyTiles, 0.25), kWidestShare / plan.early_share), 1.0);
 }
 
-Tiled finish(Values x, Cuts cuts, Round round) {
+Tiled finish(Values x, Cuts cuts, Round round, int threads) {
   std::vector<Break> breaks = find_breaks(cuts, round.average.joints);
-  round.average.joints = std::vector<Joint>();
-  Path path = trace(x, std::move(round.average.probes), breaks);
+  round.average.joints = Buffer<Joint>();
+  Path path = trace(x, std::move(round.average.probes), breaks, threads);
   return {std::move(path), std::move(breaks), std::move(cuts), std::move(round.probability)};
 }
 
@@ -51,7 +51,7 @@ Tiled average_tilings(const Series& series, TileModel& model, Cuts cuts, int max
   Trial trial{std::move(cuts), std::move(scale), fit_prices(plan, max_degree, {}), false};
   for (int rounds = 1; !trial.last; ++rounds) {
     Round round = run_round(series, model, trial, threads);
-    if (plan.needs_pilot) model.follow(finish(series.x, trial.cuts, round).path, threads);
+    if (plan.needs_pilot) model.follow(finish(series.x, trial.cuts, round, threads).path, threads);
     const bool moved = model.rescale(round.tally);
     const double wider = coarsening(plan, round.tally);
     const bool last =
@@ -63,7 +63,7 @@ Tiled average_tilings(const Series& series, TileModel& model, Cuts cuts, int max
     trial = {std::move(cuts), std::move(scale), fit_prices(plan, max_degree, round.tally), last};
   }
   Round round = run_round(series, model, trial, threads);
-  return finish(series.x, std::move(trial.cuts), std::move(round));
+  return finish(series.x, std::move(trial.cuts), std::move(round), threads);
 }
 
 }  // namespace locbayes::tilings

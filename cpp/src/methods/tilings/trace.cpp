@@ -5,18 +5,20 @@
 #include <utility>
 
 #include "methods/tilings/polish.hpp"
+#include "methods/tilings/spline_blocks.hpp"
+#include "support/join.hpp"
 
 namespace locbayes::tilings {
 namespace {
 
-std::size_t first_probe_after(const std::vector<Probe>& probes, std::size_t cut) {
+std::size_t first_probe_after(const Buffer<Probe>& probes, std::size_t cut) {
   return std::partition_point(probes.begin(), probes.end(),
                               [&](const Probe& probe) { return probe.point < cut; }) -
          probes.begin();
 }
 
 // Where the place of a jump is in doubt, the average climbs a staircase. The spline sees one step.
-void remove_staircase(const Break& jump, std::vector<Probe>& probes) {
+void remove_staircase(const Break& jump, Buffer<Probe>& probes) {
   for (std::size_t k = 0; k + 1 < jump.places.size(); ++k) {
     const Break::Place& place = jump.places[k];
     const double offset = jump.size * (place.averaged - (place.cut >= jump.cut ? 1 : 0));
@@ -49,23 +51,35 @@ void list_stairs(Values x, const Break& jump, std::vector<Stair>& stairs) {
 
 }  // namespace
 
-Path trace(Values x, std::vector<Probe> probes, const std::vector<Break>& breaks) {
+Path trace(Values x, Buffer<Probe> probes, const std::vector<Break>& breaks, int threads) {
   std::vector<Stair> stairs;
   for (const Break& jump : breaks) {
     remove_staircase(jump, probes);
     list_stairs(x, jump, stairs);
   }
-  std::vector<Arc> arcs;
-  std::size_t cut = 0;
-  for (std::size_t piece = 0; piece <= breaks.size(); ++piece) {
-    const std::size_t next = piece < breaks.size() ? breaks[piece].cut : x.size();
-    const std::size_t first = first_probe_after(probes, cut);
-    const std::size_t lead = arcs.size();
-    polish(x, {&probes[first], first_probe_after(probes, next) - first}, arcs);
-    arcs[lead].start = position(x, cut);
-    cut = next;
+  std::vector<std::size_t> pieces{0};
+  for (const Break& here : breaks) pieces.push_back(first_probe_after(probes, here.cut));
+  pieces.push_back(probes.size());
+
+  const SplineBlocks blocks(pieces);
+  std::vector<Buffer<Arc>> parts(blocks.size());
+  blocks.each(threads, [&](std::size_t index, const SplineBlock& block) {
+    const Buffer<Arc> arcs = polish(x, {&probes[block.first], block.last - block.first});
+    const auto at_probe = [&](std::size_t j) {
+      return std::partition_point(arcs.begin(), arcs.end(), [&](const Arc& arc) {
+        return j == block.last || arc.origin < x[probes[j].point];
+      });
+    };
+    parts[index].assign(at_probe(block.keep_first), at_probe(block.keep_last));
+  });
+  probes = Buffer<Probe>();
+
+  Path path{join(std::move(parts), threads), std::move(stairs)};
+  auto next = breaks.begin();
+  for (std::size_t j = 1; next != breaks.end(); ++j) {
+    if (path.arcs[j].opens) path.arcs[j].start = position(x, next++->cut);
   }
-  return {std::move(arcs), std::move(stairs)};
+  return path;
 }
 
 }  // namespace locbayes::tilings
