@@ -1,8 +1,8 @@
 # Fits one peer to the curves on stdin (columns: curve, x, y) and prints the fitted values.
 suppressMessages(library(mgcv))
 peers <- list(
-  "mgcv" = function(x, y) fitted(gam(y ~ s(x, k = 40, bs = "cr"), method = "REML")),
-  "mgcv adaptive" = function(x, y) fitted(bam(y ~ s(x, k = 80, bs = "ad"))),
+  "mgcv" = function(x, y) fitted(bam(y ~ s(x, k = 40, bs = "cr"), discrete = length(x) > 1e4)),
+  "mgcv adaptive" = function(x, y) fitted(bam(y ~ s(x, k = 80, bs = "ad"), discrete = length(x) > 1e4)),
   "smooth.spline" = function(x, y) predict(smooth.spline(x, y, nknots = min(length(x) %/% 2, 2000)), x)$y
 )
 peer <- peers[[commandArgs(TRUE)[1]]]

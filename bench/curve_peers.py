@@ -39,5 +39,7 @@ def in_r(peer: str, curves: Sequence[tuple[Array, Array]]) -> list[Array]:
     for index, (x, y) in enumerate(curves):
         np.savetxt(rows, np.column_stack([np.full(x.size, index), x, y]), "%.12g")
     command = ["Rscript", str(Path(__file__).with_suffix(".R")), peer]
-    done = subprocess.run(command, input=rows.getvalue(), stdout=subprocess.PIPE, text=True, check=True)
+    done = subprocess.run(
+        command, input=rows.getvalue(), stdout=subprocess.PIPE, text=True, check=True
+    )
     return [np.array(line.split(), float) for line in done.stdout.splitlines()]

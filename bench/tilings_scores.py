@@ -50,7 +50,9 @@ def measure(
         x, y, truth = draw(shape, law, n, seed)
         fit = lb.regress(x, y, noise=law)
         low, high = fit.interval()
-        return np.asarray(np.mean([(fit.estimate - truth) ** 2, (low <= truth) & (truth <= high)], 1))
+        return np.asarray(
+            np.mean([(fit.estimate - truth) ** 2, (low <= truth) & (truth <= high)], 1)
+        )
 
     table = np.mean([[once(shape, seed) for shape in signals.values()] for seed in range(seeds)], 0)
     return table[:, 0], table[:, 1]

@@ -68,7 +68,10 @@ def laws() -> None:
     print_row("n", *(f"{law}: times the Gaussian's time (all six together)" for law in LAWS[1:]))
     for n in (10**3, 10**5, 10**6):
         times = np.array(
-            [best_seconds(*(tilings(s, law, n) for law in LAWS), rounds=3) for s in problems.SIGNALS]
+            [
+                best_seconds(*(tilings(s, law, n) for law in LAWS), rounds=3)
+                for s in problems.SIGNALS
+            ]
         )
         gaussian, *others = times.T
         print_row(n, *(f"{span(t / gaussian, 2)} ({t.sum() / gaussian.sum():.1f})" for t in others))

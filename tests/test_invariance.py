@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 import locbayes as lb
 from laws import ADDITIVE, LAWS, curve
 
-METHODS = [lb.Tilings(), lb.Lepski(0), lb.Lepski(1), lb.Lepski(2), lb.Window(0.3, 3), lb.Minimax(2, 100)]
+METHODS = [
+    lb.Tilings(),
+    lb.Lepski(0),
+    lb.Lepski(1),
+    lb.Lepski(2),
+    lb.Window(0.3, 3),
+    lb.Minimax(2, 100),
+]
 pairs = pytest.mark.parametrize(("law", "method"), [(a, b) for a in LAWS for b in METHODS], ids=str)
 
 

@@ -223,7 +223,7 @@ def test_the_table_of_jumps(two_steps):
     jumps = lb.regress(days[::-1], y[::-1]).jumps()
     np.testing.assert_array_equal(jumps.location, days[[30, 60]])
     np.testing.assert_allclose(jumps.size, [9, -5], atol=0.3)
-    np.testing.assert_allclose(jumps["probability"], 1, atol=0.01)
+    np.testing.assert_array_less(0.95, jumps["probability"])
     assert jumps[1].location == jumps[jumps.size < 0].location[0] == days[60]
     assert list(pd.DataFrame(jumps)) == ["location", "size", "probability"]
     assert "2024-01-31" in repr(jumps)

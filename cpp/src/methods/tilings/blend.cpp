@@ -125,7 +125,7 @@ class Rival {
   double share() const {
     constexpr double kUsualShare = 0.4;
     constexpr double kSteadiness = 10;
-    const double gain = sums_.gain + 2 * (0.6 * path_freedom_ - sums_.freedom);
+    const double gain = sums_.gain + 2 * (path_freedom_ * 2 / 3 - sums_.freedom);
     return std::min(kUsualShare + gain / (2 * (sums_.distance + kSteadiness)), 1.0);
   }
 
@@ -155,8 +155,9 @@ class Rival {
     return j + 1 == arcs_.size() || arcs_[j + 1].opens ? 0 : arcs_[j + 1].origin - arcs_[j].origin;
   }
 
-  // With the bandwidth b, the penalty is density · ∫ b⁴ f''² + 4 b⁶ f'''².
+  // With the bandwidth b, the penalty is density · ∫ b⁴ f''² + kThird b⁶ f'''².
   Sums solve(const SplineBlock& block, double density, double bandwidth) {
+    constexpr double kThird = 10;
     const double square = bandwidth * bandwidth;
     const double penalty = density * square * square;
     Buffer<Node> nodes(block.last - block.first);
@@ -168,7 +169,7 @@ class Rival {
                                 told > 0 ? told : 0.3 / arcs_[j].variance,
                                 0,
                                 penalty * ((j > 0 ? after(j - 1) : 0) + after(j)) / 2,
-                                after(j) > 0 ? 1 / (4 * penalty * square * after(j)) : 0};
+                                after(j) > 0 ? 1 / (kThird * penalty * square * after(j)) : 0};
     }
     Buffer<Jet> jets(nodes.size());
     Buffer<double> variance(nodes.size());
@@ -182,7 +183,7 @@ class Rival {
       const double apart = f[0] - arcs_[j].f[0];
       sums.add({precision * variance_[j],
                 nodes[j - block.first].stiffness * f[2] * f[2] +
-                    4 * penalty * square * after(j) * f[3] * f[3],
+                    kThird * penalty * square * after(j) * f[3] * f[3],
                 precision * apart * (2 * offset - apart), precision * apart * apart});
     }
     return sums;

@@ -29,7 +29,6 @@ struct Scoring {
 };
 
 // Adds a cell to the tile in each lane, and fits it. Each loop is short enough for the registers.
-// A polynomial must leave a point to spare, or it would swing through any outlier.
 LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const double* starts,
                               const double* ends, const Scoring& scoring, double* tiles, Row& row) {
   LOCBAYES_INDEPENDENT
@@ -51,7 +50,7 @@ LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const dou
       row.inverse_norm[k][lane] = fit.inverse_norm[k];
       row.coefficient[k][lane] = fit.coefficient[k];
       squares[k][lane] = fit.squares[k];
-      const double spare_points = k == 0 ? 1 : ends[lane] - starts[lane] - (k + 1);
+      const double spare_points = ends[lane] - starts[lane] - (fewest_points(k) - 1);
       row.share[k][lane] = (1 - simd::step(simd::min(fit.inverse_norm[k], spare_points))) * kNever -
                            scoring.factor * fit.squares[k] - scoring.degree_price[k];
       most[lane] = simd::max(most[lane], row.share[k][lane]);

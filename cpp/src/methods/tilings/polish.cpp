@@ -9,7 +9,7 @@ namespace {
 constexpr int kRounds = 3;
 constexpr std::size_t kRadius = 12;  // nodes, about half a tile
 // A derivative is taken for white noise, as strong as its integrated square over this many nodes.
-constexpr double kStrength = 45;
+constexpr double kStrength = 32;
 constexpr double kGap = 4.0173;   // an interval this many times the usual one is a gap
 constexpr double kLeeway = 0.25;  // in a gap, as a share of the curve's range
 

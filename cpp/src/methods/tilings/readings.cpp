@@ -11,11 +11,11 @@ namespace {
 
 // -ln U is exponential. Its long tail would pass for spikes in a Gaussian fit, so that fit sees
 // readings that reach no further than this below their neighbours. The cut noise has about this
-// mean and variance.
+// mean. Its variance is 0.5, but it is skewed, so it is taken for more.
 constexpr double kDeepest = 1.8;
 constexpr int kNeighbours = 4;
 constexpr double kCutMean = 0.88;
-constexpr double kCutVariance = 0.5;
+constexpr double kCutVariance = 0.75;
 
 LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double lowest,
                                     double* out) {

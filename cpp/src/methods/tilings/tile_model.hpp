@@ -14,6 +14,10 @@ namespace locbayes::tilings {
 /// A tile whose probability is below this is left out of the average.
 constexpr double kNegligible = 1e-3;
 
+/// Above a parabola a polynomial must leave a point to spare, or it would swing through any
+/// outlier.
+LOCBAYES_INLINE int fewest_points(int degree) { return degree <= 2 ? degree + 1 : degree + 2; }
+
 /// The log weight of a tile of degree b is ln evidence / temperature - tile - degree[b], plus the
 /// log of the local rate of cuts. The evidence measures each coefficient in its own standard
 /// errors.
