@@ -5,13 +5,15 @@ from __future__ import annotations
 import io
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pywt
-from problems import Array
 from whittaker_eilers import WhittakerSmoother
+
+from problems import Array
 
 R_PEERS = ("mgcv", "mgcv adaptive", "smooth.spline")
 
@@ -28,6 +30,13 @@ def wavelets(y: Array, wavelet: str = "haar") -> Array:
 def whittaker(y: Array) -> Array:
     best = WhittakerSmoother(1.0, 2, y.size).smooth_optimal(y.tolist()).get_optimal()
     return np.asarray(best.get_smoothed())
+
+
+PYTHON_PEERS: dict[str, Callable[[Array], Array]] = {
+    "TI Haar": wavelets,
+    "TI sym8": partial(wavelets, wavelet="sym8"),
+    "Whittaker": whittaker,
+}
 
 
 def has_r() -> bool:

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import curve_peers
 import numpy as np
-import problems
 from matplotlib.figure import Figure
 
+import curve_peers
 import locbayes as lb
+import problems
 
 ROOT = Path(__file__).parents[1]
 CASES = (("blocks", "gaussian"), ("doppler", "uniform"), ("heavisine", "multiplicative_uniform"))

@@ -9,15 +9,14 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass, field
-from functools import partial
+
+import numpy as np
 
 import curve_peers
-import numpy as np
+import locbayes as lb
 import problems
 from problems import Array
 from tilings_scores import LAWS, Signals, draw, print_row, score
-
-import locbayes as lb
 
 # None of these had a part in choosing the method's constants.
 OTHER_SIGNALS: Signals = {
@@ -61,11 +60,7 @@ def compare(law: str, setting: Setting) -> dict[str, Array]:
 
     if law == "multiplicative_uniform":
         curves = [(x, 2 * y) for x, y in curves]
-    for name, peer in {
-        "TI Haar": curve_peers.wavelets,
-        "TI sym8": partial(curve_peers.wavelets, wavelet="sym8"),
-        "Whittaker": curve_peers.whittaker,
-    }.items():
+    for name, peer in curve_peers.PYTHON_PEERS.items():
         fits[name] = [peer(y) for _, y in curves]
     for name in curve_peers.R_PEERS if curve_peers.has_r() else ():
         fits[name] = curve_peers.in_r(name, curves)

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
-import problems
-from lepski_scores import score as geometric_mean
 from numpy.typing import ArrayLike
-from problems import Array
 
 import locbayes as lb
+import problems
+from lepski_scores import score as geometric_mean
+from problems import Array
 
 DATA = Path(__file__).parent / "data"
 LAWS = ("gaussian", "uniform", "multiplicative_uniform")
@@ -50,9 +50,8 @@ def measure(
         x, y, truth = draw(shape, law, n, seed)
         fit = lb.regress(x, y, noise=law)
         low, high = fit.interval()
-        return np.asarray(
-            np.mean([(fit.estimate - truth) ** 2, (low <= truth) & (truth <= high)], 1)
-        )
+        covered = (low <= truth) & (truth <= high)
+        return np.array([np.mean((fit.estimate - truth) ** 2), covered.mean()])
 
     table = np.mean([[once(shape, seed) for shape in signals.values()] for seed in range(seeds)], 0)
     return table[:, 0], table[:, 1]

@@ -11,14 +11,14 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-import curve_peers
 import numpy as np
+
+import curve_peers
+import locbayes as lb
 import problems
 from problems import Array
 from tilings_scores import LAWS, print_row
 from timing import best_seconds
-
-import locbayes as lb
 
 # Curves whose detail grows with their length, as in a long record
 DETAILED: dict[str, Callable[[Array], Array]] = {

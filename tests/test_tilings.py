@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from laws import ADDITIVE, LAWS, curve, draw, known
-from test_invariance import assert_same, positions, readings
 
 import locbayes as lb
+from laws import ADDITIVE, LAWS, curve, draw, known
+from test_invariance import assert_same, positions, readings
 
 DATA = Path(__file__).parents[1] / "examples" / "data"
 SHAPES = {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 import tilings_scores as scores
 from laws import ADDITIVE, LAWS
 
