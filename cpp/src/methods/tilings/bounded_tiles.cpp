@@ -65,6 +65,7 @@ class BoundedFits final : public TileFits {
         best_cover_(cells.size(), kNever) {
     BoundedSolver solver(setting.scale, setting.slope);
     std::vector<Growth> tiles;
+    tiles.reserve(cells.size());
     for (std::size_t cell = 0; cell < cells.size(); ++cell) {
       tiles.push_back({cells[cell], sites_.run_length[cell]});
     }

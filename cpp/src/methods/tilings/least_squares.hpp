@@ -51,7 +51,7 @@ struct LeastSquares {
         y[k + 1][l] = k == 0 ? moments.y[l] : next(k - 1, y[k], y[k - 1], l);
       }
       const double norm = x[k + 1][k];
-      const double margin = norm - kLeastPivot * moments.x[2 * k] - 1e-200;
+      const double margin = norm - kLeastPivot * moments.x[k + k] - 1e-200;
       inverse_norm[k] = simd::step(simd::min(margin, previous_inverse)) / simd::max(norm, 1e-200);
       coefficient[k] = y[k + 1][0] * inverse_norm[k];
       left -= coefficient[k] * y[k + 1][0];

@@ -116,9 +116,10 @@ class Polisher {
     const double start = x[left.point];
     const double gap = x[right.point] - start;
     std::vector<double> shares;
-    for (double share = std::max(spacing / gap, 1e-9); share < 0.4471;
-         share += std::min(share, 0.125)) {
-      shares.push_back(share);
+    double next = std::max(spacing / gap, 1e-9);
+    while (next < 0.4471) {
+      shares.push_back(next);
+      next += std::min(next, 0.125);
     }
     shares.push_back(0.5);
     for (std::size_t k = shares.size() - 1; k-- > 0;) shares.push_back(1 - shares[k]);

@@ -90,7 +90,7 @@ Readings::Readings(const Sample& sample, const Law& law, int threads)
       take_logarithms(law.lowest_reading(), threads);
       break;
   }
-  if (limits) add_rates();
+  if (!limits.sides.empty()) add_rates();
   if (!ties_.empty()) merge_ties();
 }
 
@@ -131,7 +131,7 @@ void Readings::add_side(double sign, Values y, bool gives) {
     side.give = give;
   }
   if (!ties_.empty()) {
-    const auto room = [&](std::size_t i) { return side.give_at(i) * limits->scale - sign * y[i]; };
+    const auto room = [&](std::size_t i) { return side.give_at(i) * limits.scale - sign * y[i]; };
     Buffer<double> tightest_y(ties_.size() - 1);
     Buffer<double> tightest_give(ties_.size() - 1);
     for (std::size_t tie = 0; tie + 1 < ties_.size(); ++tie) {
@@ -145,18 +145,18 @@ void Readings::add_side(double sign, Values y, bool gives) {
     side.y = owned_.emplace_back(std::move(tightest_y));
     side.give = owned_.emplace_back(std::move(tightest_give));
   }
-  limits->sides.push_back(side);
+  limits.sides.push_back(side);
 }
 
 void Readings::add_rates() {
-  limits->rate = weight_;
+  limits.rate = weight_;
   if (!weighted_ && ties_.empty()) return;
   Buffer<double>& rate = owned_.emplace_back();
   for (std::size_t i = 0; i < x_.size(); ++i) {
     if (i == 0 || x_[i] > x_[i - 1]) rate.push_back(0.0);
     rate.back() += std::sqrt(weight_[i]);
   }
-  limits->rate = rate;
+  limits.rate = rate;
 }
 
 void Readings::merge_ties() {

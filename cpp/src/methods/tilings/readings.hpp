@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "data/sample.hpp"
 #include "methods/tilings/gaussian_tiles.hpp"
@@ -29,8 +29,8 @@ class Readings {
   bool logarithmic = false;
   /// The noise, taken for Gaussian.
   GaussianScale gaussian{};
-  /// The noise as it is, if it has a sharp edge.
-  std::optional<Limits> limits;
+  /// The noise as it is, if it has a sharp edge. Otherwise there are no sides.
+  Limits limits{};
 
  private:
   void find_ties(bool known);

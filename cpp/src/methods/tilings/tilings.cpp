@@ -31,8 +31,8 @@ std::unique_ptr<Curve> fit_curve(const Tilings& method, const Sample& sample, La
 
   if (gaussian.noiseless()) {
     // Nothing can improve on the fit.
-  } else if (readings.limits) {
-    Limits limits = *readings.limits;
+  } else if (!readings.limits.sides.empty()) {
+    Limits limits = readings.limits;
     // Over three standard errors too wide
     if (!limits.scale_given) limits.scale = size * (1 + 1.5 / std::sqrt(sample.size()));
     BoundedTiles bounded(series, std::move(limits), tiled.path, gaussian.variance(), threads);
