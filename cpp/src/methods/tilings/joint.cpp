@@ -33,12 +33,14 @@ Joint judge_joint(const std::vector<TileEnd>& before, const std::vector<TileEnd>
   const double given_cut = 1 / std::min(total(before), total(after));
   for (const TileEnd& left : before) {
     for (const TileEnd& right : after) {
+      constexpr double kNegligiblePair = 5e-5;
+      const double both = left.probability * right.probability * given_cut;
+      if (both < kNegligiblePair) continue;
       const double rise = right.value - left.value;
       // A tenth of the change from one point to the next is too little to see.
       const double unseen = (std::abs(left.slope) + std::abs(right.slope)) * gap / 20;
       const double apart = real(std::abs(rise) - unseen, left, right, doubt);
       if (apart == 0) continue;
-      const double both = left.probability * right.probability * given_cut;
       joint.apart += both * apart;
       // Unless a tile is several gaps wide, a jump cannot be told from a slope.
       if (std::max(left.width, right.width) < 4.9 * gap) continue;

@@ -29,7 +29,7 @@ Prices fit_prices(const Plan& plan, int max_degree, const Tally& tally) {
 
 // With many tiles, the cuts are spaced more widely. That halves the time, and adds 2% to the error.
 double coarsening(const Plan& plan, const Tally& tally) {
-  constexpr double kManyTiles = 30;
+  constexpr double kManyTiles = 15;
   constexpr double kWidestShare = 0.28;
   return std::max(
       std::min(std::pow(tally.tiles / kManyTiles, 0.25), kWidestShare / plan.early_share), 1.0);
