@@ -146,10 +146,10 @@ CountPrior CountLikelihood::fit() const {
     const double spread = spread_at(node.place);
     const double error = 1 / std::sqrt(information(prior_at(level, spread)));
     // Each row helped to fit the prior that it is then judged by, and so favours a narrow one. The
-    // factor error² gives back two degrees of freedom.
+    // factor error³ gives back three degrees of freedom.
     for (const double side : {-error, error}) {
       prior.plausible.push_back(prior_at(level + side, spread));
-      total += prior.plausible.back().weight = node.weight * error * error;
+      total += prior.plausible.back().weight = node.weight * error * error * error;
     }
   }
   for (PseudoCounts& law : prior.plausible) law.weight /= total;
