@@ -12,6 +12,7 @@ year, flow = np.loadtxt(data, delimiter=",", skiprows=1, unpack=True)
 
 fit = lb.regress(year, flow)
 print(fit)
+print(fit.jumps())
 for when in (1880, 1920, 1960):
     low, high = fit.interval(when)
     print(f"Level in {when}: {fit.predict(when):.0f}, with 95% interval {low:.0f} to {high:.0f}")

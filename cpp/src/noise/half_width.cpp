@@ -45,7 +45,7 @@ double estimate_half_width(const Sample& sample) {
   double best = kInfinity;
   for (Index length = kSmallestBlock; length <= std::min(rows, kLargestBlock); length *= 2) {
     const Index blocks = rows / length;
-    const Index used = std::min({blocks, kMostBlocks, 8 * kLargestBlock / length});
+    const Index used = std::min({blocks, kMostBlocks, 2 * kLargestBlock / length});
     const auto edge = [&](Index block) {
       const auto row = static_cast<Index>(std::int64_t{rows} * block / blocks);
       return row == 0 ? 0 : sample.end_of_tie(row - 1);

@@ -122,8 +122,13 @@ class CeilingPosterior : public FibredPosterior {
     std::fill_n(density, count, 0.0);
     for (const DesignRule::Group& group : design_.groups()) {
       if (model_.size == 1) break;
+      const double weight = -group.weight / model_.m;
+      if (group.last == group.first + 1 &&
+          cloud_.add_log_near_one(factors_.normal(group.first), -1, weight, density)) {
+        continue;
+      }
       cloud_.excess_product(factors_, group.first, group.last, scratch_);
-      add_logs(count, -group.weight / model_.m, scratch_.data(), density);
+      add_logs(count, weight, scratch_.data(), density);
     }
     cloud_.greatest_excess(floors_, inverse_start_);
     for (double& value : inverse_start_) value = -value;

@@ -9,45 +9,6 @@
 namespace locbayes {
 namespace {
 
-// Korobov's lattices: coordinate j of node k is k generator^j mod count. Each generator is the odd
-// one below 6000 with the least P₂ criterion, at weight 0.3 a coordinate.
-struct Korobov {
-  int count, generator;
-};
-// By dimension and grade. Beyond one node, all counts are multiples of kBlock.
-constexpr Korobov kLattices[kMaxCoefficients + 1][3] = {{{1, 1}, {1, 1}, {1, 1}},
-                                                        {{32, 1}, {128, 1}, {2048, 1}},
-                                                        {{64, 19}, {768, 335}, {8192, 3457}},
-                                                        {{256, 55}, {2048, 495}, {16384, 3409}},
-                                                        {{512, 115}, {4096, 1453}, {32768, 1475}},
-                                                        {{1024, 67}, {8192, 1049}, {32768, 1103}},
-                                                        {{2048, 363}, {8192, 3385}, {32768, 5915}}};
-constexpr int kBlock = 32;
-
-Buffer<double> make_lattice(int dimensions, Korobov korobov) {
-  const int count = korobov.count;
-  // Heavy tails guard against a poor guess, but in many dimensions they waste most nodes.
-  const double spread = dimensions <= 1 ? 1.5 : 1.25;
-  Buffer<double> lattice(static_cast<std::size_t>(dimensions + 1) * count, 1);
-  double* volume = &lattice[static_cast<std::size_t>(dimensions) * count];
-  for (int j = 0, step = 1; j < dimensions; ++j, step = step * korobov.generator % count) {
-    for (int k = 0; k < count; ++k) {
-      // v = spread s / √(1 - s²), Student's law with 2 degrees of freedom, for s in (-1, 1)
-      const double s = (2.0 * (k * step % count) + 1) / count - 1;
-      const double stretch = 1 / std::sqrt(1 - s * s);
-      lattice[static_cast<std::size_t>(j) * count + k] = spread * s * stretch;
-      volume[k] *= stretch * stretch * stretch;
-    }
-  }
-  return lattice;
-}
-
-template <int kDimensions, int kGrade>
-const double* lattice() {
-  static const Buffer<double> nodes = make_lattice(kDimensions, kLattices[kDimensions][kGrade]);
-  return nodes.data();
-}
-
 // An affine function of a node's coordinates v: plane[0] + Σ plane[j + 1] v_j.
 template <int kDimensions>
 struct Plane {
@@ -90,7 +51,7 @@ template <int kDimensions, bool kProduct>
 LOCBAYES_VECTORISED void fold_nodes(const double* nodes, int count, const Coefficients& origin,
                                     const CoefficientMatrix& axes, const HalfSpaces& constraints,
                                     int first, int last, double* values) {
-  constexpr int kWidth = kDimensions == 0 ? 1 : kBlock;
+  constexpr int kWidth = kDimensions == 0 ? 1 : Lattice::kBlock;
   constexpr int kBatch = 64;
   for (int k = 0; k < count; ++k) values[k] = kProduct ? 1 : -kInfinity;
   for (; first < last; first += kBatch) {
@@ -115,6 +76,21 @@ LOCBAYES_VECTORISED void fold_nodes(const double* nodes, int count, const Coeffi
       for (int k = 0; k < kWidth; ++k) values[start + k] = folded[k];
     }
   }
+}
+
+// ln (1 + z), to within z⁹/9
+LOCBAYES_INLINE double log_near_one(double z) {
+  const double z2 = z * z;
+  const double low = (1 - z * (1.0 / 2)) + z2 * (1.0 / 3 - z * (1.0 / 4));
+  const double high = (1.0 / 5 - z * (1.0 / 6)) + z2 * (1.0 / 7 - z * (1.0 / 8));
+  return z * (low + z2 * z2 * high);
+}
+
+template <int kDimensions>
+LOCBAYES_VECTORISED void add_series(const double* nodes, int count, Plane<kDimensions> plane,
+                                    double weight, double* sums) {
+#pragma omp simd
+  for (int k = 0; k < count; ++k) sums[k] += weight * log_near_one(plane.at(nodes, count, k) - 1);
 }
 
 // Turns densities into shares, and returns the effective number of nodes, or 0 with no mass.
@@ -184,15 +160,26 @@ void Cloud::excess_product(const HalfSpaces& constraints, int first, int last,
   fold<true>(constraints, first, last, values);
 }
 
+bool Cloud::add_log_near_one(const Coefficients& functional, double scale, double weight,
+                             double* sums) const {
+  return with_constant<0, kMaxCoefficients>(dimensions_, [&](auto known) {
+    const auto plane = plane_of<known()>(functional, scale, 0, origin_, axes_);
+    // The most that it departs from 1 within 4 sd, and at the furthest node.
+    double slope = 0;
+    for (int j = 1; j <= known(); ++j) slope += std::abs(plane.terms[j]);
+    const double offset = std::abs(plane.terms[0] - 1);
+    if (offset + 4 * slope > 0.15 || offset - lattice_[0] * slope > 0.6) return false;
+    add_series<known()>(lattice_, count_, plane, weight, sums);
+    return true;
+  });
+}
+
 void Cloud::choose_lattice(Grade grade) {
   grade_ = grade;
-  count_ = kLattices[dimensions_][static_cast<int>(grade)].count;
+  const Lattice lattice = Lattice::of(dimensions_, grade);
+  count_ = lattice.count;
+  lattice_ = lattice.nodes;
   mass_.resize(count_);
-  lattice_ = with_constant<0, kMaxCoefficients>(dimensions_, [&](auto dimensions) {
-    return with_constant<0, 2>(static_cast<int>(grade), [&](auto known_grade) {
-      return lattice<decltype(dimensions)::value, known_grade()>();
-    });
-  });
 }
 
 bool Cloud::take_moments() {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "locbayes/span.hpp"
+#include "posterior/lattice.hpp"
 #include "support/buffer.hpp"
 #include "support/linear_program.hpp"
 #include "support/polynomial.hpp"
@@ -14,7 +15,7 @@ namespace locbayes {
 /// lattice with heavy tails. With no axes there is one node. Nothing here is random.
 class Cloud {
  public:
-  enum class Grade { kPilot, kStandard, kFine };
+  using Grade = Lattice::Grade;
 
   /// A first guess at the density's centre and at its sd along `dimensions` axes.
   void start(int size, int dimensions, const Coefficients& origin, const CoefficientMatrix& axes);
@@ -59,6 +60,10 @@ class Cloud {
   /// The product of the excesses [first, last) at each node, or 0 if one is not positive.
   void excess_product(const HalfSpaces& constraints, int first, int last,
                       Buffer<double>& values) const;
+  /// Adds weight ln (scale functional · node) to each sum, if all are so near 1 that a short series
+  /// will do. Tells whether it did.
+  bool add_log_near_one(const Coefficients& functional, double scale, double weight,
+                        double* sums) const;
 
  private:
   template <class Weigh>
@@ -83,7 +88,6 @@ class Cloud {
   Grade grade_ = Grade::kPilot;
   int rounds_ = 0;
   int count_ = 0;
-  // `count_` values for each coordinate in turn, and then the volume that each node stands for.
   const double* lattice_ = nullptr;
   Buffer<double> mass_;
   double effective_ = 0;
