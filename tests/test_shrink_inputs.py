@@ -89,6 +89,11 @@ def test_finite_input_gives_ordered_finite_output(rows, prior, toward):
     assert ((low <= estimate) & (estimate <= high)).all()
 
 
+def test_a_precise_row_at_the_very_end_of_a_uniform_component_stays_put():
+    x = [0, 0, 0, 69211652.0, 190413350.5]
+    assert_allclose(lb.shrink(x, [1, 1, 1, 1, 1e-9], prior="unimodal").estimate, x, atol=1e-5)
+
+
 def test_threads_do_not_matter():
     x, se, _, _ = problems.means("heavy", 10_000, equal=False)
     one, three = (lb.shrink(x, se, threads=threads) for threads in (1, 3))

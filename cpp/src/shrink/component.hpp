@@ -61,7 +61,7 @@ LOCBAYES_INLINE Update update_uniform(double middle, double half_width, double x
   const double toward_middle = middle < x ? -se : se;
   const double m = std::abs(middle - x) * per_se;
   const double h = half_width * per_se;
-  const double a = m - h;
+  const double a = (std::abs(middle - x) - half_width) * per_se;
   const double b = m + h;
   const double outside = simd::max(a, 0.0);
 
