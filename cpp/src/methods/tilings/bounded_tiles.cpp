@@ -246,7 +246,7 @@ std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Prices
   return std::make_unique<BoundedFits>(Sites(series_, limits_, pilot_, stretch), stretch,
                                        cell_moments(series_, stretch.cuts, threads),
                                        Setting{prices, limits_.scale, limits_.slope, variance_,
-                                               !limits_.scale_given && !last_round});
+                                               limits_.scale_is_open() && !last_round});
 }
 
 // Too wide a scale costs little, and too narrow a one shatters the tiles. So the scale comes down
@@ -255,13 +255,18 @@ bool BoundedTiles::rescale(const Tally& tally) {
   constexpr double kDamping = 0.85;
   constexpr double kErrorsShort = 2;
   constexpr double kLargestChange = 0.3;
-  if (limits_.scale_given) return false;
+  if (!limits_.scale_is_open()) return false;
   const double error = 1 / std::sqrt(tally.scale.weight);
   const double estimate = tally.scale.value / tally.scale.weight;
-  const double change =
-      std::max(estimate, kDamping * estimate) + std::min(kErrorsShort * error, kLargestChange / 2);
-  limits_.scale *= 1 + std::clamp(change, -kLargestChange, kLargestChange);
-  return std::abs(change) > 5 * error;
+  const double step = std::max(estimate, kDamping * estimate);
+  const double margin = std::min(kErrorsShort * error, kLargestChange / 2);
+  const double before = limits_.scale;
+  const double fitted = before * (1 + std::clamp(step + margin, -kLargestChange, kLargestChange));
+  const bool least_will_do =
+      limits_.least_scale > 0 && before * (1 + step - margin) <= limits_.least_scale;
+  limits_.scale = least_will_do ? limits_.least_scale
+                                : std::clamp(fitted, limits_.least_scale, limits_.most_scale);
+  return limits_.scale != before && std::abs(step + margin) > 5 * error;
 }
 
 void BoundedTiles::follow(const Path& pilot, int threads) {

@@ -231,10 +231,11 @@ std::unique_ptr<TileFits> GaussianTiles::fit(const Stretch& stretch, const Price
 // Each cut has also used a degree of freedom.
 bool GaussianTiles::rescale(const Tally& tally) {
   const double freedom = scale_.readings - tally.terms - (tally.tiles - 1);
-  if (scale_.given || freedom < 0.5) return false;
-  const double before = scale_.variance;
-  scale_.variance =
+  if (freedom < 0.5) return false;
+  residual_variance_ =
       std::max((tally.scale.value + scale_.tied_squares) / freedom, scale_.least_variance);
+  if (scale_.given) return false;
+  const double before = std::exchange(scale_.variance, residual_variance_);
   return std::abs(scale_.variance / before - 1) > 0.1;
 }
 

@@ -16,7 +16,7 @@ struct GaussianScale {
 class GaussianTiles final : public TileModel {
  public:
   GaussianTiles(const Series& series, const GaussianScale& scale)
-      : series_(series), scale_(scale) {}
+      : series_(series), scale_(scale), residual_variance_(scale.variance) {}
 
   Plan plan() const override;
   Information information() const override;
@@ -26,10 +26,13 @@ class GaussianTiles final : public TileModel {
 
   bool noiseless() const { return !scale_.given && scale_.variance <= 4 * scale_.least_variance; }
   double variance() const { return scale_.variance; }
+  /// What the fit leaves, whether or not the variance is given.
+  double residual_variance() const { return residual_variance_; }
 
  private:
   Series series_;
   GaussianScale scale_;
+  double residual_variance_;
 };
 
 }  // namespace locbayes::tilings

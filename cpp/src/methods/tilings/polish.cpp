@@ -142,10 +142,11 @@ class Polisher {
     return (interval(j - (j > 0 ? 1 : 0)) + interval(j) + interval(j + 1)) / 3;
   }
 
-  // The slack at which the spline smooths over about one interval.
+  // The slack at which the spline smooths over about one interval. In a gap it goes by the points
+  // at the edges, or the loose hold on the chord would bend a curve that they determine.
   double natural_slack(std::size_t j) const {
     const double square = spacing(j) * spacing(j);
-    return 1 / (nodes_[j].precision * square * square * spacing(j) * interval(j) + 1e-280);
+    return 1 / (source_[j]->precision * square * square * spacing(j) * interval(j) + 1e-280);
   }
 
   void follow_derivatives(Blur& blur) {
@@ -164,7 +165,7 @@ class Polisher {
       Node& node = nodes_[j];
       const double h = interval(j);
       const double square = spacing(j) * spacing(j);
-      const double most = kMost * node.precision * square;
+      const double most = kMost * source_[j]->precision * square;
       node.tension = std::min(h / (kStrength * energy[0][j] + 1e-280), most);
       node.stiffness = std::min(h / (kStrength * energy[1][j] + 1e-280), most * square);
       node.slack = kStrength * energy[2][j] / h;

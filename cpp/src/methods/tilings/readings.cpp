@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "support/parallel.hpp"
 
@@ -17,10 +18,36 @@ constexpr int kNeighbours = 4;
 constexpr double kCutMean = 0.88;
 constexpr double kCutVariance = 0.75;
 
+// A given half-width that is even slightly too small would shatter the tiles, so it may be widened
+// by up to this factor. What is left beyond that is taken for detail, as the caller asked.
+constexpr double kMostWidening = 1.5;
+
 LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double lowest,
                                     double* out) {
 #pragma omp simd
   for (std::size_t i = 0; i < count; ++i) out[i] = simd::log(simd::max(y[i], lowest));
+}
+
+// A few zeros in a row are evidence of a ceiling near 0, unless zeros are common enough among the
+// other readings to make such a run by chance. Then they are read as half their higher neighbour.
+void raise_stray_zeros(Values y, Span<double> logarithm) {
+  constexpr double kLeastChance = 0.01;
+  std::vector<std::pair<std::size_t, std::size_t>> runs;
+  double positive = y.size();
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (y[i] > 0) continue;
+    if (i == 0 || y[i - 1] > 0) runs.emplace_back(i, i);
+    ++runs.back().second;
+    positive -= 1;
+  }
+  if (positive == 0) return;
+  const double rate = runs.size() / (positive + 1);
+  for (const auto& [first, last] : runs) {
+    if (positive * std::pow(rate, last - first) < kLeastChance) continue;
+    const double level = std::max(logarithm[first > 0 ? first - 1 : last],
+                                  logarithm[last < y.size() ? last : first - 1]);
+    std::fill_n(&logarithm[first], last - first, level - kLog2);
+  }
 }
 
 // A reading is raised only if it has higher neighbours on both sides, so that peaks stay narrow.
@@ -79,15 +106,15 @@ Readings::Readings(const Sample& sample, const Law& law, int threads)
     case Likelihood::kBand:
       size_per_sd = std::sqrt(3.0);
       gaussian.variance /= 3;
-      limits = Limits{{}, {}, 0, size, given};
+      limits = Limits{{}, {}, 0, size, given ? size : 0, given ? kMostWidening * size : kInfinity};
       add_side(1, y_, true);
       add_side(-1, y_, true);
       break;
     case Likelihood::kCeiling:
       gaussian.variance = kCutVariance;
       gaussian.given = true;
-      limits = Limits{{}, {}, 1, 1, true};
-      take_logarithms(law.lowest_reading(), threads);
+      limits = Limits{{}, {}, 1, 1, 1, 1};
+      take_logarithms(sample, law.lowest_reading(), threads);
       break;
   }
   if (!limits.sides.empty()) add_rates();
@@ -95,13 +122,14 @@ Readings::Readings(const Sample& sample, const Law& law, int threads)
 }
 
 // With g = ln f, the likelihood 1/f on f ≥ y is exp(-g) on g ≥ ln y.
-void Readings::take_logarithms(double lowest, int threads) {
+void Readings::take_logarithms(const Sample& sample, double lowest, int threads) {
   logarithmic = true;
   const Span<double> exact = owned_.emplace_back(y_.size());
   const Span<double> cut = owned_.emplace_back(y_.size());
   in_chunks(y_.size(), threads, [&](std::size_t first, std::size_t last) {
     logarithms(&y_[first], last - first, lowest, &exact[first]);
   });
+  if (sample.lowest_y == 0) raise_stray_zeros(y_, exact);
   in_chunks(y_.size(), threads,
             [&](std::size_t first, std::size_t last) { cut_tail(exact, first, last, cut.data()); });
   add_side(1, exact, false);

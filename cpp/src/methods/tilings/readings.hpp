@@ -34,7 +34,7 @@ class Readings {
 
  private:
   void find_ties(bool known);
-  void take_logarithms(double lowest, int threads);
+  void take_logarithms(const Sample& sample, double lowest, int threads);
   void add_side(double sign, Values y, bool gives);
   void add_rates();
   void merge_ties();

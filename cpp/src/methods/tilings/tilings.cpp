@@ -27,14 +27,14 @@ std::unique_ptr<Curve> fit_curve(const Tilings& method, const Sample& sample, La
   GaussianTiles gaussian(series, readings.gaussian);
   Cuts cuts = first_cuts(series, gaussian.variance(), max_degree, threads);
   Tiled tiled = average_tilings(series, gaussian, std::move(cuts), max_degree, threads);
-  double size = std::sqrt(gaussian.variance()) * readings.size_per_sd;
+  double size = std::sqrt(gaussian.residual_variance()) * readings.size_per_sd;
 
   if (gaussian.noiseless()) {
     // Nothing can improve on the fit.
   } else if (!readings.limits.sides.empty()) {
     Limits limits = readings.limits;
     // Over three standard errors too wide
-    if (!limits.scale_given) limits.scale = size * (1 + 1.5 / std::sqrt(sample.size()));
+    limits.start_at(size * (1 + 1.5 / std::sqrt(sample.size())));
     BoundedTiles bounded(series, std::move(limits), tiled.path, gaussian.variance(), threads);
     cuts = refine_cuts(tiled.cuts, tiled.probability, bounded.plan().early_share);
     tiled = average_tilings(series, bounded, std::move(cuts), max_degree, threads);
