@@ -29,7 +29,7 @@ LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double l
 }
 
 // A few zeros in a row are evidence of a ceiling near 0, unless zeros are common enough among the
-// other readings to make such a run by chance. Then they are read as half their higher neighbour.
+// other readings to make such a run by chance. Then they are read as typical of their lower side.
 void raise_stray_zeros(Values y, Span<double> logarithm) {
   constexpr double kLeastChance = 0.01;
   std::vector<std::pair<std::size_t, std::size_t>> runs;
@@ -42,11 +42,15 @@ void raise_stray_zeros(Values y, Span<double> logarithm) {
   }
   if (positive == 0) return;
   const double rate = runs.size() / (positive + 1);
+  const auto highest = [&](std::size_t from, std::size_t to) {
+    return from < to ? *std::max_element(y.begin() + from, y.begin() + to) : kInfinity;
+  };
   for (const auto& [first, last] : runs) {
     if (positive * std::pow(rate, last - first) < kLeastChance) continue;
-    const double level = std::max(logarithm[first > 0 ? first - 1 : last],
-                                  logarithm[last < y.size() ? last : first - 1]);
-    std::fill_n(&logarithm[first], last - first, level - kLog2);
+    const std::size_t from = first - std::min<std::size_t>(first, kNeighbours);
+    const std::size_t to = std::min(last + kNeighbours, y.size());
+    const double level = std::min(highest(from, first), highest(last, to));
+    std::fill_n(&logarithm[first], last - first, std::log(level / 2));
   }
 }
 

@@ -37,6 +37,13 @@ LOCBAYES_VECTORISED Closest closest(const Side& side, double scale, const double
   return {best, total};
 }
 
+// The width of `count` points that hold the cell [first, last), on the side where they are denser
+double tile_width(Values x, std::size_t first, std::size_t last, std::size_t count) {
+  count = std::clamp(count, last - first, x.size());
+  const auto width = [&](std::size_t start) { return x[start + count - 1] - x[start]; };
+  return std::min(width(last - std::min(last, count)), width(std::min(first, x.size() - count)));
+}
+
 }  // namespace
 
 Sites::Sites(const Series& series, const Limits& limits, Values pilot, const Stretch& stretch)
@@ -44,22 +51,33 @@ Sites::Sites(const Series& series, const Limits& limits, Values pilot, const Str
   constexpr double kPerCell = 5;
   constexpr double kPerTile = 24;
   const auto cuts = stretch.cuts;
+  const Values x = series.x;
+  std::size_t last_edge = 0;
   for (std::size_t cell = 0; cell + 1 < cuts.size(); ++cell) {
     const std::size_t size = cuts[cell + 1] - cuts[cell];
     const std::size_t runs = stretch.parts(cell, kPerCell, kPerTile);
     run_length.push_back(stretch.size(cell) / runs);
     rate.push_back(0);
-    const double extent = kUneven * (series.x[cuts[cell + 1] - 1] - series.x[cuts[cell]]) / runs;
+    // Where x thins out, a few points span most of a tile, and each needs a site.
+    const double gap =
+        kUneven * tile_width(x, cuts[cell], cuts[cell + 1], stretch.scale[cell]) / kPerTile;
+    const double extent = std::min(kUneven * (x[cuts[cell + 1] - 1] - x[cuts[cell]]) / runs, gap);
+    const auto is_edge = [&](std::size_t cut) {
+      return cut == x.size() || x[cut] - x[cut - 1] > gap;
+    };
     for (std::size_t first = cuts[cell], last = 0, run = 1; first < cuts[cell + 1]; first = last) {
       const std::size_t due = cuts[cell] + size * run / runs;
-      last = end_of_run(series.x, first, due, extent);
+      // A polynomial flares past its outermost site, so runs shorten toward the ends and gaps.
+      last = end_of_run(x, first, std::min(due, first + 1 + 2 * (first - last_edge)), extent);
+      if (is_edge(last)) last -= (last - first + 1) / 3;
+      if (is_edge(last)) last_edge = last;
       if (last == due) ++run;
       for (const Side& side : limits.sides) {
         const auto [i, run_rate] =
             closest(side, limits.scale, pilot.data(), limits.rate.data(), first, last);
         const double give = side.give_at(i);
-        all.push_back({series.x[i], side.sign, side.y[i] - side.sign * give * limits.scale, give,
-                       pilot[i], run_rate});
+        all.push_back({x[i], side.sign, side.y[i] - side.sign * give * limits.scale, give, pilot[i],
+                       run_rate});
         rate.back() += run_rate / limits.sides.size();
       }
     }
