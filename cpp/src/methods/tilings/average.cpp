@@ -30,10 +30,9 @@ LOCBAYES_VECTORISED double sum(Values values) {
 // The length of the runs in each cell.
 std::vector<double> run_lengths(const Stretch& stretch) {
   constexpr double kPerCell = 3;
-  constexpr double kPerTile = 24;
   std::vector<double> lengths(stretch.cells());
   for (std::size_t cell = 0; cell < lengths.size(); ++cell) {
-    lengths[cell] = std::max(stretch.size(cell) / stretch.parts(cell, kPerCell, kPerTile), 1.0);
+    lengths[cell] = std::max(stretch.size(cell) / stretch.parts(cell, kPerCell), 1.0);
   }
   return lengths;
 }
@@ -69,7 +68,7 @@ Averager::Averager(const Series& series, const Stretch& stretch) {
     add_place(cut, position(series.x, cut), 0);
     if (cell == own.size()) break;
     const std::size_t end = stretch.cuts[cell + 1];
-    const double extent = kUneven * (series.x[end - 1] - series.x[cut]) * own[cell] / (end - cut);
+    const double extent = stretch.widest_run(series.x, cell, own[cell]);
     for (std::size_t first = cut; first < end;) {
       const double left = end - first;
       const double wanted = std::min({own[cell], 1 + 2 * length, (at_end[cell] + left) / 2});

@@ -32,6 +32,7 @@ LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double l
 // other readings to make such a run by chance. Then they are read as typical of their lower side.
 void raise_stray_zeros(Values y, Span<double> logarithm) {
   constexpr double kLeastChance = 0.01;
+  constexpr std::size_t kAround = 16;
   std::vector<std::pair<std::size_t, std::size_t>> runs;
   double positive = y.size();
   for (std::size_t i = 0; i < y.size(); ++i) {
@@ -47,8 +48,8 @@ void raise_stray_zeros(Values y, Span<double> logarithm) {
   };
   for (const auto& [first, last] : runs) {
     if (positive * std::pow(rate, last - first) < kLeastChance) continue;
-    const std::size_t from = first - std::min<std::size_t>(first, kNeighbours);
-    const std::size_t to = std::min(last + kNeighbours, y.size());
+    const std::size_t from = first - std::min(first, kAround);
+    const std::size_t to = std::min(last + kAround, y.size());
     const double level = std::min(highest(from, first), highest(last, to));
     std::fill_n(&logarithm[first], last - first, std::log(level / 2));
   }

@@ -37,31 +37,21 @@ LOCBAYES_VECTORISED Closest closest(const Side& side, double scale, const double
   return {best, total};
 }
 
-// The width of `count` points that hold the cell [first, last), on the side where they are denser
-double tile_width(Values x, std::size_t first, std::size_t last, std::size_t count) {
-  count = std::clamp(count, last - first, x.size());
-  const auto width = [&](std::size_t start) { return x[start + count - 1] - x[start]; };
-  return std::min(width(last - std::min(last, count)), width(std::min(first, x.size() - count)));
-}
-
 }  // namespace
 
 Sites::Sites(const Series& series, const Limits& limits, Values pilot, const Stretch& stretch)
     : start{0} {
   constexpr double kPerCell = 5;
-  constexpr double kPerTile = 24;
   const auto cuts = stretch.cuts;
   const Values x = series.x;
   std::size_t last_edge = 0;
   for (std::size_t cell = 0; cell + 1 < cuts.size(); ++cell) {
     const std::size_t size = cuts[cell + 1] - cuts[cell];
-    const std::size_t runs = stretch.parts(cell, kPerCell, kPerTile);
+    const std::size_t runs = stretch.parts(cell, kPerCell);
     run_length.push_back(stretch.size(cell) / runs);
     rate.push_back(0);
-    // Where x thins out, a few points span most of a tile, and each needs a site.
-    const double gap =
-        kUneven * tile_width(x, cuts[cell], cuts[cell + 1], stretch.scale[cell]) / kPerTile;
-    const double extent = std::min(kUneven * (x[cuts[cell + 1] - 1] - x[cuts[cell]]) / runs, gap);
+    const double extent = stretch.widest_run(x, cell, run_length.back());
+    const double gap = stretch.least_gap(x, cell);
     const auto is_edge = [&](std::size_t cut) {
       return cut == x.size() || x[cut] - x[cut - 1] > gap;
     };

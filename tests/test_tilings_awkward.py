@@ -1,0 +1,80 @@
+"""Tilings on uneven x, and on data that do not quite follow the law they are given."""
+
+import numpy as np
+import pytest
+
+import locbayes as lb
+from laws import ADDITIVE
+
+DESIGNS = {
+    "few": lambda rng: rng.uniform(size=20),
+    "skewed": lambda rng: rng.lognormal(0, 1.5, 200),
+    "gap": lambda rng: np.append(rng.uniform(0, 0.3, 100), rng.uniform(0.7, 1, 100)),
+}
+
+
+def wave(x):
+    return 3 + 1.5 * np.sin(5 * x + 1)
+
+
+def skewed(rng, n):
+    x = np.sort(rng.lognormal(0, 1.5, n))
+    return x / x[-1]
+
+
+@pytest.mark.parametrize("law", ADDITIVE)
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_noiseless_line_is_straight_across_gaps(law, design):
+    for seed in range(10):
+        x = DESIGNS[design](np.random.default_rng(seed))
+        x /= x.max()
+        fine = np.linspace(x.min(), 1, 500)
+        fit = lb.regress(x, 2 + 3 * x, noise=law)
+        np.testing.assert_allclose(fit.predict(fine), 2 + 3 * fine, atol=1e-6)
+
+
+@pytest.mark.parametrize("n", [100, 1000])
+def test_sparse_points_keep_the_curve_within_the_half_width(n):
+    def excess(seed):
+        rng = np.random.default_rng(seed)
+        x = skewed(rng, n)
+        y = wave(x) + rng.uniform(-0.5, 0.5, n)
+        return np.abs(lb.regress(x, y, noise="uniform").estimate - y).max() / 0.5
+
+    assert max(map(excess, range(60))) < 1.4
+
+
+def test_a_ceiling_does_not_flare_where_x_thins_out():
+    def highest(seed):
+        rng = np.random.default_rng(seed)
+        x = skewed(rng, 1000)
+        fit = lb.regress(x, wave(x) * rng.uniform(size=x.size), noise="multiplicative_uniform")
+        return fit.predict(np.linspace(0, 1, 300)).max()
+
+    assert max(map(highest, range(60))) < 2 * 4.5
+
+
+@pytest.mark.parametrize("share", [0.8, 0.95, 0.99])
+def test_a_half_width_that_is_a_little_too_small_does_no_harm(share):
+    x = np.linspace(0, 1, 10_000)
+    y = wave(x) + np.random.default_rng(0).uniform(-1, 1, x.size)
+    fit = lb.regress(x, y, noise=lb.noise.Uniform(share))
+    assert np.abs(fit.estimate - wave(x)).max() < 0.03
+    assert len(fit.jumps()) == 0
+    assert fit.noise == lb.noise.Uniform(share)
+
+
+def test_a_half_width_far_below_the_scatter_is_believed():
+    y = np.random.default_rng(0).uniform(-1, 1, 200)
+    fit = lb.regress(range(200), y, noise=lb.noise.Uniform(0.01))
+    np.testing.assert_allclose(fit.estimate, y, atol=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stray_zeros_do_not_pull_a_ceiling_down_but_a_stretch_of_them_does(seed):
+    rng = np.random.default_rng(seed)
+    x = np.linspace(0, 1, 3000)
+    y = wave(x) * rng.uniform(size=x.size) * (rng.uniform(size=x.size) > 0.2) * (x < 0.9)
+    estimate = lb.regress(x, y, noise="multiplicative_uniform").estimate
+    np.testing.assert_allclose(estimate[x < 0.89], wave(x[x < 0.89]), atol=0.3)
+    np.testing.assert_array_less(estimate[x > 0.91], 0.01)
