@@ -263,10 +263,10 @@ bool BoundedTiles::rescale(const Tally& tally) {
   const double before = limits_.scale;
   const double fitted = before * (1 + std::clamp(step + margin, -kLargestChange, kLargestChange));
   const bool least_will_do =
-      limits_.least_scale > 0 && before * (1 + step - margin) <= limits_.least_scale;
+      limits_.least_scale > 0 && before * (1 + estimate - margin) <= limits_.least_scale;
   limits_.scale = least_will_do ? limits_.least_scale
                                 : std::clamp(fitted, limits_.least_scale, limits_.most_scale);
-  return limits_.scale != before && std::abs(step + margin) > 5 * error;
+  return std::abs(limits_.scale / before - 1) > 5 * error;
 }
 
 void BoundedTiles::follow(const Path& pilot, int threads) {
