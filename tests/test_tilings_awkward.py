@@ -64,6 +64,16 @@ def test_a_half_width_that_is_a_little_too_small_does_no_harm(share):
     assert fit.noise == lb.noise.Uniform(share)
 
 
+@pytest.mark.parametrize("half_width", [1.1, 1.5, 3])
+def test_a_half_width_that_is_too_large_widens_the_band_and_spares_the_curve(half_width):
+    x = np.linspace(0, 1, 10_000)
+    y = wave(x) + np.random.default_rng(0).uniform(-1, 1, x.size)
+    fit = lb.regress(x, y, noise=lb.noise.Uniform(half_width))
+    assert np.abs(fit.estimate - wave(x)).max() < 0.02
+    # f could lie anywhere in the room that the noise leaves.
+    np.testing.assert_allclose(fit.std, (half_width - 1) / 3**0.5, rtol=0.1)
+
+
 def test_a_half_width_far_below_the_scatter_is_believed():
     y = np.random.default_rng(0).uniform(-1, 1, 200)
     fit = lb.regress(range(200), y, noise=lb.noise.Uniform(0.01))

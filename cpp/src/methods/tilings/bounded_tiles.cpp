@@ -218,7 +218,20 @@ class BoundedFits final : public TileFits {
 BoundedTiles::BoundedTiles(const Series& series, Limits limits, const Path& pilot, double variance,
                            int threads)
     : series_(series), limits_(std::move(limits)), variance_(variance), pilot_(series.size()) {
+  set_scale(limits_.scale);
   BoundedTiles::follow(pilot, threads);
+}
+
+// A stated scale that is off by a few percent, either way, would shatter the tiles. So it is fitted
+// all the same, but nearby: scatter far beyond it is detail, as the caller asked.
+void BoundedTiles::set_scale(double scale) {
+  const double stated = limits_.stated_scale;
+  limits_.scale = stated > 0 ? std::clamp(scale, stated / 16, stated * 1.5) : scale;
+}
+
+double BoundedTiles::unused_variance() const {
+  const double room = std::max(limits_.stated_scale - limits_.scale, 0.0);
+  return room * room / 3;
 }
 
 // On a long series the cuts are spaced more widely, which saves a third of the time.
@@ -246,26 +259,27 @@ std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Prices
   return std::make_unique<BoundedFits>(Sites(series_, limits_, pilot_, stretch), stretch,
                                        cell_moments(series_, stretch.cuts, threads),
                                        Setting{prices, limits_.scale, limits_.slope, variance_,
-                                               limits_.scale_is_open() && !last_round});
+                                               limits_.scale_is_fitted && !last_round});
 }
 
 // Too wide a scale costs little, and too narrow a one shatters the tiles. So the scale comes down
-// from above, and stops a few standard errors short.
+// from above, and stops a few standard errors short. A stated scale stands unless the data rule it
+// out.
 bool BoundedTiles::rescale(const Tally& tally) {
   constexpr double kDamping = 0.85;
   constexpr double kErrorsShort = 2;
+  constexpr double kErrorsWide = 5;  // the scale's posterior has a long upper tail
   constexpr double kLargestChange = 0.3;
-  if (!limits_.scale_is_open()) return false;
+  if (!limits_.scale_is_fitted) return false;
   const double error = 1 / std::sqrt(tally.scale.weight);
   const double estimate = tally.scale.value / tally.scale.weight;
-  const double step = std::max(estimate, kDamping * estimate);
-  const double margin = std::min(kErrorsShort * error, kLargestChange / 2);
+  const double change =
+      std::max(estimate, kDamping * estimate) + std::min(kErrorsShort * error, kLargestChange / 2);
   const double before = limits_.scale;
-  const double fitted = before * (1 + std::clamp(step + margin, -kLargestChange, kLargestChange));
-  const bool least_will_do =
-      limits_.least_scale > 0 && before * (1 + estimate - margin) <= limits_.least_scale;
-  limits_.scale = least_will_do ? limits_.least_scale
-                                : std::clamp(fitted, limits_.least_scale, limits_.most_scale);
+  const double excess = (limits_.stated_scale / before - 1 - estimate) / error;
+  const bool stands = limits_.stated_scale > 0 && excess > -kErrorsShort && excess < kErrorsWide;
+  set_scale(stands ? limits_.stated_scale
+                   : before * (1 + std::clamp(change, -kLargestChange, kLargestChange)));
   return std::abs(limits_.scale / before - 1) > 5 * error;
 }
 

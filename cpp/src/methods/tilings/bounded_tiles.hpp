@@ -22,8 +22,12 @@ class BoundedTiles final : public TileModel {
   void follow(const Path& pilot, int threads) override;
 
   double scale() const { return limits_.scale; }
+  /// The doubt about f that remains if the stated scale is right, and the fitted one too narrow.
+  double unused_variance() const;
 
  private:
+  void set_scale(double scale);
+
   Series series_;
   Limits limits_;
   double variance_;

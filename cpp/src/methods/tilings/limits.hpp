@@ -1,7 +1,6 @@
 // Noise with a sharp edge, as the limits that it puts on f.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -25,17 +24,8 @@ struct Limits {
   Values rate;  // how thickly the readings at each point lie near a limit: Σ √w over them
   double slope;
   double scale;
-  // The range in which the scale is fitted. It stays at the least unless the data rule that out.
-  double least_scale;
-  double most_scale;
-
-  bool scale_is_open() const { return least_scale < most_scale; }
-
-  /// The fit comes down from this scale.
-  void start_at(double widest) {
-    scale = std::clamp(widest, least_scale, most_scale);
-    if (widest <= least_scale) most_scale = least_scale;
-  }
+  bool scale_is_fitted;
+  double stated_scale;  // by the caller, or 0
 };
 
 }  // namespace locbayes::tilings

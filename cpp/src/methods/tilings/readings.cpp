@@ -18,10 +18,6 @@ constexpr int kNeighbours = 4;
 constexpr double kCutMean = 0.88;
 constexpr double kCutVariance = 0.75;
 
-// A given half-width that is even slightly too small would shatter the tiles, so it may be widened
-// by up to this factor. What is left beyond that is taken for detail, as the caller asked.
-constexpr double kMostWidening = 1.5;
-
 LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double lowest,
                                     double* out) {
 #pragma omp simd
@@ -111,14 +107,14 @@ Readings::Readings(const Sample& sample, const Law& law, int threads)
     case Likelihood::kBand:
       size_per_sd = std::sqrt(3.0);
       gaussian.variance /= 3;
-      limits = Limits{{}, {}, 0, size, given ? size : 0, given ? kMostWidening * size : kInfinity};
+      limits = Limits{{}, {}, 0, size, true, given ? size : 0};
       add_side(1, y_, true);
       add_side(-1, y_, true);
       break;
     case Likelihood::kCeiling:
       gaussian.variance = kCutVariance;
       gaussian.given = true;
-      limits = Limits{{}, {}, 1, 1, 1, 1};
+      limits = Limits{{}, {}, 1, 1, false, 0};
       take_logarithms(sample, law.lowest_reading(), threads);
       break;
   }

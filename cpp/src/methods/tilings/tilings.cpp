@@ -34,11 +34,12 @@ std::unique_ptr<Curve> fit_curve(const Tilings& method, const Sample& sample, La
   } else if (!readings.limits.sides.empty()) {
     Limits limits = readings.limits;
     // Over three standard errors too wide
-    limits.start_at(size * (1 + 1.5 / std::sqrt(sample.size())));
+    if (limits.scale_is_fitted) limits.scale = size * (1 + 1.5 / std::sqrt(sample.size()));
     BoundedTiles bounded(series, std::move(limits), tiled.path, gaussian.variance(), threads);
     cuts = refine_cuts(tiled.cuts, tiled.probability, bounded.plan().early_share);
     tiled = average_tilings(series, bounded, std::move(cuts), max_degree, threads);
     size = bounded.scale();
+    for (Arc& arc : tiled.path.arcs) arc.variance += bounded.unused_variance();
   } else {
     blend_with_spline(series, gaussian.variance(), tiled.path, threads);
   }
