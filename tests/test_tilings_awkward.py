@@ -64,7 +64,7 @@ def test_a_half_width_that_is_a_little_too_small_does_no_harm(share):
     assert fit.noise == lb.noise.Uniform(share)
 
 
-@pytest.mark.parametrize("half_width", [1.1, 1.5, 3])
+@pytest.mark.parametrize("half_width", [1.1, 1.5, 3, 1e6])
 def test_a_half_width_that_is_too_large_widens_the_band_and_spares_the_curve(half_width):
     x = np.linspace(0, 1, 10_000)
     y = wave(x) + np.random.default_rng(0).uniform(-1, 1, x.size)

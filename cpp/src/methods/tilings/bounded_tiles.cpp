@@ -223,10 +223,10 @@ BoundedTiles::BoundedTiles(const Series& series, Limits limits, const Path& pilo
 }
 
 // A stated scale that is off by a few percent, either way, would shatter the tiles. So it is fitted
-// all the same, but nearby: scatter far beyond it is detail, as the caller asked.
+// all the same, up to a limit: scatter far beyond it is detail, as the caller asked.
 void BoundedTiles::set_scale(double scale) {
   const double stated = limits_.stated_scale;
-  limits_.scale = stated > 0 ? std::clamp(scale, stated / 16, stated * 1.5) : scale;
+  limits_.scale = stated > 0 ? std::min(scale, 1.5 * stated) : scale;
 }
 
 double BoundedTiles::unused_variance() const {
