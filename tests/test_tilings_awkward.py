@@ -88,3 +88,12 @@ def test_stray_zeros_do_not_pull_a_ceiling_down_but_a_stretch_of_them_does(seed)
     estimate = lb.regress(x, y, noise="multiplicative_uniform").estimate
     np.testing.assert_allclose(estimate[x < 0.89], wave(x[x < 0.89]), atol=0.3)
     np.testing.assert_array_less(estimate[x > 0.91], 0.01)
+
+
+def test_a_half_width_near_the_rounding_of_y_does_not_blow_up_the_curve():
+    for seed in range(120):
+        rng = np.random.default_rng(seed)
+        x = rng.integers(0, 7, 400) / 7 + rng.normal(0, 0.003, 400)
+        y = wave(x) + 3 * (x > rng.uniform())
+        fit = lb.regress(x, y, noise=lb.noise.Uniform(1e-16))
+        np.testing.assert_allclose(fit.estimate, y, atol=0.01)

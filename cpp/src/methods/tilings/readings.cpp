@@ -98,8 +98,8 @@ Readings::Readings(const Sample& sample, const Law& law, int threads)
   find_ties(!sample.site.empty());
 
   size_scale = std::sqrt(weight_scale);
-  const double size = law.rough_size() * size_scale;
   const bool given = !law.size_is_estimated();
+  const double size = std::max(law.rough_size() * size_scale, given ? sample.y_rounding() : 0);
   gaussian = {size * size, given, 0, std::pow(sample.y_rounding(), 2), rows};
   switch (law.likelihood()) {
     case Likelihood::kQuadratic:

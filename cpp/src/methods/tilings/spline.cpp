@@ -102,11 +102,22 @@ LOCBAYES_VECTORISED void solve(const Node* nodes, std::size_t count, Control* co
                                double* variance) {
   // Heights are measured from the first, so that a constant comes back exactly.
   const double level = nodes[0].y;
+  // Rounding may leave S indefinite, and free steps then blow it up. Padding its diagonal prevents
+  // that, but bends an exact curve in a gap, so it is the second try.
   Cost cost;
-  cost.observe(nodes[count - 1], level);
-  for (std::size_t j = count - 1; j-- > 0;) {
-    controls[j] = cost.step_back(Step(nodes[j + 1].x - nodes[j].x), nodes[j].slack);
-    cost.observe(nodes[j], level);
+  for (const double padding : {1.0, 1 + 0x1p-50}) {
+    cost = {};
+    cost.observe(nodes[count - 1], level);
+    double total = cost.s[0][0];
+    bool sound = true;
+    for (std::size_t j = count - 1; j-- > 0;) {
+      for (int i = 0; i < 3; ++i) cost.s[i][i] *= padding;
+      controls[j] = cost.step_back(Step(nodes[j + 1].x - nodes[j].x), nodes[j].slack);
+      cost.observe(nodes[j], level);
+      total += nodes[j].precision;
+      sound = sound && std::abs(cost.s[0][0]) <= 2 * total;
+    }
+    if (sound) break;
   }
   Matrix covariance = cost.inverse();
   Vector state{inner(covariance[0], cost.b), inner(covariance[1], cost.b),
