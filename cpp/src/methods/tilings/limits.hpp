@@ -24,7 +24,8 @@ struct Limits {
   Values rate;  // how thickly the readings at each point lie near a limit: Σ √w over them
   double slope;
   double scale;
-  bool scale_given;
+  bool scale_is_fitted;
+  double stated_scale;  // by the caller, or 0
 };
 
 }  // namespace locbayes::tilings
