@@ -8,6 +8,7 @@ Usage: python bench/lepski_scores.py
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import locbayes as lb
 import problems
@@ -28,7 +29,7 @@ def errors(law: str, seeds: int = 5) -> list[float]:
     ]
 
 
-def score(by_signal: list[float]) -> float:
+def score(by_signal: ArrayLike) -> float:
     return float(np.exp(np.mean(np.log(by_signal))))
 
 

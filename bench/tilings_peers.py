@@ -15,8 +15,9 @@ import numpy as np
 import curve_peers
 import locbayes as lb
 import problems
+from lepski_scores import score
 from problems import Array
-from tilings_scores import LAWS, Signals, draw, print_row, score
+from tilings_scores import LAWS, Signals, draw, print_row
 
 # None of these had a part in choosing the method's constants.
 OTHER_SIGNALS: Signals = {

@@ -12,11 +12,10 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 import locbayes as lb
 import problems
-from lepski_scores import score as geometric_mean
+from lepski_scores import score
 from problems import Array
 
 DATA = Path(__file__).parent / "data"
@@ -26,10 +25,6 @@ Signals = Mapping[str, Callable[[Array], Array]]
 # The mean integrated squared error that the npbr package's paper reports for its polynomial
 # chosen by BIC, on y = √x U[0, 1] with x uniform.
 FRONTIER_BY_BIC = {25: 0.0514, 50: 0.0172, 100: 0.00512, 200: 0.00164}
-
-
-def score(errors: ArrayLike) -> float:
-    return geometric_mean(np.asarray(errors).tolist())
 
 
 def draw(

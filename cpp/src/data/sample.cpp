@@ -47,7 +47,7 @@ bool take_clean_rows(Values x, Values y, int threads, Sample& sample) {
   sample.x[0] = x[0];
   sample.y[0] = sample.lowest_y = sample.highest_y = y[0];
   std::vector<Survey> surveys((x.size() - 1 + kChunk - 1) / kChunk);
-  parallel_for(surveys.size(), x.size() > 4 * kChunk ? threads : 1, [&](std::size_t chunk, int) {
+  parallel_for(surveys.size(), x.size() > 4 * kChunk ? threads : 1, [&](std::size_t chunk) {
     const std::size_t first = 1 + chunk * kChunk;
     surveys[chunk] = copy_rows(&x[first], &y[first], std::min(kChunk, x.size() - first),
                                &sample.x[first], &sample.y[first]);

@@ -63,7 +63,7 @@ class LocalCurve : public Curve {
     constexpr std::size_t kMostTasks = 16;
     constexpr std::size_t kTile = Ladder::kTile;
     const std::size_t length = kTile * std::max<std::size_t>(2, x.size() / kTile / kMostTasks + 1);
-    parallel_for((x.size() + length - 1) / length, threads, [&](std::size_t task, int) {
+    parallel_for((x.size() + length - 1) / length, threads, [&](std::size_t task) {
       Ladder ladder(sample_, *posteriors_, plan_);
       const std::size_t end = std::min(x.size(), (task + 1) * length);
       for (std::size_t first = task * length; first < end; first += kTile) {

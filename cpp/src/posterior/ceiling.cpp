@@ -26,11 +26,11 @@ LOCBAYES_VECTORISED double lowest_start(int count, const double* mass, double ne
 
 class CeilingPosterior : public FibredPosterior {
  public:
-  CeilingPosterior(const Sample& sample, const Law& law, const LocalModel& model,
+  CeilingPosterior(const Sample& sample, const LimitRule& rule, const LocalModel& model,
                    const DesignRule::Tree& tree)
       : FibredPosterior(model, 0),
         sample_(sample),
-        rule_{0, 0, kInfinity, law.lowest_reading()},
+        rule_(rule),
         lowest_(sample, rule_, model.size),
         design_(sample, tree, model.size) {}
 
@@ -54,7 +54,7 @@ class CeilingPosterior : public FibredPosterior {
 
   Start begin(const Neighbourhood& window) override {
     const int size = model_.size;
-    kappa_ = window.count() / model_.m - size;
+    kappa_ = ceiling_kappa(model_, window);
     if (!find_lowest(window)) {
       lowest_.find_centre();
       return stand_in(lowest_, bound_ / window.count(), 0);
@@ -117,19 +117,22 @@ class CeilingPosterior : public FibredPosterior {
     }
   }
 
-  void weigh(double* density) override {
-    const int count = cloud_.count();
-    std::fill_n(density, count, 0.0);
+  // -Σ ln g(xᵢ) / m, up to a constant
+  void add_log_weights(double* sums) {
     for (const DesignRule::Group& group : design_.groups()) {
-      if (model_.size == 1) break;
       const double weight = -group.weight / model_.m;
       if (group.last == group.first + 1 &&
-          cloud_.add_log_near_one(factors_.normal(group.first), -1, weight, density)) {
+          cloud_.add_log_near_one(factors_.normal(group.first), -1, weight, sums)) {
         continue;
       }
       cloud_.excess_product(factors_, group.first, group.last, scratch_);
-      add_logs(count, weight, scratch_.data(), density);
+      add_logs(cloud_.count(), weight, scratch_.data(), sums);
     }
+  }
+
+  void weigh(double* density) override {
+    std::fill_n(density, cloud_.count(), 0.0);
+    if (model_.size > 1) add_log_weights(density);
     cloud_.greatest_excess(floors_, inverse_start_);
     for (double& value : inverse_start_) value = -value;
     inverse_end_.clear();
@@ -174,21 +177,24 @@ class CeilingPosterior : public FibredPosterior {
 class CeilingPosteriors : public Posteriors {
  public:
   CeilingPosteriors(const Sample& sample, const Law& law, const LocalModel& model, int threads)
-      : sample_(sample), law_(law), model_(model), tree_(sample, threads) {}
+      : sample_(sample),
+        rule_{0, 0, kInfinity, law.lowest_reading()},
+        model_(model),
+        tree_(sample, threads) {}
 
   bool needs_bound(const Neighbourhood& window) const override {
     return ceiling_needs_bound(sample_, model_, window);
   }
 
   std::unique_ptr<Posterior> single() const override {
-    auto general = std::make_unique<CeilingPosterior>(sample_, law_, model_, tree_);
+    auto general = std::make_unique<CeilingPosterior>(sample_, rule_, model_, tree_);
     if (model_.size > 2 || model_.bounded()) return general;
-    return ceiling_line_posterior(sample_, law_, model_, tree_, std::move(general));
+    return ceiling_line_posterior(sample_, rule_, model_, tree_, std::move(general));
   }
 
  private:
   const Sample& sample_;
-  const Law& law_;
+  LimitRule rule_;
   LocalModel model_;
   DesignRule::Tree tree_;
 };

@@ -75,11 +75,11 @@ LOCBAYES_VECTORISED void to_shares(int count, const double* volumes, double* mas
 
 class CeilingLinePosterior : public Posterior {
  public:
-  CeilingLinePosterior(const Sample& sample, const Law& law, const LocalModel& model,
+  CeilingLinePosterior(const Sample& sample, const LimitRule& rule, const LocalModel& model,
                        const DesignRule::Tree& tree, std::unique_ptr<Posterior> general)
       : sample_(sample),
         model_(model),
-        hull_(sample, {0, 0, kInfinity, law.lowest_reading()}, SlidingHull::Side::kLower),
+        hull_(sample, rule, SlidingHull::Side::kLower),
         design_(sample, tree, model.size),
         chord_(sample),
         general_(std::move(general)) {}
@@ -143,7 +143,8 @@ class CeilingLinePosterior : public Posterior {
     constexpr double kFewestSds = 4;
     if (ceiling_needs_bound(sample_, model_, window) || sds < kFewestSds) return false;
     const double lowest = floor(window);
-    return (wider - lowest) * kappa(window) <= sds * lowest && chord_.spans_middle(window);
+    return (wider - lowest) * ceiling_kappa(model_, window) <= sds * lowest &&
+           chord_.spans_middle(window);
   }
 
  private:
@@ -152,13 +153,9 @@ class CeilingLinePosterior : public Posterior {
   static constexpr int kStandard = 24;
   static constexpr int kFine = 512;
 
-  double kappa(const Neighbourhood& window) const {
-    return window.count() / model_.m - model_.size;
-  }
-
   bool find_corners(const Neighbourhood& window) {
     window_ = window;
-    kappa_ = kappa(window);
+    kappa_ = ceiling_kappa(model_, window);
     corners_ = !ceiling_needs_bound(sample_, model_, window)
                    ? hull_.corners(window.first, window.last)
                    : Corners{};
@@ -268,11 +265,11 @@ class CeilingLinePosterior : public Posterior {
 
 }  // namespace
 
-std::unique_ptr<Posterior> ceiling_line_posterior(const Sample& sample, const Law& law,
+std::unique_ptr<Posterior> ceiling_line_posterior(const Sample& sample, const LimitRule& rule,
                                                   const LocalModel& model,
                                                   const DesignRule::Tree& tree,
                                                   std::unique_ptr<Posterior> general) {
-  return std::make_unique<CeilingLinePosterior>(sample, law, model, tree, std::move(general));
+  return std::make_unique<CeilingLinePosterior>(sample, rule, model, tree, std::move(general));
 }
 
 }  // namespace locbayes

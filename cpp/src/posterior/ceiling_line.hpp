@@ -3,13 +3,14 @@
 #include <memory>
 
 #include "posterior/design_rule.hpp"
+#include "posterior/limits.hpp"
 #include "posterior/posterior.hpp"
 
 namespace locbayes {
 
 /// Multiplicative uniform noise with one or two unbounded coefficients, from the hull of the rows.
 /// `general` takes the windows that are too small to go without a bound.
-std::unique_ptr<Posterior> ceiling_line_posterior(const Sample& sample, const Law& law,
+std::unique_ptr<Posterior> ceiling_line_posterior(const Sample& sample, const LimitRule& rule,
                                                   const LocalModel& model,
                                                   const DesignRule::Tree& tree,
                                                   std::unique_ptr<Posterior> general);

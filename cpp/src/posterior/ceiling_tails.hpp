@@ -7,6 +7,11 @@
 
 namespace locbayes {
 
+/// The κ of the density r^(-κ-1) along a ray of polynomials: N/m - D.
+inline double ceiling_kappa(const LocalModel& model, const Neighbourhood& window) {
+  return window.count() / model.m - model.size;
+}
+
 /// Whether a window's posterior under multiplicative noise has no variance without a bound.
 ///
 /// All D coefficients can grow together, so it takes N > m (D + 2) points. A polynomial can also

@@ -105,13 +105,15 @@ void FibredPosterior::weigh_truly(double* density) {
 
 Spread FibredPosterior::smooth_marginal(int p, bool fine) {
   const Coefficients& reader = start_.polytope->readers()[p];
-  const Spread spread = take_marginal(reader);
+  if (cloud_.grade() == Cloud::Grade::kFine) return take_marginal(reader);
   // Small windows have heavy tails, which a single node may stand for.
   constexpr Index kHeavyTailed = 256;
   const bool strained = start_.polytope->rows() <= kHeavyTailed && cloud_.strained();
-  // From two dimensions on, the standard cloud has nodes enough for a CDF with steps.
-  const bool enough = !fine && !strained && (model_.size > 2 || !spread.grainy());
-  if (enough || cloud_.grade() == Cloud::Grade::kFine) return spread;
+  if (!fine && !strained) {
+    const Spread spread = take_marginal(reader);
+    // From two dimensions on, the standard cloud has nodes enough for a CDF with steps.
+    if (model_.size > 2 || !spread.grainy()) return spread;
+  }
   return refine(Cloud::Grade::kFine) ? take_marginal(reader) : Spread{0, start_.sd};
 }
 

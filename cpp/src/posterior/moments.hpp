@@ -72,7 +72,7 @@ class MomentTree {
     const Index leaves = sample.size() / kLeaf;
     constexpr Index kTask = 1024;
     levels_.emplace_back(leaves);
-    parallel_for((leaves + kTask - 1) / kTask, threads, [&](std::size_t task, int) {
+    parallel_for((leaves + kTask - 1) / kTask, threads, [&](std::size_t task) {
       const auto first = static_cast<Index>(task) * kTask;
       for (Index i = first; i < std::min(leaves, first + kTask); ++i) {
         Node& leaf = levels_[0][i] = empty_node(i * kLeaf, (i + 1) * kLeaf);

@@ -12,7 +12,6 @@ namespace locbayes::shrinkage {
 namespace {
 
 constexpr std::size_t kBlock = 256;
-constexpr double kLogRootTwoPi = 0.918938533204672741780;
 
 // Up to kBlock points, which stay in the fastest cache while the components pass over them.
 struct Block {

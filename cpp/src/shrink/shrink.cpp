@@ -61,7 +61,7 @@ double apply_prior(const PriorMixture& mixture, const ScaledRows& rows, int thre
   constexpr std::size_t kChunk = 4096;
   std::vector<double> sums((estimate.size() + kChunk - 1) / kChunk);
   const double log_unit = std::log(rows.unit);
-  parallel_for(sums.size(), threads, [&](std::size_t chunk, int) {
+  parallel_for(sums.size(), threads, [&](std::size_t chunk) {
     const std::size_t first = chunk * kChunk;
     const std::size_t count = std::min(kChunk, estimate.size() - first);
     std::vector<double> x(count), variance(count), counted(count), log_density(count);

@@ -18,7 +18,7 @@ template <class Query>
 std::vector<double> ShrunkRows::ask_each_row(const Query& query) const {
   constexpr std::size_t kChunk = 2048;
   std::vector<double> answers(estimate.size());
-  parallel_for((answers.size() + kChunk - 1) / kChunk, threads_, [&](std::size_t chunk, int) {
+  parallel_for((answers.size() + kChunk - 1) / kChunk, threads_, [&](std::size_t chunk) {
     const std::unique_ptr<RowLaw> law = row_law();
     const std::size_t end = std::min(answers.size(), (chunk + 1) * kChunk);
     for (std::size_t row = chunk * kChunk; row < end; ++row) {

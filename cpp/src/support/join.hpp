@@ -17,7 +17,7 @@ Buffer<T> join(std::vector<Buffer<T>> parts, int threads) {
   for (const Buffer<T>& part : parts) start.push_back(start.back() + part.size());
   Buffer<T> whole(start.back());
   constexpr std::size_t kWorthAThread = 1 << 15;
-  parallel_for(parts.size(), whole.size() > kWorthAThread ? threads : 1, [&](std::size_t k, int) {
+  parallel_for(parts.size(), whole.size() > kWorthAThread ? threads : 1, [&](std::size_t k) {
     std::copy(parts[k].begin(), parts[k].end(), whole.begin() + start[k]);
     parts[k] = Buffer<T>();
   });

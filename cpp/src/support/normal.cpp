@@ -7,7 +7,6 @@
 namespace locbayes::normal {
 namespace {
 
-constexpr double kLogRootTwoPi = 0.918938533204672741780;
 constexpr double kFarTail = -30;
 
 // Φ(z) |z| / φ(z) = 1 - 1/z² + 3/z⁴ - 15/z⁶ + ...

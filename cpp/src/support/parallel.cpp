@@ -33,12 +33,11 @@ int resolve_threads(int threads) {
 }
 
 // Threads live for one call: a pool, such as OpenMP's, hangs after fork.
-void parallel_for(std::size_t count, int threads,
-                  const std::function<void(std::size_t, int)>& task) {
+void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& task) {
   std::atomic<std::size_t> next{0};
-  const auto work = [&](int worker) {
+  const auto work = [&] {
     try {
-      for (std::size_t index = next++; index < count; index = next++) task(index, worker);
+      for (std::size_t index = next++; index < count; index = next++) task(index);
     } catch (...) {
       next = count;
       throw;
@@ -46,16 +45,16 @@ void parallel_for(std::size_t count, int threads,
   };
   std::vector<std::future<void>> others;
   for (int worker = 1; worker < threads && static_cast<std::size_t>(worker) < count; ++worker) {
-    others.push_back(std::async(std::launch::async, work, worker));
+    others.push_back(std::async(std::launch::async, work));
   }
-  work(0);
+  work();
   for (auto& other : others) other.get();
 }
 
 void in_chunks(std::size_t count, int threads,
                const std::function<void(std::size_t, std::size_t)>& task) {
   constexpr std::size_t kChunk = 1 << 15;
-  parallel_for((count + kChunk - 1) / kChunk, threads, [&](std::size_t chunk, int) {
+  parallel_for((count + kChunk - 1) / kChunk, threads, [&](std::size_t chunk) {
     task(chunk * kChunk, std::min(count, (chunk + 1) * kChunk));
   });
 }

@@ -8,11 +8,11 @@ namespace locbayes {
 /// The cores that this process may use if `threads` is 0, else `threads`. Refuses a negative count.
 int resolve_threads(int threads);
 
-/// Calls `task(index, worker)` for every index below `count`, on at most `threads` threads, and
-/// rethrows the first exception. `worker` is below `threads` and names per-thread scratch space.
+/// Calls `task(index)` for every index below `count`, on at most `threads` threads, and
+/// rethrows the first exception.
 /// Results stay the same on any number of threads as long as the split into tasks ignores it.
 void parallel_for(std::size_t count, int threads,
-                  const std::function<void(std::size_t index, int worker)>& task);
+                  const std::function<void(std::size_t index)>& task);
 
 /// Calls `task(first, last)` on consecutive ranges that together hold the indices below `count`.
 /// For work of a few nanoseconds an index: short runs stay on the calling thread.

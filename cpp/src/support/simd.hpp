@@ -29,6 +29,7 @@ namespace locbayes {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLog2 = 0.693147180559945309417;
 constexpr double kPi = 3.141592653589793238463;
+constexpr double kLogRootTwoPi = 0.918938533204672741780;
 
 namespace simd {
 

@@ -45,7 +45,7 @@ void sort_by_x(Buffer<Item>& items, const Precedes& precedes, int threads) {
   Buffer<Item> piles(items.size());
   const std::vector<std::size_t> ends =
       sorting::deal(items.data(), items.size(), items.size() / kPile + 1, piles.data());
-  parallel_for(ends.size(), threads, [&](std::size_t pile, int) {
+  parallel_for(ends.size(), threads, [&](std::size_t pile) {
     const std::size_t first = pile == 0 ? 0 : ends[pile - 1];
     const std::size_t count = ends[pile] - first;
     if (count == 0) return;

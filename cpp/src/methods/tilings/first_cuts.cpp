@@ -101,7 +101,7 @@ class Pyramid {
     std::vector<Block> below;
     for (std::size_t level = 0; level == 0 || count > 1; level += kBranchLevels) {
       std::vector<Block> above((count + kBranch - 1) / kBranch);
-      parallel_for(above.size(), above.size() > 16 ? threads : 1, [&](std::size_t branch, int) {
+      parallel_for(above.size(), above.size() > 16 ? threads : 1, [&](std::size_t branch) {
         const std::size_t first = branch * kBranch;
         const std::size_t size = std::min(kBranch, count - first);
         Blocks blocks[2];

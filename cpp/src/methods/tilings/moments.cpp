@@ -41,7 +41,7 @@ LOCBAYES_VECTORISED Moments sum_run(const double* x, const double* y, const doub
 std::vector<Moments> cell_moments(const Series& series, Span<const std::size_t> cuts, int threads) {
   std::vector<Moments> cells(cuts.size() - 1);
   const std::size_t tasks = (cuts.back() - cuts.front()) / kTaskPoints + 1;
-  parallel_for(tasks, threads, [&](std::size_t task, int) {
+  parallel_for(tasks, threads, [&](std::size_t task) {
     const std::size_t start = cuts.front() + task * kTaskPoints;
     std::size_t cell = std::lower_bound(cuts.begin(), cuts.end(), start) - cuts.begin();
     for (; cell < cells.size() && cuts[cell] < start + kTaskPoints; ++cell) {

@@ -5,8 +5,6 @@
 namespace locbayes::tilings {
 namespace {
 
-constexpr double kLogRootTwoPi = 0.918938533204672741780;
-
 // The standard normal law cut to z > -t.
 struct Truncation {
   double mean;    // φ(t) / Φ(t)

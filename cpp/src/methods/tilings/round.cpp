@@ -50,7 +50,7 @@ Round run_round(const Series& series, const TileModel& model, const Trial& trial
   std::vector<Buffer<Probe>> probes(count);
   Round whole{std::vector<double>(cells + 1, 1.0), {}, {}};
   const bool many = count >= static_cast<std::size_t>(threads);
-  parallel_for(count, many ? threads : 1, [&](std::size_t k, int) {
+  parallel_for(count, many ? threads : 1, [&](std::size_t k) {
     const std::size_t first = cells * k / count;
     Round part =
         sum_stretch(series, model, trial, first, cells * (k + 1) / count, many ? 1 : threads);

@@ -41,7 +41,7 @@ class SplineBlocks {
   template <class Task>
   void each(int threads, Task task) const {
     parallel_for(size(), blocks_.back().last > kNodes ? threads : 1,
-                 [&](std::size_t index, int) { task(index, blocks_[index]); });
+                 [&](std::size_t index) { task(index, blocks_[index]); });
   }
 
  private:
