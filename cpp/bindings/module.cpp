@@ -7,5 +7,6 @@ PYBIND11_MODULE(_core, module) {
   locbayes::bindings::register_noise(module);
   locbayes::bindings::register_methods(module);
   locbayes::bindings::register_regress(module);
+  locbayes::bindings::register_denoise(module);
   locbayes::bindings::register_shrink(module);
 }

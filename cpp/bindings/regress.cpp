@@ -31,6 +31,8 @@ void register_regress(py::module_& module) {
       .def_property_readonly("bandwidth", column(&Fit::bandwidth))
       .def_property_readonly("violated", column(&Fit::violated))
       .def_property_readonly("noise", &Fit::noise, py::return_value_policy::copy)
+      .def_property_readonly("findings", &Fit::findings, py::return_value_policy::copy)
+      .def("noise_sd", [](const Fit& fit) { return to_array(fit.noise_sd()); })
       .def_property_readonly("method", &Fit::method, py::return_value_policy::copy)
       .def("data",
            [](const Fit& fit) {

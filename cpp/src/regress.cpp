@@ -4,8 +4,7 @@
 
 #include "data/queries.hpp"
 #include "data/sample.hpp"
-#include "methods/curve.hpp"
-#include "noise/law.hpp"
+#include "methods/fitted.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -24,13 +23,11 @@ struct Fit::State {
   State(Values x, Values y, const RegressOptions& options)
       : threads(resolve_threads(options.threads)),
         sample(make_sample(x, y, options.weights, threads)),
-        law(make_law(options.noise, sample)),
-        curve(std::visit([&](const auto& kind) { return fit_curve(kind, sample, *law, threads); },
-                         options.method)),
+        fitted(fit_sample(sample, options.noise, options.method, threads)),
         inputs(Queries::at_inputs(x, sample)),
         at_inputs(tabulate(inputs)),
-        noise(law->parameters()),
-        method(curve->method()) {}
+        noise(fitted_noise(fitted, sample, x, at_inputs.value)),
+        method(fitted.curve->method()) {}
 
   // Takes results in the units of y back to the caller's order and unit.
   template <class Vector>
@@ -44,7 +41,8 @@ struct Fit::State {
     const std::size_t count = queries.size();
     Table table{Buffer<double>(count), Buffer<double>(count), Buffer<double>(count),
                 Buffer<std::uint8_t>(count)};
-    curve->estimate(queries.x(), {table.value, table.sd, table.bandwidth, table.violated}, threads);
+    fitted.curve->estimate(queries.x(), {table.value, table.sd, table.bandwidth, table.violated},
+                           threads);
     restore(table.value, queries);
     restore(table.sd, queries);
     queries.restore_order(table.bandwidth);
@@ -55,7 +53,7 @@ struct Fit::State {
   Interval interval(const Queries& queries, double level) const {
     require(level > 0 && level < 1, "level must lie between 0 and 1, such as 0.95, got ", level);
     Interval band{std::vector<double>(queries.size()), std::vector<double>(queries.size())};
-    curve->interval(queries.x(), level, band.low, band.high, threads);
+    fitted.curve->interval(queries.x(), level, band.low, band.high, threads);
     restore(band.low, queries);
     restore(band.high, queries);
     return band;
@@ -63,8 +61,7 @@ struct Fit::State {
 
   int threads;
   Sample sample;
-  std::unique_ptr<Law> law;
-  std::unique_ptr<Curve> curve;
+  Fitted fitted;
   Queries inputs;
   Table at_inputs;
   Noise noise;
@@ -82,7 +79,14 @@ Values Fit::std() const { return state_->at_inputs.sd; }
 Values Fit::bandwidth() const { return state_->at_inputs.bandwidth; }
 Span<const std::uint8_t> Fit::violated() const { return state_->at_inputs.violated; }
 const Noise& Fit::noise() const { return state_->noise; }
+const NoiseFindings& Fit::findings() const { return state_->fitted.findings; }
 const Method& Fit::method() const { return state_->method; }
+
+std::vector<double> Fit::noise_sd() const {
+  std::vector<double> x(state_->inputs.x().begin(), state_->inputs.x().end());
+  state_->inputs.restore_order(x);
+  return locbayes::noise_sd(state_->fitted, state_->sample, x, estimate());
+}
 
 Points Fit::data() const {
   const Sample& sample = state_->sample;
@@ -100,7 +104,7 @@ std::vector<double> Fit::predict(Values x, int derivative) const {
     return {table.value.begin(), table.value.end()};
   }
   std::vector<double> result(x.size());
-  state_->curve->derivative(queries.x(), derivative, result, state_->threads);
+  state_->fitted.curve->derivative(queries.x(), derivative, result, state_->threads);
   state_->restore(result, queries);
   for (std::size_t i = 0; i < x.size(); ++i) {
     if (x[i] < sample.x.front() || x[i] > sample.x.back()) result[i] = 0;
@@ -116,13 +120,13 @@ Interval Fit::interval(Values x, double level) const {
 
 std::vector<double> Fit::coefficients(Values x) const {
   const Queries queries(x, state_->sample);
-  std::vector<double> result = state_->curve->coefficients(queries.x(), state_->threads);
+  std::vector<double> result = state_->fitted.curve->coefficients(queries.x(), state_->threads);
   if (!x.empty()) state_->restore(result, queries, result.size() / x.size());
   return result;
 }
 
 std::vector<Jump> Fit::jumps() const {
-  std::vector<Jump> found = state_->curve->jumps();
+  std::vector<Jump> found = state_->fitted.curve->jumps();
   for (Jump& jump : found) jump.size *= state_->sample.y_unit;
   return found;
 }

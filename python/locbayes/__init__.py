@@ -1,6 +1,7 @@
 """Local Bayesian smoothing under the true noise law, with nothing to tune."""
 
 from . import bayes, noise, normal, risk
+from ._findings import NoiseFindings
 from ._fit import Fit
 from ._james_stein import JamesStein, james_stein
 from ._jumps import Jumps
@@ -18,6 +19,7 @@ __all__ = [
     "Lepski",
     "Minimax",
     "MixturePrior",
+    "NoiseFindings",
     "Shrunk",
     "Tilings",
     "Window",

@@ -1,4 +1,5 @@
 import enum
+from collections.abc import Callable
 from typing import TypeAlias, overload
 
 import numpy as np
@@ -21,7 +22,51 @@ class Uniform:
 
 class MultiplicativeUniform: ...
 
-_Noise: TypeAlias = Auto | Gaussian | Uniform | MultiplicativeUniform
+class Student:
+    df: float | None
+    scale: float | None
+    def __init__(self, df: float | None, scale: float | None) -> None: ...
+
+class Exponential:
+    scale: float | None
+    side: str
+    def __init__(self, scale: float | None, above: bool, /) -> None: ...
+
+class Poisson:
+    exposure: float | _Array
+    def __init__(self, exposure: _Array, /) -> None: ...
+
+class Gamma:
+    shape: float | None
+    def __init__(self, shape: float | None) -> None: ...
+
+class Binomial:
+    trials: float | _Array
+    def __init__(self, trials: _Array, /) -> None: ...
+
+class Custom:
+    logpdf: Callable[..., object]
+    def __init__(self, law: Callable[[_Array, _Array], _Array], /) -> None: ...
+
+_Noise: TypeAlias = (
+    Auto
+    | Gaussian
+    | Uniform
+    | MultiplicativeUniform
+    | Student
+    | Exponential
+    | Poisson
+    | Gamma
+    | Binomial
+    | Custom
+)
+
+class NoiseFindings:
+    size_ratio: float
+    correlation: float
+    rounding: float
+    skewness: float
+    outliers: NDArray[np.uint64]
 
 def noise_named(name: str, /) -> _Noise: ...
 
@@ -63,7 +108,9 @@ class Fit:
     bandwidth: _Array
     violated: NDArray[np.uint8]
     noise: _Noise
+    findings: NoiseFindings
     method: _Method
+    def noise_sd(self) -> _Array: ...
     def data(self) -> tuple[_Array, _Array]: ...
     def predict(self, x: _Array, derivative: int, /) -> _Array: ...
     def interval(self, x: _Array | None, level: float, /) -> tuple[_Array, _Array]: ...

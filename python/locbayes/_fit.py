@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._abscissa import Abscissa
 from ._arrays import Array, flat_column
+from ._findings import NoiseFindings
 from ._jumps import Jumps
 from ._methods import Method, method_from_core
 from ._scalars import as_integer, as_real
@@ -56,6 +57,16 @@ class Fit:
         return Law._from_core(self._core.noise)
 
     @property
+    def noise_sd(self) -> Array:
+        """The standard deviation of the noise at each input."""
+        return self._core.noise_sd().reshape(self._shape)
+
+    @property
+    def findings(self) -> NoiseFindings:
+        """What else the fit found in the noise: outliers, correlation, a varying size."""
+        return NoiseFindings._from_core(self._core.findings)
+
+    @property
     def method(self) -> Method:
         """The method as it ran: `Minimax` as its `Window`, and `Lepski` with its numbers."""
         return method_from_core(self._core.method)
@@ -97,6 +108,8 @@ class Fit:
             f" with median std {np.median(self.std):.3g}",
             f"  windows:  {widths.min():.4g} to {widths.max():.4g} wide",
         ]
+        if found := str(self.findings):
+            lines.insert(2, f"  found:    {found}")
         if self.violated.any():
             lines.append(f"  the noise's bounds are violated at {self.violated.sum()} points")
         return "\n".join(lines)

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import as_column
+from ._arrays import Array, as_column, as_floats
 from ._scalars import as_optional_real
 
-__all__ = ["Gaussian", "Law", "MultiplicativeUniform", "Uniform"]
+__all__ = [
+    "Binomial",
+    "Custom",
+    "Exponential",
+    "Gamma",
+    "Gaussian",
+    "Law",
+    "MultiplicativeUniform",
+    "Poisson",
+    "Student",
+    "Uniform",
+]
 
 
 @dataclass(frozen=True)
@@ -51,3 +64,83 @@ class Uniform(Law):
 @dataclass(frozen=True)
 class MultiplicativeUniform(Law):
     """y = f·U[0, 1], so f is the ceiling of the data."""
+
+
+@dataclass(frozen=True)
+class Student(Law):
+    """y = f + scale·t, where t has Student's law with `df` degrees of freedom."""
+
+    df: float | None = None
+    scale: float | None = None
+
+
+@dataclass(frozen=True)
+class Exponential(Law):
+    """y = f + Exp, so f is the floor of the data. With side="below", y = f − Exp: the ceiling."""
+
+    scale: float | None = None
+    side: Literal["above", "below"] = "above"
+
+    def _to_core(self) -> _core._Noise:
+        if self.side not in ("above", "below"):
+            raise ValueError(f'side must be "above" or "below", got {self.side!r}')
+        return _core.Exponential(as_optional_real(self.scale, "scale"), self.side == "above")
+
+
+@dataclass(frozen=True)
+class Poisson(Law):
+    """y ~ Poisson(exposure·f), so f is the rate. `exposure`, 1 by default, may be an array."""
+
+    exposure: ArrayLike | None = None
+
+    def _to_core(self) -> _core._Noise:
+        return _core.Poisson(
+            _one_or_many(1 if self.exposure is None else self.exposure, "exposure")
+        )
+
+
+@dataclass(frozen=True)
+class Gamma(Law):
+    """y = f·G, where G has a gamma law of mean 1. Speckle of L looks has the shape L."""
+
+    shape: float | None = None
+
+
+@dataclass(frozen=True)
+class Binomial(Law):
+    """y ~ Binomial(trials, f), so f is the probability. `trials` may be an array."""
+
+    trials: ArrayLike = 1
+
+    def _to_core(self) -> _core._Noise:
+        return _core.Binomial(_one_or_many(self.trials, "trials"))
+
+
+@dataclass(frozen=True)
+class Custom(Law):
+    """Your own density. `logpdf(y, f)` takes two arrays of one length, and returns a third.
+
+    It gives −inf or NaN where f cannot produce y. Terms that f does not enter may be left out.
+    """
+
+    logpdf: Callable[[Array, Array], ArrayLike]
+
+    def _to_core(self) -> _core._Noise:
+        if not callable(self.logpdf):
+            raise TypeError(f"logpdf must be a function of y and f, got {self.logpdf!r}")
+        return _core.Custom(self)
+
+    def __call__(self, y: Array, f: Array) -> Array:
+        """`logpdf(y, f)`, checked."""
+        # The search for f also tries values that the density does not allow.
+        with np.errstate(all="ignore"):
+            values = as_floats(self.logpdf(y, f), "the result of logpdf")
+        if values.shape != y.shape:
+            raise ValueError(
+                f"logpdf must return one value for each y, of shape {y.shape}, got {values.shape}"
+            )
+        return values
+
+
+def _one_or_many(values: ArrayLike, name: str) -> Array:
+    return as_column(as_floats(values, name).reshape(1) if np.ndim(values) == 0 else values, name)

@@ -1,15 +1,19 @@
 // The noise laws. A parameter left empty is estimated from the data.
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "locbayes/span.hpp"
+
 namespace locbayes {
 namespace noise {
 
-/// Lets the library choose. At present it chooses Gaussian noise.
+/// Chooses among Gaussian, Student and uniform noise. f is the mean of y, isolated outliers aside.
 struct Auto {};
 
 /// y = f + N(0, sd²)
@@ -27,12 +31,68 @@ struct Uniform {
 /// y = f U[0, 1], so f is the ceiling of the data.
 struct MultiplicativeUniform {};
 
+/// y = f + scale t, where t has Student's law with `df` degrees of freedom.
+struct Student {
+  std::optional<double> df{};
+  std::optional<double> scale{};
+};
+
+/// Where the readings lie, seen from f.
+enum class Side { kAbove, kBelow };
+
+/// y = f + Exp(mean `scale`), so f is the floor of the data. Below, y = f - Exp and f is the
+/// ceiling.
+struct Exponential {
+  std::optional<double> scale{};
+  Side side = Side::kAbove;
+};
+
+/// y ~ Poisson(exposure f), so f is the rate.
+struct Poisson {
+  /// One for all rows, or one for each. A row of exposure 0 is not observed.
+  std::vector<double> exposure{1};
+};
+
+/// y = f G, where G has a gamma law of mean 1.
+struct Gamma {
+  std::optional<double> shape{};
+};
+
+/// y ~ Binomial(trials, f), so f is the probability.
+struct Binomial {
+  /// One for all rows, or one for each. A row of 0 trials is not observed.
+  std::vector<double> trials{1};
+};
+
+/// The caller's own density.
+struct Custom {
+  /// Writes ln g(y[i], f[i]) to out[i], or -∞ where f cannot produce y. It may be called from
+  /// several threads at once, and for as long as the fit lives. What it throws reaches the caller.
+  std::function<void(Values y, Values f, Span<double> out)> logpdf;
+};
+
 }  // namespace noise
 
-using Noise =
-    std::variant<noise::Auto, noise::Gaussian, noise::Uniform, noise::MultiplicativeUniform>;
+using Noise = std::variant<noise::Auto, noise::Gaussian, noise::Uniform,
+                           noise::MultiplicativeUniform, noise::Student, noise::Exponential,
+                           noise::Poisson, noise::Gamma, noise::Binomial, noise::Custom>;
 
-/// The law called "auto", "gaussian", "uniform" or "multiplicative_uniform".
+/// The law called "auto", "gaussian", "uniform", "multiplicative_uniform", "student",
+/// "exponential", "poisson", "gamma" or "binomial".
 Noise noise_named(std::string_view name);
+
+/// What a fit found in the noise that its law does not say.
+struct NoiseFindings {
+  /// The largest local size of the noise over the smallest. 1 if it is steady.
+  double size_ratio = 1;
+  /// Between the noise of one reading and the next. 0 if none is evident.
+  double correlation = 0;
+  /// The step to which the readings are rounded. 0 if the noise hides it.
+  double rounding = 0;
+  /// Of the noise. 0 if none is evident.
+  double skewness = 0;
+  /// The rows that were set aside, rising.
+  std::vector<std::size_t> outliers{};
+};
 
 }  // namespace locbayes

@@ -55,6 +55,10 @@ class Fit {
 
   /// The law with every parameter filled in.
   const Noise& noise() const;
+  /// What else the fit found in the noise.
+  const NoiseFindings& findings() const;
+  /// The standard deviation of the noise at each input.
+  std::vector<double> noise_sd() const;
   /// The method as it ran: Minimax as its Window, Lepski with h_max and a theoretical rho filled
   /// in.
   const Method& method() const;

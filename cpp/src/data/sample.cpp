@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <tuple>
 #include <vector>
 
@@ -60,6 +61,20 @@ bool take_clean_rows(Values x, Values y, int threads, Sample& sample) {
   return true;
 }
 
+// Finds the ties and the range of y.
+void survey_rows(Sample& sample) {
+  sample.site.clear();
+  if (std::adjacent_find(sample.x.begin(), sample.x.end()) != sample.x.end()) {
+    sample.site.resize(sample.x.size(), 0);
+    for (std::size_t i = 1; i < sample.x.size(); ++i) {
+      sample.site[i] = sample.site[i - 1] + (sample.x[i] > sample.x[i - 1] ? 1 : 0);
+    }
+  }
+  const auto [lowest, highest] = std::minmax_element(sample.y.begin(), sample.y.end());
+  sample.lowest_y = *lowest;
+  sample.highest_y = *highest;
+}
+
 void take_any_rows(Values x, Values y, Values weights, int threads, Sample& sample) {
   struct Row {
     double x, y;
@@ -88,15 +103,7 @@ void take_any_rows(Values x, Values y, Values weights, int threads, Sample& samp
     sample.y[i] = rows[i].y;
     sample.rows[i] = rows[i].index;
   }
-  if (std::adjacent_find(sample.x.begin(), sample.x.end()) != sample.x.end()) {
-    sample.site.resize(rows.size(), 0);
-    for (std::size_t i = 1; i < rows.size(); ++i) {
-      sample.site[i] = sample.site[i - 1] + (sample.x[i] > sample.x[i - 1] ? 1 : 0);
-    }
-  }
-  const auto [lowest, highest] = std::minmax_element(sample.y.begin(), sample.y.end());
-  sample.lowest_y = *lowest;
-  sample.highest_y = *highest;
+  survey_rows(sample);
 }
 
 // Returns whether every weight is positive.
@@ -154,6 +161,29 @@ void Sample::normalise_weights() {
   weight_unit *= unit;
   if (*lightest == unit) weight = {};
   for (double& value : weight) value /= unit;
+}
+
+void Sample::drop_weightless_rows() {
+  if (std::find(weight.begin(), weight.end(), 0.0) != weight.end()) {
+    if (rows.empty()) {
+      rows.resize(x.size());
+      std::iota(rows.begin(), rows.end(), 0);
+    }
+    const auto drop = [this](auto& column) {
+      const std::size_t width = column.size() / weight.size();
+      std::size_t kept = 0;
+      for (std::size_t i = 0; i < column.size(); ++i) {
+        if (weight[i / width] > 0) column[kept++] = column[i];
+      }
+      column.resize(kept);
+    };
+    drop(x);
+    drop(y);
+    drop(rows);
+    drop(points);
+    drop(weight);
+  }
+  if (!x.empty()) survey_rows(*this);
 }
 
 Sample make_sample(Values x, Values y, Values weights, int threads) {

@@ -24,6 +24,12 @@ struct Sample {
   /// The number of distinct x below each row's. Empty if there are no ties.
   Buffer<Index> site;
 
+  /// With several dimensions, `points` holds each row's coordinates in turn. The rows then follow a
+  /// path through near neighbours, and `x` is the position along it, so that a law can estimate its
+  /// parameters as on a curve.
+  int dimensions = 1;
+  Buffer<double> points;
+
   /// A power of two that keeps the squares of y in range. It is 1 for all ordinary data.
   double y_unit = 1;
   double weight_unit = 1;
@@ -48,6 +54,8 @@ struct Sample {
 
   /// Moves the common factor of `weight` into `weight_unit`, so that the largest is 1.
   void normalise_weights();
+  /// Removes the rows whose weight has become 0, after a law has changed `weight` and `y`.
+  void drop_weightless_rows();
 };
 
 /// Checks and sorts the caller's rows, and drops those with NaN for y or 0 for a weight.

@@ -50,4 +50,16 @@ std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law
 std::unique_ptr<Curve> fit_curve(const Tilings& method, const Sample& sample, Law& law,
                                  int threads);
 
+// The same for a sample of several dimensions. The points of such a curve come in any order, each
+// with its coordinates in turn, and lie inside the box that holds the data. Each has a bandwidth
+// for every coordinate, and its derivative of order 1 is the gradient.
+std::unique_ptr<Curve> fit_surface(const Window& method, const Sample& sample, Law& law,
+                                   int threads);
+std::unique_ptr<Curve> fit_surface(const Minimax& method, const Sample& sample, Law& law,
+                                   int threads);
+std::unique_ptr<Curve> fit_surface(const Lepski& method, const Sample& sample, Law& law,
+                                   int threads);
+std::unique_ptr<Curve> fit_surface(const Tilings& method, const Sample& sample, Law& law,
+                                   int threads);
+
 }  // namespace locbayes

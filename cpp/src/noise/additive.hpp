@@ -28,6 +28,15 @@ class AdditiveLaw : public Law {
  protected:
   double caller_size() const { return size() * caller_unit_; }
 
+  /// Writes `of(z)` for each residual z = √w (y - f) / size.
+  template <class Function>
+  void for_residuals(const Batch& batch, Span<double> out, Function of) const {
+    const double inverse = 1 / size();
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      out[i] = of((batch.y[i] - batch.f[i]) * inverse * std::sqrt(batch.weight_at(i)));
+    }
+  }
+
  private:
   static double caller_unit(const Sample& sample) {
     return sample.y_unit * std::sqrt(sample.weight_unit);

@@ -1,9 +1,7 @@
 // y = f + N(0, sd²)
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "locbayes/methods.hpp"
 #include "noise/additive.hpp"
 #include "noise/residual_sd.hpp"
 #include "support/simd.hpp"
@@ -21,17 +19,10 @@ class GaussianLaw : public AdditiveLaw {
   }
   bool size_is_estimated() const override { return !given_.sd && given_.row_sd.empty(); }
   Likelihood likelihood() const override { return Likelihood::kQuadratic; }
-  int gamma() const override { return 2; }
+  Variance variance() const override { return {size() * size()}; }
 
-  // E Z^(1/m) = exp(-(m - 1) u² / 2m²σ²)
-  double separation(double m, double /*bound*/) const override {
-    return (m - 1) / (2 * m * m * size() * size());
-  }
-
-  // m widens the posterior by √m and leaves the estimate alone.
-  double calibrated_rho(int degree, double m) const override {
-    return std::array<double, kMaxDegree + 1>{1.49, 1.39, 1.46, 1.39, 1.45, 1.40}[degree] /
-           std::sqrt(m);
+  void log_likelihood(const Batch& batch, Span<double> out) const override {
+    for_residuals(batch, out, [](double z) { return -z * z / 2; });
   }
 
  private:

@@ -1,11 +1,13 @@
 #include "noise/law.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <string>
 #include <utility>
 
+#include "locbayes/methods.hpp"
 #include "support/require.hpp"
-#include "support/simd.hpp"
 
 namespace locbayes {
 namespace {
@@ -16,18 +18,42 @@ std::unique_ptr<Law> fit_law(const noise::Auto& /*noise*/, Sample& sample) {
 
 }  // namespace
 
-double Law::lowest_reading() const { return -kInfinity; }
+// Where f touches the edge of its range, V(f) would be 0 and a reading would count without limit.
+void Law::linearise(const Batch& batch, Span<double> reading, Span<double> precision) const {
+  const Variance variance_at = variance();
+  const double least = 1e-6 * size() * size();
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    reading[i] = batch.y[i];
+    precision[i] = batch.weight_at(i) / std::max(variance_at(batch.f[i]), least);
+  }
+}
+
+// E Z^(1/m) = exp(-(m - 1) u² / 2m²σ²) for Gaussian noise, and for small u under any regular law.
+double Law::separation(double m, double /*bound*/) const {
+  return (m - 1) / (2 * m * m * largest_size() * largest_size());
+}
+
+// For a posterior that is close to normal. m widens it by √m and leaves the estimate alone.
+double Law::calibrated_rho(int degree, double m) const {
+  return std::array<double, kMaxDegree + 1>{1.49, 1.39, 1.46, 1.39, 1.45, 1.40}[degree] /
+         std::sqrt(m);
+}
 
 std::unique_ptr<Law> make_law(const Noise& noise, Sample& sample) {
   return std::visit([&](const auto& kind) { return fit_law(kind, sample); }, noise);
 }
 
 Noise noise_named(std::string_view name) {
-  const std::array<std::pair<std::string_view, Noise>, std::variant_size_v<Noise>> laws{{
+  const std::array<std::pair<std::string_view, Noise>, std::variant_size_v<Noise> - 1> laws{{
       {"auto", noise::Auto{}},
       {"gaussian", noise::Gaussian{}},
       {"uniform", noise::Uniform{}},
       {"multiplicative_uniform", noise::MultiplicativeUniform{}},
+      {"student", noise::Student{}},
+      {"exponential", noise::Exponential{}},
+      {"poisson", noise::Poisson{}},
+      {"gamma", noise::Gamma{}},
+      {"binomial", noise::Binomial{}},
   }};
   std::string known;
   for (const auto& [known_name, law] : laws) {

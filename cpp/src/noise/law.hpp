@@ -5,6 +5,7 @@
 
 #include "data/sample.hpp"
 #include "locbayes/noise.hpp"
+#include "support/simd.hpp"
 
 namespace locbayes {
 
@@ -13,6 +14,34 @@ enum class Likelihood {
   kQuadratic,  // exp(-w (y - f)² / 2 size²)
   kBand,       // 1 where |y - f| ≤ size / √w
   kCeiling,    // 1/f where f ≥ y
+  kEdge,       // exp(-√w |y - f| / size) where y lies on the law's side of f
+  kFamily,     // ln L has the slope w (y - f) / V(f), so readings at one f merge into their mean
+  kGeneral,    // known by its values alone
+};
+
+/// The values that f may take.
+struct Range {
+  double low = -kInfinity;
+  double high = kInfinity;
+};
+
+/// V(f), the variance of a reading of weight 1.
+struct Variance {
+  double constant = 0;
+  double linear = 0;
+  double square = 0;
+
+  LOCBAYES_INLINE double operator()(double f) const { return constant + f * (linear + f * square); }
+};
+
+/// Readings, each with a weight and a value of f. `weight` may be empty, which means 1.
+struct Batch {
+  Values y;
+  Values weight;
+  Values f;
+
+  std::size_t size() const { return y.size(); }
+  LOCBAYES_INLINE double weight_at(std::size_t i) const { return weight.empty() ? 1 : weight[i]; }
 };
 
 /// A law fitted to one sample, in that sample's units of y and of weight.
@@ -25,8 +54,21 @@ class Law {
 
   virtual Likelihood likelihood() const = 0;
 
+  /// ln g(y, f) for each reading, up to a term that f does not enter. -∞ where f cannot produce y.
+  virtual void log_likelihood(const Batch& batch, Span<double> out) const = 0;
+
+  /// A step of Fisher scoring: a Gaussian fit to these readings, with these precisions, moves f
+  /// toward the most likely one. Not for the forms with a sharp edge.
+  virtual void linearise(const Batch& batch, Span<double> reading, Span<double> precision) const;
+
+  virtual Variance variance() const = 0;
+  virtual Range range() const { return {}; }
+
+  /// 1 if every reading lies above f, -1 if below, and 0 otherwise.
+  virtual int side() const { return 0; }
+
   /// The error of a window of N points falls as N^(-1/γ).
-  virtual int gamma() const = 0;
+  virtual int gamma() const { return 2; }
 
   /// The size of the noise at weight 1, or its mean size where that follows f.
   virtual double size() const = 0;
@@ -41,23 +83,35 @@ class Law {
   virtual bool size_is_estimated() const { return false; }
   virtual void refine_size(double /*size*/) {}
 
+  /// Whether a parameter is a mere guess until `refine` has seen a fit.
+  virtual bool needs_pilot() const { return false; }
+  /// Estimates the missing parameters from a fit that has spent this share of the batch's degrees
+  /// of freedom.
+  virtual void refine(const Batch& /*batch*/, double /*spent*/) {}
+
   /// Readings below this count as this.
-  virtual double lowest_reading() const;
+  virtual double lowest_reading() const { return -kInfinity; }
 
   /// The c₃ of a constant in E Z(u)^(1/m) ≤ exp(-c₃ |u|^γ), where |f| ≤ `bound`. 0 if none exists.
-  virtual double separation(double m, double bound) const = 0;
+  virtual double separation(double m, double bound) const;
 
   /// Lepski's threshold in posterior standard deviations, as bench/calibrate.py finds it.
-  virtual double calibrated_rho(int degree, double m) const = 0;
+  virtual double calibrated_rho(int degree, double m) const;
 };
 
 /// Checks the sample against the law and estimates the parameters that are missing. A law whose
-/// scale differs by row folds that into the sample's weights.
+/// scale differs by row folds that into the sample's weights. Counts become rates or proportions.
 std::unique_ptr<Law> make_law(const Noise& noise, Sample& sample);
 
 // One for each law.
 std::unique_ptr<Law> fit_law(const noise::Gaussian& noise, Sample& sample);
 std::unique_ptr<Law> fit_law(const noise::Uniform& noise, Sample& sample);
 std::unique_ptr<Law> fit_law(const noise::MultiplicativeUniform& noise, Sample& sample);
+std::unique_ptr<Law> fit_law(const noise::Student& noise, Sample& sample);
+std::unique_ptr<Law> fit_law(const noise::Exponential& noise, Sample& sample);
+std::unique_ptr<Law> fit_law(const noise::Poisson& noise, Sample& sample);
+std::unique_ptr<Law> fit_law(const noise::Gamma& noise, Sample& sample);
+std::unique_ptr<Law> fit_law(const noise::Binomial& noise, Sample& sample);
+std::unique_ptr<Law> fit_law(const noise::Custom& noise, Sample& sample);
 
 }  // namespace locbayes

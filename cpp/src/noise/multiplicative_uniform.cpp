@@ -1,35 +1,39 @@
 // y = f U[0, 1]
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "locbayes/methods.hpp"
+#include "noise/checks.hpp"
 #include "noise/law.hpp"
-#include "support/require.hpp"
 
 namespace locbayes {
 namespace {
 
 class MultiplicativeUniformLaw : public Law {
  public:
-  explicit MultiplicativeUniformLaw(const Sample& sample) {
-    double sum = 0;
-    double smallest_positive = sample.highest_y;
-    for (const double y : sample.y) {
-      sum += y;
-      if (y > 0) smallest_positive = std::min(smallest_positive, y);
-    }
-    // An exact 0 would make the posterior improper, so it is read as a value rounded down.
-    lowest_reading_ = std::max(smallest_positive / 2, 0x1p-200);
-    highest_ = std::max(sample.highest_y, lowest_reading_);
-    mean_ceiling_ = std::max(2 * sum / sample.size(), lowest_reading_);
-  }
+  explicit MultiplicativeUniformLaw(const Sample& sample)
+      : lowest_reading_(half_of_least_positive(sample)),
+        highest_(std::max(sample.highest_y, lowest_reading_)),
+        mean_ceiling_(std::max(2 * std::reduce(sample.y.begin(), sample.y.end()) / sample.size(),
+                               lowest_reading_)) {}
 
   Noise parameters() const override { return noise::MultiplicativeUniform{}; }
   Likelihood likelihood() const override { return Likelihood::kCeiling; }
+  Variance variance() const override { return {0, 0, 1.0 / 12}; }
+  Range range() const override { return {0, kInfinity}; }
+  int side() const override { return -1; }
   int gamma() const override { return 1; }
   double size() const override { return mean_ceiling_; }
   double largest_size() const override { return highest_; }
   double lowest_reading() const override { return lowest_reading_; }
+
+  void log_likelihood(const Batch& batch, Span<double> out) const override {
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const double f = batch.f[i];
+      out[i] = f >= std::max(batch.y[i], lowest_reading_) ? -simd::log(f) : -kInfinity;
+    }
+  }
 
   // One point gives E Z^(1/m) = (f/f')^(1/m) for f' > f, and (f'/f)^(1 - 1/m) for f' < f.
   double separation(double m, double bound) const override {
@@ -49,16 +53,8 @@ class MultiplicativeUniformLaw : public Law {
 }  // namespace
 
 std::unique_ptr<Law> fit_law(const noise::MultiplicativeUniform& /*noise*/, Sample& sample) {
-  require(sample.weight.empty() && sample.weight_unit == 1,
-          "weights must be 0 or 1 under multiplicative_uniform noise, which has no scale to "
-          "divide (nor an exposure or trials): repeat a row to count it twice");
-  if (sample.lowest_y < 0) {
-    const auto lowest = std::min_element(sample.y.begin(), sample.y.end());
-    refuse("y is negative at row ",
-           sample.caller_row(static_cast<Index>(lowest - sample.y.begin())), " (",
-           *lowest * sample.y_unit,
-           "), which multiplicative_uniform noise cannot produce: choose an additive law");
-  }
+  require_plain_weights(sample, "multiplicative_uniform");
+  require_not_negative(sample, "multiplicative_uniform");
   return std::make_unique<MultiplicativeUniformLaw>(sample);
 }
 

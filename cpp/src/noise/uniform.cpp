@@ -33,7 +33,12 @@ class UniformLaw : public AdditiveLaw {
   }
   bool size_is_estimated() const override { return !given_.half_width; }
   Likelihood likelihood() const override { return Likelihood::kBand; }
+  Variance variance() const override { return {size() * size() / 3}; }
   int gamma() const override { return 1; }
+
+  void log_likelihood(const Batch& batch, Span<double> out) const override {
+    for_residuals(batch, out, [](double z) { return std::abs(z) <= 1 ? 0 : -kInfinity; });
+  }
 
   // E Z^(1/m) = (1 - |u| / 2aN)^N ≤ exp(-|u| / 2a)
   double separation(double /*m*/, double /*bound*/) const override { return 1 / (2 * size()); }

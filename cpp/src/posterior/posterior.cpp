@@ -1,5 +1,7 @@
 #include "posterior/posterior.hpp"
 
+#include "support/require.hpp"
+
 namespace locbayes {
 
 std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law,
@@ -9,6 +11,10 @@ std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law
       return band_posteriors(sample, law, model);
     case Likelihood::kCeiling:
       return ceiling_posteriors(sample, law, model, threads);
+    case Likelihood::kEdge:
+    case Likelihood::kFamily:
+    case Likelihood::kGeneral:
+      refuse("this method does not take this law");
     case Likelihood::kQuadratic:
       break;
   }

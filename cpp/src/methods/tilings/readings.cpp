@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/parallel.hpp"
+#include "support/require.hpp"
 
 namespace locbayes::tilings {
 namespace {
@@ -104,6 +105,10 @@ Readings::Readings(const Sample& sample, const Law& law, int threads)
   switch (law.likelihood()) {
     case Likelihood::kQuadratic:
       break;
+    case Likelihood::kEdge:
+    case Likelihood::kFamily:
+    case Likelihood::kGeneral:
+      refuse("Tilings does not take this law");
     case Likelihood::kBand:
       size_per_sd = std::sqrt(3.0);
       gaussian.variance /= 3;

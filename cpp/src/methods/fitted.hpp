@@ -1,0 +1,29 @@
+// A law and a curve, fitted together.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "methods/curve.hpp"
+
+namespace locbayes {
+
+struct Fitted {
+  std::unique_ptr<Law> law;
+  std::unique_ptr<Curve> curve;
+  NoiseFindings findings{};
+  /// Where the noise's size was found to vary: its factor at each of the sample's rows.
+  std::vector<double> local_size{};
+};
+
+/// Fits a sample of one dimension, which must outlive the result. The law may change the sample.
+Fitted fit_sample(Sample& sample, const Noise& noise, const Method& method, int threads);
+
+/// The standard deviation of the noise at each of the caller's rows, in the caller's units, given
+/// the estimate there. `x` is the caller's, and is needed only where there is a `local_size`.
+std::vector<double> noise_sd(const Fitted& fitted, const Sample& sample, Values x, Values estimate);
+
+/// The law with every parameter filled in. `x` and `estimate` are as above.
+Noise fitted_noise(const Fitted& fitted, const Sample& sample, Values x, Values estimate);
+
+}  // namespace locbayes

@@ -1,0 +1,56 @@
+// y = f ± Exp(mean scale)
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "locbayes/methods.hpp"
+#include "noise/additive.hpp"
+#include "noise/residual_sd.hpp"
+
+namespace locbayes {
+namespace {
+
+class ExponentialLaw : public AdditiveLaw {
+ public:
+  ExponentialLaw(double scale, const Sample& sample, const noise::Exponential& given)
+      : AdditiveLaw(scale, sample), given_(given) {}
+
+  Noise parameters() const override {
+    return noise::Exponential{given_.scale.value_or(caller_size()), given_.side};
+  }
+  bool size_is_estimated() const override { return !given_.scale; }
+  Likelihood likelihood() const override { return Likelihood::kEdge; }
+  Variance variance() const override { return {size() * size()}; }
+  int side() const override { return given_.side == noise::Side::kAbove ? 1 : -1; }
+  int gamma() const override { return 1; }
+
+  void log_likelihood(const Batch& batch, Span<double> out) const override {
+    const double sign = side();
+    for_residuals(batch, out, [sign](double z) { return sign * z >= 0 ? -sign * z : -kInfinity; });
+  }
+
+  // E Z^(1/m) = exp(-|u| / m scale) away from the readings, and exp(-(1 - 1/m) |u| / scale) toward
+  // them.
+  double separation(double m, double /*bound*/) const override {
+    return std::min(1 / m, 1 - 1 / m) / size();
+  }
+
+  double calibrated_rho(int degree, double /*m*/) const override {
+    return std::array<double, kMaxDegree + 1>{3.07, 2.11, 2.00, 1.96, 2.58, 1.81}[degree];
+  }
+
+ private:
+  noise::Exponential given_;
+};
+
+}  // namespace
+
+std::unique_ptr<Law> fit_law(const noise::Exponential& noise, Sample& sample) {
+  // The trimmed sd misses the long tail.
+  constexpr double kScalePerTrimmedSd = 1.14;
+  const double scale = noise.scale ? AdditiveLaw::given_size(*noise.scale, "scale", sample)
+                                   : kScalePerTrimmedSd * residual_sd(sample);
+  return std::make_unique<ExponentialLaw>(scale, sample, noise);
+}
+
+}  // namespace locbayes

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "noise/law.hpp"
+
+namespace locbayes {
+
+/// A natural exponential family: y has the mean f and the variance V(f) / w.
+class FamilyLaw : public Law {
+ public:
+  FamilyLaw(const Variance& variance, const Range& range, const Sample& sample);
+
+  Likelihood likelihood() const override { return Likelihood::kFamily; }
+  Variance variance() const override { return variance_; }
+  Range range() const override { return range_; }
+  double size() const override;
+  double largest_size() const override;
+
+ protected:
+  void set_variance(const Variance& variance) { variance_ = variance; }
+
+  /// a ln b, where 0 ln 0 = 0
+  static LOCBAYES_INLINE double times_log(double a, double b) {
+    return b > 0 ? a * simd::log(b) : (a == 0 && b == 0 ? 0 : -kInfinity);
+  }
+
+ private:
+  Variance variance_;
+  Range range_;
+  double mean_;      // kept off the ends of the range
+  double noisiest_;  // the reading at which V is largest
+};
+
+/// Divides each count by its exposure or trials, which become the weights, and drops the rows that
+/// have none. `amounts` holds one for all rows or one for each, and `name` is for messages.
+void divide_counts(Values amounts, const char* name, Sample& sample);
+
+}  // namespace locbayes

@@ -1,0 +1,81 @@
+// y = f G, where G ~ Gamma(shape, 1 / shape)
+#include <algorithm>
+#include <cmath>
+
+#include "noise/checks.hpp"
+#include "noise/family.hpp"
+#include "support/require.hpp"
+
+namespace locbayes {
+namespace {
+
+constexpr double kLargestShape = 1e28;  // noise at the rounding error of y
+constexpr std::size_t kMostPairs = 1 << 14;
+
+// The share of two neighbours' sum that one of them holds is Beta(shape, shape), whatever f is. So
+// E [(a - b) / (a + b)]² = 1 / (2 shape + 1).
+double shape_from_neighbours(Values y) {
+  double squares = 0;
+  double pairs = 0;
+  for (std::size_t i = 1; i < y.size(); i += 1 + y.size() / kMostPairs) {
+    if (y[i] + y[i - 1] == 0) continue;
+    squares += std::pow((y[i] - y[i - 1]) / (y[i] + y[i - 1]), 2);
+    pairs += 1;
+  }
+  return pairs > 0 ? std::clamp((pairs / squares - 1) / 2, 0.02, kLargestShape) : 1;
+}
+
+class GammaLaw : public FamilyLaw {
+ public:
+  GammaLaw(double shape, bool estimated, const Sample& sample)
+      : FamilyLaw({0, 0, 1 / shape}, {0, kInfinity}, sample),
+        estimated_(estimated),
+        lowest_reading_(half_of_least_positive(sample)) {}
+
+  Noise parameters() const override { return noise::Gamma{shape()}; }
+  double lowest_reading() const override { return lowest_reading_; }
+  bool needs_pilot() const override { return estimated_; }
+
+  // -shape (y / f + ln f)
+  void log_likelihood(const Batch& batch, Span<double> out) const override {
+    const double k = shape();
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const double f = batch.f[i];
+      const double y = std::max(batch.y[i], lowest_reading_);
+      out[i] = f > 0 ? -k * batch.weight_at(i) * (y / f + simd::log(f)) : -kInfinity;
+    }
+  }
+
+  // Pearson's estimate, which unlike the likelihood's is not thrown by readings rounded to 0.
+  void refine(const Batch& batch, double spent) override {
+    if (!estimated_ || spent > 0.9) return;
+    double squares = 0;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const double ratio = batch.y[i] / std::max(batch.f[i], lowest_reading_);
+      squares += batch.weight_at(i) * (ratio - 1) * (ratio - 1);
+    }
+    set_variance({0, 0, std::max(squares / (batch.size() * (1 - spent)), 1 / kLargestShape)});
+  }
+
+ private:
+  double shape() const { return 1 / variance().square; }
+
+  bool estimated_;
+  double lowest_reading_;
+};
+
+}  // namespace
+
+std::unique_ptr<Law> fit_law(const noise::Gamma& noise, Sample& sample) {
+  require_plain_weights(sample, "gamma");
+  require_not_negative(sample, "gamma");
+  require(!noise.shape || (*noise.shape >= 1e-3 && *noise.shape <= kLargestShape),
+          "shape must lie between 0.001 and 1e28, got ", noise.shape.value_or(0),
+          ": leave it out to have it estimated");
+  require(noise.shape || sample.size() >= 2, "y has one observed point, too few to estimate the ",
+          "noise from: give more points, or the law's parameter");
+  const double shape = noise.shape ? *noise.shape : shape_from_neighbours(sample.y);
+  return std::make_unique<GammaLaw>(shape, !noise.shape, sample);
+}
+
+}  // namespace locbayes
