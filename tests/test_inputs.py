@@ -114,7 +114,7 @@ def spoiled(values, value):
         ({"x": spoiled(X, np.inf)}, "x must be finite, but row 3"),
         ({"x": spoiled(X, np.nan)}, "x must be finite, but row 3"),
         ({"x": spoiled(DAYS, np.datetime64("NaT", "D"))}, "NaT"),
-        ({"x": np.ones((40, 2))}, r"x must have shape \(n,\)"),
+        ({"x": np.ones((X.size, 2, 2))}, r"x must have shape \(n,\)"),
         ({"y": spoiled(Y, -np.inf)}, "y is infinite at row 3"),
         ({"y": np.full(40, np.nan)}, "no observed value"),
         ({"y": spoiled(Y, -1), "noise": "multiplicative_uniform"}, "y is negative at row 3"),

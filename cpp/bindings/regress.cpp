@@ -26,6 +26,7 @@ auto column(Span<const T> (Fit::*getter)() const) {
 
 void register_regress(py::module_& module) {
   py::class_<Fit>(module, "Fit")
+      .def_property_readonly("dimensions", &Fit::dimensions)
       .def_property_readonly("estimate", column(&Fit::estimate))
       .def_property_readonly("std", column(&Fit::std))
       .def_property_readonly("bandwidth", column(&Fit::bandwidth))
@@ -64,7 +65,8 @@ void register_regress(py::module_& module) {
   module.def("regress", [](const Array& x, const Array& y, const Noise& noise, const Method& method,
                            const std::optional<Array>& weights, int threads) {
     const RegressOptions options{noise, method, weights ? view(*weights) : Values{}, threads};
-    return without_gil([&] { return regress(view(x), view(y), options); });
+    const auto dimensions = static_cast<int>(x.ndim() == 2 ? x.shape(1) : 1);
+    return without_gil([&] { return regress(view(x), dimensions, view(y), options); });
   });
 }
 

@@ -5,6 +5,7 @@
 #include "data/queries.hpp"
 #include "data/sample.hpp"
 #include "methods/fitted.hpp"
+#include "methods/scattered/fitted_surface.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -20,10 +21,11 @@ struct Table {
 }  // namespace
 
 struct Fit::State {
-  State(Values x, Values y, const RegressOptions& options)
+  State(Values x, int dimensions, Values y, const RegressOptions& options)
       : threads(resolve_threads(options.threads)),
-        sample(make_sample(x, y, options.weights, threads)),
-        fitted(fit_sample(sample, options.noise, options.method, threads)),
+        sample(make_sample(x, dimensions, y, options.weights, threads)),
+        fitted((dimensions == 1 ? fit_sample : fit_scattered)(sample, options.noise, options.method,
+                                                              threads)),
         inputs(Queries::at_inputs(x, sample)),
         at_inputs(tabulate(inputs)),
         noise(fitted_noise(fitted, sample, x, at_inputs.value)),
@@ -39,13 +41,13 @@ struct Fit::State {
 
   Table tabulate(const Queries& queries) const {
     const std::size_t count = queries.size();
-    Table table{Buffer<double>(count), Buffer<double>(count), Buffer<double>(count),
+    Table table{Buffer<double>(count), Buffer<double>(count), Buffer<double>(queries.x().size()),
                 Buffer<std::uint8_t>(count)};
     fitted.curve->estimate(queries.x(), {table.value, table.sd, table.bandwidth, table.violated},
                            threads);
     restore(table.value, queries);
     restore(table.sd, queries);
-    queries.restore_order(table.bandwidth);
+    queries.restore_order(table.bandwidth, sample.dimensions);
     queries.restore_order(table.violated);
     return table;
   }
@@ -68,12 +70,15 @@ struct Fit::State {
   Method method;
 };
 
-Fit regress(Values x, Values y, const RegressOptions& options) {
-  return Fit(std::make_shared<const Fit::State>(x, y, options));
+Fit regress(Values x, Values y, const RegressOptions& options) { return regress(x, 1, y, options); }
+
+Fit regress(Values x, int dimensions, Values y, const RegressOptions& options) {
+  return Fit(std::make_shared<const Fit::State>(x, dimensions, y, options));
 }
 
 Fit::Fit(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
+int Fit::dimensions() const { return state_->sample.dimensions; }
 Values Fit::estimate() const { return state_->at_inputs.value; }
 Values Fit::std() const { return state_->at_inputs.sd; }
 Values Fit::bandwidth() const { return state_->at_inputs.bandwidth; }
@@ -84,13 +89,14 @@ const Method& Fit::method() const { return state_->method; }
 
 std::vector<double> Fit::noise_sd() const {
   std::vector<double> x(state_->inputs.x().begin(), state_->inputs.x().end());
-  state_->inputs.restore_order(x);
+  state_->inputs.restore_order(x, dimensions());
   return locbayes::noise_sd(state_->fitted, state_->sample, x, estimate());
 }
 
 Points Fit::data() const {
   const Sample& sample = state_->sample;
-  Points points{{sample.x.begin(), sample.x.end()}, {sample.y.begin(), sample.y.end()}};
+  const Buffer<double>& x = dimensions() == 1 ? sample.x : sample.points;
+  Points points{{x.begin(), x.end()}, {sample.y.begin(), sample.y.end()}};
   for (double& y : points.y) y *= sample.y_unit;
   return points;
 }
@@ -103,11 +109,15 @@ std::vector<double> Fit::predict(Values x, int derivative) const {
     const Table table = state_->tabulate(queries);
     return {table.value.begin(), table.value.end()};
   }
+  require(derivative == 1 || dimensions() == 1, "derivative must be 0 or 1 where x has several ",
+          "columns, got ", derivative, ": 1 gives the gradient");
   std::vector<double> result(x.size());
   state_->fitted.curve->derivative(queries.x(), derivative, result, state_->threads);
-  state_->restore(result, queries);
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    if (x[i] < sample.x.front() || x[i] > sample.x.back()) result[i] = 0;
+  state_->restore(result, queries, dimensions());
+  for (int k = 0; k < sample.dimensions; ++k) {
+    for (std::size_t i = k; i < x.size(); i += sample.dimensions) {
+      if (x[i] < sample.lowest(k) || x[i] > sample.highest(k)) result[i] = 0;
+    }
   }
   return result;
 }
@@ -121,11 +131,13 @@ Interval Fit::interval(Values x, double level) const {
 std::vector<double> Fit::coefficients(Values x) const {
   const Queries queries(x, state_->sample);
   std::vector<double> result = state_->fitted.curve->coefficients(queries.x(), state_->threads);
-  if (!x.empty()) state_->restore(result, queries, result.size() / x.size());
+  if (!x.empty()) state_->restore(result, queries, result.size() / queries.size());
   return result;
 }
 
 std::vector<Jump> Fit::jumps() const {
+  require(dimensions() == 1, "jumps are listed for curves only, and x has ", dimensions(),
+          " columns: look for a large gradient, predict(x, derivative=1)");
   std::vector<Jump> found = state_->fitted.curve->jumps();
   for (Jump& jump : found) jump.size *= state_->sample.y_unit;
   return found;

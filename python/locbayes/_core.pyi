@@ -103,6 +103,7 @@ _Method: TypeAlias = Tilings | Lepski | Window | Minimax
 def default_method() -> _Method: ...
 
 class Fit:
+    dimensions: int
     estimate: _Array
     std: _Array
     bandwidth: _Array

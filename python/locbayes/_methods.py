@@ -12,6 +12,7 @@ from typing import Literal
 
 from . import _core
 from ._abscissa import Abscissa, Length
+from ._columns import Columns
 from ._scalars import as_integer, as_optional_real, as_real
 
 
@@ -24,7 +25,7 @@ class Window:
     m: float = 1
     bound: float | None = None
 
-    def _to_core(self, abscissa: Abscissa) -> _core.Window:
+    def _to_core(self, abscissa: Abscissa | Columns) -> _core.Window:
         return _core.Window(
             abscissa.length(self.h, "h"), as_integer(self.degree, "degree"), *_posterior(self)
         )
@@ -42,7 +43,7 @@ class Minimax:
     m: float = 1
     bound: float | None = None
 
-    def _to_core(self, abscissa: Abscissa) -> _core.Minimax:
+    def _to_core(self, abscissa: Abscissa | Columns) -> _core.Minimax:
         return _core.Minimax(
             as_real(self.beta, "beta"), as_real(self.lipschitz, "lipschitz"), *_posterior(self)
         )
@@ -62,7 +63,7 @@ class Lepski:
     bound: float | None = None
     h_max: Length | None = None
 
-    def _to_core(self, abscissa: Abscissa) -> _core.Lepski:
+    def _to_core(self, abscissa: Abscissa | Columns) -> _core.Lepski:
         if isinstance(self.rho, str) and self.rho not in _core.Rho.__members__:
             raise ValueError(f'rho must be "calibrated", "theory" or a number, got {self.rho!r}')
         return _core.Lepski(
@@ -82,7 +83,7 @@ class Tilings:
 
     max_degree: int = 5
 
-    def _to_core(self, abscissa: Abscissa) -> _core.Tilings:
+    def _to_core(self, abscissa: Abscissa | Columns) -> _core.Tilings:
         return _core.Tilings(as_integer(self.max_degree, "max_degree"))
 
 

@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._abscissa import Abscissa
 from ._arrays import as_column, as_floats, flat_column
+from ._columns import Columns, has_columns
 from ._fit import Fit
 from ._methods import Method
 from ._scalars import as_threads
+from ._scattered import ScatteredFit
 from .noise import Law
 
 
@@ -50,17 +52,19 @@ def regress(
         raise TypeError(f'noise must be a name such as "gaussian" or a law object, got {noise!r}')
     if not isinstance(method, Method | None):
         raise TypeError(f"method must be an object such as locbayes.Lepski(), got {method!r}")
-    abscissa, positions = Abscissa.read(x)
+    space, positions = Columns.read(x) if has_columns(x) else Abscissa.read(x)
     readings = as_floats(y, "y")
     core = _core.regress(
-        flat_column(positions, "x"),
+        positions if isinstance(space, Columns) else flat_column(positions, "x"),
         flat_column(readings, "y"),
         _core.noise_named(noise) if isinstance(noise, str) else noise._to_core(),
-        _core.default_method() if method is None else method._to_core(abscissa),
+        _core.default_method() if method is None else method._to_core(space),
         None if weights is None else as_column(weights, "weights"),
         as_threads(threads),
     )
-    return Fit(core, abscissa, readings.shape, (_label(x), _label(y)))
+    if isinstance(space, Columns):
+        return ScatteredFit(core, space, readings.shape, _label(y))
+    return Fit(core, space, readings.shape, (_label(x), _label(y)))
 
 
 def _label(values: object) -> str:

@@ -1,4 +1,4 @@
-// Recovers a curve from noisy points. Bad input throws std::invalid_argument.
+// Recovers a curve or a surface from noisy points. Bad input throws std::invalid_argument.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,9 @@
 #include "locbayes/span.hpp"
 
 namespace locbayes {
+
+/// The most coordinates that a point may have.
+constexpr int kMaxDimensions = 32;
 
 struct RegressOptions {
   Noise noise{};
@@ -39,16 +42,20 @@ struct Jump {
 
 /// A fitted curve. It is immutable, cheap to copy, and safe to use from several threads.
 /// The views that it returns are in the caller's order, and live as long as any copy of it.
+/// With several dimensions, every `x` holds each point's coordinates in turn.
 class Fit {
  public:
   struct State;
   explicit Fit(std::shared_ptr<const State> state);
 
+  /// The number of coordinates of a point.
+  int dimensions() const;
+
   /// f at the inputs.
   Values estimate() const;
   /// The posterior standard deviation of f at the inputs.
   Values std() const;
-  /// The width of the window used at each input, in the units of x.
+  /// The width of the window used at each input, in the units of x: one for each coordinate.
   Values bandwidth() const;
   /// 1 where no polynomial keeps within the noise's bounds, and the closest one stands in.
   Span<const std::uint8_t> violated() const;
@@ -62,10 +69,11 @@ class Fit {
   /// The method as it ran: Minimax as its Window, Lepski with h_max and a theoretical rho filled
   /// in.
   const Method& method() const;
-  /// The observed rows, by rising x.
+  /// The observed rows, by rising x if it has one dimension.
   Points data() const;
 
   /// f or a derivative at any points. Outside the data, f keeps its value at the edge.
+  /// With several dimensions, derivative 1 is the gradient, and there is none higher.
   std::vector<double> predict(Values x, int derivative = 0) const;
   /// The central posterior interval of f, at the inputs or at any points.
   Interval interval(double level = 0.95) const;
@@ -82,5 +90,9 @@ class Fit {
 /// `x` may be in any order and hold ties. NaN in `y` marks a row that was not observed: like a row
 /// of weight 0, it gets an estimate and has no say in it. The inputs are copied.
 Fit regress(Values x, Values y, const RegressOptions& options = {});
+
+/// The same for scattered points. `x` holds the `dimensions` coordinates of each point in turn, as
+/// a row-major matrix does. The coordinates may have unrelated units.
+Fit regress(Values x, int dimensions, Values y, const RegressOptions& options = {});
 
 }  // namespace locbayes

@@ -8,13 +8,19 @@
 
 namespace locbayes {
 
-Queries::Queries(Values x, const Sample& sample) : x_(x.size()) {
-  require(x.size() <= kMaxRows, "x has ", x.size(), " points, and the limit is ", kMaxRows,
+Queries::Queries(Values x, const Sample& sample) : dimensions_(sample.dimensions), x_(x.size()) {
+  const std::size_t count = count_points(x, dimensions_);
+  require(count <= kMaxRows, "x has ", count, " points, and the limit is ", kMaxRows,
           ": ask for them in pieces");
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    require(std::isfinite(x[i]), "x must be finite, but point ", i, " is ", x[i]);
-    x_[i] = std::clamp(x[i], sample.x.front(), sample.x.back());
+  for (int k = 0; k < dimensions_; ++k) {
+    const double lowest = sample.lowest(k);
+    const double highest = sample.highest(k);
+    for (std::size_t i = 0, at = k; i < count; ++i, at += dimensions_) {
+      require(std::isfinite(x[at]), "x must be finite, but point ", i, " is ", x[at]);
+      x_[at] = std::clamp(x[at], lowest, highest);
+    }
   }
+  if (dimensions_ > 1) return;
   if (std::is_sorted(x_.begin(), x_.end())) return;
   struct Point {
     double x;
@@ -31,7 +37,7 @@ Queries::Queries(Values x, const Sample& sample) : x_(x.size()) {
 }
 
 Queries Queries::at_inputs(Values x, const Sample& sample) {
-  return sample.x.size() == x.size() ? Queries(sample) : Queries(x, sample);
+  return sample.x.size() == sample.caller_rows ? Queries(sample) : Queries(x, sample);
 }
 
 }  // namespace locbayes

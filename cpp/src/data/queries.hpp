@@ -6,7 +6,8 @@
 
 namespace locbayes {
 
-/// The points at which a curve is wanted, as methods need them: rising, and inside the data.
+/// The points at which a curve is wanted, as methods need them: inside the data, and rising
+/// if they have one dimension.
 class Queries {
  public:
   /// Any points. Those outside the data move to its edge.
@@ -15,8 +16,12 @@ class Queries {
   /// The rows that `sample` was made from. It must outlive the result.
   static Queries at_inputs(Values x, const Sample& sample);
 
-  Values x() const { return borrowed_ != nullptr ? Values(borrowed_->x) : Values(x_); }
-  std::size_t size() const { return x().size(); }
+  /// Each point's coordinates in turn.
+  Values x() const {
+    if (borrowed_ == nullptr) return x_;
+    return dimensions_ == 1 ? borrowed_->x : borrowed_->points;
+  }
+  std::size_t size() const { return x().size() / dimensions_; }
 
   /// Moves results, `columns` for each point, from the order of x() to the caller's.
   template <class Vector>
@@ -33,8 +38,9 @@ class Queries {
   }
 
  private:
-  explicit Queries(const Sample& sample) : borrowed_(&sample) {}
+  explicit Queries(const Sample& sample) : dimensions_(sample.dimensions), borrowed_(&sample) {}
 
+  int dimensions_;
   const Sample* borrowed_ = nullptr;
   Buffer<double> x_;
   Buffer<Index> rows_;

@@ -8,6 +8,8 @@
 #include <tuple>
 #include <vector>
 
+#include "data/path.hpp"
+#include "locbayes/regress.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 #include "support/simd.hpp"
@@ -75,6 +77,15 @@ void survey_rows(Sample& sample) {
   sample.highest_y = *highest;
 }
 
+bool is_observed(Values y, Values weights, Index row) {
+  require(!std::isinf(y[row]), "y is infinite at row ", row, ": use NaN to mark a missing value");
+  return !std::isnan(y[row]) && (weights.empty() || weights[row] > 0);
+}
+
+void require_observations(std::size_t count) {
+  require(count > 0, "y has no observed value: every row is NaN, masked or of weight 0");
+}
+
 void take_any_rows(Values x, Values y, Values weights, int threads, Sample& sample) {
   struct Row {
     double x, y;
@@ -85,10 +96,9 @@ void take_any_rows(Values x, Values y, Values weights, int threads, Sample& samp
   rows.reserve(x.size());
   for (Index i = 0; i < static_cast<Index>(x.size()); ++i) {
     require(std::isfinite(x[i]), "x must be finite, but row ", i, " is ", x[i], ": drop that row");
-    require(!std::isinf(y[i]), "y is infinite at row ", i, ": use NaN to mark a missing value");
-    if (!std::isnan(y[i]) && weight(i) > 0) rows.push_back(Row{x[i], y[i], i});
+    if (is_observed(y, weights, i)) rows.push_back(Row{x[i], y[i], i});
   }
-  require(!rows.empty(), "y has no observed value: every row is NaN, masked or of weight 0");
+  require_observations(rows.size());
 
   const auto precedes = [&](const Row& a, const Row& b) {
     if (a.x != b.x) return a.x < b.x;
@@ -104,6 +114,53 @@ void take_any_rows(Values x, Values y, Values weights, int threads, Sample& samp
     sample.rows[i] = rows[i].index;
   }
   survey_rows(sample);
+}
+
+void take_points(Values x, Values y, Values weights, int threads, Sample& sample) {
+  const auto width = static_cast<std::size_t>(sample.dimensions);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    require(std::isfinite(x[i]), "x must be finite, but row ", i / width, " has ", x[i],
+            " in column ", i % width, ": drop that row");
+  }
+  sample.rows.reserve(y.size());
+  for (Index i = 0; i < static_cast<Index>(y.size()); ++i) {
+    if (is_observed(y, weights, i)) sample.rows.push_back(i);
+  }
+  require_observations(sample.rows.size());
+  const auto tie_break = [&](Index a, Index b) {
+    return y[a] != y[b] || weights.empty() ? y[a] < y[b] : weights[a] < weights[b];
+  };
+  order_along_path(x, sample.dimensions, tie_break, sample.rows, threads);
+
+  sample.x.resize(sample.rows.size());
+  sample.y.resize(sample.rows.size());
+  sample.points.resize(sample.rows.size() * width);
+  sample.lowest_x.assign(width, kInfinity);
+  sample.highest_x.assign(width, -kInfinity);
+  for (Index i = 0; i < sample.size(); ++i) {
+    const double* point = &x[sample.rows[i] * width];
+    for (std::size_t k = 0; k < width; ++k) {
+      sample.points[i * width + k] = point[k];
+      sample.lowest_x[k] = std::min(sample.lowest_x[k], point[k]);
+      sample.highest_x[k] = std::max(sample.highest_x[k], point[k]);
+    }
+    const bool tied = i > 0 && std::equal(point, point + width, sample.point(i - 1));
+    sample.x[i] = tied ? sample.x[i - 1] : i;
+    sample.y[i] = y[sample.rows[i]];
+  }
+  survey_rows(sample);
+}
+
+void check_length(std::size_t rows, Values y) {
+  require(rows == y.size(), "x and y differ in length: ", rows, " and ", y.size());
+  require(rows > 0, "x and y are empty: give at least one point");
+  require(rows <= kMaxRows, "x has ", rows, " rows, and the limit is ", kMaxRows,
+          ": fit it in pieces");
+}
+
+void check_span(double span) {
+  require(span == 0 || (span > 1e-250 && span < 1e300), "x spans ", span,
+          ", which is too near the limits of floating point: rescale x");
 }
 
 // Returns whether every weight is positive.
@@ -187,22 +244,40 @@ void Sample::drop_weightless_rows() {
 }
 
 Sample make_sample(Values x, Values y, Values weights, int threads) {
-  require(x.size() == y.size(), "x and y differ in length: ", x.size(), " and ", y.size());
-  require(!x.empty(), "x and y are empty: give at least one point");
-  require(x.size() <= kMaxRows, "x has ", x.size(), " rows, and the limit is ", kMaxRows,
-          ": fit it in pieces");
+  check_length(x.size(), y);
   Sample sample;
   sample.caller_rows = x.size();
   const bool all_weighted = check_weights(weights, x.size());
   if (!all_weighted || !take_clean_rows(x, y, threads, sample)) {
     take_any_rows(x, y, weights, threads, sample);
   }
-  const double span = sample.span();
-  require(span == 0 || (span > 1e-250 && span < 1e300), "x spans ", span,
-          ", which is too near the limits of floating point: rescale x");
+  check_span(sample.span());
   if (!weights.empty()) take_weights(weights, sample);
   rescale_extreme_y(sample);
   return sample;
+}
+
+Sample make_sample(Values x, int dimensions, Values y, Values weights, int threads) {
+  require(dimensions >= 1, "x has no columns: give at least one");
+  require(dimensions <= kMaxDimensions, "x has ", dimensions, " columns, and the limit is ",
+          kMaxDimensions, ": keep those that matter most, or their first principal components");
+  if (dimensions == 1) return make_sample(x, y, weights, threads);
+  check_length(count_points(x, dimensions), y);
+  Sample sample;
+  sample.caller_rows = y.size();
+  sample.dimensions = dimensions;
+  check_weights(weights, y.size());
+  take_points(x, y, weights, threads, sample);
+  for (int k = 0; k < dimensions; ++k) check_span(sample.highest_x[k] - sample.lowest_x[k]);
+  if (!weights.empty()) take_weights(weights, sample);
+  rescale_extreme_y(sample);
+  return sample;
+}
+
+std::size_t count_points(Values x, int dimensions) {
+  require(x.size() % dimensions == 0, "x holds ", x.size(), " values, which is no whole number of ",
+          "points of ", dimensions, " coordinates");
+  return x.size() / dimensions;
 }
 
 }  // namespace locbayes

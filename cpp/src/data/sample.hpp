@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "locbayes/span.hpp"
 #include "support/buffer.hpp"
@@ -29,6 +30,9 @@ struct Sample {
   /// parameters as on a curve.
   int dimensions = 1;
   Buffer<double> points;
+  /// With several dimensions, the corners of the box that holds the points.
+  std::vector<double> lowest_x;
+  std::vector<double> highest_x;
 
   /// A power of two that keeps the squares of y in range. It is 1 for all ordinary data.
   double y_unit = 1;
@@ -42,6 +46,9 @@ struct Sample {
   double span() const { return x.back() - x.front(); }
   double weight_at(Index i) const { return weight.empty() ? 1 : weight[i]; }
   Index caller_row(Index i) const { return rows.empty() ? i : rows[i]; }
+  double lowest(int axis) const { return dimensions == 1 ? x.front() : lowest_x[axis]; }
+  double highest(int axis) const { return dimensions == 1 ? x.back() : highest_x[axis]; }
+  const double* point(Index i) const { return &points[static_cast<std::size_t>(i) * dimensions]; }
   /// The rounding error of y, below which no noise can be told from none.
   double y_rounding() const;
 
@@ -60,5 +67,10 @@ struct Sample {
 
 /// Checks and sorts the caller's rows, and drops those with NaN for y or 0 for a weight.
 Sample make_sample(Values x, Values y, Values weights, int threads);
+/// The same for points that each have their `dimensions` coordinates in turn.
+Sample make_sample(Values x, int dimensions, Values y, Values weights, int threads);
+
+/// The number of points in `x`. Refuses a point that is incomplete.
+std::size_t count_points(Values x, int dimensions);
 
 }  // namespace locbayes

@@ -1,0 +1,72 @@
+"""Draws a fit to scattered points."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array
+from ._axes import axes_or_new
+from ._columns import Columns
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_POINTS = 4000
+_CELLS = 200
+
+
+def plot_surface(fit: _core.Fit, columns: Columns, y_label: str, ax: Axes | None) -> Axes:
+    ax = axes_or_new(ax)
+    x, y = fit.data()
+    x = x.reshape(y.size, -1)
+    shown = slice(None, None, -(-y.size // _MOST_POINTS))
+    low, high = x.min(axis=0), x.max(axis=0)
+    if fit.dimensions == 2 and (low < high).all():
+        _draw_map(fit, columns, np.linspace(low, high, _CELLS), x[shown], y[shown], y_label, ax)
+    else:
+        _draw_agreement(fit, x[shown], y[shown], y_label, ax)
+    return ax
+
+
+def _draw_map(
+    fit: _core.Fit, columns: Columns, ticks: Array, x: Array, y: Array, y_label: str, ax: Axes
+) -> None:
+    """The surface in colour, and each point in the colour of its reading."""
+    grid = np.stack(np.meshgrid(*ticks.T), axis=-1)
+    surface = fit.predict(grid.reshape(-1), 0).reshape(_CELLS, _CELLS)
+    across, up = (axis.values for axis in columns.axes)
+    mesh = ax.pcolormesh(
+        across(ticks[:, 0]), up(ticks[:, 1]), surface, shading="gouraud", rasterized=True
+    )
+    low, high = mesh.get_clim()
+    size = float(np.clip(6000 / y.size, 2, 30))
+    ax.scatter(
+        across(x[:, 0]),
+        up(x[:, 1]),
+        s=size,
+        c=y,
+        vmin=low,
+        vmax=high,
+        edgecolors="0.15",
+        linewidths=size / 50,
+        label="data",
+    )
+    ax.figure.colorbar(mesh, ax=ax).set_label(y_label or "estimate", parse_math=False)
+    if columns.names:
+        ax.set_xlabel(columns.names[0], parse_math=False)
+        ax.set_ylabel(columns.names[1], parse_math=False)
+
+
+def _draw_agreement(fit: _core.Fit, x: Array, y: Array, y_label: str, ax: Axes) -> None:
+    """Each reading against its estimate, and the 95% interval of f there."""
+    estimate = fit.predict(x.reshape(-1), 0)
+    low, high = fit.interval(x.reshape(-1), 0.95)
+    ax.vlines(estimate, low, high, color="C0", alpha=0.25, lw=1, label="95% band")
+    ax.plot(estimate, y, ".", color="0.5", ms=float(np.clip(80 / y.size**0.5, 1, 5)), label="data")
+    ends = [estimate.min(), estimate.max()]
+    ax.plot(ends, ends, color="C0", label="estimate")
+    ax.set_xlabel("estimate")
+    ax.set_ylabel(y_label or "reading", parse_math=False)
