@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "locbayes/span.hpp"
+#include "locbayes/watch.hpp"
 
 namespace locbayes::bindings {
 
@@ -29,9 +30,16 @@ py::array_t<T> to_array(std::vector<T> values) {
   return py::array_t<T>(static_cast<py::ssize_t>(kept->size()), kept->data(), owner);
 }
 
-/// Runs `job` while other Python threads go on.
+/// Raises a pending KeyboardInterrupt, and passes `progress` to the function in `_core.reporter`.
+/// Returns false if this thread has neither signals nor a reporter, and need not ask again.
+bool report_to_python(const Progress& progress);
+
+/// Runs `job` while other Python threads go on. Ctrl-C stops it.
 template <class Job>
 auto without_gil(const Job& job) {
+  const Watch watch([wanted = true](const Progress& progress) mutable {
+    wanted = wanted && report_to_python(progress);
+  });
   const py::gil_scoped_release released;
   return job();
 }

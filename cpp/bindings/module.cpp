@@ -4,6 +4,7 @@
 
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The compiled core of locbayes. Private.";
+  locbayes::bindings::register_watch(module);
   locbayes::bindings::register_noise(module);
   locbayes::bindings::register_methods(module);
   locbayes::bindings::register_regress(module);

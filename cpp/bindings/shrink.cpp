@@ -26,7 +26,13 @@ auto member_array(std::vector<double> Result::* member) {
   };
 }
 
-// Binds a struct by its fields, and pickles it as the tuple of them.
+// What pickle does by itself from protocol 2 on. Below that, pybind11's default aborts.
+py::tuple reduce_by_state(const py::object& self) {
+  return py::make_tuple(py::module_::import("copyreg").attr("__newobj__"),
+                        py::make_tuple(py::type::of(self)), self.attr("__getstate__")());
+}
+
+// Binds a struct by its fields, and pickles it as the tuple of them, whose order is thus fixed.
 template <class Record, class... Fields>
 void bind_record(py::module_& module, const char* name,
                  std::pair<const char*, Fields Record::*>... fields) {
@@ -38,6 +44,7 @@ void bind_record(py::module_& module, const char* name,
                           std::tie(value.*(fields.second)...) = std::move(state);
                           return value;
                         }));
+  record.def("__reduce__", &reduce_by_state);
 }
 
 void register_priors(py::module_& module) {
@@ -55,7 +62,8 @@ void register_priors(py::module_& module) {
               pair("cautious", &Prior::cautious));
   py::enum_<CountModel>(module, "CountModel")
       .value("beta_binomial", CountModel::kBetaBinomial)
-      .value("gamma_poisson", CountModel::kGammaPoisson);
+      .value("gamma_poisson", CountModel::kGammaPoisson)
+      .def("__reduce__", &reduce_by_state);
   bind_record(module, "PseudoCounts", pair("weight", &PseudoCounts::weight),
               pair("events", &PseudoCounts::events), pair("exposure", &PseudoCounts::exposure));
   bind_record(module, "CountPrior", pair("model", &CountPrior::model),

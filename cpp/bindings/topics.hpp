@@ -4,6 +4,7 @@
 
 namespace locbayes::bindings {
 
+void register_watch(pybind11::module_& module);
 void register_noise(pybind11::module_& module);
 void register_methods(pybind11::module_& module);
 void register_regress(pybind11::module_& module);

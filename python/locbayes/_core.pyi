@@ -1,11 +1,14 @@
 import enum
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[np.float64]
+
+reporter: ContextVar[Callable[[int, float], object] | None]
 
 class Auto: ...
 
@@ -112,6 +115,7 @@ class Fit:
     findings: NoiseFindings
     method: _Method
     def noise_sd(self) -> _Array: ...
+    def inputs(self) -> tuple[_Array, _Array]: ...
     def data(self) -> tuple[_Array, _Array]: ...
     def predict(self, x: _Array, derivative: int, /) -> _Array: ...
     def interval(self, x: _Array | None, level: float, /) -> tuple[_Array, _Array]: ...

@@ -5,3 +5,4 @@
 #include "locbayes/regress.hpp"
 #include "locbayes/shrink.hpp"
 #include "locbayes/shrink_counts.hpp"
+#include "locbayes/watch.hpp"

@@ -7,27 +7,38 @@
 #include "shrink/columns.hpp"
 #include "shrink/search.hpp"
 #include "support/gamma.hpp"
+#include "support/parallel.hpp"
 #include "support/require.hpp"
+#include "support/sort.hpp"
 
 namespace locbayes::shrinkage {
 namespace {
 
 using Tally = std::vector<std::pair<double, double>>;
+constexpr std::size_t kBetweenCheckpoints = 1 << 16;
 
 // Adds up the second members of pairs whose first members are equal.
-Tally merge(Tally pairs) {
-  std::sort(pairs.begin(), pairs.end());
+Tally merge(const Tally& pairs) {
+  struct Entry {
+    double x, amount;
+  };
+  Buffer<Entry> entries(pairs.size());
+  for (std::size_t i = 0; i < pairs.size(); ++i) entries[i] = {pairs[i].first, pairs[i].second};
+  sort_by_x(entries, [](const Entry& a, const Entry& b) { return a.x < b.x; }, 1);
   Tally merged;
-  for (const auto& pair : pairs) {
-    if (merged.empty() || merged.back().first != pair.first) merged.emplace_back(pair.first, 0);
-    merged.back().second += pair.second;
+  for (const Entry& entry : entries) {
+    if (merged.empty() || merged.back().first != entry.x) merged.emplace_back(entry.x, 0);
+    merged.back().second += entry.amount;
   }
   return merged;
 }
 
 double sum_rising(const Tally& tally, double start) {
   double sum = 0;
-  for (const auto& [value, times] : tally) sum += times * log_rising(start, value);
+  for (std::size_t i = 0; i < tally.size(); ++i) {
+    if (i % kBetweenCheckpoints == 0) checkpoint();
+    sum += tally[i].second * log_rising(start, tally[i].first);
+  }
   return sum;
 }
 
@@ -51,6 +62,7 @@ CountLikelihood::CountLikelihood(CountModel model, Values events, Values exposur
   const bool binomial = model == CountModel::kBetaBinomial;
   Tally paired;
   for (std::size_t row = 0; row < events.size(); ++row) {
+    if (row % kBetweenCheckpoints == 0) checkpoint();
     const double k = events[row], n = shrinkage::at(exposure, row);
     if (!is_informative(k, n)) continue;
     rows_ += 1, total_events_ += k, total_exposure_ += n;
@@ -58,8 +70,7 @@ CountLikelihood::CountLikelihood(CountModel model, Values events, Values exposur
     exposures_.emplace_back(n, 1);
     (binomial ? failures_ : paired).push_back(binomial ? std::pair(n - k, 1.0) : std::pair(n, k));
   }
-  for (Tally* tally : {&events_, &failures_, &exposures_, &paired})
-    *tally = merge(std::move(*tally));
+  for (Tally* tally : {&events_, &failures_, &exposures_, &paired}) *tally = merge(*tally);
   constant_ = (binomial ? sum_rising(exposures_, 1) : 0) - sum_rising(events_, 1) -
               sum_rising(failures_, 1);
   for (const auto& [n, k] : paired) {

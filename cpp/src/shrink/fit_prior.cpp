@@ -8,6 +8,7 @@
 #include "shrink/columns.hpp"
 #include "shrink/sample.hpp"
 #include "shrink/trend.hpp"
+#include "support/parallel.hpp"
 #include "support/require.hpp"
 
 namespace locbayes::shrinkage {
@@ -24,7 +25,9 @@ Chosen choose_rows(Values x, Values se, Values toward, Values covariates, const 
   Chosen rows;
   rows.x.reserve(x.size());
   rows.se.reserve(x.size());
+  rows.covariates.reserve(covariates.size());
   for (std::size_t row = 0; row < x.size(); ++row) {
+    if (row % 4096 == 0) checkpoint();
     if (!test(x[row], at(se, row))) continue;
     rows.x.push_back(x[row] - (toward.empty() ? 0 : at(toward, row)));
     rows.se.push_back(at(se, row));
@@ -48,7 +51,9 @@ Chosen choose_exact_rows(Values x, Values se, Values toward, Values covariates) 
 
 std::pair<double, double> middle_values(std::vector<double> values) {
   const auto upper = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  checkpoint();
   std::nth_element(values.begin(), upper, values.end());
+  checkpoint();
   return {values.size() % 2 == 1 ? *upper : *std::max_element(values.begin(), upper), *upper};
 }
 

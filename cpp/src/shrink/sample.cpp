@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "support/parallel.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::shrinkage {
@@ -57,6 +58,7 @@ std::optional<std::vector<Cell>> fill_cells(Values x, Values se, Fineness finene
   std::array<std::uint64_t, kBlock> keys{};
   for (std::size_t first = 0; first < x.size(); first += kBlock) {
     const std::size_t count = std::min(kBlock, x.size() - first);
+    checkpoint();
     find_keys(&x[first], &se[first], count, fineness, keys.data());
     for (std::size_t i = 0; i < count; ++i) {
       std::size_t slot = (keys[i] * 0x9e3779b97f4a7c15) >> (64 - kTableBits);

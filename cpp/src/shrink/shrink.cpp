@@ -98,6 +98,7 @@ Shrunk::Shrunk(Values x_in, Values se_in, const ShrinkOptions& options)
                                  std::get<std::string>(options.prior));
   }
 
+  checkpoint();
   x.assign(x_in.begin(), x_in.end());
   se.assign(se_in.begin(), se_in.end());
   toward.assign(options.toward.begin(), options.toward.end());

@@ -9,6 +9,7 @@
 #include "shrink/search.hpp"
 #include "support/gamma.hpp"
 #include "support/normal.hpp"
+#include "support/parallel.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {

@@ -22,6 +22,7 @@ std::vector<double> ShrunkRows::ask_each_row(const Query& query) const {
     const std::unique_ptr<RowLaw> law = row_law();
     const std::size_t end = std::min(answers.size(), (chunk + 1) * kChunk);
     for (std::size_t row = chunk * kChunk; row < end; ++row) {
+      if (row % 64 == 0) checkpoint();
       law->select(row);
       answers[row] = query(*law, row);
     }

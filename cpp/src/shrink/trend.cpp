@@ -7,6 +7,7 @@
 
 #include "shrink/likelihood.hpp"
 #include "shrink/sample.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes::shrinkage {
 namespace {
@@ -16,6 +17,15 @@ using Eigen::VectorXd;
 // Row-major n × p data, seen as one column per row.
 using Rows = Eigen::Map<const MatrixXd>;
 constexpr Eigen::Index kChunk = 1024;
+
+// Calls job(first, count) on blocks of rows that fit the cache.
+template <class Job>
+void in_blocks(Eigen::Index rows, const Job& job) {
+  for (Eigen::Index first = 0; first < rows; first += kChunk) {
+    checkpoint();
+    job(first, std::min(kChunk, rows - first));
+  }
+}
 
 // The prior, centred on 0, by which the rows are weighted.
 PriorMixture working_prior(const Sample& sample, int fitted, bool normal_only) {
@@ -34,8 +44,7 @@ VectorXd precisions(PriorMixture prior, const VectorXd& residual, Values se) {
                              [](const PriorComponent& part) { return part.weight == 0; }),
               prior.end());
   VectorXd result(residual.size());
-  for (Eigen::Index first = 0; first < result.size(); first += kChunk) {
-    const Eigen::Index count = std::min(kChunk, result.size() - first);
+  in_blocks(result.size(), [&](Eigen::Index first, Eigen::Index count) {
     const Eigen::ArrayXd variance = Eigen::Map<const Eigen::ArrayXd>(&se[first], count).square();
     const Likelihood likelihood({residual.data() + first, static_cast<std::size_t>(count)},
                                 variance, prior);
@@ -47,7 +56,7 @@ VectorXd precisions(PriorMixture prior, const VectorXd& residual, Values se) {
       precision += share / (variance + prior[k].sd * prior[k].sd);
     }
     result.segment(first, count) = precision / total;
-  }
+  });
   return result;
 }
 
@@ -74,11 +83,16 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
   const auto rows = static_cast<Eigen::Index>(x.size());
   const auto columns = static_cast<Eigen::Index>(covariates.size() / x.size());
   // Measured from the first row, a constant column is exactly 0; scaled, no square overflows.
-  MatrixXd design = Rows(covariates.data(), columns, rows);
-  VectorXd origin = centring.estimated ? VectorXd(design.col(0)) : VectorXd::Zero(columns);
-  design.colwise() -= origin;
-  const VectorXd size =
-      design.cwiseAbs().rowwise().maxCoeff().unaryExpr([](double s) { return s > 0 ? s : 1.0; });
+  const Rows given(covariates.data(), columns, rows);
+  VectorXd origin = centring.estimated ? VectorXd(given.col(0)) : VectorXd::Zero(columns);
+  MatrixXd design(columns, rows);
+  VectorXd size = VectorXd::Zero(columns);
+  in_blocks(rows, [&](Eigen::Index first, Eigen::Index count) {
+    auto block = design.middleCols(first, count);
+    block = given.middleCols(first, count).colwise() - origin;
+    size = size.cwiseMax(block.cwiseAbs().rowwise().maxCoeff());
+  });
+  size = size.unaryExpr([](double s) { return s > 0 ? s : 1.0; });
   design.array().colwise() /= size.array();
 
   VectorXd residual = Eigen::Map<const VectorXd>(x.data(), rows);
@@ -101,13 +115,13 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
       gain = total * shift * shift;
     }
     MatrixXd gram = MatrixXd::Zero(columns, columns);
-    for (Eigen::Index first = 0; first < rows; first += kChunk) {
-      const Eigen::Index count = std::min(kChunk, rows - first);
+    in_blocks(rows, [&](Eigen::Index first, Eigen::Index count) {
       const MatrixXd weighted =
           design.middleCols(first, count) * weight.segment(first, count).asDiagonal();
       gram.noalias() += weighted * design.middleCols(first, count).transpose();
-    }
+    });
     root = inverse_root(gram);
+    checkpoint();
     centring.slopes = static_cast<int>((root.rowwise().squaredNorm().array() > 0).count());
     const VectorXd score = root * (design * weight.cwiseProduct(residual));
     const VectorXd change = root.transpose() * score;
@@ -133,6 +147,7 @@ std::vector<double> add_trend(const PriorTrend& trend, Values covariates,
   std::vector<double> error(centre.size());
   VectorXd gap(columns), whitened(columns);
   for (std::size_t row = 0; row < centre.size(); ++row) {
+    if (row % 64 == 0) checkpoint();
     gap = design.col(static_cast<Eigen::Index>(row)) - origin;
     whitened.noalias() = root_transposed.transpose().lazyProduct(gap);
     centre[row] += gap.dot(slopes);

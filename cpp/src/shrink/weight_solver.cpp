@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "shrink/dense.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes::shrinkage {
 namespace {
@@ -118,6 +119,7 @@ WeightSolver::Step WeightSolver::newton_step(double level, const Step* predicted
 void WeightSolver::descend_to(double level) {
   constexpr int kMostSteps = 100;
   for (int iteration = 0; iteration < kMostSteps && !is_centred(level); ++iteration) {
+    checkpoint();
     factorise();
     const Step predicted = newton_step(level, nullptr);
     // The further the predicted step could go, the lower the next level.

@@ -8,8 +8,12 @@ namespace locbayes {
 /// The cores that this process may use if `threads` is 0, else `threads`. Refuses a negative count.
 int resolve_threads(int threads);
 
-/// Calls `task(index)` for every index below `count`, on at most `threads` threads, and
-/// rethrows the first exception.
+/// Lets a `Watch` report, and throws if the call has been stopped. It costs about 30 ns, and must
+/// be reached every 50 ms. It cannot be called from a LOCBAYES_VECTORISED function.
+void checkpoint();
+
+/// Calls `task(index)` for every index below `count`, on at most `threads` threads, with a
+/// checkpoint before each, and rethrows the first exception.
 /// Results stay the same on any number of threads as long as the split into tasks ignores it.
 void parallel_for(std::size_t count, int threads,
                   const std::function<void(std::size_t index)>& task);
