@@ -31,7 +31,7 @@ DAYS = np.datetime64("2020-01-01") + np.arange(40)
 def test_containers_and_types(convert):
     fit = lb.regress(convert(X), convert(Y))
     assert fit.estimate.shape == np.shape(convert(Y))
-    np.testing.assert_array_equal(fit.estimate.ravel(), lb.regress(X, Y).estimate)
+    np.testing.assert_array_equal(np.ravel(fit.estimate), lb.regress(X, Y).estimate)
 
 
 @pytest.mark.parametrize(

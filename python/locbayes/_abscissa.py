@@ -11,28 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Array, as_floats
 from ._scalars import as_real
+from ._stored import Stored
+from ._times import Zone, read_x
 
 Length = float | np.timedelta64 | datetime.timedelta
 
 _EXACT_IN_FLOAT = 2**53
 _UNITS = ("Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as")
-
-
-def _as_array(values: ArrayLike) -> NDArray[Any]:
-    if np.ma.is_masked(values):
-        raise ValueError("x has masked values: drop those rows, or mask y instead")
-    array = np.asarray(values)
-    first = array.flat[0] if array.dtype == object and array.size else None
-    if isinstance(first, datetime.datetime):
-        return np.asarray(values, dtype="datetime64[us]")
-    if isinstance(first, datetime.date):
-        return array.astype("datetime64[D]")
-    if isinstance(first, datetime.timedelta):
-        return array.astype("timedelta64[us]")
-    # Months and years differ in length.
-    if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in "YM":
-        return array.astype("datetime64[D]")
-    return array
 
 
 def _ticks_between(origin: Any, times: NDArray[Any], tick: np.timedelta64) -> Array:
@@ -45,33 +30,39 @@ def _ticks_between(origin: Any, times: NDArray[Any], tick: np.timedelta64) -> Ar
     return np.asarray((whole - start).astype(np.float64) * step + rest)
 
 
-@dataclass(frozen=True)
-class Abscissa:
+@dataclass(frozen=True, eq=False)
+class Abscissa(Stored):
     """The float of a value is its distance from `origin`, in steps of `tick` if it is a time."""
 
     origin: Any = 0
     tick: np.timedelta64 | None = None
+    zone: Zone = None
+    exact: NDArray[Any] | None = None
+    """The caller's values, if they have more digits than their floats."""
 
     @staticmethod
     def read(values: ArrayLike) -> tuple[Abscissa, Array]:
         """The abscissa that suits `values`, and their floats."""
-        array = _as_array(values)
-        abscissa = Abscissa()
+        array, zone = read_x(values)
         if array.size and array.dtype.kind in "Mm":
-            unit, count = np.datetime_data(array.dtype)
-            tick: Any = np.array(count, dtype=f"timedelta64[{unit}]")[()]
-            abscissa = Abscissa(array.min(), tick)
-        elif array.size and array.dtype.kind in "iu":
+            return _read_times(array, zone)
+        abscissa = _NUMBERS
+        if array.size and array.dtype.kind in "iu":
             lowest, highest = int(array.min()), int(array.max())
             if lowest > _EXACT_IN_FLOAT or highest < -_EXACT_IN_FLOAT:
-                abscissa = Abscissa(lowest)
+                abscissa = Abscissa(lowest, exact=array.flatten())
         return abscissa, abscissa.floats(array)
 
     def floats(self, values: ArrayLike) -> Array:
-        array = _as_array(values)
+        array, zone = read_x(values)
         if self.tick is not None:
             if array.dtype.kind != self.origin.dtype.kind:
                 raise TypeError(f"x must hold {self.origin.dtype} like the data, got {array.dtype}")
+            if (zone is None) != (self.zone is None):
+                raise TypeError(
+                    f"x has the time zone {zone}, and the data {self.zone}: "
+                    "give both a zone, or neither"
+                )
             if np.isnat(array).any():
                 raise ValueError("x holds NaT: drop those rows")
             return _ticks_between(self.origin, array, self.tick)
@@ -87,10 +78,14 @@ class Abscissa:
         return as_floats(array, "x") - float(self.origin)
 
     def values(self, floats: Array) -> NDArray[Any]:
-        """Floats as values of x again. Times come to the nearest tick."""
+        """Floats as values of x again. Times come to the nearest tick, in UTC if zoned."""
         if self.tick is None:
             return floats + float(self.origin)
         return np.asarray(self.origin + np.rint(floats).astype(np.int64) * self.tick)
+
+    def inputs(self, floats: Array) -> NDArray[Any]:
+        """The values that were read, given their floats."""
+        return self.values(floats) if self.exact is None else self.exact
 
     def length(self, value: Length, name: str) -> float:
         """A width along x. If x holds times, a plain number counts its ticks."""
@@ -102,3 +97,22 @@ class Abscissa:
         if np.datetime_data(duration.dtype)[0] in "YM" and duration.dtype != self.tick.dtype:
             raise ValueError(f"{name} is in months or years, which differ in length: give days")
         return float(duration / self.tick)
+
+
+_NUMBERS = Abscissa()
+
+
+def _read_times(times: NDArray[Any], zone: Zone) -> tuple[Abscissa, Array]:
+    # As integers, times are several times faster to go through, and NaT is the lowest.
+    times = times.astype(times.dtype.newbyteorder("="), copy=False)
+    counts = times.view(np.int64)
+    lowest, highest = counts.min(), counts.max()
+    origin = lowest.view(times.dtype)
+    if np.isnat(origin):
+        raise ValueError("x holds NaT: drop those rows")
+    unit, count = np.datetime_data(times.dtype)
+    tick: Any = np.array(count, dtype=f"timedelta64[{unit}]")[()]
+    exact = times.flatten() if int(highest) - int(lowest) > _EXACT_IN_FLOAT else None
+    # Unsigned, the distance cannot overflow.
+    floats = np.subtract(counts.view(np.uint64), lowest.view(np.uint64), out=np.empty(times.shape))
+    return Abscissa(origin, tick, zone, exact), floats

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+import sys
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,17 +12,34 @@ Array = NDArray[np.float64]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
+def is_from(value: object, library: str, *classes: str) -> bool:
+    """Whether `value` is of one of a library's `classes`. If so, the library is already loaded."""
+    module = sys.modules.get(library)
+    return any(isinstance(value, getattr(module, name, ())) for name in classes)
+
+
+def as_numpy(values: Any) -> NDArray[Any]:
+    """`values` as an array, with NaN for pandas' NA. May share memory."""
+    if type(values) is np.ndarray:
+        return values
+    # np.asarray first asks a Series for attributes that it lacks, which is slow.
+    array = values.to_numpy() if is_from(values, "pandas", "Series") else np.asarray(values)
+    if array.dtype == object and (pandas := sys.modules.get("pandas")):
+        return np.where(pandas.isna(array), np.nan, array)
+    return np.asarray(array)
+
+
 def as_floats(values: ArrayLike, name: str) -> Array:
     """`values` as float64, in its own shape, with NaN where it is masked. May share memory."""
     try:
-        array = np.asarray(values)
+        array = as_numpy(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"it holds {array.dtype}")
         array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must hold real numbers, with NaN for a gap: {error}") from None
-    mask = getattr(values, "mask", None)
-    return np.where(mask, np.nan, array) if isinstance(mask, np.ndarray | np.bool_) else array
+    mask = getattr(values, "mask", None) if isinstance(values, np.ndarray) else None
+    return array if mask is None else np.where(mask, np.nan, array)
 
 
 def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:

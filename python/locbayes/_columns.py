@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ._abscissa import Abscissa, Length
 from ._arrays import Array
+from ._stored import Stored
 
 
 def has_columns(x: ArrayLike) -> bool:
@@ -18,8 +19,8 @@ def has_columns(x: ArrayLike) -> bool:
     return len(shape) == 2 and shape[1] > 1
 
 
-def _names(x: ArrayLike) -> tuple[str, ...]:
-    return tuple(str(name) for name in getattr(x, "columns", ()))
+def _names(x: Any) -> tuple[str, ...]:
+    return tuple(map(str, x.columns)) if hasattr(type(x), "columns") else ()
 
 
 def _split(x: Any) -> list[Any]:
@@ -31,8 +32,8 @@ def _split(x: Any) -> list[Any]:
     return list(np.moveaxis(np.atleast_1d(np.asanyarray(x)), -1, 0))
 
 
-@dataclass(frozen=True)
-class Columns:
+@dataclass(frozen=True, eq=False)
+class Columns(Stored):
     """One abscissa for each column, and the columns' names if they came in a dataframe."""
 
     axes: tuple[Abscissa, ...]

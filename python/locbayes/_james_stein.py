@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import Array, as_floats
+from ._arrays import as_floats
+from ._labels import Labelled, labels_of
 from ._rows import per_row, target
 from ._scalars import as_optional_real
 
@@ -16,15 +18,15 @@ from ._scalars import as_optional_real
 class JamesStein:
     """The result of `james_stein`."""
 
-    estimate: Array
-    """μ + c(x − μ), in the shape of x."""
+    estimate: Labelled
+    """μ + c(x − μ), in the shape and kind of x."""
     factor: float
     """c: 1 leaves x as it is, and 0 puts every value on its target."""
     risk: float
     """Stein's unbiased estimate of the total squared error. Being unbiased, it can be negative."""
 
     def __repr__(self) -> str:
-        size = self.estimate.size
+        size = math.prod(self.estimate.shape)
         return f"JamesStein({size} values, factor={self.factor:.4g}, risk={self.risk:.4g})"
 
 
@@ -58,13 +60,12 @@ def james_stein(
     >>> lb.james_stein([-2, 0, 2, 0], toward=0).estimate.tolist()
     [-1.5, 0.0, 1.5, 0.0]
     """
-    values = as_floats(x, "x")
-    return JamesStein(
-        *_core.james_stein(
-            values,
-            per_row(se, "se", values.shape),
-            target(toward, "mean", values.shape),
-            bool(positive_part),
-            as_optional_real(constant, "constant"),
-        )
+    values, labels = as_floats(x, "x"), labels_of(x)
+    estimate, factor, risk = _core.james_stein(
+        values,
+        per_row(se, "se", values.shape, labels),
+        target(toward, "mean", values.shape, labels),
+        bool(positive_part),
+        as_optional_real(constant, "constant"),
     )
+    return JamesStein(labels.wrap(estimate), factor, risk)

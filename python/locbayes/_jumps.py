@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
 from ._abscissa import Abscissa
 from ._arrays import Array
+from ._times import in_zone
 
 
 class Jump(NamedTuple):
@@ -36,11 +36,11 @@ class Jumps:
     probability: Array
 
     @staticmethod
-    def _from_core(fit: _core.Fit, abscissa: Abscissa) -> Jumps:
-        location, size, probability = np.reshape(fit.jumps(), (-1, 3)).T
+    def _from_rows(rows: Array, abscissa: Abscissa) -> Jumps:
+        location, size, probability = rows.T
         if abscissa.tick is not None:
             location = np.ceil(location)
-        return Jumps(abscissa.values(location), size, probability)
+        return Jumps(in_zone(abscissa.values(location), abscissa.zone), size, probability)
 
     def __len__(self) -> int:
         return self.size.size

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from numpy.typing import ArrayLike
 
-from . import _core
 from ._abscissa import Abscissa
 from ._arrays import as_column, as_floats, flat_column
+from ._call import Call
 from ._columns import Columns, has_columns
 from ._fit import Fit
+from ._labels import PLAIN, aligned_law, labels_of, name_of
 from ._methods import Method
+from ._progress import progress_bar
 from ._scalars import as_threads
 from ._scattered import ScatteredFit
 from .noise import Law
@@ -23,6 +25,7 @@ def regress(
     method: Method | None = None,
     weights: ArrayLike | None = None,
     threads: int | None = None,
+    progress: bool = False,
 ) -> Fit:
     """Recover the curve f behind noisy points.
 
@@ -32,6 +35,7 @@ def regress(
         Numbers, dates or durations, in any order, with ties if need be.
     y
         One reading for each x. NaN or a mask means "not observed": the row still gets an estimate.
+        Results come in its kind. Labelled arguments are matched to it by their labels.
     noise
         "auto", "gaussian", "uniform", "multiplicative_uniform", or a law from `locbayes.noise`.
     method
@@ -40,6 +44,8 @@ def regress(
         Relative precisions. Weight w divides an additive law's scale by √w, and 0 drops the row.
     threads
         By default, every core that the process may use. The result does not depend on it.
+    progress
+        Shows a progress bar, also when the fit is asked for something slow. Needs tqdm.
 
     Examples
     --------
@@ -52,21 +58,23 @@ def regress(
         raise TypeError(f'noise must be a name such as "gaussian" or a law object, got {noise!r}')
     if not isinstance(method, Method | None):
         raise TypeError(f"method must be an object such as locbayes.Lepski(), got {method!r}")
-    space, positions = Columns.read(x) if has_columns(x) else Abscissa.read(x)
-    readings = as_floats(y, "y")
-    core = _core.regress(
-        positions if isinstance(space, Columns) else flat_column(positions, "x"),
-        flat_column(readings, "y"),
-        _core.noise_named(noise) if isinstance(noise, str) else noise._to_core(),
-        _core.default_method() if method is None else method._to_core(space),
-        None if weights is None else as_column(weights, "weights"),
-        as_threads(threads),
-    )
-    if isinstance(space, Columns):
-        return ScatteredFit(core, space, readings.shape, _label(y))
-    return Fit(core, space, readings.shape, (_label(x), _label(y)))
-
-
-def _label(values: object) -> str:
-    name = getattr(values, "name", None)
-    return "" if name is None else str(name)
+    readings, labels = as_floats(y, "y"), labels_of(y)
+    if labels is PLAIN and readings.ndim == 1:
+        labels = labels_of(x).rows(1, None)
+    rows = labels.rows(1, None) if readings.ndim > 1 else labels
+    x = rows.align(x, "x")
+    space: Abscissa | Columns
+    if has_columns(x):
+        space, positions = Columns.read(x)
+        kind: type[Fit] = ScatteredFit
+        names: tuple[object, ...] = space.names or (None,) * len(space.axes)
+    else:
+        space, positions = Abscissa.read(x)
+        kind, names, positions = Fit, (name_of(x),), flat_column(positions, "x")
+    precisions = None
+    if weights is not None:
+        precisions = as_column(rows.align(weights, "weights"), "weights").copy()
+    call = Call(space, names, readings.shape, labels, aligned_law(noise, rows), method, precisions)
+    with progress_bar(progress):
+        core = call.run(positions, flat_column(readings, "y"), as_threads(threads))
+    return kind(core, call, progress)

@@ -6,13 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, as_floats
+from ._labels import PLAIN, Labels
 
 
-def per_row(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array | float:
+def per_row(
+    values: ArrayLike, name: str, shape: tuple[int, ...], labels: Labels = PLAIN
+) -> Array | float:
     """`values` as one number, or with one entry for each of an array of this `shape`."""
     if type(values) is float:
         return values
-    array = as_floats(values, name)
+    array = as_floats(labels.align(values, name), name)
     if array.size == 1:
         return float(array.item())
     # A column goes with a flat array of its length.
@@ -26,10 +29,12 @@ def per_row(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array | flo
         ) from None
 
 
-def target(toward: ArrayLike, word: str, shape: tuple[int, ...]) -> Array | float | None:
+def target(
+    toward: ArrayLike, word: str, shape: tuple[int, ...], labels: Labels = PLAIN
+) -> Array | float | None:
     """`toward` as numbers, or None if it is `word`, which asks for an estimate."""
     if not isinstance(toward, str):
-        return per_row(toward, "toward", shape)
+        return per_row(toward, "toward", shape, labels)
     if toward != word:
         raise ValueError(f'toward is {toward!r}: give "{word}", a number, or one number per row')
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import sys
 
 import numpy as np
 
@@ -28,8 +29,21 @@ def as_integer(value: object, name: str) -> int:
 
 
 def as_threads(value: object) -> int:
-    """A number of threads as the core takes it, with 0 for None, which means every core."""
-    threads = 0 if value is None else as_integer(value, "threads")
-    if value is not None and threads < 1:
+    """A number of threads as the core takes it, where 0 means every core."""
+    if value is None:
+        return 1 if _in_dask_worker() else 0
+    threads = as_integer(value, "threads")
+    if threads < 1:
         raise ValueError(f"threads must be at least 1, or None for every core, got {value}")
     return threads
+
+
+def _in_dask_worker() -> bool:
+    """A worker already runs one task on each of its cores."""
+    if "distributed" not in sys.modules:
+        return False
+    try:
+        sys.modules["distributed"].get_worker()
+    except ValueError:
+        return False
+    return True

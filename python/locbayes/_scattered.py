@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core
 from ._arrays import Array
 from ._columns import Columns
 from ._fit import Fit
+from ._labels import Labelled
 from ._scalars import as_integer
 
 if TYPE_CHECKING:
@@ -19,31 +20,21 @@ if TYPE_CHECKING:
 class ScatteredFit(Fit):
     """A fitted surface. New points have their coordinates along the last axis."""
 
-    def __init__(
-        self, core: _core.Fit, columns: Columns, shape: tuple[int, ...], y_label: str
-    ) -> None:
-        super().__init__(core, columns.axes[0], shape, ("", y_label))
-        self._columns = columns
-
     @property
     def bandwidth(self) -> Array:
         """The width of the window at each input along each column, in that column's units."""
-        return self._core.bandwidth.reshape(-1, self._core.dimensions)
+        return np.reshape(self._result("bandwidth"), (-1, len(self._axes)))
 
-    def predict(self, x: ArrayLike, derivative: int = 0) -> Array:
-        """f at any points, or with `derivative=1` its gradient along a last axis.
+    def predict(self, x: ArrayLike, derivative: int = 0) -> Labelled:
+        """f at any points, in the kind of `x`, or with `derivative=1` an array of its gradients.
 
         Outside the box that holds the data, f keeps its value at the nearest point of the box.
         """
+        if not derivative:
+            return super().predict(x, derivative)
         points, shape = self._points(x)
-        values = self._core.predict(points, as_integer(derivative, "derivative"))
-        return values.reshape((*shape, self._core.dimensions) if derivative else shape)
-
-    def coefficients(self, x: ArrayLike) -> Array:
-        """θ̂ at each point, along a last axis, constant term first."""
-        points, shape = self._points(x)
-        theta = self._core.coefficients(points)
-        return theta.reshape(*shape, theta.size * self._core.dimensions // max(points.size, 1))
+        gradient = self._ask(self._core.predict, points, as_integer(derivative, "derivative"))
+        return gradient.reshape(*shape, len(self._axes))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the surface and the points, or past two columns each reading against its estimate.
@@ -52,8 +43,9 @@ class ScatteredFit(Fit):
         """
         from ._plot_surface import plot_surface
 
-        return plot_surface(self._core, self._columns, self._labels[1], ax)
+        columns, name = cast(Columns, self._call.space), self._labels.name
+        return plot_surface(self._core, columns, "" if name is None else str(name), ax)
 
     def _points(self, x: ArrayLike) -> tuple[Array, tuple[int, ...]]:
-        points = self._columns.floats(x)
+        points = self._call.space.floats(x)
         return points.reshape(-1), points.shape[:-1]

@@ -6,7 +6,9 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import Array, as_floats
+from ._labels import Labels, labels_of
 from ._priors import ConjugatePrior, MixturePrior
+from ._progress import progress_bar
 from ._rows import per_row, target
 from ._scalars import as_threads
 from ._shrunk import Shrunk
@@ -20,6 +22,7 @@ def shrink(
     toward: ArrayLike = "estimate",
     covariates: ArrayLike | None = None,
     threads: int | None = None,
+    progress: bool = False,
 ) -> Shrunk[MixturePrior]:
     """Improve each noisy estimate by the others: x ~ N(θ, se²), with the law of θ learnt from x.
 
@@ -39,6 +42,8 @@ def shrink(
         unless `toward` is given.
     threads
         By default, every core that the process may use. The result does not depend on it.
+    progress
+        Shows a progress bar, also when the result is asked for something slow. Needs tqdm.
 
     Examples
     --------
@@ -48,16 +53,17 @@ def shrink(
     """
     if not isinstance(prior, str | MixturePrior):
         raise TypeError(f"prior must be a name, or the prior of a result of shrink, got {prior!r}")
-    values = as_floats(x, "x")
-    core = _core.Shrunk(
-        values,
-        per_row(se, "se", values.shape),
-        prior if isinstance(prior, str) else prior._core,
-        target(toward, "estimate", values.shape),
-        None if covariates is None else _design(covariates, values.size),
-        as_threads(threads),
-    )
-    return Shrunk(core, MixturePrior(core.prior), values.shape)
+    values, labels = as_floats(x, "x"), labels_of(x)
+    with progress_bar(progress):
+        core = _core.Shrunk(
+            values,
+            per_row(se, "se", values.shape, labels),
+            prior if isinstance(prior, str) else prior._core,
+            target(toward, "estimate", values.shape, labels),
+            None if covariates is None else _design(covariates, values, labels),
+            as_threads(threads),
+        )
+    return Shrunk(core, MixturePrior(core.prior), values.shape, labels, progress)
 
 
 def shrink_rates(
@@ -66,6 +72,7 @@ def shrink_rates(
     *,
     prior: ConjugatePrior | None = None,
     threads: int | None = None,
+    progress: bool = False,
 ) -> Shrunk[ConjugatePrior]:
     """Shrink proportions: successes ~ Binomial(trials, p), with p from a fitted beta law.
 
@@ -78,9 +85,8 @@ def shrink_rates(
     >>> bool(0.2 < rates[0] < rates[3] < 0.8)
     True
     """
-    events = as_floats(successes, "successes")
-    exposure = per_row(trials, "trials", events.shape)
-    return _conjugate(_core.CountModel.beta_binomial, events, exposure, prior, threads)
+    model = _core.CountModel.beta_binomial
+    return _conjugate(model, successes, trials, ("successes", "trials"), prior, threads, progress)
 
 
 def shrink_counts(
@@ -89,34 +95,42 @@ def shrink_counts(
     *,
     prior: ConjugatePrior | None = None,
     threads: int | None = None,
+    progress: bool = False,
 ) -> Shrunk[ConjugatePrior]:
     """Shrink rates of events: counts ~ Poisson(exposure·rate), with a fitted gamma law of rates.
 
     The estimate is the rate. A row with no exposure, or with a NaN, gets the prior. `prior`
     applies an earlier fit.
     """
-    events = as_floats(counts, "counts")
-    amounts = per_row(exposure, "exposure", events.shape)
-    return _conjugate(_core.CountModel.gamma_poisson, events, amounts, prior, threads)
+    model = _core.CountModel.gamma_poisson
+    return _conjugate(model, counts, exposure, ("counts", "exposure"), prior, threads, progress)
 
 
 def _conjugate(
     model: _core.CountModel,
-    events: Array,
-    exposure: Array | float,
+    counts: ArrayLike,
+    exposure: ArrayLike,
+    names: tuple[str, str],
     prior: ConjugatePrior | None,
     threads: int | None,
+    progress: bool,
 ) -> Shrunk[ConjugatePrior]:
     if not isinstance(prior, ConjugatePrior | None):
         raise TypeError(
             f"prior must be None, or the prior of an earlier such result, got {prior!r}"
         )
     given = None if prior is None else prior._core
-    core = _core.ShrunkCounts(model, events, exposure, given, as_threads(threads))
-    return Shrunk(core, ConjugatePrior(core.prior), events.shape)
+    events, labels = as_floats(counts, names[0]), labels_of(counts)
+    amounts = per_row(exposure, names[1], events.shape, labels)
+    with progress_bar(progress):
+        core = _core.ShrunkCounts(model, events, amounts, given, as_threads(threads))
+    return Shrunk(core, ConjugatePrior(core.prior), events.shape, labels, progress)
 
 
-def _design(covariates: ArrayLike, rows: int) -> Array:
+def _design(covariates: ArrayLike, x: Array, labels: Labels) -> Array:
+    rows = x.size
+    if x.shape[:1] == (rows,):
+        covariates = labels.rows(1, None).align(covariates, "covariates")
     design = as_floats(covariates, "covariates")
     if design.ndim not in (1, 2) or len(design) != rows:
         raise ValueError(f"covariates has shape {design.shape}: give ({rows},) or ({rows}, p)")

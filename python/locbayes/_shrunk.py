@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -10,91 +10,161 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import Array, read_only
+from ._labels import PLAIN, Labelled, Labels
 from ._priors import ConjugatePrior, MixturePrior
+from ._progress import progress_bar
 from ._rows import per_row
-from ._scalars import as_real
+from ._scalars import as_real, as_threads
+from ._stored import State, Stored
+from ._view import html_view, text_view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FittedPrior = TypeVar("FittedPrior", MixturePrior, ConjugatePrior)
+Answer = TypeVar("Answer")
 
 
-class Shrunk(Generic[FittedPrior]):
-    """The posterior of each row's true value θ, in the shape of the caller's data.
+class Shrunk(Stored, Generic[FittedPrior]):
+    """The posterior of each row's true value θ, in the shape and kind of the caller's data.
 
     `estimate` uses the prior that fits best. The measures of uncertainty are computed on request,
     and allow for the prior having been estimated.
     """
 
     def __init__(
-        self, core: _core.Shrunk | _core.ShrunkCounts, prior: FittedPrior, shape: tuple[int, ...]
+        self,
+        core: _core.Shrunk | _core.ShrunkCounts,
+        prior: FittedPrior,
+        shape: tuple[int, ...],
+        labels: Labels = PLAIN,
+        progress: bool = False,
     ) -> None:
         self._core = core
         self._shape = shape
+        self._labels = labels
+        self._progress = progress
+        self._answers: dict[str, Array] = {}
+        self._estimate = self._shaped(core.estimate)
         self.prior: FittedPrior = prior
         """The fitted prior. Pass it as `prior=` to apply it to new data."""
-        self.estimate: Array = self._shaped(core.estimate)
-        """The posterior mean."""
         self.log_likelihood: float = core.log_likelihood
         """The marginal log-likelihood of the rows that took part, with every constant."""
 
-    @cached_property
-    def raw(self) -> Array:
+    @property
+    def estimate(self) -> Labelled:
+        """The posterior mean."""
+        return self._wrap(self._estimate)
+
+    @property
+    def raw(self) -> Labelled:
         """Each row's own estimate: x, or the observed rate, which is NaN without exposure."""
-        if isinstance(self._core, _core.Shrunk):
-            return self._shaped(self._core.x)
-        exposure = self._core.exposure
-        return self._shaped(self._core.events / np.where(exposure > 0, exposure, np.nan))
+        return self._wrap(self._raw)
 
-    @cached_property
-    def std(self) -> Array:
+    @property
+    def std(self) -> Labelled:
         """The posterior standard deviation, about `estimate`."""
-        return self._shaped(self._core.std())
+        return self._wrap(self._once("std"))
 
-    @cached_property
-    def false_sign_rate(self) -> Array:
+    @property
+    def false_sign_rate(self) -> Labelled:
         """min(P(θ ≥ 0), P(θ ≤ 0)). For rates and counts, the prior mean takes the place of 0."""
-        return self._shaped(self._core.false_sign_rate())
+        return self._labels.wrap(self._once("false_sign_rate"), attrs=False)
 
-    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+    def interval(self, level: float = 0.95) -> tuple[Labelled, Labelled]:
         """(low, high), with equal tails, and stretched where needed to hold the estimate."""
-        low, high = self._core.interval(as_real(level, "level"))
-        return low.reshape(self._shape), high.reshape(self._shape)
+        low, high = self._ask(self._core.interval, as_real(level, "level"))
+        return self._wrap(low.reshape(self._shape)), self._wrap(high.reshape(self._shape))
 
-    def prob_greater(self, t: ArrayLike) -> Array:
+    def prob_greater(self, t: ArrayLike) -> Labelled:
         """P(θ > t), for one threshold or one per row."""
-        return self._core.prob_greater(per_row(t, "t", self._shape)).reshape(self._shape)
+        chances = self._ask(self._core.prob_greater, per_row(t, "t", self._shape, self._labels))
+        return self._labels.wrap(chances.reshape(self._shape), attrs=False)
+
+    def to_frame(self, level: float = 0.95) -> Any:
+        """A data frame of raw, estimate, std, low, high and false_sign_rate.
+
+        It is Polars' if the data were, and otherwise pandas', with the index of the data.
+        """
+        low, high = self._ask(self._core.interval, as_real(level, "level"))
+        spread = {"std": self._once("std"), "low": low, "high": high}
+        return self._labels.frame(
+            self._table() | spread | {"false_sign_rate": self._once("false_sign_rate")}
+        )
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a line from each raw value to its shrunk one. Needs matplotlib."""
         from ._plot_shrunk import plot_shrunk
 
-        return plot_shrunk(self.raw.ravel(), self.estimate.ravel(), ax)
+        return plot_shrunk(self._raw.ravel(), self._estimate.ravel(), ax)
 
     def __repr__(self) -> str:
-        return (
-            f"Shrunk of {self.estimate.size} rows\n"
-            f"  prior:          {self.prior!r}\n"
-            f"  estimate:       {self.estimate.min():.4g} to {self.estimate.max():.4g}\n"
-            f"  log-likelihood: {self.log_likelihood:.6g}"
-        )
+        return text_view(self._title(), self._summary())
 
-    # The data and the fitted prior give all the rest again.
-    def __reduce__(self) -> tuple[Any, ...]:
-        core = self._core
-        arguments: tuple[Any, ...]
-        if isinstance(core, _core.Shrunk):
-            arguments = (core.x, core.se, core.prior, core.toward, core.covariates)
-        else:
-            arguments = (core.prior.model, core.events, core.exposure, core.prior)
-        return _restore, (type(core), arguments, self.prior, self._shape)
+    def _repr_html_(self) -> str:
+        return html_view(self._title(), self._summary(), self._table())
+
+    def _title(self) -> str:
+        name = self._labels.name
+        return f"Shrunk of {self._estimate.size} rows{'' if name is None else f' of {name}'}"
+
+    def _summary(self) -> dict[str, str]:
+        return {
+            "prior": repr(self.prior),
+            "estimate": f"{self._estimate.min():.4g} to {self._estimate.max():.4g}",
+            "log-likelihood": f"{self.log_likelihood:.6g}",
+        }
+
+    def _table(self) -> dict[str, Array]:
+        return {"raw": self._raw, "estimate": self._estimate}
+
+    @property
+    def _raw(self) -> Array:
+        if isinstance(self._core, _core.Shrunk):
+            return self._shaped(self._core.x)
+        exposure = self._core.exposure
+        return self._shaped(self._core.events / np.where(exposure > 0, exposure, np.nan))
+
+    # Before Python 3.12, all instances share the lock of a cached_property, which a fork may copy.
+    def _once(self, query: str) -> Array:
+        if query not in self._answers:
+            self._answers[query] = self._shaped(self._ask(getattr(self._core, query)))
+        return self._answers[query]
+
+    def _ask(self, query: Callable[..., Answer], *arguments: object) -> Answer:
+        with progress_bar(self._progress, delay=0.5):
+            return query(*arguments)
 
     def _shaped(self, values: Array) -> Array:
         return read_only(values).reshape(self._shape)
+
+    def _wrap(self, values: Array) -> Labelled:
+        # A rate is not in the units of its counts.
+        return self._labels.wrap(values, attrs=isinstance(self._core, _core.Shrunk))
+
+    # The data and the fitted prior determine all the rest.
+    def _state(self) -> State:
+        normal = isinstance(self._core, _core.Shrunk)
+        columns = ("x", "se", "toward", "covariates") if normal else ("events", "exposure")
+        data = {name: getattr(self._core, name) for name in columns}
+        return data | {"prior": self.prior, "shape": self._shape, "labels": self._labels}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Shrunk[Any]:
+        prior, threads = state["prior"]._core, as_threads(None)
+        core: _core.Shrunk | _core.ShrunkCounts
+        if "x" in state:
+            centre = state["toward"], state["covariates"]
+            core = _core.Shrunk(state["x"], state["se"], prior, *centre, threads)
+        else:
+            core = _core.ShrunkCounts(
+                prior.model, state["events"], state["exposure"], prior, threads
+            )
+        return cls(core, state["prior"], state["shape"], state["labels"])
 
 
 def _restore(
     kind: Any, arguments: tuple[Any, ...], prior: FittedPrior, shape: tuple[int, ...]
 ) -> Shrunk[FittedPrior]:
-    return Shrunk(kind(*arguments, 0), prior, shape)
+    """Opens the pickles of release 0.1."""
+    return Shrunk(kind(*arguments, as_threads(None)), prior, shape)
