@@ -40,7 +40,7 @@ struct Sums {
 };
 
 template <class Errors, class Targets>
-LOCBAYES_VECTORISED Sums add_up(Values x, Errors se, Targets target, double unit) {
+LOCBAYES_VECTORISED_TEMPLATE Sums add_up(Values x, Errors se, Targets target, double unit) {
   // The precisions of rows that are exact next to the others must still add up.
   constexpr double kLeastVariance = 1e-200;
   const double per_unit = 1 / unit;
@@ -64,8 +64,8 @@ LOCBAYES_VECTORISED Sums add_up(Values x, Errors se, Targets target, double unit
 }
 
 template <class Errors, class Targets>
-LOCBAYES_VECTORISED void pull_in(double* estimate, Values x, Errors se, Targets target,
-                                 double factor) {
+LOCBAYES_VECTORISED_TEMPLATE void pull_in(double* estimate, Values x, Errors se, Targets target,
+                                          double factor) {
 #pragma omp simd
   for (std::size_t row = 0; row < x.size(); ++row) {
     const double moved = target[row] + factor * (x[row] - target[row]);

@@ -30,7 +30,7 @@ struct Parts {
 
 // Returns the largest exponent. The weights still lack their factor e^exponent.
 template <bool kUniform>
-LOCBAYES_VECTORISED double observe(Parts& parts, Point point, double added_variance) {
+LOCBAYES_VECTORISED_TEMPLATE double observe(Parts& parts, Point point, double added_variance) {
   const double *prior_weight = parts.prior_weight.data(), *prior_mean = parts.prior_mean.data(),
                *prior_sd = parts.prior_sd.data();
   double *exponent = parts.exponent.data(), *weight = parts.weight.data(),

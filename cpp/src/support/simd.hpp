@@ -16,6 +16,13 @@
 #define LOCBAYES_VECTORISED
 #endif
 
+// For a function template, which Clang cannot clone. It can clone a member of a class template.
+#ifdef __clang__
+#define LOCBAYES_VECTORISED_TEMPLATE
+#else
+#define LOCBAYES_VECTORISED_TEMPLATE LOCBAYES_VECTORISED
+#endif
+
 #ifdef __GNUC__
 #define LOCBAYES_INLINE inline __attribute__((always_inline))
 #define LOCBAYES_INLINE_LAMBDA __attribute__((always_inline))
