@@ -22,6 +22,10 @@ auto column(Span<const T> (Fit::*getter)() const) {
   };
 }
 
+auto to_arrays(Points points) {
+  return std::pair(to_array(std::move(points.x)), to_array(std::move(points.y)));
+}
+
 }  // namespace
 
 void register_regress(py::module_& module) {
@@ -35,11 +39,8 @@ void register_regress(py::module_& module) {
       .def_property_readonly("findings", &Fit::findings, py::return_value_policy::copy)
       .def("noise_sd", [](const Fit& fit) { return to_array(fit.noise_sd()); })
       .def_property_readonly("method", &Fit::method, py::return_value_policy::copy)
-      .def("data",
-           [](const Fit& fit) {
-             Points points = fit.data();
-             return std::pair(to_array(std::move(points.x)), to_array(std::move(points.y)));
-           })
+      .def("inputs", [](const Fit& fit) { return to_arrays(fit.inputs()); })
+      .def("data", [](const Fit& fit) { return to_arrays(fit.data()); })
       .def("predict",
            [](const Fit& fit, const Array& x, int derivative) {
              return to_array(without_gil([&] { return fit.predict(view(x), derivative); }));

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/inputs.hpp"
 #include "data/queries.hpp"
 #include "data/sample.hpp"
 #include "methods/fitted.hpp"
@@ -26,6 +27,7 @@ struct Fit::State {
         sample(make_sample(x, dimensions, y, options.weights, threads)),
         fitted((dimensions == 1 ? fit_sample : fit_scattered)(sample, options.noise, options.method,
                                                               threads)),
+        given(x, y, sample, threads),
         inputs(Queries::at_inputs(x, sample)),
         at_inputs(tabulate(inputs)),
         noise(fitted_noise(fitted, sample, x, at_inputs.value)),
@@ -64,6 +66,7 @@ struct Fit::State {
   int threads;
   Sample sample;
   Fitted fitted;
+  Inputs given;
   Queries inputs;
   Table at_inputs;
   Noise noise;
@@ -93,9 +96,11 @@ std::vector<double> Fit::noise_sd() const {
   return locbayes::noise_sd(state_->fitted, state_->sample, x, estimate());
 }
 
+Points Fit::inputs() const { return state_->given.restore(); }
+
 Points Fit::data() const {
   const Sample& sample = state_->sample;
-  const Buffer<double>& x = dimensions() == 1 ? sample.x : sample.points;
+  const Buffer<double>& x = sample.coordinates();
   Points points{{x.begin(), x.end()}, {sample.y.begin(), sample.y.end()}};
   for (double& y : points.y) y *= sample.y_unit;
   return points;

@@ -69,6 +69,8 @@ class Fit {
   /// The method as it ran: Minimax as its Window, Lepski with h_max and a theoretical rho filled
   /// in.
   const Method& method() const;
+  /// x and y, exactly as they were given.
+  Points inputs() const;
   /// The observed rows, by rising x if it has one dimension.
   Points data() const;
 

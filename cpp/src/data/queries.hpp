@@ -17,10 +17,7 @@ class Queries {
   static Queries at_inputs(Values x, const Sample& sample);
 
   /// Each point's coordinates in turn.
-  Values x() const {
-    if (borrowed_ == nullptr) return x_;
-    return dimensions_ == 1 ? borrowed_->x : borrowed_->points;
-  }
+  Values x() const { return borrowed_ != nullptr ? borrowed_->coordinates() : x_; }
   std::size_t size() const { return x().size() / dimensions_; }
 
   /// Moves results, `columns` for each point, from the order of x() to the caller's.

@@ -48,6 +48,7 @@ struct Sample {
   Index caller_row(Index i) const { return rows.empty() ? i : rows[i]; }
   double lowest(int axis) const { return dimensions == 1 ? x.front() : lowest_x[axis]; }
   double highest(int axis) const { return dimensions == 1 ? x.back() : highest_x[axis]; }
+  const Buffer<double>& coordinates() const { return dimensions == 1 ? x : points; }
   const double* point(Index i) const { return &points[static_cast<std::size_t>(i) * dimensions]; }
   /// The rounding error of y, below which no noise can be told from none.
   double y_rounding() const;
