@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20...4.0)
-project(locbayes VERSION 0.1.0 LANGUAGES CXX)
+project(locbayes VERSION 0.2.0 LANGUAGES CXX)
 
 option(LOCBAYES_PYTHON "Build the Python extension" OFF)
 
@@ -8,7 +8,9 @@ if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
 endif()
 
 # The suffix finds the Eigen that pip installs.
-find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+if(NOT TARGET Eigen3::Eigen)
+  find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+endif()
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
@@ -21,6 +23,9 @@ target_include_directories(
   PRIVATE cpp/src)
 # No public header uses Eigen, so a consumer needs neither Eigen nor our alignment.
 target_link_libraries(locbayes PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
+# A consumer's own Eigen, built for another -march, aligns memory differently. Under another name,
+# the linker cannot take its inline functions for ours.
+target_compile_definitions(locbayes PRIVATE Eigen=locbayes_eigen)
 set_target_properties(locbayes PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 include(cpp/cmake/vectorise.cmake)
 
@@ -30,6 +35,7 @@ if(LOCBAYES_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE locbayes::locbayes)
+  target_compile_options(_core PRIVATE "$<$<CXX_COMPILER_ID:MSVC>:/utf-8;/bigobj>")
   install(TARGETS _core LIBRARY DESTINATION locbayes COMPONENT python)
 else()
   include(cpp/cmake/install.cmake)

@@ -1,17 +1,26 @@
 # Lets the compiler vectorise plain loops and, where it can, pick the instructions at run time.
 include(CheckCXXSourceCompiles)
 
-if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND NOT MSVC)
-  # Unlike -ffast-math, these keep NaN, infinity and the order of sums.
-  target_compile_options(locbayes PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math -Wall -Wextra)
+if(MSVC)
+  target_compile_options(locbayes PRIVATE /fp:precise /permissive- /utf-8 /bigobj)
+else()
+  # A parent project may set no build type, or -ffast-math, which would lose NaN and infinity.
+  target_compile_options(locbayes PRIVATE $<$<CONFIG:>:-O3> -fno-fast-math)
+  target_compile_options(locbayes PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
+  target_compile_options(locbayes PRIVATE -Wall -Wextra $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
 endif()
 
 check_cxx_source_compiles(
   [[
+  #if !defined(__x86_64__) || !defined(__ELF__)
+  #error
+  #endif
   template <int N>
-  __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-  int times(int value) { return N * value; }
-  int main() { return times<2>(0); }
+  struct Factor {
+    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+    int times(int value) { return N * value; }
+  };
+  int main() { return Factor<2>().times(__builtin_cpu_supports("x86-64-v3")); }
   ]]
   LOCBAYES_HAS_TARGET_CLONES)
 if(LOCBAYES_HAS_TARGET_CLONES)

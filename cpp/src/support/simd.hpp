@@ -9,7 +9,10 @@
 // LOCBAYES_VECTORISED compiles a function once for each instruction set. Such a function must not
 // throw (GCC takes its dispatcher for noexcept), be virtual, or use Eigen (whose inline code would
 // then differ between copies). What it calls in a loop must be LOCBAYES_INLINE.
-#ifdef LOCBAYES_HAS_TARGET_CLONES
+// A build that already has AVX2 needs no copies. Nor can GCC inline into them if -march names a
+// processor, which it shows by dropping __k8__.
+#if defined(LOCBAYES_HAS_TARGET_CLONES) && !defined(__AVX2__) && \
+    (defined(__k8__) || defined(__clang__))
 #define LOCBAYES_VECTORISED \
   __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
