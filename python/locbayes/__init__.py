@@ -1,5 +1,8 @@
 """Local Bayesian smoothing under the true noise law, with nothing to tune."""
 
+import importlib
+import typing
+
 from . import bayes, noise, normal, risk
 from ._findings import NoiseFindings
 from ._fit import Fit
@@ -33,3 +36,13 @@ __all__ = [
     "shrink_counts",
     "shrink_rates",
 ]
+
+
+# Type checkers would take this for a promise that every name exists.
+if not typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # scikit-learn is optional, and takes a second to import.
+        if name == "sklearn":
+            return importlib.import_module(".sklearn", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

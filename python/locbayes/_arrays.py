@@ -15,15 +15,20 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 def is_from(value: object, library: str, *classes: str) -> bool:
     """Whether `value` is of one of a library's `classes`. If so, the library is already loaded."""
     module = sys.modules.get(library)
-    return any(isinstance(value, getattr(module, name, ())) for name in classes)
+    return module is not None and isinstance(
+        value, tuple([getattr(module, c, ()) for c in classes])
+    )
 
 
 def as_numpy(values: Any) -> NDArray[Any]:
     """`values` as an array, with NaN for pandas' NA. May share memory."""
     if type(values) is np.ndarray:
         return values
-    # np.asarray first asks a Series for attributes that it lacks, which is slow.
-    array = values.to_numpy() if is_from(values, "pandas", "Series") else np.asarray(values)
+    # np.asarray first asks these for attributes that they lack, which is slow.
+    if is_from(values, "pandas", "Series"):
+        array = values.to_numpy()
+    else:
+        array = np.asarray(values.values if is_from(values, "xarray", "DataArray") else values)
     if array.dtype == object and (pandas := sys.modules.get("pandas")):
         return np.where(pandas.isna(array), np.nan, array)
     return np.asarray(array)

@@ -12,10 +12,11 @@ from ._arrays import as_floats
 from ._labels import Labelled, labels_of
 from ._rows import per_row, target
 from ._scalars import as_optional_real
+from ._stored import Stored
 
 
-@dataclass(eq=False, slots=True)
-class JamesStein:
+@dataclass(eq=False)
+class JamesStein(Stored):
     """The result of `james_stein`."""
 
     estimate: Labelled
