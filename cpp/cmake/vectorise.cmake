@@ -7,7 +7,10 @@ else()
   # A parent project may set no build type, or -ffast-math, which would lose NaN and infinity.
   target_compile_options(locbayes PRIVATE $<$<CONFIG:>:-O3> -fno-fast-math)
   target_compile_options(locbayes PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
-  target_compile_options(locbayes PRIVATE -Wall -Wextra $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+  target_compile_options(locbayes PRIVATE -Wall -Wextra)
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    target_compile_options(locbayes PRIVATE -Wno-pass-failed -Wno-unknown-pragmas)
+  endif()
 endif()
 
 check_cxx_source_compiles(
@@ -25,4 +28,7 @@ check_cxx_source_compiles(
   LOCBAYES_HAS_TARGET_CLONES)
 if(LOCBAYES_HAS_TARGET_CLONES)
   target_compile_definitions(locbayes PRIVATE LOCBAYES_HAS_TARGET_CLONES)
+  # With aliases, Clang leaves out the constructors that only a cloned function calls.
+  target_compile_options(
+    locbayes PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -mno-constructor-aliases>")
 endif()
