@@ -2,6 +2,7 @@
 or formula with the library: it knows only each law's density."""
 
 from dataclasses import dataclass
+from itertools import chain, combinations_with_replacement
 
 import numpy as np
 from scipy import integrate, optimize, stats
@@ -15,34 +16,61 @@ class Marginals:
     high: float = np.nan
 
 
+TRIALS = 3
+
+
 def log_likelihood(law, y, f, scale):
-    """Of the readings y, for each row of values f."""
-    if law == "gaussian":
-        return -0.5 * (((y - f) / scale) ** 2).sum(-1)
-    if law == "uniform":
-        return np.where((np.abs(y - f) <= scale).all(-1), 0.0, -np.inf)
-    return np.where((f >= y).all(-1), -np.log(np.maximum(f, y)).sum(-1), -np.inf)
+    """Of the readings y, for each row of values f. `law` is a name or a function logpdf(y, f)."""
+    with np.errstate(all="ignore"):
+        terms = law(y, f) if callable(law) else LOGPDF[law](y, f, scale)
+    return np.where(np.isnan(terms), -np.inf, terms).sum(-1)
+
+
+def _inside(allowed, value):
+    return np.where(allowed, value, -np.inf)
+
+
+LOGPDF = {
+    "gaussian": lambda y, f, s: -0.5 * ((y - f) / s) ** 2,
+    "uniform": lambda y, f, s: _inside(np.abs(y - f) <= s, 0.0),
+    "multiplicative_uniform": lambda y, f, _: _inside(f >= y, -np.log(f)),
+    "student": lambda y, f, s: -2 * np.log1p(((y - f) / s) ** 2 / 3),
+    "exponential": lambda y, f, s: _inside(f <= y, (f - y) / s),
+    "exponential_below": lambda y, f, s: _inside(f >= y, (y - f) / s),
+    "poisson": lambda y, f, _: _inside(f > 0, y * np.log(f) - f),
+    "gamma": lambda y, f, _: _inside(f > 0, -4 * (y / f + np.log(f))),
+    "binomial": lambda y, f, _: y * np.log(f) + (TRIALS - y) * np.log1p(-f),
+}
 
 
 def window(x, centre, h):
-    return np.abs(x - centre) <= h / 2
+    inside = np.abs(x - centre) <= np.divide(h, 2)
+    return inside if x.ndim == 1 else inside.all(1)
 
 
-def marginals(law, x, y, centre, h, degree, *, scale=1.0, m=1, bound=None):
+def powers(u, degree):
+    """1, u, v, u², uv, v², … for each row of u."""
+    u = u.reshape(len(u), -1)
+    factors = (combinations_with_replacement(range(u.shape[1]), k) for k in range(degree + 1))
+    return np.column_stack([u[:, list(axes)].prod(1) for axes in chain(*factors)])
+
+
+def marginals(law, x, y, centre, h, degree, *, scale=1.0, m=1, bound=None, draws=17):
     inside = window(x, centre, h)
-    y, scale = y[inside], np.broadcast_to(scale, x.shape)[inside]
-    design = np.vander((x[inside] - centre) / h, degree + 1, increasing=True)
+    y, scale = y[inside], np.broadcast_to(scale, y.shape)[inside]
+    design = powers((x[inside] - centre) / h, degree)
     if bound is None:
-        small = law == "multiplicative_uniform" and y.size <= m * (degree + 3)
+        small = law == "multiplicative_uniform" and y.size <= m * (design.shape[1] + 2)
         bound = 10 * y.max() if small else np.inf
 
     def log_density(t):
         value = log_likelihood(law, y, t @ design.T, scale) / m
         return np.where((np.abs(t) <= bound).all(-1), value, -np.inf)
 
-    if degree == 0:
+    if degree == 0 and law in ("gaussian", "uniform", "multiplicative_uniform"):
         return _by_quadrature(log_density, *_support(law, y, scale, m, bound))
-    return _by_sampling(log_density, _inner_point(law, design, y, scale, bound), design, scale)
+    start = _inner_point(law, design, y, scale, bound)
+    return _by_sampling(log_density, start, design, scale, draws)
 
 
 def _support(law, y, scale, m, bound):
@@ -80,13 +108,18 @@ def _by_quadrature(log_density, low, high):
 
 def _inner_point(law, design, y, scale, bound):
     size = design.shape[1]
-    if law == "gaussian":
+    if law in ("gaussian", "student") or callable(law):
         inner = 0.999 * bound
         return optimize.lsq_linear(design / scale[:, None], y / scale, (-inner, inner), "bvls").x
     box = [(-0.999 * bound, 0.999 * bound)] * size
     if law == "uniform":
         return least_violation(design, y, scale, box)[0]
-    return optimize.linprog(design.mean(0), -design, -y * (1 + 0.1 / y.size), bounds=box).x
+    if law in ("poisson", "gamma", "binomial"):
+        mean = (y.sum() + 0.5) / (y.size * (TRIALS if law == "binomial" else 1) + 1)
+        return np.append(min(mean, 0.999 * bound), np.zeros(size - 1))
+    side = -1 if law == "exponential" else 1
+    room = (y if law == "multiplicative_uniform" else scale) * 0.1 / y.size
+    return optimize.linprog(side * design.mean(0), -side * design, -side * y - room, bounds=box).x
 
 
 def least_violation(design, y, half_width, box=None):
@@ -102,11 +135,11 @@ def least_violation(design, y, half_width, box=None):
     return result.x[:-1], result.x[-1]
 
 
-def _by_sampling(log_density, centre, design, scale):
+def _by_sampling(log_density, centre, design, scale, log2_draws):
     """Importance sampling from Student's law on Sobol points, re-aimed until it is efficient."""
     rows, size = design.shape
     root = np.linalg.cholesky(np.linalg.inv(design.T @ design)) * np.mean(scale) / np.sqrt(rows)
-    uniforms = stats.qmc.Sobol(size, seed=0).random_base2(17)
+    uniforms = stats.qmc.Sobol(size, seed=0).random_base2(log2_draws)
     # Student's law with 2 degrees of freedom has a closed inverse.
     draws = (2 * uniforms - 1) / np.sqrt(2 * uniforms * (1 - uniforms))
     log_proposal = -1.5 * np.log(2 + draws**2).sum(1)
@@ -120,13 +153,14 @@ def _by_sampling(log_density, centre, design, scale):
         weight = np.exp(log_weight - log_weight.max())
         return t, weight / weight.sum()
 
-    for _ in range(14):
-        t, weight = sample(4096)
+    pilot = 4096 if size <= 6 else 16384
+    for _ in range(14 if size <= 4 else 30):
+        t, weight = sample(pilot)
         if weight is None:
             root = root / 5
             continue
         # Far draws count for less, or a heavy tail would stretch the proposal without end.
-        weight /= 1 + (draws[:4096] ** 2).sum(1) / 50
+        weight /= 1 + (draws[:pilot] ** 2).sum(1) / 50
         weight /= weight.sum()
         centre = weight @ t
         covariance = (t - centre).T * weight @ (t - centre) + root @ root.T * (weight @ weight) / 4

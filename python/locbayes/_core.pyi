@@ -82,7 +82,10 @@ class Window:
     degree: int
     m: float
     bound: float | None
-    def __init__(self, h: float, degree: int, m: float, bound: float | None, /) -> None: ...
+    sides: list[float]
+    def __init__(
+        self, h: float, degree: int, m: float, bound: float | None, sides: list[float], /
+    ) -> None: ...
 
 class Minimax:
     def __init__(self, beta: float, lipschitz: float, m: float, bound: float | None, /) -> None: ...
@@ -93,8 +96,16 @@ class Lepski:
     m: float
     bound: float | None
     h_max: float | None
+    sides: list[float]
     def __init__(
-        self, degree: int, rho: Rho | float, m: float, bound: float | None, h_max: float | None, /
+        self,
+        degree: int,
+        rho: Rho | float,
+        m: float,
+        bound: float | None,
+        h_max: float | None,
+        sides: list[float],
+        /,
     ) -> None: ...
 
 class Tilings:

@@ -102,8 +102,9 @@ LOCBAYES_VECTORISED void rank_all(Values x, Values centres, double offset, Index
 
 }  // namespace
 
-double x_rounding(const Sample& sample) {
-  return 2 * std::numeric_limits<double>::epsilon() * std::max(-sample.x.front(), sample.x.back());
+double x_rounding(const Sample& sample, int axis) {
+  return 2 * std::numeric_limits<double>::epsilon() *
+         std::max(-sample.lowest(axis), sample.highest(axis));
 }
 
 Neighbourhood find_neighbourhood(const Sample& sample, double centre, double width) {

@@ -12,6 +12,8 @@ struct Neighbourhood {
   double width = 0;
   Index first = 0;
   Index last = 0;
+  /// In several dimensions this is the centre, and only the width is set besides.
+  const double* point = nullptr;
 
   Index count() const { return last - first; }
   /// The frame of the coefficients θ.
@@ -31,7 +33,7 @@ struct Neighbourhoods {
 
 /// The rounding error of x. A point this close to a window's edge counts as inside, so that a
 /// change of units does not move points in or out.
-double x_rounding(const Sample& sample);
+double x_rounding(const Sample& sample, int axis = 0);
 
 Neighbourhood find_neighbourhood(const Sample& sample, double centre, double width);
 /// The window of half the width around the same centre.

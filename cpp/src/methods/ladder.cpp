@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "support/parallel.hpp"
+
 namespace locbayes {
 namespace {
 
@@ -14,9 +16,9 @@ struct Verdicts {
 
 // One step of the rule, from narrow to wide. A NaN median is neither taken nor a constraint.
 template <bool kRelative>
-LOCBAYES_VECTORISED void judge(const Neighbourhoods& windows, const double* median,
-                               const double* sd, const Threshold threshold, double factor,
-                               Verdicts& verdicts, const Estimates& out) {
+LOCBAYES_VECTORISED_TEMPLATE void judge(const Neighbourhoods& windows, const double* median,
+                                        const double* sd, const Threshold threshold, double factor,
+                                        Verdicts& verdicts, const Estimates& out) {
   const Index* first = windows.first.data();
   const Index* last = windows.last.data();
   const double width = windows.width;
@@ -80,6 +82,7 @@ void Ladder::choose(Values x, const Estimates& out) {
     std::iota(undecided_.begin(), undecided_.end(), 0);
   }
   for (const Index i : undecided_) {
+    if (i % 8 == 0) checkpoint();
     if (i > 0 && x[i] == x[i - 1]) {
       write(out, i, {out.value[i - 1], out.sd[i - 1], out.violated[i - 1] != 0},
             out.bandwidth[i - 1]);

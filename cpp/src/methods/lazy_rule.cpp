@@ -3,20 +3,13 @@
 #include <algorithm>
 
 namespace locbayes {
-namespace {
-
-// How far a sketch's sd may be off.
-constexpr double kSketchFactor = 2;
-
-}  // namespace
 
 LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const Summary> fitted) {
   windows_ = windows;
   for (int level = 0; level < depth(); ++level) {
     const bool at_hand = level < static_cast<int>(fitted.size());
     knowledge_[level] = at_hand ? Knowledge::kFit : Knowledge::kNone;
-    errors_[level] = 0;
-    if (at_hand) summaries_[level] = fitted[level];
+    if (at_hand) record(level, Sketch::exact(fitted[level]), windows[level].count());
   }
   int level = last_widest_ = widest_possible();
   if (last_chosen_ >= level && last_chosen_ < depth()) fit(last_chosen_);
@@ -50,9 +43,14 @@ int LazyRule::widest_possible() {
 bool LazyRule::agrees_with_narrower(int wide) {
   const auto known = [&](int level) { return knowledge_[level] != Knowledge::kNone; };
   if (!known(wide)) {
-    const double floor = rungs_.posterior(wide).floor(windows_[wide]);
-    for (int narrow = wide + 1; narrow < depth() && floor > -kInfinity; ++narrow) {
-      if (known(narrow) && compare(floor, kInfinity, narrow) == Verdict::kDisagree) return false;
+    Range open;
+    for (int narrow = wide + 1; narrow < depth(); ++narrow) {
+      if (!known(narrow)) continue;
+      open.low = std::max(open.low, seen_[narrow].median - seen_[narrow].outer);
+      open.high = std::min(open.high, seen_[narrow].median + seen_[narrow].outer);
+    }
+    if (open.high < kInfinity && rungs_.posterior(wide).lies_outside(windows_[wide], open)) {
+      return false;
     }
   }
   look_at(wide);
@@ -71,7 +69,7 @@ bool LazyRule::agrees_with_narrower(int wide) {
 
 bool LazyRule::agree(int wide, int narrow) {
   if (knowledge_[narrow] == Knowledge::kNone && rungs_.threshold().relative) {
-    const double highest = summaries_[wide].median + errors_[wide];
+    const double highest = seen_[wide].median + seen_[wide].error;
     if (rungs_.posterior(narrow).surely_agrees(windows_[narrow], highest, rungs_.factor(narrow))) {
       return true;
     }
@@ -83,31 +81,28 @@ bool LazyRule::agree(int wide, int narrow) {
 }
 
 LazyRule::Verdict LazyRule::compare(int wide, int narrow) const {
-  const double median = summaries_[wide].median;
-  return compare(median - errors_[wide], median + errors_[wide], narrow);
+  const double apart = std::abs(seen_[wide].median - seen_[narrow].median);
+  if (apart - seen_[wide].error > seen_[narrow].outer) return Verdict::kDisagree;
+  return apart + seen_[wide].error <= seen_[narrow].inner ? Verdict::kAgree : Verdict::kUnsure;
 }
 
-LazyRule::Verdict LazyRule::compare(double low, double high, int narrow) const {
-  const Summary& summary = summaries_[narrow];
-  const double reach =
-      rungs_.factor(narrow) * rungs_.threshold().unit(windows_[narrow].count(), summary.sd);
-  const bool exact = knowledge_[narrow] == Knowledge::kFit;
-  const double inner = exact ? reach : reach / kSketchFactor - errors_[narrow];
-  const double outer = exact ? reach : reach * kSketchFactor + errors_[narrow];
-  const double largest_sd = rungs_.threshold().largest_sd;
-  if (exact && summary.sd > largest_sd) return Verdict::kAgree;
-  if (low - summary.median > outer || summary.median - high > outer) {
-    return exact || kSketchFactor * summary.sd <= largest_sd ? Verdict::kDisagree
-                                                             : Verdict::kUnsure;
-  }
-  const bool inside = high - summary.median <= inner && summary.median - low <= inner;
-  return inside ? Verdict::kAgree : Verdict::kUnsure;
+void LazyRule::record(int level, const Sketch& sketch, Index count) {
+  const Threshold& threshold = rungs_.threshold();
+  const auto reach = [&](double sd, double error) {
+    return sd > threshold.largest_sd ? kInfinity
+                                     : rungs_.factor(level) * threshold.unit(count, sd) + error;
+  };
+  summaries_[level] = sketch.summary;
+  seen_[level] = {sketch.summary.median, sketch.error,
+                  reach(sketch.least_sd * sketch.summary.sd, -sketch.error),
+                  reach(sketch.most_sd * sketch.summary.sd, sketch.error)};
 }
 
 const Summary& LazyRule::fit(int level) {
   if (knowledge_[level] != Knowledge::kFit) {
-    summaries_[level] = rungs_.posterior(level).fit(windows_[level]);
-    errors_[level] = 0;
+    Posterior& posterior = rungs_.posterior(level);
+    const Summary summary = posterior.fit(windows_[level]);
+    record(level, Sketch::exact(summary), posterior.count(windows_[level]));
     knowledge_[level] = Knowledge::kFit;
   }
   return summaries_[level];
@@ -118,8 +113,7 @@ void LazyRule::look_at(int level) {
   if (knowledge_[level] != Knowledge::kNone) return;
   if (rungs_.threshold().relative) {
     if (const std::optional<Sketch> sketch = rungs_.posterior(level).sketch(windows_[level])) {
-      summaries_[level] = sketch->summary;
-      errors_[level] = sketch->error;
+      record(level, *sketch, 0);
       knowledge_[level] = sketch->local ? Knowledge::kLocalSketch : Knowledge::kSketch;
       return;
     }

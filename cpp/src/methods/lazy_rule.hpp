@@ -24,12 +24,16 @@ class LazyRule {
  private:
   enum class Knowledge { kNone, kLocalSketch, kSketch, kFit };
   enum class Verdict { kAgree, kDisagree, kUnsure };
+  // A rung's median, and how far that may be off. A value within `inner` of it surely agrees with
+  // the rung, and one beyond `outer` surely does not.
+  struct Seen {
+    double median, error, inner, outer;
+  };
 
   int depth() const { return static_cast<int>(windows_.size()); }
   const Summary& fit(int level);
   void look_at(int level);
-  /// Whether a value in [low, high] is within the threshold of the estimate on rung `narrow`.
-  Verdict compare(double low, double high, int narrow) const;
+  void record(int level, const Sketch& sketch, Index count);
   Verdict compare(int wide, int narrow) const;
   bool agree(int wide, int narrow);
 
@@ -40,8 +44,7 @@ class LazyRule {
   Span<const Neighbourhood> windows_;
   std::array<Knowledge, Rungs::kMost> knowledge_{};
   std::array<Summary, Rungs::kMost> summaries_{};
-  // How far each median may be off.
-  std::array<double, Rungs::kMost> errors_{};
+  std::array<Seen, Rungs::kMost> seen_{};
 
   // What the last point found, which tells where to look first and never decides anything.
   int last_widest_ = std::numeric_limits<int>::max();

@@ -4,20 +4,31 @@
 #include <cmath>
 
 #include "methods/local_curve.hpp"
+#include "posterior/general/monomials.hpp"
+#include "support/parallel.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
 namespace {
 
 // The least eigenvalue of the mean of φφᵀ, for the powers φ of u in [-½, ½] across the data.
-double least_moment_eigenvalue(const Sample& sample, int size) {
-  Frame frame = frame_of_rows(sample, 0, sample.size());
-  frame.scale *= 2;
+double least_moment_eigenvalue(const Sample& sample, int degree) {
+  const Monomials monomials(sample.dimensions, degree);
+  const int size = monomials.size();
+  Frames frames, point(sample.dimensions);
+  for (int a = 0; a < sample.dimensions; ++a) {
+    frames.push_back(Frame::spanning(sample.lowest(a), sample.highest(a)));
+    frames[a].scale *= 2;
+  }
   Eigen::MatrixXd moments = Eigen::MatrixXd::Zero(size, size);
+  Vector basis;
   for (Index i = 0; i < sample.size(); ++i) {
-    const Coefficients basis = powers(frame(sample.x[i]), size);
-    for (int p = 0; p < size; ++p) {
-      for (int q = 0; q <= p; ++q) moments(p, q) += sample.weight_at(i) * basis[p] * basis[q];
+    if (i % 1024 == 0) checkpoint();
+    const double* x = sample.dimensions == 1 ? &sample.x[i] : sample.point(i);
+    for (int a = 0; a < sample.dimensions; ++a) point[a].centre = x[a];
+    monomials.reader(0, frames, point, basis);
+    for (int q = 0; q < size; ++q) {
+      for (int p = q; p < size; ++p) moments(p, q) += sample.weight_at(i) * basis[p] * basis[q];
     }
   }
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(moments, Eigen::EigenvaluesOnly);
@@ -27,18 +38,20 @@ double least_moment_eigenvalue(const Sample& sample, int size) {
 // ρ^γ = max(s₂^γ, 2^(e + 2γ + 1) (2γ + 2dq) / (c₃ γ min(1, α/D))), with e = max(1, γ).
 // Under these laws α = 1 and s₂ = 0, and c₃ is that of a constant times λ/D.
 double theoretical_rho(const LocalModel& model, const Sample& sample, const Law& law) {
-  constexpr int kDimension = 1;
   constexpr int kMoment = 2;
   const double gamma = law.gamma();
-  // On |u| ≤ ½, |f| ≤ M (1 + ½ + ¼ + ...).
-  const double highest =
-      model.bounded() ? model.bound * (2 - std::ldexp(1.0, 1 - model.size)) : sample.highest_y;
+  // On |u| ≤ ½, |f| ≤ M Σ 2^-p over the powers, of total degree p.
+  double reach = 1;
+  for (int p = 1; p <= model.degree; ++p) {
+    reach += std::ldexp(count_monomials(sample.dimensions - 1, p), -p);
+  }
+  const double highest = model.bounded() ? model.bound * reach : sample.highest_y;
   const double c3 =
-      law.separation(model.m, highest) * least_moment_eigenvalue(sample, model.size) / model.size;
+      law.separation(model.m, highest) * least_moment_eigenvalue(sample, model.degree) / model.size;
   require(c3 > 0, "rho=\"theory\" needs m > 1 under this noise law, since at m = 1 the theory's ",
           "constant c3 does not exist: use m=2");
-  const double numerator =
-      std::exp2(std::max(1.0, gamma) + 2 * gamma + 1) * (2 * gamma + 2 * kDimension * kMoment);
+  const double numerator = std::exp2(std::max(1.0, gamma) + 2 * gamma + 1) *
+                           (2 * gamma + 2 * sample.dimensions * kMoment);
   return std::pow(numerator * model.size / (c3 * gamma), 1 / gamma);
 }
 
@@ -46,11 +59,19 @@ double theoretical_rho(const LocalModel& model, const Sample& sample, const Law&
 
 std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law& law,
                                  int threads) {
-  const LocalModel model = local_model(method.degree, method.m, method.bound, sample);
+  const LocalModel model = local_model(method.degree, method.m, method.bound, sample, law);
   Lepski resolved = method;
-  const double h_max = method.h_max.value_or(sample.span() > 0 ? sample.span() : 1);
-  require(h_max > 0 && h_max < kInfinity, "h_max must be positive and finite, got ", h_max);
-  resolved.h_max = h_max;
+  if (!method.h_max && method.sides.empty()) {
+    for (int a = 0; a < sample.dimensions; ++a) {
+      const double span = sample.highest(a) - sample.lowest(a);
+      resolved.sides.push_back(span > 0 ? span : 1);
+    }
+  }
+  LadderPlan plan = plan_window(model, method.h_max.value_or(0), resolved.sides, "h_max", sample);
+  if (sample.dimensions == 1) {
+    resolved.h_max = plan.h_max;
+    resolved.sides.clear();
+  }
 
   Threshold threshold{0, law.gamma(), false};
   if (const double* given = std::get_if<double>(&method.rho)) {
@@ -67,8 +88,13 @@ std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law
         sample.weight.empty() ? 1 : *std::min_element(sample.weight.begin(), sample.weight.end());
     threshold.largest_sd = 1.001 * law.largest_size() * std::sqrt(model.m / lightest);
   }
-  const LadderPlan plan{model, h_max, threshold};
-  return local_curve(resolved, plan, sample, law, threads);
+  plan.threshold = threshold;
+  return local_fit(resolved, plan, sample, law, threads);
+}
+
+std::unique_ptr<Curve> fit_surface(const Lepski& method, const Sample& sample, Law& law,
+                                   int threads) {
+  return fit_curve(method, sample, law, threads);
 }
 
 }  // namespace locbayes

@@ -3,22 +3,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "methods/ladder.hpp"
+#include "posterior/general/monomials.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
 namespace {
 
-class LocalCurve : public Curve {
+// Each window costs the cube of this.
+constexpr int kMostNormalCoefficients = 128;
+
+class LocalCurve : public LocalFit {
  public:
   LocalCurve(const Method& method, const LadderPlan& plan, const Sample& sample, const Law& law,
              int threads)
-      : method_(method),
-        plan_(plan),
-        sample_(sample),
-        posteriors_(make_posteriors(sample, law, plan.model, threads)) {}
-
-  Method method() const override { return method_; }
+      : LocalFit(method, plan, make_posteriors(sample, law, plan.model, threads)),
+        sample_(sample) {}
 
   void estimate(Values x, const Estimates& out, int threads) const override {
     for_each_tile(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
@@ -28,38 +29,10 @@ class LocalCurve : public Curve {
     });
   }
 
-  // f⁽ᵖ⁾ = p! θ_p / h^p
-  void derivative(Values x, int order, Span<double> out, int threads) const override {
-    require(order < plan_.model.size, "derivative=", order, " needs a polynomial of that degree, ",
-            "but this fit has degree ", plan_.model.size - 1, ": fit again with a higher one");
-    for_each_posterior(x, threads, [&](std::size_t i, Posterior& posterior, double, double width) {
-      out[i] = posterior.coefficient(order);
-      for (int p = 1; p <= order; ++p) out[i] *= p / width;
-    });
-  }
-
-  void interval(Values x, double level, Span<double> low, Span<double> high,
-                int threads) const override {
-    for_each_posterior(x, threads, [&](std::size_t i, Posterior& posterior, double value, double) {
-      low[i] = std::min(value, posterior.quantile((1 - level) / 2));
-      high[i] = std::max(value, posterior.quantile(std::min((1 + level) / 2, 1 - 0x1p-53)));
-    });
-  }
-
-  std::vector<double> coefficients(Values x, int threads) const override {
-    const int size = plan_.model.size;
-    std::vector<double> theta(x.size() * size);
-    for_each_posterior(x, threads, [&](std::size_t i, Posterior& posterior, double value, double) {
-      theta[i * size] = value;
-      for (int p = 1; p < size; ++p) theta[i * size + p] = posterior.coefficient(p);
-    });
-    return theta;
-  }
-
  private:
   // A task starts its ladder afresh, which costs a pass over each window, so there are few tasks.
-  template <class Visit>
-  void for_each_tile(Values x, int threads, const Visit& visit) const {
+  template <class VisitTile>
+  void for_each_tile(Values x, int threads, const VisitTile& visit) const {
     constexpr std::size_t kMostTasks = 16;
     constexpr std::size_t kTile = Ladder::kTile;
     const std::size_t length = kTile * std::max<std::size_t>(2, x.size() / kTile / kMostTasks + 1);
@@ -67,50 +40,102 @@ class LocalCurve : public Curve {
       Ladder ladder(sample_, *posteriors_, plan_);
       const std::size_t end = std::min(x.size(), (task + 1) * length);
       for (std::size_t first = task * length; first < end; first += kTile) {
+        checkpoint();
         visit(ladder, first, std::min(kTile, end - first));
       }
     });
   }
 
-  // Calls visit(i, posterior, estimate, width) with the posterior of the window chosen at x[i].
-  template <class Visit>
-  void for_each_posterior(Values x, int threads, const Visit& visit) const {
+  void for_each_choice(Values x, int threads, const Visit& visit) const override {
     for_each_tile(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
       Buffer<double> value(count), sd(count), width(count);
       Buffer<std::uint8_t> violated(count);
       ladder.choose(x.subspan(first, count), {value, sd, width, violated});
       for (std::size_t i = 0; i < count; ++i) {
-        Posterior& posterior = ladder.posterior(width[i]);
-        posterior.fit(find_neighbourhood(sample_, x[first + i], width[i]));
-        visit(first + i, posterior, value[i], width[i]);
+        if (i % 16 == 0) checkpoint();
+        visit(first + i, {{value[i], sd[i], violated[i] != 0},
+                          find_neighbourhood(sample_, x[first + i], width[i]),
+                          ladder.posterior(width[i])});
       }
     });
   }
 
-  Method method_;
-  LadderPlan plan_;
   const Sample& sample_;
-  std::unique_ptr<Posteriors> posteriors_;
 };
 
 }  // namespace
 
-LocalModel local_model(int degree, double m, std::optional<double> bound, const Sample& sample) {
+// f⁽ᵖ⁾ = p! θ_p / h^p. In several dimensions p is 1, and θ holds the gradient after the constant.
+void LocalFit::derivative(Values x, int order, Span<double> out, int threads) const {
+  require(order <= plan_.model.degree, "derivative=", order, " needs a polynomial of that degree, ",
+          "but this fit has degree ", plan_.model.degree, ": fit again with a higher one");
+  const std::vector<double>& sides = plan_.sides;
+  for_each_choice(x, threads, [&](std::size_t i, const Choice& choice) {
+    choice.posterior.fit(choice.window);
+    for (int a = 0; a < static_cast<int>(sides.size()); ++a) {
+      double& value = out[i * sides.size() + a] = choice.posterior.coefficient(order + a);
+      for (int p = 1; p <= order; ++p) value *= p / (choice.window.width * sides[a]);
+    }
+  });
+}
+
+void LocalFit::interval(Values x, double level, Span<double> low, Span<double> high,
+                        int threads) const {
+  for_each_choice(x, threads, [&](std::size_t i, const Choice& choice) {
+    const double value = choice.summary.median;
+    choice.posterior.fit(choice.window);
+    low[i] = std::min(value, choice.posterior.quantile((1 - level) / 2));
+    high[i] = std::max(value, choice.posterior.quantile(std::min((1 + level) / 2, 1 - 0x1p-53)));
+  });
+}
+
+std::vector<double> LocalFit::coefficients(Values x, int threads) const {
+  const int size = plan_.model.size;
+  std::vector<double> theta(x.size() / plan_.sides.size() * size);
+  for_each_choice(x, threads, [&](std::size_t i, const Choice& choice) {
+    theta[i * size] = choice.summary.median;
+    choice.posterior.fit(choice.window);
+    for (int p = 1; p < size; ++p) theta[i * size + p] = choice.posterior.coefficient(p);
+  });
+  return theta;
+}
+
+LocalModel local_model(int degree, double m, std::optional<double> bound, const Sample& sample,
+                       const Law& law) {
   require(degree >= 0 && degree <= kMaxDegree, "degree must be between 0 and ", kMaxDegree,
           ", got ", degree);
   require(m >= 1 && m <= 1e12, "m must be at least 1 (and at most 1e12), got ", m);
   require(!bound || *bound > 0, "bound must be positive, got ", bound.value_or(0),
           ": leave it out for no bound");
-  const Index distinct = sample.distinct(0, sample.size());
-  require(distinct > degree, "too few points for degree ", degree, ": it needs ", degree + 1,
-          " distinct x with an observed y, and there are ", distinct, "; lower the degree");
   // A bound this far beyond the data cannot matter, and would overflow.
   const double scaled = bound.value_or(kInfinity) / sample.y_unit;
-  return {degree + 1, m, scaled > 1e100 ? kInfinity : scaled};
+  const bool normal = law.likelihood() == Likelihood::kQuadratic && scaled > 1e100;
+  const double size = count_monomials(sample.dimensions, degree);
+  require(size <= (normal ? kMostNormalCoefficients : kMostIntegrated), "degree ", degree, " in ",
+          sample.dimensions, " dimensions has ", size, " coefficients, and the most is ",
+          kMostNormalCoefficients, " under Gaussian noise with no bound, and otherwise ",
+          kMostIntegrated, ": lower the degree, or use Tilings");
+  const Index distinct = sample.distinct(0, sample.size());
+  require(distinct >= size, "too few points for degree ", degree, ": it needs ", size,
+          " distinct x with an observed y, and there are ", distinct, "; lower the degree");
+  return {degree, static_cast<int>(size), m, scaled > 1e100 ? kInfinity : scaled};
 }
 
-std::unique_ptr<Curve> local_curve(const Method& method, const LadderPlan& plan,
-                                   const Sample& sample, const Law& law, int threads) {
+LadderPlan plan_window(const LocalModel& model, double h, std::vector<double> sides,
+                       const char* name, const Sample& sample) {
+  if (sides.empty()) sides.assign(sample.dimensions, h);
+  require(static_cast<int>(sides.size()) == sample.dimensions, name, " holds ", sides.size(),
+          " widths, and x has ", sample.dimensions, " dimensions: give one width, or one for each");
+  for (const double side : sides) {
+    require(side > 0 && side < kInfinity, name, " must be positive and finite, got ", side);
+  }
+  if (sample.dimensions == 1) return {model, sides[0], {1}};
+  return {model, 1, std::move(sides)};
+}
+
+std::unique_ptr<Curve> local_fit(const Method& method, const LadderPlan& plan, const Sample& sample,
+                                 const Law& law, int threads) {
+  if (sample.dimensions > 1) return local_surface(method, plan, sample, law);
   return std::make_unique<LocalCurve>(method, plan, sample, law, threads);
 }
 

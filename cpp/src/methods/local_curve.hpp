@@ -1,19 +1,61 @@
-// The curve that takes each point's polynomial from one window, as Window and Lepski do.
+// The fits that take each point's polynomial from one window, as Window and Lepski do.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "methods/curve.hpp"
-#include "methods/ladder.hpp"
+#include "methods/rungs.hpp"
 
 namespace locbayes {
 
-/// Checks the parameters that these methods share, and that the sample can support the degree.
-LocalModel local_model(int degree, double m, std::optional<double> bound, const Sample& sample);
+/// What curves and surfaces share, once they have chosen their windows.
+class LocalFit : public Curve {
+ public:
+  /// A point's window, what that says of f, and the posterior that serves its width.
+  struct Choice {
+    Summary summary;
+    Neighbourhood window;
+    Posterior& posterior;
+  };
 
-/// `method` is what the curve reports that it runs.
-std::unique_ptr<Curve> local_curve(const Method& method, const LadderPlan& plan,
-                                   const Sample& sample, const Law& law, int threads);
+  Method method() const final { return method_; }
+  void derivative(Values x, int order, Span<double> out, int threads) const final;
+  void interval(Values x, double level, Span<double> low, Span<double> high,
+                int threads) const final;
+  std::vector<double> coefficients(Values x, int threads) const final;
+
+ protected:
+  using Visit = std::function<void(std::size_t point, const Choice& choice)>;
+
+  LocalFit(Method method, LadderPlan plan, std::unique_ptr<Posteriors> posteriors)
+      : plan_(std::move(plan)), posteriors_(std::move(posteriors)), method_(std::move(method)) {}
+
+  virtual void for_each_choice(Values x, int threads, const Visit& visit) const = 0;
+
+  LadderPlan plan_;
+  std::unique_ptr<Posteriors> posteriors_;
+
+ private:
+  Method method_;
+};
+
+/// Checks the parameters that these methods share, and that the sample can support the degree.
+LocalModel local_model(int degree, double m, std::optional<double> bound, const Sample& sample,
+                       const Law& law);
+
+/// The plan for one window of width `h`, or of `sides` unless that is empty. `name` is for
+/// messages.
+LadderPlan plan_window(const LocalModel& model, double h, std::vector<double> sides,
+                       const char* name, const Sample& sample);
+
+/// In any number of dimensions. `method` is what the fit reports that it runs.
+std::unique_ptr<Curve> local_fit(const Method& method, const LadderPlan& plan, const Sample& sample,
+                                 const Law& law, int threads);
+std::unique_ptr<Curve> local_surface(const Method& method, const LadderPlan& plan,
+                                     const Sample& sample, const Law& law);
 
 }  // namespace locbayes

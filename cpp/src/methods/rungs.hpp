@@ -30,8 +30,12 @@ struct Threshold {
 struct LadderPlan {
   LocalModel model;
   double h_max = 0;
+  /// A window of width w has the side w sides[a] along axis a.
+  std::vector<double> sides;
   /// With none, the ladder has one rung.
-  std::optional<Threshold> threshold;
+  std::optional<Threshold> threshold{};
+  /// Whether the caller chose the one width, and should hear if it is too narrow.
+  bool given = false;
 };
 
 /// One thread's posteriors, one for each width, so that each slides along the data undisturbed.

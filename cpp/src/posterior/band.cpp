@@ -50,10 +50,8 @@ class BandPosterior : public FibredPosterior {
     return polytope_.found().slack < -rounding(window);
   }
 
-  // A wider window's polytope lies inside this one. No point of a convex body in D dimensions is
-  // further than √(D (D + 2)) sd from its mean, and no median further than 1 sd.
   bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double sds) override {
-    return (sds - 1) * std::abs(sds - 1) >= model_.size * (model_.size + 2);
+    return spans_convex_body(model_.size, sds);
   }
 
  private:

@@ -132,7 +132,12 @@ class CeilingLinePosterior : public Posterior {
     return quantile(0.5);
   }
 
-  double floor(const Neighbourhood& window) override {
+  bool lies_outside(const Neighbourhood& window, const Range& range) override {
+    return floor(window) > range.high;
+  }
+
+  // A lower bound on the median.
+  double floor(const Neighbourhood& window) {
     const double height = chord_.height(window);
     return model_.size == 1 && height > -kInfinity ? chord_.top() : height;
   }

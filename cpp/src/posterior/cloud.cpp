@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "support/dispatch.hpp"
 #include "support/simd.hpp"
@@ -25,22 +26,25 @@ struct Plane {
 // offset + scale (functional · node). A cloud has as many dimensions as coefficients, or one fewer.
 template <int kDimensions>
 LOCBAYES_INLINE Plane<kDimensions> plane_of(const Coefficients& functional, double scale,
-                                            double offset, const Coefficients& origin,
-                                            const CoefficientMatrix& axes) {
+                                            double offset, const Cloud::Point& origin,
+                                            const Cloud::Axes& axes) {
   Plane<kDimensions> plane;
 #pragma GCC unroll 8
   for (int j = 0; j <= kDimensions; ++j) {
-    plane.terms[j] = scale * dot(functional, j == 0 ? origin : axes[j - 1], kDimensions + 1);
+    const double* point = j == 0 ? origin.data() : axes[j - 1].data();
+    plane.terms[j] =
+        scale * std::inner_product(point, point + kDimensions + 1, functional.data(), 0.0);
   }
   plane.terms[0] += offset;
   return plane;
 }
 
 template <int kDimensions>
-LOCBAYES_VECTORISED void evaluate_nodes(const double* nodes, int count, const Coefficients& origin,
-                                        const CoefficientMatrix& axes,
-                                        const Coefficients& functional, double offset,
-                                        double* values) {
+LOCBAYES_VECTORISED_TEMPLATE void evaluate_nodes(const double* nodes, int count,
+                                                 const Cloud::Point& origin,
+                                                 const Cloud::Axes& axes,
+                                                 const Coefficients& functional, double offset,
+                                                 double* values) {
   const auto plane = plane_of<kDimensions>(functional, 1, offset, origin, axes);
 #pragma omp simd
   for (int k = 0; k < count; ++k) values[k] = plane.at(nodes, count, k);
@@ -48,9 +52,10 @@ LOCBAYES_VECTORISED void evaluate_nodes(const double* nodes, int count, const Co
 
 // Folds the excesses at each node. A block of nodes stays in registers over a batch of planes.
 template <int kDimensions, bool kProduct>
-LOCBAYES_VECTORISED void fold_nodes(const double* nodes, int count, const Coefficients& origin,
-                                    const CoefficientMatrix& axes, const HalfSpaces& constraints,
-                                    int first, int last, double* values) {
+LOCBAYES_VECTORISED_TEMPLATE void fold_nodes(const double* nodes, int count,
+                                             const Cloud::Point& origin, const Cloud::Axes& axes,
+                                             const HalfSpaces& constraints, int first, int last,
+                                             double* values) {
   constexpr int kWidth = kDimensions == 0 ? 1 : Lattice::kBlock;
   constexpr int kBatch = 64;
   for (int k = 0; k < count; ++k) values[k] = kProduct ? 1 : -kInfinity;
@@ -87,15 +92,16 @@ LOCBAYES_INLINE double log_near_one(double z) {
 }
 
 template <int kDimensions>
-LOCBAYES_VECTORISED void add_series(const double* nodes, int count, Plane<kDimensions> plane,
-                                    double weight, double* sums) {
+LOCBAYES_VECTORISED_TEMPLATE void add_series(const double* nodes, int count,
+                                             Plane<kDimensions> plane, double weight,
+                                             double* sums) {
 #pragma omp simd
   for (int k = 0; k < count; ++k) sums[k] += weight * log_near_one(plane.at(nodes, count, k) - 1);
 }
 
 // Turns densities into shares, and returns the effective number of nodes, or 0 with no mass.
 LOCBAYES_VECTORISED double moments(const double* nodes, int dimensions, int count, double* mass,
-                                   Coefficients& mean, CoefficientMatrix& covariance) {
+                                   Cloud::Point& mean, Cloud::Axes& covariance) {
   const double* volume = nodes + static_cast<std::ptrdiff_t>(dimensions) * count;
   double total = 0;
 #pragma omp simd reduction(+ : total)
@@ -125,14 +131,46 @@ LOCBAYES_VECTORISED double moments(const double* nodes, int dimensions, int coun
   return 1 / squares;
 }
 
+// Student's law with 2 degrees of freedom, centred as near 0 as the limits allow and cut to them.
+// With x = v / spread, it is uniform in s = x / √(1 + x²).
+LOCBAYES_VECTORISED void place_between(int count, const double* share, const double* low,
+                                       const double* high, double* node, double* volume) {
+  constexpr double kSpread = 1.25;
+  const double* across = share + count;
+#pragma omp simd
+  for (int k = 0; k < count; ++k) {
+    const double top = simd::max(high[k], low[k]);
+    const double centre = simd::clamp(0.0, low[k], top);
+    const double below = low[k] - centre, above = top - centre;
+    const double from = below / std::sqrt(kSpread * kSpread + below * below);
+    const double length = above / std::sqrt(kSpread * kSpread + above * above) - from;
+    const double s = from + share[k] * length;
+    const double stretch = 1 / std::sqrt(1 - s * s);
+    node[k] = centre + kSpread * s * stretch;
+    volume[k] = across[k] * length * stretch * stretch * stretch;
+  }
+}
+
 }  // namespace
 
 void Cloud::start(int size, int dimensions, const Coefficients& origin,
                   const CoefficientMatrix& axes) {
   size_ = size;
   dimensions_ = dimensions;
+  std::copy(origin.begin(), origin.end(), origin_.begin());
+  for (int j = 0; j < dimensions; ++j) std::copy(axes[j].begin(), axes[j].end(), axes_[j].begin());
+}
+
+void Cloud::start_fibred(int size, const Point& origin, const Axes& axes) {
+  fibred_ = true;
+  size_ = dimensions_ = size;
   origin_ = origin;
   axes_ = axes;
+}
+
+void Cloud::confine(const double* low, const double* high) {
+  const std::ptrdiff_t last = std::ptrdiff_t{dimensions_ - 1} * count_;
+  place_between(count_, pattern_ + last, low, high, &confined_[last], &confined_[last + count_]);
 }
 
 void Cloud::evaluate(const Coefficients& functional, double offset, Buffer<double>& values) const {
@@ -176,10 +214,14 @@ bool Cloud::add_log_near_one(const Coefficients& functional, double scale, doubl
 
 void Cloud::choose_lattice(Grade grade) {
   grade_ = grade;
-  const Lattice lattice = Lattice::of(dimensions_, grade);
+  const Lattice lattice = (fibred_ ? Lattice::fibred : Lattice::of)(dimensions_, grade);
   count_ = lattice.count;
-  lattice_ = lattice.nodes;
   mass_.resize(count_);
+  if (fibred_ && pattern_ != lattice.nodes) {
+    pattern_ = lattice.nodes;
+    confined_.assign(pattern_, pattern_ + std::ptrdiff_t{dimensions_ + 1} * count_);
+  }
+  lattice_ = fibred_ ? confined_.data() : lattice.nodes;
 }
 
 bool Cloud::take_moments() {
@@ -191,7 +233,9 @@ bool Cloud::take_moments() {
   // Few nodes say little of the spread. They lean to a smaller cloud if they are near its centre,
   // and to a larger one if the density lies beyond its edge.
   const double lean = dimensions_ / (dimensions_ + 2 * effective_);
-  const double fallback = effective_ > 0 ? 0.25 + dot(mean_, mean_, dimensions_) / 8 : 0.02;
+  const double off_centre =
+      std::inner_product(mean_.data(), mean_.data() + dimensions_, mean_.data(), 0.0);
+  const double fallback = effective_ > 0 ? 0.25 + off_centre / 8 : 0.02;
   for (int i = 0; i < dimensions_; ++i) {
     for (int j = 0; j <= i; ++j) {
       double entry = (1 - lean) * factor_[i][j] + (i == j ? lean * fallback : 0);

@@ -1,6 +1,7 @@
 // Quasi-Monte Carlo nodes that find a density in a few dimensions and settle on it.
 #pragma once
 
+#include <array>
 #include <cmath>
 
 #include "locbayes/span.hpp"
@@ -16,9 +17,16 @@ namespace locbayes {
 class Cloud {
  public:
   using Grade = Lattice::Grade;
+  using Point = std::array<double, kMostIntegrated>;
+  using Axes = std::array<Point, kMostIntegrated>;
 
   /// A first guess at the density's centre and at its sd along `dimensions` axes.
   void start(int size, int dimensions, const Coefficients& origin, const CoefficientMatrix& axes);
+  /// The same for a cloud with an axis for each coefficient, whose `weigh` first calls confine().
+  /// Its last axis keeps its direction.
+  void start_fibred(int size, const Point& origin, const Axes& axes);
+  /// Places each node's last coordinate between two limits.
+  void confine(const double* low, const double* high);
 
   /// Moves and stretches a cloud of few nodes until it roughly fits the density, and tells whether
   /// it does. `weigh(density)` writes the density at each node, up to a factor. Its last call is
@@ -50,6 +58,11 @@ class Cloud {
   /// Whether so few nodes carry the mass that the density must have a spike or a second mode.
   bool strained() const { return effective_ < 0.7 * std::pow(0.75, dimensions_) * count_; }
   int count() const { return count_; }
+  double effective() const { return effective_; }
+  /// `count` values for each coordinate in turn.
+  const double* nodes() const { return lattice_; }
+  const Point& origin() const { return origin_; }
+  const Point& axis(int j) const { return axes_[j]; }
   /// The share of the mass at each node.
   Values mass() const { return mass_; }
 
@@ -82,18 +95,22 @@ class Cloud {
 
   int size_ = 0;
   int dimensions_ = 0;
-  Coefficients origin_{};
-  CoefficientMatrix axes_{};
+  Point origin_{};
+  Axes axes_{};
 
   Grade grade_ = Grade::kPilot;
   int rounds_ = 0;
   int count_ = 0;
   const double* lattice_ = nullptr;
+  // A fibred cloud has its own copy of its lattice.
+  bool fibred_ = false;
+  const double* pattern_ = nullptr;
+  Buffer<double> confined_;
   Buffer<double> mass_;
   double effective_ = 0;
   // The density's mean and the Cholesky factor of its covariance, in the cloud's coordinates.
-  Coefficients mean_{};
-  CoefficientMatrix factor_{};
+  Point mean_{};
+  Axes factor_{};
 };
 
 }  // namespace locbayes

@@ -2,6 +2,9 @@
 
 namespace locbayes {
 
+/// The most dimensions that a lattice has.
+constexpr int kMostIntegrated = 15;
+
 /// Fixed quadrature nodes with heavy tails, for densities of about mean 0 and sd 1.
 struct Lattice {
   enum class Grade { kPilot, kStandard, kFine };
@@ -14,6 +17,9 @@ struct Lattice {
   const double* nodes = nullptr;
 
   static Lattice of(int dimensions, Grade grade);
+  /// One with lighter tails, whose last coordinate is uniform on (0, 1), with no part in the
+  /// volume.
+  static Lattice fibred(int dimensions, Grade grade);
 };
 
 }  // namespace locbayes

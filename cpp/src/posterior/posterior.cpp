@@ -1,7 +1,5 @@
 #include "posterior/posterior.hpp"
 
-#include "support/require.hpp"
-
 namespace locbayes {
 
 std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law,
@@ -14,7 +12,7 @@ std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law
     case Likelihood::kEdge:
     case Likelihood::kFamily:
     case Likelihood::kGeneral:
-      refuse("this method does not take this law");
+      return general_posteriors(sample, law, model, {1});
     case Likelihood::kQuadratic:
       break;
   }

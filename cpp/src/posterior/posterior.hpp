@@ -1,17 +1,21 @@
 // The posterior of the polynomial on one window.
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "data/neighbourhood.hpp"
 #include "noise/law.hpp"
+#include "posterior/lattice.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
 
 /// The density ∝ likelihood^(1/m) on the box [-bound, bound]^size of coefficients.
 struct LocalModel {
+  int degree = 0;
   int size = 1;
   double m = 1;
   double bound = kInfinity;
@@ -27,16 +31,31 @@ struct Summary {
   bool violated = false;
 };
 
-/// A rough fit. It is taken to have the median within `error`, and the sd within a factor of 2.
+/// A rough fit. It is taken to have the median within `error`.
 struct Sketch {
   Summary summary;
   double error = 0;
   /// It comes from a local search, which may have missed a second mode.
   bool local = false;
+  /// The sd is taken to lie between these multiples of the summary's.
+  double least_sd = 0.5;
+  double most_sd = 2;
+
+  static Sketch exact(const Summary& summary) { return {summary, 0, false, 1, 1}; }
 };
 
+/// What a window's rows are enough for.
+enum class Support { kTooFew, kNeedsBound, kOneSite, kEnough };
+
+/// Whether so many sd from its median hold all of a flat posterior, and so of any wider window's.
+/// No point of a convex body in D dimensions is further than √(D (D + 2)) sd from its mean, and no
+/// median further than 1 sd.
+inline bool spans_convex_body(int size, double sds) {
+  return (sds - 1) * std::abs(sds - 1) >= size * (size + 2);
+}
+
 /// Fits one window after another. It is quickest on windows of one width, from left to right, but
-/// a result depends on its window alone. A window must hold `size` distinct x.
+/// a result depends on its window alone. A window's rows must determine the polynomial.
 class Posterior {
  public:
   virtual ~Posterior() = default;
@@ -47,12 +66,19 @@ class Posterior {
   /// The median of θ_p on the window last fitted, for p ≥ 1.
   virtual double coefficient(int p) = 0;
 
+  /// The rows in the window last fitted.
+  virtual Index count(const Neighbourhood& window) const { return window.count(); }
+  /// For a window in several dimensions, whose rows are not known beforehand.
+  virtual Support support(const Neighbourhood& /*window*/) { return Support::kEnough; }
+
   // Shortcuts, which answer for less than the cost of a fit.
 
   /// Whether a fit would be violated. If so, so would be the fit of any wider window.
   virtual bool is_empty(const Neighbourhood& /*window*/) { return false; }
-  /// A lower bound on the median.
-  virtual double floor(const Neighbourhood& /*window*/) { return -kInfinity; }
+  /// True only if the median is not in the range.
+  virtual bool lies_outside(const Neighbourhood& /*window*/, const Range& /*range*/) {
+    return false;
+  }
   virtual std::optional<Sketch> sketch(const Neighbourhood& /*window*/) { return std::nullopt; }
   /// True only if `wider`, the median of a wider window, is within `sds` sd of this one's.
   virtual bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double /*sds*/) {
@@ -79,12 +105,20 @@ class Posteriors {
   virtual bool needs_bound(const Neighbourhood& /*window*/) const { return false; }
   /// Null if the posterior is not normal.
   virtual std::unique_ptr<BulkPosterior> bulk() const { return nullptr; }
+  /// Windows in several dimensions are quickest in the order of this key of their centres.
+  virtual Index locate(const double* /*point*/) const { return 0; }
 };
 
+/// For windows on a line.
 std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law,
                                             const LocalModel& model, int threads);
 
-// One for each form of likelihood.
+/// For any law and dimension. A window of width w has the side w sides[a] along axis a.
+std::unique_ptr<Posteriors> general_posteriors(const Sample& sample, const Law& law,
+                                               const LocalModel& model,
+                                               const std::vector<double>& sides);
+
+// Faster ones for a line.
 std::unique_ptr<Posteriors> quadratic_posteriors(const Sample& sample, const Law& law,
                                                  const LocalModel& model, int threads);
 std::unique_ptr<Posteriors> band_posteriors(const Sample& sample, const Law& law,

@@ -76,9 +76,10 @@ LOCBAYES_VECTORISED void scale_to_start(int count, const double* start, double* 
 
 // A part reaches τ at s = ln (τ / value), if they have one sign. A negative part runs downward.
 template <bool kOpen>
-LOCBAYES_VECTORISED Cumulative cumulate(int count, double kappa, const double* mass,
-                                        const double* value, const double* log_value,
-                                        const double* length, const double* total, double tau) {
+LOCBAYES_VECTORISED_TEMPLATE Cumulative cumulate(int count, double kappa, const double* mass,
+                                                 const double* value, const double* log_value,
+                                                 const double* length, const double* total,
+                                                 double tau) {
   const double log_tau = simd::log(std::abs(tau));
   const double sign = tau < 0 ? -1 : 1;
   double probability = 0;

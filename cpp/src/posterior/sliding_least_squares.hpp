@@ -157,9 +157,9 @@ class SlidingLeastSquares : public BulkPosterior {
 
   // Marks a window with NaN if a pivot is too small to trust, and tells whether there was one.
   template <bool kWithMisfit>
-  LOCBAYES_VECTORISED bool solve(const Neighbourhoods& windows, Index begin, Index end,
-                                 double* __restrict median, double* __restrict sd,
-                                 double* __restrict misfit) const {
+  LOCBAYES_VECTORISED_TEMPLATE bool solve(const Neighbourhoods& windows, Index begin, Index end,
+                                          double* __restrict median, double* __restrict sd,
+                                          double* __restrict misfit) const {
     const Anchor anchor = anchor_;
     const double noise_sd = noise_sd_;
     // The running sums are at most the total weight, as |u| ≤ 1.

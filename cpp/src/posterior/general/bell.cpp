@@ -1,0 +1,369 @@
+#include "posterior/general/bell.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "posterior/general/deepest.hpp"
+
+namespace locbayes {
+namespace {
+
+// A wall this many sd away moves a median by 0.004 sd.
+constexpr double kOutOfReach = 3;
+// The share of the way to a wall that one step may go.
+constexpr double kBoldness = 0.9;
+
+LOCBAYES_VECTORISED void barrier_terms(int count, const double* slack, const double* weight,
+                                       const double* force, double* push, double* stiffness) {
+#pragma omp simd
+  for (int i = 0; i < count; ++i) {
+    const double inverse = 1 / slack[i];
+    push[i] = weight[i] * inverse;
+    stiffness[i] = force[i] * inverse;
+  }
+}
+
+// The greatest of sign rateᵢ / valueᵢ, and 0.
+LOCBAYES_VECTORISED double greatest_ratio(int count, double sign, const double* rate,
+                                          const double* value) {
+  double greatest = 0;
+#pragma omp simd reduction(max : greatest)
+  for (int i = 0; i < count; ++i) greatest = simd::max(greatest, sign * rate[i] / value[i]);
+  return greatest;
+}
+
+// Moves the forces toward force · slack = weight, as the slacks move by `length` times `rate`.
+// Then sets each weight to its wall's leverage, plus a share of the mean that is small after a full
+// step and so follows the central path. Returns Σ force · slack.
+LOCBAYES_VECTORISED double move_forces(int count, double length, const double* slack,
+                                       const double* rate, const double* sd,
+                                       const double* stiffness, double* push, double* force,
+                                       double* weight) {
+  double fastest = kBoldness;
+#pragma omp simd reduction(max : fastest)
+  for (int i = 0; i < count; ++i) {
+    push[i] -= force[i] + stiffness[i] * rate[i];
+    fastest = simd::max(fastest, -push[i] / force[i]);
+  }
+  const double dual_length = kBoldness / fastest;
+  double gap = 0;
+#pragma omp simd reduction(+ : gap)
+  for (int i = 0; i < count; ++i) {
+    force[i] += dual_length * push[i];
+    gap += force[i] * (slack[i] + length * rate[i]);
+  }
+  const double lag = 1 - simd::min(length, dual_length);
+  const double least = simd::min(0.1 + lag * lag, 1.0) * gap / count;
+#pragma omp simd
+  for (int i = 0; i < count; ++i) weight[i] = least + stiffness[i] * sd[i] * sd[i];
+  return gap;
+}
+
+LOCBAYES_VECTORISED Shape sum_shape(int count, const Expansion& expansion, const double* sd,
+                                    const double* covariance, double per_sd) {
+  const double* third = expansion.third.data();
+  const double* fourth = expansion.fourth.data();
+  double skew = 0, kurtosis = 0, squares = 0;
+#pragma omp simd reduction(+ : skew, kurtosis, squares)
+  for (int i = 0; i < count; ++i) {
+    const double c = covariance[i] * per_sd;
+    const double cube = sd[i] * sd[i] * sd[i];
+    const double cubic = third[i] * cube, quartic = fourth[i] * cube * sd[i];
+    skew += third[i] * c * c * c;
+    kurtosis += fourth[i] * c * c * c * c;
+    squares += cubic * cubic / 6 + quartic * quartic / 24;
+  }
+  return {skew, kurtosis, std::sqrt(squares)};
+}
+
+double quantile_of(Buffer<double>& values, double probability) {
+  const auto nth = values.begin() + static_cast<std::ptrdiff_t>(probability * values.size());
+  std::nth_element(values.begin(), nth, values.end());
+  return *nth;
+}
+
+}  // namespace
+
+void BellSearch::find(Terms& terms, const Bell* start, Bell& bell) {
+  const Sites& sites = terms.problem().sites;
+  bell.violation = 0;
+  bell.lead = kInfinity;
+  bell.solid = bell.free = true;
+  if (terms.walls.count() == 0 && terms.curved.count() == 0) {
+    bell.root.factor(terms.digest.sums.curvature, terms.problem().size());
+    return bell.root.solve(terms.digest.sums.slope, bell.mean);
+  }
+  barred_ = false;
+  if (start != nullptr && start->solid && terms.slacks(start->mean, slack_) > 0) {
+    bell.mean = start->mean;
+    terms.curved.deviations(start->root, sd_);
+    if (!sites.peaked() || (!start->free && clearance(terms, *start) < kOutOfReach)) {
+      raise_barrier(terms, 0);
+    }
+    climb(terms, bell, start->root.log_determinant());
+  } else {
+    if (!start_cold(terms, bell)) return;
+    climb(terms, bell, kInfinity);
+  }
+  if (may_have_rivals(terms)) seek_rivals(terms, bell);
+}
+
+// Starts from a constant if one keeps within the walls.
+bool BellSearch::start_cold(Terms& terms, Bell& bell) {
+  const Problem& problem = terms.problem();
+  const Sites& sites = problem.sites;
+  const auto [low, high] = terms.constants();
+  double extent = 0;
+  for (const double limit : {low, high}) extent += std::isfinite(limit) ? std::abs(limit) : 0;
+  const double rounding = 1e-12 * sites.size() + 4e-16 * extent;
+
+  // A peaked law keeps about a posterior sd from the walls, and the others well clear of them.
+  const bool multiplicative = sites.form() == Likelihood::kCeiling;
+  double room = multiplicative ? low / 4 : sites.size();
+  if (sites.form() == Likelihood::kFamily) room = sites.law().variance().linear;
+  if (sites.peaked()) room *= problem.model.m / terms.digest.count;
+  room = std::min(std::max(room, 4e-16 * extent), (high - low) / 2);
+
+  bell.mean.assign(problem.size(), 0);
+  if (high - low > 1e-14 * extent && sites.form() != Likelihood::kBand) {
+    const double likely = sites.peaked() ? likely_constant(terms) : sites.law().side() * kInfinity;
+    bell.mean[0] = std::min(std::max(likely, low + room), high - room);
+  } else {
+    const double slack = find_deepest(terms, bell.mean);
+    bell.violation = slack < -rounding ? -slack : 0;
+    bell.solid = slack > rounding;
+  }
+  bell.solid = bell.solid && terms.slacks(bell.mean, slack_) > 0;
+  if (!bell.solid) return bell.free = false;
+  spread_evenly(terms);
+  if (!sites.peaked()) {
+    // The force on the constant term is shared among the walls.
+    const double pull = multiplicative ? terms.digest.count / (problem.model.m * bell.mean[0])
+                                       : std::abs(terms.digest.sums.slope[0]);
+    double stiffness = 0;
+    for (int i = 0; i < terms.walls.count(); ++i) stiffness += 1 / slack_[i];
+    raise_barrier(terms, std::abs(pull) / stiffness);
+  }
+  return true;
+}
+
+double BellSearch::likely_constant(const Terms& terms) {
+  const QuadraticForm& sums = terms.digest.sums;
+  const Readings& readings = terms.readings;
+  if (readings.count() == 0) return sums.curvature[0] > 0 ? sums.slope[0] / sums.curvature[0] : 0;
+  if (terms.problem().sites.form() == Likelihood::kGeneral) {
+    return quantile_of(scratch_ = readings.y, 0.5);
+  }
+  return std::inner_product(readings.y.begin(), readings.y.end(), readings.weight.begin(), 0.0) /
+         std::reduce(readings.weight.begin(), readings.weight.end());
+}
+
+// Only a law that is known by its values needs a width to start with.
+void BellSearch::spread_evenly(const Terms& terms) {
+  const Problem& problem = terms.problem();
+  const double share = std::sqrt(problem.model.m * problem.size() / terms.digest.count);
+  const bool by_values = problem.sites.form() == Likelihood::kGeneral;
+  sd_.assign(terms.curved.count(), by_values ? share * problem.sites.size() : 0);
+}
+
+// Beyond `weight` each, the walls share one unit for each coefficient, and the near ones get most.
+void BellSearch::raise_barrier(const Terms& terms, double weight) {
+  const int count = terms.walls.count();
+  barred_ = count > 0;
+  for (Buffer<double>* column : {&weight_, &force_, &push_, &stiffness_}) column->resize(count);
+  double nearest = kInfinity, total = 0;
+  for (int i = 0; i < count; ++i) nearest = simd::min(nearest, slack_[i]);
+  for (int i = 0; i < count; ++i) total += weight_[i] = std::pow(nearest / slack_[i], 2);
+  const double unit = std::min(terms.problem().size() / total, 1.0);
+  for (int i = 0; i < count; ++i) {
+    weight_[i] = weight + 0.1 / count + unit * weight_[i];
+    force_[i] = weight_[i] / slack_[i];
+  }
+}
+
+// Writes the gradient into `model_`, and factors a positive curvature. False if there is none.
+bool BellSearch::factor(const Terms& terms, Bell& bell) {
+  if (barred_) {
+    barrier_terms(terms.walls.count(), slack_.data(), weight_.data(), force_.data(), push_.data(),
+                  stiffness_.data());
+  }
+  for (const Buffer<double>* curvature : {&expansion_.curvature, &expansion_.firm}) {
+    model_ = terms.digest.sums;
+    model_.add_product(-1, bell.mean, model_.slope);
+    // Rows that press f against walls are convex, if anything.
+    if (curvature == &expansion_.firm && !terms.problem().sites.peaked()) {
+      std::fill(model_.curvature.begin(), model_.curvature.end(), 0.0);
+    }
+    terms.curved.add_sums(expansion_.slope.data(), curvature->data(), model_);
+    if (barred_) terms.walls.add_sums(push_.data(), stiffness_.data(), model_);
+    if (bell.root.factor(model_.curvature, terms.problem().size()) > 0) return true;
+  }
+  return false;
+}
+
+double BellSearch::clearance(const Terms& terms, const Bell& bell) {
+  terms.walls.deviations(bell.root, scratch_);
+  return 1 / greatest_ratio(terms.walls.count(), 1, scratch_.data(), slack_.data());
+}
+
+// `slack_` and `sd_` are those of the start.
+void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
+  constexpr int kMostRounds = 100;
+  const int size = terms.problem().size();
+  const int walls = terms.walls.count();
+  Vector& t = bell.mean;
+  double to_beat = -kInfinity;
+  double gap = 0;
+  int calm_rounds = 0;
+  bool may_lift = terms.problem().sites.peaked();
+  bell.free = false;
+  for (int round = 0; round < kMostRounds; ++round) {
+    terms.expand(t, sd_, expansion_);
+    const double value = expansion_.value + terms.digest.sums.value(t);
+    if (value < to_beat && terms.curved.count() > 0) {
+      for (int p = 0; p < size; ++p) t[p] = previous_[p] + (t[p] - previous_[p]) / 4;
+      terms.slacks(t, slack_);
+      continue;
+    }
+    if (!factor(terms, bell) && !barred_ && walls > 0) {
+      raise_barrier(terms, 0);
+      factor(terms, bell);
+    }
+    bell.root.solve(model_.slope, step_);
+    const double gain = dot(model_.slope, step_);
+    terms.walls.times(step_.data(), rate_);
+    const double length =
+        kBoldness / std::max(greatest_ratio(walls, -1, rate_.data(), slack_.data()), kBoldness);
+    if (!barred_ && length < 0.7) {
+      raise_barrier(terms, length * gain / walls);
+      continue;
+    }
+    if (barred_) {
+      terms.walls.deviations(bell.root, scratch_);
+      gap = move_forces(walls, length, slack_.data(), rate_.data(), scratch_.data(),
+                        stiffness_.data(), push_.data(), force_.data(), weight_.data());
+    }
+    // The average's peak is a little off the peak, and a barrier pushes further.
+    to_beat = value - (1 + size + 3 * gap + expansion_.rounding + 1e-13 * std::abs(value));
+    previous_ = t;
+    for (int p = 0; p < size; ++p) t[p] += length * step_[p];
+    terms.curved.deviations(bell.root, sd_);
+    const double log_size = bell.root.log_determinant();
+    const double growth = std::abs(log_size - old_log_size) / size;
+    old_log_size = log_size;
+    bell.log_mass = value + log_size;
+    if (!(terms.slacks(t, slack_) > 0)) {
+      t = previous_;  // the walls are within rounding error
+      return;
+    }
+
+    calm_rounds += gain < size && gap < 2 * size ? 1 : 0;
+    const bool rests = barred_ ? gain < 0.1 * size && growth < 0.12 && gap < 1.5 * size
+                               : terms.curved.count() == 0 || (gain < 0.02 && growth < 0.04);
+    if (!rests && calm_rounds < 8) continue;
+    const double clear = clearance(terms, bell);
+    if (barred_ && may_lift && clear > 0.8 * kOutOfReach) {
+      barred_ = may_lift = false;
+      gap = calm_rounds = 0;
+    } else if (!barred_ && clear < 1) {
+      raise_barrier(terms, 0);
+      may_lift = false;
+      calm_rounds = 0;
+    } else {
+      bell.free = rests && !barred_ && clear >= kOutOfReach;
+      return;
+    }
+  }
+}
+
+// Where many readings lie far from the bell, they may agree on a mode of their own.
+bool BellSearch::may_have_rivals(const Terms& terms) const {
+  const Sites& sites = terms.problem().sites;
+  const int count = terms.curved.count();
+  if (sites.form() != Likelihood::kGeneral || count < terms.digest.count) return false;
+  int far = 0;
+  for (int i = 0; i < count; ++i) {
+    const double z = (terms.readings.y[i] - terms.f[i]) / sites.size();
+    far += terms.readings.weight[i] * z * z > 16 ? 1 : 0;
+  }
+  return 12 * far > count;
+}
+
+// Climbs from three constants and from least squares. Modes of some weight share one wide bell.
+void BellSearch::seek_rivals(Terms& terms, Bell& bell) {
+  const int size = terms.problem().size();
+  const Readings& readings = terms.readings;
+  std::vector<Bell> modes{bell};
+  const auto climb_from = [&](const Vector& start) {
+    Bell rival = bell;
+    rival.mean = start;
+    if (!(terms.slacks(start, slack_) > 0)) return;
+    barred_ = false;
+    spread_evenly(terms);
+    climb(terms, rival, kInfinity);
+    const auto is_same = [&](const Bell& mode) {
+      Vector apart = mode.mean, pulled(size, 0);
+      for (int p = 0; p < size; ++p) apart[p] -= rival.mean[p];
+      model_.add_product(1, apart, pulled);
+      return dot(apart, pulled) < 4;
+    };
+    if (std::none_of(modes.begin(), modes.end(), is_same)) modes.push_back(rival);
+  };
+  Vector start(size, 0);
+  for (const double probability : {0.15, 0.5, 0.85}) {
+    start[0] = quantile_of(scratch_ = readings.y, probability);
+    climb_from(start);
+  }
+  scratch_.assign(readings.count(), 1);
+  model_.clear(size);
+  terms.curved.add_sums(readings.y.data(), scratch_.data(), model_);
+  InverseRoot root;
+  root.factor(model_.curvature, size);
+  root.solve(model_.slope, start);
+  climb_from(start);
+
+  std::sort(modes.begin(), modes.end(),
+            [](const Bell& a, const Bell& b) { return a.log_mass > b.log_mass; });
+  bell = modes[0];
+  bell.lead = modes.size() > 1 ? modes[0].log_mass - modes[1].log_mass : kInfinity;
+  if (bell.lead > kNegligibleMode) {
+    terms.curved.deviations(bell.root, sd_);
+    return terms.expand(bell.mean, sd_, expansion_);
+  }
+  Vector covariance = bell.root.inverse(), shift(size, 0);
+  double total = 1;
+  for (std::size_t k = 1; k < modes.size(); ++k) {
+    const double lead = bell.log_mass - modes[k].log_mass;
+    if (lead > kNegligibleMode) break;
+    const double mass = std::exp(-lead);
+    const Vector own = modes[k].root.inverse();
+    total += mass;
+    for (int p = 0, entry = 0; p < size; ++p) {
+      start[p] = modes[k].mean[p] - bell.mean[p];
+      shift[p] += mass * start[p];
+      for (int q = 0; q <= p; ++q, ++entry) {
+        covariance[entry] += mass * (own[entry] + start[p] * start[q]);
+      }
+    }
+  }
+  for (int p = 0, entry = 0; p < size; ++p) {
+    bell.mean[p] += shift[p] /= total;
+    for (int q = 0; q <= p; ++q, ++entry) {
+      covariance[entry] = covariance[entry] / total - shift[p] * shift[q];
+    }
+  }
+  root.factor(covariance, size);
+  bell.root.factor(root.inverse(), size);
+  bell.free = false;
+}
+
+Shape BellSearch::shape(const Terms& terms, const Bell& bell, const Vector& functional) {
+  if (terms.curved.count() == 0) return {};
+  bell.root.solve(functional, step_);
+  terms.curved.times(step_.data(), scratch_);
+  return sum_shape(terms.curved.count(), expansion_, sd_.data(), scratch_.data(),
+                   1 / std::sqrt(dot(functional, step_)));
+}
+
+}  // namespace locbayes

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "posterior/general/terms.hpp"
+
+namespace locbayes {
+
+/// Finds the polynomial t whose least slack is greatest, and returns that slack. It is negative if
+/// no polynomial keeps within the walls. The box's walls then hold, and only the rows' give way.
+double find_deepest(const Terms& terms, Vector& t);
+
+}  // namespace locbayes

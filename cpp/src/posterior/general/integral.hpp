@@ -1,0 +1,39 @@
+#pragma once
+
+#include "posterior/cloud.hpp"
+#include "posterior/general/bell.hpp"
+#include "posterior/mixture.hpp"
+
+namespace locbayes {
+
+/// The marginals of a posterior that is far from normal, by a cloud that starts on its bell. The
+/// cloud's last axis moves f by a constant, and along it each node is placed between the walls.
+class Integral {
+ public:
+  explicit Integral(const Problem& problem) : terms_(problem) {}
+
+  /// Settles a cloud of few nodes, and tells whether that worked.
+  bool survey(Terms& terms, const Bell& bell, const Frames& window, double bound);
+  /// Takes a surveyed cloud to as many nodes as medians need, or tails. False if it finds no mass.
+  bool refine(bool for_tails);
+  /// The law of functional · t.
+  const UniformMixture& marginal(const Vector& functional);
+
+ private:
+  /// Writes each functional's value at the cloud's origin, and its rate along each axis.
+  void project(const Design& design, std::vector<Buffer<double>>& planes) const;
+  void confine(double* log_density);
+  void add_quadratic(double* log_density);
+  void add_curved(double* log_density);
+  void weigh(double* density);
+
+  Terms terms_;
+  Cloud cloud_;
+  UniformMixture marginal_;
+  std::vector<Buffer<double>> planes_;
+  Buffer<double> low_, high_, values_;
+  Vector axis_, pulled_;
+  QuadraticForm form_;
+};
+
+}  // namespace locbayes

@@ -1,0 +1,45 @@
+// The polynomials of a total degree in several variables.
+#pragma once
+
+#include <vector>
+
+#include "support/polynomial.hpp"
+
+namespace locbayes {
+
+using Vector = std::vector<double>;
+/// One frame for each axis.
+using Frames = std::vector<Frame>;
+
+/// The number of powers of total degree at most `degree`.
+double count_monomials(int dimensions, int degree);
+
+/// The powers by rising total degree, and within it in the order of a dictionary:
+/// 1, u, v, u², uv, v², u³, …
+class Monomials {
+ public:
+  /// A power is an earlier one times one variable.
+  struct Step {
+    int earlier;
+    int axis;
+  };
+
+  Monomials(int dimensions, int degree);
+
+  int size() const { return static_cast<int>(steps_.size()); }
+  /// The powers 1 to `variables()` are the variables themselves. A constant has none.
+  int variables() const { return size() > 1 ? dimensions_ : 0; }
+  const Step* steps() const { return steps_.data(); }
+
+  /// Writes the functional that takes a polynomial in the frames `from` to its coefficient p in
+  /// the frames `to`.
+  void reader(int p, const Frames& from, const Frames& to, Vector& functional) const;
+
+ private:
+  int dimensions_;
+  std::vector<Step> steps_;
+  // The exponents of each power in turn.
+  std::vector<int> exponents_;
+};
+
+}  // namespace locbayes

@@ -1,0 +1,290 @@
+#include "posterior/general/sites.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "posterior/general/support.hpp"
+#include "posterior/lattice.hpp"
+
+namespace locbayes {
+namespace {
+
+using LogLinear = Sites::LogLinear;
+
+// From ℓ′ = w (y - f) / V(f).
+LogLinear log_linear_of(const Variance& v, double temper) {
+  if (v.linear == 0) return {-temper / v.square, 0, 0, 0, 0, temper / v.square, 0};
+  const double rate = temper / v.linear;
+  if (v.square == 0) return {0, rate, 0, 0, 0, 0, -rate};
+  const double r = v.square / v.linear;
+  return {0, rate, -rate / r, -rate, r, 0, 0};
+}
+
+// The terms of one row. Each is taken from its value at f = y, which keeps the digits of large
+// counts.
+struct RowTerms {
+  double y, alpha, beta, kappa, lambda, r, per_y, per_rest;
+
+  LOCBAYES_INLINE RowTerms(const LogLinear& form, double reading, double weight)
+      : y(reading),
+        alpha(weight * (form.alpha + form.alpha_y * y)),
+        beta(form.r * y > -1 ? weight * (form.beta + form.beta_y * y) : 0.0),
+        kappa(weight * form.kappa_y * y),
+        lambda(weight * form.lambda),
+        r(form.r),
+        per_y(y > 0 ? 1 / y : 1.0),
+        per_rest(r * y > -1 ? 1 / (1 + r * y) : 1.0) {}
+
+  LOCBAYES_INLINE double alpha_term(double f) const { return alpha * simd::log(f * per_y); }
+  LOCBAYES_INLINE double beta_term(double rest) const { return beta * simd::log(rest * per_rest); }
+};
+
+constexpr double kTiny = 1e-70;
+
+// The averages are series in x = (sd / f)², which is capped where they would diverge.
+LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings& readings,
+                                           const double* values, const double* sd, Expansion& out) {
+  const double* y = readings.y.data();
+  const double* weight = readings.weight.data();
+  double *slope = out.slope.data(), *curvature = out.curvature.data(), *third = out.third.data();
+  double *fourth = out.fourth.data(), *firm = out.firm.data();
+  const int count = readings.count();
+  double value = 0;
+  double magnitude = 0;
+#pragma omp simd reduction(+ : value, magnitude)
+  for (int i = 0; i < count; ++i) {
+    const RowTerms row(form, y[i], weight[i]);
+    const double f = simd::max(values[i], kTiny);
+    const double rest = simd::max(1 + row.r * f, kTiny);
+    const double u = 1 / f;
+    const double v = row.r / rest;
+    const double x = simd::min(sd[i] * sd[i] * u * u, 1.0 / 12);
+    const double z = simd::min(sd[i] * sd[i] * v * v, 1.0 / 12);
+    const double a = row.alpha * u, b = row.beta * v, k = row.kappa * u * u;
+    const double x3 = 1 + x * (3 + 15 * x);
+    slope[i] = a * (1 + x * (1 + 3 * x)) + b * (1 + z * (1 + 3 * z)) + k * x3 + row.lambda;
+    const double bend =
+        u * (a * x3 + 2 * k * (1 + x * (6 + 45 * x))) + v * b * (1 + z * (3 + 15 * z));
+    curvature[i] = bend;
+    third[i] = 2 * u * u * (a * (1 + 6 * x) + 3 * k * (1 + 10 * x)) + 2 * v * v * b * (1 + 6 * z);
+    fourth[i] = -6 * (u * u * u * (a + 4 * k) + v * v * v * b);
+    firm[i] = simd::max(bend, -a * u);
+    value += row.alpha_term(f) + row.beta_term(rest) - row.kappa * (u - row.per_y) +
+             row.lambda * (f - row.y);
+    magnitude += std::abs(row.alpha) + std::abs(row.beta);
+  }
+  out.value = value;
+  out.rounding = 1e-15 * magnitude;
+}
+
+LOCBAYES_VECTORISED void add_log_linear(const LogLinear form, const Readings& readings, int count,
+                                        const double* f, double* sums) {
+  for (int i = 0; i < readings.count(); ++i, f += count) {
+    const RowTerms row(form, readings.y[i], readings.weight[i]);
+    if (row.alpha != 0) {
+#pragma omp simd
+      for (int k = 0; k < count; ++k) sums[k] += f[k] > 0 ? row.alpha_term(f[k]) : -kInfinity;
+    }
+    if (row.beta != 0) {
+#pragma omp simd
+      for (int k = 0; k < count; ++k) sums[k] += row.beta_term(simd::max(1 + row.r * f[k], 0.0));
+    }
+    if (row.kappa != 0) {
+#pragma omp simd
+      for (int k = 0; k < count; ++k)
+        sums[k] -= row.kappa * (1 / simd::max(f[k], kTiny) - row.per_y);
+    }
+#pragma omp simd
+    for (int k = 0; k < count; ++k) sums[k] += row.lambda * (f[k] - row.y);
+  }
+}
+
+// Σ ln f as the logarithm of a product, in runs that stay in range.
+LOCBAYES_VECTORISED void add_log_products(double alpha, int rows, int count, const double* f,
+                                          double* sums) {
+  constexpr int kRun = 12;
+  constexpr int kBlock = Lattice::kBlock;
+  const double unit = 1 / simd::max(std::abs(f[0]), kTiny);
+  for (int first = 0; first < rows; first += kRun) {
+    for (int start = 0; start < count; start += kBlock) {
+      double product[kBlock];
+      for (double& entry : product) entry = 1;
+      for (std::ptrdiff_t i = first; i < simd::min(rows, first + kRun); ++i) {
+#pragma omp simd
+        for (int k = 0; k < kBlock; ++k)
+          product[k] *= simd::max(unit * f[i * count + start + k], 0.0);
+      }
+#pragma omp simd
+      for (int k = 0; k < kBlock; ++k) {
+        const double term = alpha * simd::log(product[k]);
+        sums[start + k] += product[k] > 0 ? term : -kInfinity;
+      }
+    }
+  }
+  const double shift = alpha * rows * simd::log(unit);
+#pragma omp simd
+  for (int k = 0; k < count; ++k) sums[k] -= shift;
+}
+
+LOCBAYES_VECTORISED void add_rows(double factor, int rows, int count, const double* values,
+                                  double* sums) {
+  for (int i = 0; i < rows; ++i, values += count) {
+#pragma omp simd
+    for (int k = 0; k < count; ++k) sums[k] += factor * values[k];
+  }
+}
+
+// Gauss and Hermite's rule of five nodes.
+constexpr int kNodes = 5;
+constexpr double kNear = 1.355626179974266, kNearShare = 0.2220759220056126;
+constexpr double kFar = 2.856970013872806, kFarShare = 0.01125741132772069;
+
+// E ℓ⁽ᵏ⁾ = E [ℓ(f + sd Z) Heₖ(Z)] / sdᵏ. A row that meets -∞ counts as very rough.
+LOCBAYES_VECTORISED void expand_values(const Readings& readings, const double* f, const double* sd,
+                                       const double* values, double temper, double size,
+                                       Expansion& out) {
+  const double* y = readings.y.data();
+  const double* weight = readings.weight.data();
+  double *slope = out.slope.data(), *curvature = out.curvature.data(), *third = out.third.data();
+  double *fourth = out.fourth.data(), *firm = out.firm.data();
+  constexpr double kNear2 = kNear * kNear, kFar2 = kFar * kFar;
+  const std::ptrdiff_t count = readings.count();
+  double value = 0;
+#pragma omp simd reduction(+ : value)
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    const double middle = simd::max(values[i], -1e50);
+    const double near_up = simd::max(values[count + i] - middle, -1e9);
+    const double near_down = simd::max(values[2 * count + i] - middle, -1e9);
+    const double far_up = simd::max(values[3 * count + i] - middle, -1e9);
+    const double far_down = simd::max(values[4 * count + i] - middle, -1e9);
+    const bool finite =
+        simd::min(simd::min(near_up, near_down), simd::min(far_up, far_down)) > -1e9;
+    const double factor = finite & (middle > -1e50) ? temper : 0.0;
+    const double near_odd = factor * kNearShare * kNear * (near_up - near_down);
+    const double far_odd = factor * kFarShare * kFar * (far_up - far_down);
+    const double near_even = factor * kNearShare * (near_up + near_down);
+    const double far_even = factor * kFarShare * (far_up + far_down);
+    const double u = 1 / sd[i];
+    const double first = u * (near_odd + far_odd);
+    const double bend = -u * u * (near_even * (kNear2 - 1) + far_even * (kFar2 - 1));
+    slope[i] = first;
+    curvature[i] = bend;
+    third[i] = u * u * u * (near_odd * (kNear2 - 3) + far_odd * (kFar2 - 3));
+    const double flatness =
+        near_even * (kNear2 * (kNear2 - 6) + 3) + far_even * (kFar2 * (kFar2 - 6) + 3);
+    fourth[i] = u * u * u * u * (factor > 0 ? flatness : 10.0);
+    // The weight of iterated least squares.
+    const double distance = simd::max(std::abs(y[i] - f[i]), size / std::sqrt(weight[i]));
+    firm[i] = simd::max(bend, (std::abs(first) + 1e-3 * temper / distance) / distance);
+    value += temper * middle;
+  }
+  out.value = value;
+  out.rounding = 1e-14 * std::abs(value);
+}
+
+}  // namespace
+
+Sites::Sites(const Sample& sample, const std::vector<Index>& rows, const Law& law, double m)
+    : law_(law),
+      form_(law.likelihood()),
+      temper_(1 / m),
+      size_(law.size()),
+      y_(rows.size()),
+      weight_(sample.weight.size()) {
+  if (!curved()) offset_ = std::clamp(0.0, sample.lowest_y, sample.highest_y);
+  const double lowest = law.lowest_reading();
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    y_[i] = std::max(sample.y[rows[i]], lowest) - offset_;
+  for (std::size_t i = 0; i < weight_.size(); ++i) weight_[i] = sample.weight[rows[i]];
+  if (form_ == Likelihood::kFamily) log_linear_ = log_linear_of(law.variance(), temper_);
+  if (form_ == Likelihood::kCeiling) log_linear_.alpha = -temper_;
+  set_limits();
+}
+
+void Sites::set_limits() {
+  if (form_ == Likelihood::kGeneral) return find_support(law_, y_, weight_, floor_, ceiling_);
+  const Range range = law_.range();
+  if (form_ == Likelihood::kFamily) {
+    floor_.assign(y_.size(), range.low);
+    if (range.high < kInfinity) ceiling_.assign(y_.size(), range.high);
+  } else if (form_ == Likelihood::kBand) {
+    floor_ = ceiling_ = y_;
+    for (Index i = 0; i < static_cast<Index>(y_.size()); ++i) {
+      floor_[i] -= size_ / std::sqrt(weight(i));
+      ceiling_[i] += size_ / std::sqrt(weight(i));
+    }
+  } else if (law_.side() != 0) {
+    (law_.side() < 0 ? floor_ : ceiling_) = y_;
+  }
+}
+
+bool Sites::quadratic(Span<const Index> places, Buffer<double>& slope,
+                      Buffer<double>& curvature) const {
+  if (form_ == Likelihood::kBand) return false;
+  slope.resize(places.size());
+  curvature.resize(places.size());
+  const double rate = temper_ / size_ * (form_ == Likelihood::kEdge ? law_.side() : 1 / size_);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const bool edge = form_ == Likelihood::kEdge;
+    curvature[i] = edge ? 0 : rate * weight(places[i]);
+    slope[i] = edge ? rate * std::sqrt(weight(places[i])) : curvature[i] * y_[places[i]];
+  }
+  return true;
+}
+
+void Sites::read(Span<const Index> places, Readings& readings) const {
+  readings.y.resize(places.size());
+  readings.weight.resize(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    readings.y[i] = y_[places[i]];
+    readings.weight[i] = weight(places[i]);
+  }
+}
+
+void Sites::expand(const Readings& readings, const double* f, const double* sd, LawBatch& batch,
+                   Expansion& expansion) const {
+  const std::size_t count = readings.y.size();
+  for (Buffer<double>* column : {&expansion.slope, &expansion.curvature, &expansion.third,
+                                 &expansion.fourth, &expansion.firm}) {
+    column->resize(count);
+  }
+  if (form_ != Likelihood::kGeneral) {
+    return expand_log_linear(log_linear_, readings, f, sd, expansion);
+  }
+  for (Buffer<double>* column : {&batch.y, &batch.weight, &batch.f}) column->resize(kNodes * count);
+  std::size_t start = 0;
+  for (const double node : {0.0, kNear, -kNear, kFar, -kFar}) {
+    std::copy_n(readings.y.data(), count, batch.y.data() + start);
+    std::copy_n(readings.weight.data(), count, batch.weight.data() + start);
+    for (std::size_t i = 0; i < count; ++i) batch.f[start + i] = f[i] + node * sd[i];
+    start += count;
+  }
+  evaluate(batch);
+  expand_values(readings, f, sd, batch.value.data(), temper_, size_, expansion);
+}
+
+void Sites::add_values(const Readings& readings, int count, LawBatch& batch, double* sums) const {
+  if (form_ == Likelihood::kCeiling) {
+    return add_log_products(-temper_, readings.count(), count, batch.f.data(), sums);
+  }
+  if (form_ == Likelihood::kFamily) {
+    return add_log_linear(log_linear_, readings, count, batch.f.data(), sums);
+  }
+  batch.y.resize(batch.f.size());
+  batch.weight.resize(batch.f.size());
+  for (std::size_t i = 0; i < readings.y.size(); ++i) {
+    std::fill_n(&batch.y[i * count], count, readings.y[i]);
+    if (!weight_.empty()) std::fill_n(&batch.weight[i * count], count, readings.weight[i]);
+  }
+  evaluate(batch);
+  add_rows(temper_, readings.count(), count, batch.value.data(), sums);
+}
+
+void Sites::evaluate(LawBatch& batch) const {
+  batch.value.resize(batch.f.size());
+  if (batch.f.empty()) return;
+  law_.log_likelihood({batch.y, weight_.empty() ? Values() : Values(batch.weight), batch.f},
+                      batch.value);
+}
+
+}  // namespace locbayes
