@@ -4,8 +4,10 @@ import importlib
 import typing
 
 from . import bayes, noise, normal, risk
+from ._denoise import denoise
 from ._findings import NoiseFindings
 from ._fit import Fit
+from ._grid_fit import GridFit
 from ._james_stein import JamesStein, james_stein
 from ._jumps import Jumps
 from ._methods import Lepski, Minimax, Tilings, Window
@@ -17,6 +19,7 @@ from ._shrunk import Shrunk
 __all__ = [
     "ConjugatePrior",
     "Fit",
+    "GridFit",
     "JamesStein",
     "Jumps",
     "Lepski",
@@ -27,6 +30,7 @@ __all__ = [
     "Tilings",
     "Window",
     "bayes",
+    "denoise",
     "james_stein",
     "noise",
     "normal",

@@ -1,6 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "locbayes/denoise.hpp"
 #include "locbayes/james_stein.hpp"
 #include "locbayes/regress.hpp"
 #include "locbayes/shrink.hpp"

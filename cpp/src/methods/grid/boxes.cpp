@@ -1,0 +1,418 @@
+#include "methods/grid/boxes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+
+#include "methods/grid/rough_math.hpp"
+
+namespace locbayes::grid {
+namespace {
+
+// Cells at a time, so that the short loops of one box shape meet in the first cache
+constexpr Offset kStretch = 512;
+constexpr float kEmpty = 1e4F * kNoWeight;
+
+// A box's readings. `misfit` is the deviance, or under kBand half the width of what f may be.
+struct Merged {
+  float weight, value, misfit;
+  float variance;        // of f
+  float log_likelihood;  // in nats, against a fit of every reading
+};
+
+// The deviance of a mean m at f is 2 ∫ (m - u) / V(u) du from f to m, here by Gauss's rule.
+LOCBAYES_INLINE float deviance(float gap, float f, const VarianceCurve& variance) {
+  return gap * gap *
+         (0.6361F / variance(f + 0.1551F * gap) + 0.3639F / variance(f + 0.6449F * gap));
+}
+
+template <bool kFlat>
+LOCBAYES_INLINE Merged merge_means(const Merged& a, const Merged& b, const BoxModel& model) {
+  const float weight = a.weight + b.weight;
+  const float inverse = 1 / weight;
+  const float gap = b.value - a.value;
+  const float shift = gap * b.weight * inverse;
+  const float mean = a.value + shift;
+  const float misfit = a.misfit + b.misfit +
+                       (kFlat ? a.weight * gap * shift
+                              : a.weight * deviance(-shift, mean, model.variance) +
+                                    b.weight * deviance(gap - shift, mean, model.variance));
+  // Half an event more keeps a box of zero counts from claiming that it knows f exactly.
+  const float half_event = 0.5F * model.variance.event * inverse;
+  const float variance =
+      kFlat ? inverse : (model.variance(mean) + model.variance.event * half_event) * inverse;
+  return {weight, mean, misfit, variance, -misfit / 2};
+}
+
+// The likelihood is the width of the interval that all readings allow. The slack lets it fade, not
+// vanish, where they allow none.
+LOCBAYES_INLINE Merged merge_bands(const Merged& a, const Merged& b, const BoxModel& model) {
+  const float low = simd::max(a.value - a.misfit, b.value - b.misfit);
+  const float high = simd::min(a.value + a.misfit, b.value + b.misfit);
+  const float weight = a.weight + b.weight;
+  const float half = (high - low) / 2;
+  const float usual = 1 / weight;
+  const float room = simd::max(half, 0.0F) * weight + model.slack;
+  const float excess = simd::min(half, 0.0F) * std::sqrt(weight) * model.sharpness;
+  return {weight, (low + high) / 2, half, (half * half + usual * usual) / 3,
+          (weight > kEmpty ? rough_log2(room) / kBitsPerNat : 0) + excess};
+}
+
+// Readings of total rate R, whose lowest is m, leave f at m less an exponential of mean 1 / R.
+LOCBAYES_INLINE Merged merge_floors(const Merged& a, const Merged& b, const BoxModel& /*model*/) {
+  const float from_a = a.weight > kEmpty ? a.value : b.value;
+  const float from_b = b.weight > kEmpty ? b.value : from_a;
+  const float lowest = simd::min(from_a, from_b);
+  const float weight = a.weight + b.weight;
+  const float misfit =
+      a.misfit + b.misfit + a.weight * (from_a - lowest) + b.weight * (from_b - lowest);
+  return {weight, lowest, misfit, 1 / (weight * weight), -misfit};
+}
+
+// N readings whose highest is m have the likelihood f^-N, and leave f at about m (1 + 1 / N).
+LOCBAYES_INLINE Merged merge_ceilings(const Merged& a, const Merged& b, const BoxModel& /*model*/) {
+  const float highest = simd::max(a.value, b.value);
+  const float lower = simd::min(a.value, b.value);
+  const float weight = a.weight + b.weight;
+  const float ratio = (highest + 1e-7F) / (lower + 1e-7F);
+  const float misfit = a.misfit + b.misfit +
+                       (a.value < b.value ? a.weight : b.weight) * rough_log2(ratio) / kBitsPerNat;
+  const float gap = (highest + 1e-7F) / weight;
+  return {weight, highest, misfit, gap * gap, -misfit};
+}
+
+// All boxes of one shape, each at the place of its first cell
+struct Boxes {
+  Plane weight, misfit;
+  Plane value, variance;
+  Plane evidence;            // log₂ of the sum over all partitions
+  Plane stop;                // its probability
+  std::vector<Plane> split;  // along each side: its probability, then the mass that takes it
+  // Of the boxes that stopped at or above this one: their mass, and the sums of f - value, of its
+  // square and of their doublings
+  Plane mass, first, second, doublings;
+};
+
+template <Merged (*kMerge)(const Merged&, const Merged&, const BoxModel&)>
+LOCBAYES_INLINE void merge_run(const Boxes& half, Offset apart, Boxes& box, Offset begin,
+                               Offset end, const BoxModel model, float price) {
+  const float* weight = half.weight.get();
+  const float* value = half.value.get();
+  const float* misfit = half.misfit.get();
+  const std::array<float*, 5> out{box.weight.get(), box.value.get(), box.misfit.get(),
+                                  box.variance.get(), box.stop.get()};
+  const float scale = kBitsPerNat / model.temperature;
+#pragma omp simd
+  for (Offset i = begin; i < end; ++i) {
+    const Offset j = i + apart;
+    const Merged both = kMerge(Merged{weight[i], value[i], misfit[i], 0, 0},
+                               Merged{weight[j], value[j], misfit[j], 0, 0}, model);
+    out[0][i] = both.weight;
+    out[1][i] = both.value;
+    out[2][i] = both.misfit;
+    out[3][i] = both.weight > kEmpty ? both.variance : kUnknown;
+    out[4][i] = (both.log_likelihood - price) * scale;
+  }
+}
+
+// A way to halve a box
+struct Cut {
+  Boxes* other;  // the halves, or on the way down the whole
+  Offset apart;
+  std::size_t side;
+};
+
+LOCBAYES_INLINE void merge_halves(const Cut& cut, Boxes& box, Offset begin, Offset end,
+                                  const BoxModel& model, float price) {
+  const Boxes& half = *cut.other;
+  switch (model.summary) {
+    case Summary::kBand:
+      return merge_run<merge_bands>(half, cut.apart, box, begin, end, model, price);
+    case Summary::kFloor:
+      return merge_run<merge_floors>(half, cut.apart, box, begin, end, model, price);
+    case Summary::kCeiling:
+      return merge_run<merge_ceilings>(half, cut.apart, box, begin, end, model, price);
+    case Summary::kMean:
+      if (model.variance.is_flat())
+        return merge_run<merge_means<true>>(half, cut.apart, box, begin, end, model, price);
+      return merge_run<merge_means<false>>(half, cut.apart, box, begin, end, model, price);
+  }
+}
+
+// Z = stop + Σ over the sides of Z(one half) Z(the other half) / the number of sides
+LOCBAYES_VECTORISED void sum_up(const std::vector<Cut>& cuts, Boxes& box, Offset count,
+                                const BoxModel& model, float price) {
+  const float share = -std::log2(static_cast<float>(cuts.size()));
+  alignas(64) std::array<float, kStretch> top;
+  alignas(64) std::array<float, kStretch> total;
+  for (Offset begin = 0; begin < count; begin += kStretch) {
+    const Offset run = std::min(kStretch, count - begin);
+    merge_halves(cuts[0], box, begin, begin + run, model, price);
+    float* stop = &box.stop[begin];
+    const float* best = stop;
+    for (const Cut& cut : cuts) {
+      const float* half = &cut.other->evidence[begin];
+      const float* other_half = half + cut.apart;
+      float* split = &box.split[cut.side][begin];
+#pragma omp simd
+      for (Offset i = 0; i < run; ++i) {
+        split[i] = half[i] + other_half[i] + share;
+        top[i] = simd::max(best[i], split[i]);
+      }
+      best = top.data();
+    }
+#pragma omp simd
+    for (Offset i = 0; i < run; ++i) total[i] = stop[i] = rough_exp2(stop[i] - top[i]);
+    for (const Cut& cut : cuts) {
+      float* split = &box.split[cut.side][begin];
+#pragma omp simd
+      for (Offset i = 0; i < run; ++i) total[i] += split[i] = rough_exp2(split[i] - top[i]);
+    }
+    float* evidence = &box.evidence[begin];
+#pragma omp simd
+    for (Offset i = 0; i < run; ++i) {
+      evidence[i] = top[i] + rough_log2(total[i]);
+      total[i] = 1 / total[i];
+      stop[i] *= total[i];
+    }
+    for (const Cut& cut : cuts) {
+      float* split = &box.split[cut.side][begin];
+#pragma omp simd
+      for (Offset i = 0; i < run; ++i) split[i] *= total[i];
+    }
+  }
+}
+
+LOCBAYES_VECTORISED void start_cells(Boxes& cell, Offset count, const BoxModel model) {
+  const float scale = kBitsPerNat / model.temperature;
+  const bool mean = model.summary == Summary::kMean;
+  const bool band = model.summary == Summary::kBand;
+  const bool ceiling = model.summary == Summary::kCeiling;
+  const float* value = cell.value.get();
+  const std::array<float*, 5> out{cell.weight.get(), cell.misfit.get(), cell.variance.get(),
+                                  cell.evidence.get(), cell.stop.get()};
+  const float evidence = ((band ? std::log(1 + model.slack) : 0) - model.price) * scale;
+#pragma omp simd
+  for (Offset i = 0; i < count; ++i) {
+    const float weight = out[0][i];
+    const bool seen = weight > kEmpty;
+    const float root = std::sqrt(weight);
+    const float half_event = 0.5F * model.variance.event / weight;
+    const float variance = mean ? model.variance(value[i]) + model.variance.event * half_event
+                                : (band ? 1.0F / 3 : (ceiling ? value[i] * value[i] : 1.0F));
+    out[0][i] = mean || !seen ? weight : root;
+    out[1][i] = band ? 1 / root : 0;
+    out[2][i] = seen ? variance / weight : kUnknown;
+    out[3][i] = evidence;
+    out[4][i] = 1;
+  }
+}
+
+// The mass that reaches a box stops there or splits. What stopped higher up is handed down along
+// one path only, the first `handing` of the `wholes`. Sums about the box's own value keep their
+// digits whatever the contrast.
+LOCBAYES_VECTORISED void spread_down(const std::vector<Cut>& wholes, std::size_t handing,
+                                     Boxes& box, Offset first, Offset last, float doublings,
+                                     float lean) {
+  alignas(64) std::array<float, kStretch> open;
+  for (Offset begin = first; begin < last; begin += kStretch) {
+    const Offset run = std::min(kStretch, last - begin);
+    open.fill(wholes.empty() ? 1 : 0);
+    for (const Cut& cut : wholes) {
+      const float* split = &cut.other->split[cut.side][begin];
+      const float* earlier = split - cut.apart;
+#pragma omp simd
+      for (Offset i = 0; i < run; ++i) open[i] += split[i] + earlier[i];
+    }
+    for (const Plane& plane : box.split) {
+      if (!plane) continue;
+      float* split = &plane[begin];
+#pragma omp simd
+      for (Offset i = 0; i < run; ++i) split[i] = split[i] * open[i] + 1e-18F;
+    }
+    const float* stop = &box.stop[begin];
+    const float* value = &box.value[begin];
+    const float* variance = &box.variance[begin];
+    const std::array<float*, 4> sum{&box.mass[begin], &box.first[begin], &box.second[begin],
+                                    &box.doublings[begin]};
+#pragma omp simd
+    for (Offset i = 0; i < run; ++i) {
+      const float mass = variance[i] < kUnknown ? stop[i] * open[i] + 1e-18F : 0;
+      sum[0][i] = mass;
+      sum[1][i] = 0;
+      sum[2][i] = mass * variance[i];
+      sum[3][i] = mass * doublings;
+    }
+    if (lean != 0) {
+#pragma omp simd
+      for (Offset i = 0; i < run; ++i) {
+        sum[1][i] = lean * sum[0][i] * std::sqrt(variance[i]);
+        sum[2][i] *= 1 + lean * lean;
+      }
+    }
+    for (std::size_t k = 0; k < handing; ++k) {
+      const Boxes& whole = *wholes[k].other;
+      const Offset apart = wholes[k].apart;
+      const std::array<const float*, 5> in{&whole.mass[begin], &whole.first[begin],
+                                           &whole.second[begin], &whole.doublings[begin],
+                                           &whole.value[begin]};
+#pragma omp simd
+      for (Offset i = 0; i < run; ++i) {
+        const Offset j = i - apart;
+        const float gap_i = in[4][i] - value[i];
+        const float gap_j = in[4][j] - value[i];
+        const float first_i = in[1][i] + in[0][i] * gap_i;
+        const float first_j = in[1][j] + in[0][j] * gap_j;
+        sum[0][i] += in[0][i] + in[0][j];
+        sum[1][i] += first_i + first_j;
+        sum[2][i] +=
+            in[2][i] + in[2][j] + (in[1][i] + first_i) * gap_i + (in[1][j] + first_j) * gap_j;
+        sum[3][i] += in[3][i] + in[3][j];
+      }
+    }
+  }
+}
+
+// The boxes of one lattice on one tile. Shapes are numbered with the first side slowest.
+class Pyramid {
+ public:
+  Pyramid(const Tile& tile, const Lattice& lattice) : tile_(tile) {
+    for (const Side& side : lattice) {
+      levels_.push_back(side.doublings + 1);
+      steps_.push_back(std::abs(dot(side.direction, tile.steps())));
+    }
+    next_ = steps_of(levels_);
+    shapes_.resize(cells_in(levels_));
+  }
+
+  // The single cells, which hold the sums over all the boxes around them
+  Boxes average(const Field& reading, const Field& weight, const BoxModel& model) {
+    Boxes& cells = shapes_.front();
+    allocate(cells);
+    cells.value = tile_.load(reading, 0);
+    cells.weight = tile_.load(weight, kNoWeight);
+    start_cells(cells, tile_.size(), model);
+    const auto count = static_cast<Offset>(shapes_.size());
+    for (Offset shape = 1; shape < count; ++shape) rise(shape, model);
+    for (Offset shape = count; shape-- > 0;) fall(shape, model);
+    return std::move(cells);
+  }
+
+ private:
+  void allocate(Boxes& box) const {
+    for (Plane* plane :
+         {&box.weight, &box.misfit, &box.evidence, &box.value, &box.variance, &box.stop}) {
+      *plane = tile_.plane();
+    }
+  }
+
+  // From a box's first cell to its last
+  Offset span(const Shape& level) const {
+    Offset span = 0;
+    for (std::size_t side = 0; side < level.size(); ++side) {
+      span += ((Offset{1} << level[side]) - 1) * steps_[side];
+    }
+    return span;
+  }
+
+  static float doublings(const Shape& level) {
+    return std::accumulate(level.begin(), level.end(), 0.0F);
+  }
+
+  void rise(Offset shape, const BoxModel& model) {
+    const Shape level = cell_at(shape, levels_);
+    Boxes& box = shapes_[shape];
+    allocate(box);
+    box.split.resize(level.size());
+    std::vector<Cut> cuts;
+    for (std::size_t side = level.size(); side-- > 0;) {
+      if (level[side] == 0) continue;
+      box.split[side] = tile_.plane();
+      cuts.push_back({&shapes_[shape - next_[side]], steps_[side] << (level[side] - 1), side});
+    }
+    sum_up(cuts, box, tile_.size() - span(level), model,
+           model.price + model.price_per_doubling * doublings(level));
+    if (level.back() > 1 || (level.back() == 1 && level.size() == 1)) {
+      shapes_[shape - 1].weight.reset();
+      shapes_[shape - 1].misfit.reset();
+    }
+    if (shape >= next_[0]) {
+      Boxes& done = shapes_[shape - next_[0]];
+      for (Plane* plane : {&done.weight, &done.misfit, &done.evidence}) plane->reset();
+    }
+  }
+
+  void fall(Offset shape, const BoxModel& model) {
+    const Shape level = cell_at(shape, levels_);
+    Boxes& box = shapes_[shape];
+    for (Plane* plane : {&box.mass, &box.first, &box.second, &box.doublings})
+      *plane = tile_.plane();
+    std::vector<Cut> wholes;
+    std::size_t handing = 0;
+    bool on_path = true;
+    for (std::size_t side = level.size(); side-- > 0;) {
+      if (level[side] + 1 < levels_[side]) {
+        wholes.push_back({&shapes_[shape + next_[side]], steps_[side] << level[side], side});
+        handing += on_path ? 1 : 0;
+      }
+      on_path = on_path && level[side] == 0;
+    }
+    const Offset widest = span(cell_at(cells_in(levels_) - 1, levels_));
+    spread_down(
+        wholes, handing, box, widest - span(level), tile_.size() - widest, doublings(level),
+        model.summary == Summary::kFloor ? -1 : (model.summary == Summary::kCeiling ? 1 : 0));
+    for (std::size_t k = 0; k < handing; ++k) {
+      Boxes& done = *wholes[k].other;
+      for (Plane* plane : {&done.mass, &done.first, &done.second, &done.doublings}) plane->reset();
+    }
+  }
+
+  const Tile& tile_;
+  Shape levels_, steps_, next_;
+  std::vector<Boxes> shapes_;
+};
+
+// Turns the sums into the mean, the variance and the mean doublings, in their own planes.
+LOCBAYES_VECTORISED void finish(Boxes& sum, float least_mass, Offset begin, Offset end) {
+  const float* value = sum.value.get();
+  const std::array<float*, 4> out{sum.mass.get(), sum.first.get(), sum.second.get(),
+                                  sum.doublings.get()};
+#pragma omp simd
+  for (Offset i = begin; i < end; ++i) {
+    const float inverse = 1 / (out[0][i] + 1e-30F);
+    const float shift = out[1][i] * inverse;
+    const float second = out[2][i] * inverse;
+    out[1][i] = value[i] + shift;
+    out[2][i] =
+        out[0][i] > least_mass ? simd::max(second - shift * shift, 1e-6F * second) : kUnknown;
+    out[3][i] *= inverse;
+  }
+}
+
+}  // namespace
+
+BoxAverage average_boxes(const Field& reading, const Field& weight, const BoxModel& model,
+                         const Lattice& lattice, Workspace& workspace) {
+  Shape reach(lattice.size(), 0);
+  float largest = 1;
+  for (const Side& side : lattice) {
+    const Offset cells = Offset{1} << side.doublings;
+    largest *= cells;
+    for (std::size_t axis = 0; axis < reach.size(); ++axis) {
+      reach[axis] += std::abs(side.direction[axis]) * (cells - 1);
+    }
+  }
+  BoxAverage average{workspace.field(), workspace.field(), workspace.field()};
+  workspace.for_tiles(reach, std::getenv("cells") ? std::atoi(std::getenv("cells")) : 36'000,
+                      [&](const Tile& tile) {
+                        Boxes cells = Pyramid(tile, lattice).average(reading, weight, model);
+                        finish(cells, 1e-3F * largest, tile.begin(), tile.end());
+                        tile.store(cells.first, average.mean);
+                        tile.store(cells.second, average.variance);
+                        tile.store(cells.doublings, average.doublings);
+                      });
+  return average;
+}
+
+}  // namespace locbayes::grid

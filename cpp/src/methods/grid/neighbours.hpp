@@ -1,0 +1,29 @@
+// Local means and ranks over a block.
+#pragma once
+
+#include <vector>
+
+#include "methods/grid/noise_model.hpp"
+#include "methods/grid/tile.hpp"
+
+namespace locbayes::grid {
+
+/// The ways from a cell to all that lie within `radius`, itself included.
+std::vector<Shape> ways_within(double radius, std::size_t axes);
+
+/// The mean under a tent that reaches 2^doublings - 1 cells each way, with 0 beyond the block.
+Field tent_mean(const Field& values, int doublings, Workspace& workspace);
+
+/// Each reading, held between the second lowest and the second highest of its observed neighbours.
+/// That removes isolated spikes, and keeps edges, corners and thin lines.
+Field clamp_to_neighbours(const Field& reading, const Field& weight, Workspace& workspace);
+
+/// Takes the weight from the cells that the model's rule calls outliers.
+void drop_outliers(const Field& reading, Field& weight, const NoiseModel& model,
+                   Workspace& workspace);
+
+/// The factor on the noise's sd around each cell, from the highest frequencies of the readings.
+Field local_noise_size(const Field& reading, const Field& weight, const NoiseModel& model,
+                       Workspace& workspace);
+
+}  // namespace locbayes::grid

@@ -1,0 +1,66 @@
+// The noise of one series, as the stages of the fit need to know it.
+#pragma once
+
+#include <array>
+#include <limits>
+#include <memory>
+
+#include "methods/grid/boxes.hpp"
+#include "noise/law.hpp"
+
+namespace locbayes::grid {
+
+/// A cell is an outlier if it lies beyond the second highest or second lowest of its neighbours
+/// by more than `sizes` times the noise's sd plus `spreads` times the distance between those two.
+struct OutlierRule {
+  float sizes = 0;
+  float spreads = 0;
+  /// 1 if only high readings can be outliers, and -1 if only low ones.
+  float side = 0;
+  /// The lowest and highest reading, if broken cells are stuck at them. A cell with such a reading
+  /// is compared with the middle of its neighbours.
+  std::array<float, 2> stuck{std::numeric_limits<float>::quiet_NaN(),
+                             std::numeric_limits<float>::quiet_NaN()};
+
+  bool applies() const { return sizes > 0; }
+};
+
+/// A law, with the sample that it was made for.
+struct SampledLaw {
+  Sample sample;
+  std::unique_ptr<Law> law;
+};
+
+/// The stages work in single precision on z = (y - centre) / unit, with weights (root /
+/// root_unit)².
+struct NoiseModel {
+  double centre = 0;
+  /// Negative for a ceiling under exponential noise, which so becomes a floor.
+  double unit = 1;
+  double root_unit = 1;
+
+  Summary summary = Summary::kMean;
+  /// In z at weight 1. Under kFloor and kCeiling it is that of a reading made unbiased.
+  VarianceCurve variance{};
+  /// Of f, in the units of y.
+  Range range{};
+  bool noiseless = false;
+
+  OutlierRule outliers{};
+  /// If the noise's size varies with the place, the least and the most by which it is multiplied.
+  std::array<float, 2> local_size{1, 1};
+  /// Under Student's law, its degrees of freedom. z is then in units of its scale.
+  float df = 0;
+  /// Under any other law that is known only by its values.
+  std::shared_ptr<const SampledLaw> general;
+
+  /// The law's own variance, in z at weight 1.
+  Variance reported{};
+  /// Without any parameter that was given for each cell.
+  Noise parameters{};
+  NoiseFindings findings{};
+
+  bool varies_with_place() const { return local_size[0] < local_size[1]; }
+};
+
+}  // namespace locbayes::grid

@@ -1,0 +1,44 @@
+// How large the noise is, and whether that follows the level of f or the place.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "methods/grid/patches.hpp"
+#include "noise/law.hpp"
+
+namespace locbayes::grid {
+
+using Patches = std::vector<const Patch*>;
+
+/// The patches that vary, and whose `colour` is below `most`, or the whitest sixth if that is more.
+Patches whitest(const std::vector<Patch>& patches, double most);
+
+/// The third of those that lie in the whitest surroundings.
+Patches quietest(const std::vector<Patch>& patches, double most);
+
+/// Whether all that varies is edges between flat parts.
+bool is_noiseless(const std::vector<Patch>& patches);
+
+/// The variance of the noise, in the patches' units.
+struct NoiseSize {
+  /// Of the level.
+  Variance curve{1};
+  double least = 0;
+  /// If it also varies with the place: the least and the most by which it is multiplied.
+  std::array<double, 2> local{1, 1};
+  /// The largest sd over the smallest.
+  double ratio = 1;
+
+  double at(double level) const { return std::max(curve(level), least); }
+  bool is_steady() const { return ratio == 1; }
+};
+
+/// The noise's variance, where it is `shape` times a constant.
+double noise_variance(const std::vector<Patch>& patches, const NoiseSize& shape = {});
+
+/// `zero` is the level at which the caller's readings are 0. `by_place` allows a size that varies
+/// with the place.
+NoiseSize find_noise_size(const std::vector<Patch>& patches, double zero, bool by_place);
+
+}  // namespace locbayes::grid

@@ -1,0 +1,254 @@
+#include "methods/grid/patches.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "methods/grid/wiener.hpp"
+#include "support/parallel.hpp"
+
+namespace locbayes::grid {
+namespace {
+
+constexpr Offset kWindowSide = 4 * kPatchSide;
+constexpr Offset kWindows = 64;
+
+Offset divide_up(Offset a, Offset b) { return (a + b - 1) / b; }
+
+// Where windows start along each axis, for about `wanted` of them. A window is one cell thick
+// along all axes but two.
+std::vector<Shape> window_starts(const Shape& shape, Offset wanted) {
+  const auto [first, second] = plane_of(shape);
+  Shape sides(shape.size(), 1);
+  sides[first] = sides[second] = kWindowSide;
+  Shape counts(shape.size(), 1);
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const Offset more = std::min(2 * counts[axis], divide_up(shape[axis], sides[axis]));
+      if (more == counts[axis] || cells_in(counts) / counts[axis] * more > wanted) continue;
+      counts[axis] = more;
+      grew = true;
+    }
+  }
+  std::vector<Shape> starts(shape.size());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const Offset spare = std::max<Offset>(shape[axis] - counts[axis] * sides[axis], 0);
+    for (Offset k = 0; k < counts[axis]; ++k) {
+      starts[axis].push_back(k * sides[axis] + spare * (2 * k + 1) / (2 * counts[axis]));
+    }
+  }
+  return starts;
+}
+
+void add_window(const Source& source, const Shape& start, std::size_t window,
+                std::vector<Patch>& patches) {
+  const Shape& shape = source.shape();
+  const auto [down, across] = plane_of(shape);
+  const auto side = [&](std::size_t axis) {
+    return shape[axis] < kWindowSide ? shape[axis] / divide_up(shape[axis], kPatchSide)
+                                     : kPatchSide;
+  };
+  const auto end = [&](std::size_t axis) {
+    return std::min(start[axis] + kWindowSide, shape[axis]);
+  };
+  Patch patch{window, side(down), side(across)};
+  Shape cell = start;
+  for (Offset top = start[down]; top + patch.rows <= end(down); top += patch.rows) {
+    for (cell[across] = start[across]; cell[across] + patch.columns <= end(across);
+         cell[across] += patch.columns) {
+      for (Offset row = 0; row < patch.rows; ++row) {
+        cell[down] = top + row;
+        source.read(cell, across, patch.columns, &patch.y[row * patch.columns],
+                    &patch.root[row * patch.columns]);
+      }
+      if (*std::max_element(patch.root.begin(), patch.root.end()) > 0) patches.push_back(patch);
+    }
+  }
+}
+
+bool varies(const Patch& patch) {
+  const auto seen = std::max_element(patch.root.begin(), patch.root.end()) - patch.root.begin();
+  for (Offset i = 0; i < patch.cells(); ++i) {
+    if (patch.root[i] > 0 && patch.y[i] != patch.y[seen]) return true;
+  }
+  return false;
+}
+
+template <class Visit>
+void for_windows(const std::vector<Shape>& starts, const Visit& visit) {
+  Shape counts;
+  for (const Shape& along : starts) counts.push_back(static_cast<Offset>(along.size()));
+  for (Offset index = 0; index < cells_in(counts); ++index) {
+    Shape start = cell_at(index, counts);
+    for (std::size_t axis = 0; axis < start.size(); ++axis) start[axis] = starts[axis][start[axis]];
+    visit(start, static_cast<std::size_t>(index));
+  }
+}
+
+// The least-squares plane through the cells that are no strays
+void fit_plane(Patch& patch) {
+  // Sums of w, w u, w v, w u², w u v, w v², w y, w u y and w v y
+  std::array<double, 9> sum{};
+  const double base = patch.level;
+  patch.count = 0;
+  for (Offset row = 0, i = 0; row < patch.rows; ++row) {
+    for (Offset column = 0; column < patch.columns; ++column, ++i) {
+      if (patch.root[i] == 0 || patch.stray[i]) continue;
+      const double u = row;
+      const double v = column;
+      const double y = patch.y[i] - base;
+      const std::array<double, 9> terms{1, u, v, u * u, u * v, v * v, y, u * y, v * y};
+      for (std::size_t k = 0; k < sum.size(); ++k)
+        sum[k] += patch.root[i] * patch.root[i] * terms[k];
+      ++patch.count;
+    }
+  }
+  if (patch.count == 0) return;
+  const double total = sum[0];
+  for (double& value : sum) value /= total;
+  const double uu = sum[3] - sum[1] * sum[1] + 1e-14;
+  const double uv = sum[4] - sum[1] * sum[2];
+  const double vv = sum[5] - sum[2] * sum[2] + 1e-14;
+  const double uy = sum[7] - sum[1] * sum[6];
+  const double vy = sum[8] - sum[2] * sum[6];
+  const double across = (vy - uv / uu * uy) / std::max(vv - uv / uu * uv, 1e-9);
+  const double down = (uy - uv * across) / uu;
+  patch.level = base + sum[6];
+  for (Offset row = 0, i = 0; row < patch.rows; ++row) {
+    for (Offset column = 0; column < patch.columns; ++column, ++i) {
+      const double plane = sum[6] + down * (row - sum[1]) + across * (column - sum[2]);
+      patch.residual[i] = patch.root[i] * (patch.y[i] - base - plane);
+    }
+  }
+}
+
+// A quantile of `of(i)` over the observed cells
+template <class Of>
+double quantile(const Patch& patch, double share, const Of& of) {
+  PatchValues values;
+  std::size_t count = 0;
+  for (Offset i = 0; i < patch.cells(); ++i) {
+    if (patch.root[i] > 0) values[count++] = of(i);
+  }
+  double* place = &values[static_cast<std::size_t>(share * count)];
+  std::nth_element(values.data(), place, values.data() + count);
+  return *place;
+}
+
+// Returns whether it changed any mark.
+bool mark_strays(Patch& patch, double cut, double step) {
+  constexpr double kNormalQuantile = 1.036;  // of |z| at 0.7
+  const double size = quantile(patch, 0.7, [&](Offset i) { return std::abs(patch.residual[i]); });
+  const double limit = cut * std::max(size / kNormalQuantile, step / 2);
+  bool changed = false;
+  for (Offset i = 0; i < patch.cells(); ++i) {
+    const bool stray = limit > 0 && std::abs(patch.residual[i]) > limit;
+    changed = changed || stray != patch.stray[i];
+    patch.stray[i] = stray;
+  }
+  return changed;
+}
+
+// The transform along the rows of a patch, written transposed
+PatchValues transform_rows(const PatchValues& values, Offset rows, Offset columns) {
+  static const auto kBases = [] {
+    std::array<std::vector<float>, kPatchSide + 1> bases;
+    for (Offset side = 1; side <= kPatchSide; ++side) bases[side] = cosines(side);
+    return bases;
+  }();
+  PatchValues result;
+  for (Offset row = 0; row < rows; ++row) {
+    for (Offset k = 0; k < columns; ++k) {
+      const double* first = &values[row * columns];
+      result[k * rows + row] =
+          std::inner_product(first, first + columns, &kBases[columns][k * columns], 0.0);
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+void Patch::analyse(double cut, double step) {
+  stray.fill(false);
+  level = y[std::max_element(root.begin(), root.end()) - root.begin()];
+  fit_plane(*this);
+  // Strays pull the plane, so the first to go may hide others.
+  for (int round = 0; round < 3 && count > 0 && mark_strays(*this, cut, step); ++round)
+    fit_plane(*this);
+  if (!is_usable()) return;
+
+  PatchValues kept;
+  for (Offset i = 0; i < cells(); ++i) kept[i] = stray[i] ? 0 : residual[i];
+  kept = transform_rows(transform_rows(kept, rows, columns), columns, rows);
+  std::array<double, 2> sum{};
+  std::array<double, 2> terms{};
+  for (Offset row = 0, i = 0; row < rows; ++row) {
+    for (Offset column = 0; column < columns; ++column, ++i) {
+      // In units of the highest frequency along one axis
+      const double frequency = static_cast<double>(row * columns + column * rows) / cells();
+      if (row + column < 2 || frequency < 0.3) continue;
+      const bool is_high = frequency > 0.8 && row > 0 && column > 0;
+      sum[is_high ? 1 : 0] += kept[i] * kept[i];
+      terms[is_high ? 1 : 0] += 1;
+    }
+  }
+  const double factor = (cells() - 3.0) / (count - 3.0);
+  high = factor * sum[1] / terms[1];
+  middle = terms[0] > 0 ? factor * sum[0] / terms[0] : high;
+  both = factor * (sum[0] + sum[1]) / (terms[0] + terms[1]);
+}
+
+std::array<std::size_t, 2> plane_of(const Shape& shape) {
+  std::vector<std::size_t> axes(shape.size());
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  // Any axis that holds a window is long enough, so a survey's own cells give the same plane.
+  std::stable_sort(axes.begin(), axes.end(), [&](std::size_t a, std::size_t b) {
+    return std::min(shape[a], kWindowSide) > std::min(shape[b], kWindowSide);
+  });
+  return {std::min(axes[0], axes[1]), std::max(axes[0], axes[1])};
+}
+
+std::vector<Shape> surveyed_indices(const Shape& shape) {
+  std::vector<Shape> indices = window_starts(shape, kWindows);
+  for (const std::size_t axis : plane_of(shape)) {
+    Shape cells;
+    for (const Offset start : indices[axis]) {
+      for (Offset k = start; k < std::min(start + kWindowSide, shape[axis]); ++k)
+        cells.push_back(k);
+    }
+    indices[axis] = cells;
+  }
+  return indices;
+}
+
+std::vector<Patch> read_patches(const Source& source) {
+  constexpr std::ptrdiff_t kEnough = 16;
+  constexpr std::size_t kPlenty = 16 * kWindows;
+  std::vector<Patch> patches;
+  patches.reserve(std::min<std::size_t>(kPlenty, cells_in(source.shape())));
+  for_windows(window_starts(source.shape(), kWindows), [&](const Shape& start, std::size_t window) {
+    add_window(source, start, window, patches);
+  });
+  if (std::count_if(patches.begin(), patches.end(), varies) >= kEnough) return patches;
+
+  std::vector<Patch> found;
+  std::size_t blank = 0;
+  for_windows(window_starts(source.shape(), cells_in(source.shape())),
+              [&](const Shape& start, std::size_t window) {
+                checkpoint();
+                if (found.size() >= kPlenty + blank) return;
+                patches.clear();
+                add_window(source, start, window, patches);
+                for (const Patch& patch : patches) {
+                  const bool is_blank = !varies(patch);
+                  if (is_blank && blank == kPlenty) continue;
+                  blank += is_blank ? 1 : 0;
+                  found.push_back(patch);
+                }
+              });
+  return found;
+}
+
+}  // namespace locbayes::grid

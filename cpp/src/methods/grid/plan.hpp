@@ -1,0 +1,52 @@
+// The sizes and prices of every stage.
+#pragma once
+
+#include <vector>
+
+#include "locbayes/methods.hpp"
+#include "methods/grid/facets.hpp"
+#include "methods/grid/noise_model.hpp"
+#include "methods/grid/wiener.hpp"
+
+namespace locbayes::grid {
+
+/// Variances are in units of the noise's, and tents are given by their doublings.
+struct Plan {
+  BoxModel boxes;
+  std::vector<Lattice> lattices;
+  /// A lattice's log weight is minus the local mean of
+  /// `lattice_fit` (residual² + `lattice_cost` variance) + `lattice_doubt` ln variance.
+  float lattice_fit, lattice_cost, lattice_doubt;
+  int near_tent, wide_tent;
+
+  /// Student's scale² grows by `student_widening` (local mean residual² - `student_floor`) of
+  /// itself.
+  float student_widening, student_floor;
+
+  WienerModel wiener;
+  /// Texture that the boxes missed has the power `texture` (mean residual² - `texture_floor`).
+  float texture, texture_floor;
+  /// The Wiener filter's share in the textured estimate, of which the boxes have the rest.
+  float wiener_share;
+
+  bool slopes;
+  std::vector<FacetPass> facets;
+  /// How much of the boxes' variance adds to the tolerance of the first pass.
+  float facet_doubt;
+  /// How many doublings the facets add to the cells of a box.
+  float facet_doublings;
+
+  /// The log odds of the facets are `facet_odds` plus `blend_fit` times the local mean of the
+  /// textured estimate's residual² + `blend_cost` its variance - the facets' residual².
+  float facet_odds, blend_fit, blend_cost;
+
+  /// The variance of the result, in multiples of the boxes' and the Wiener filter's.
+  float textured_boxes, textured_wiener, faceted_boxes;
+};
+
+Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method);
+
+/// The cells by which blocks overlap. Beyond it the stages still reach, but have next to no say.
+Offset block_margin(std::size_t axes);
+
+}  // namespace locbayes::grid

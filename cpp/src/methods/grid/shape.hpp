@@ -1,0 +1,127 @@
+// Index arithmetic on grids of any dimension, in row-major order.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include "support/buffer.hpp"
+
+namespace locbayes::grid {
+
+using Offset = std::ptrdiff_t;
+/// One number for each axis: extents, steps or a cell's coordinates.
+using Shape = std::vector<Offset>;
+/// One value for each cell of a block.
+using Field = Buffer<float>;
+
+inline Offset cells_in(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), Offset{1}, std::multiplies<>());
+}
+
+inline Offset dot(const Shape& a, const Shape& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), Offset{0});
+}
+
+/// How far apart neighbours lie along each axis.
+inline Shape steps_of(const Shape& shape) {
+  Shape steps(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;) steps[axis - 1] = steps[axis] * shape[axis];
+  return steps;
+}
+
+inline Shape cell_at(Offset index, const Shape& shape) {
+  Shape cell(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    cell[axis] = index % shape[axis];
+  }
+  return cell;
+}
+
+struct Region {
+  Shape first;
+  Shape size;
+
+  /// Wider by `margin` on both sides, but still inside a grid of this shape.
+  Region widened(const Shape& margin, const Shape& shape) const {
+    Region wide = *this;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      wide.first[axis] = std::max<Offset>(first[axis] - margin[axis], 0);
+      wide.size[axis] =
+          std::min(first[axis] + size[axis] + margin[axis], shape[axis]) - wide.first[axis];
+    }
+    return wide;
+  }
+
+  Offset rows() const { return cells_in(size) / size.back(); }
+
+  /// Calls `visit(cell)` with the first cell of each row from `begin` up to `end`.
+  template <class Visit>
+  void for_rows(Offset begin, Offset end, const Visit& visit) const {
+    Shape cell = cell_at(begin * size.back(), size);
+    for (std::size_t axis = 0; axis < size.size(); ++axis) cell[axis] += first[axis];
+    for (Offset row = begin; row < end; ++row) {
+      visit(cell);
+      for (std::size_t axis = size.size() - 1; axis-- > 0;) {
+        if (++cell[axis] < first[axis] + size[axis]) break;
+        cell[axis] = first[axis];
+      }
+    }
+  }
+
+  template <class Visit>
+  void for_rows(const Visit& visit) const {
+    for_rows(0, rows(), visit);
+  }
+};
+
+inline Region whole(const Shape& shape) { return {Shape(shape.size(), 0), shape}; }
+
+/// A grid cut evenly into pieces that hold at most `most_cells` with their margins, where the
+/// margins leave room for that.
+class Partition {
+ public:
+  /// Whether margins stop at the grid's border.
+  enum Margins { kInside, kPadded };
+
+  Partition(const Shape& shape, const Shape& margin, Offset most_cells, Margins kind)
+      : shape_(shape), counts_(shape.size(), 1) {
+    for (;;) {
+      Offset cells = 1;
+      std::size_t longest = 0;
+      double most_margins = 0;
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        const Offset side = (shape[axis] + counts_[axis] - 1) / counts_[axis];
+        const Offset padded = side + 2 * margin[axis];
+        cells *= kind == kInside ? std::min(padded, shape[axis]) : padded;
+        const double margins = (side - 1.0) / (margin[axis] + 1.0);
+        if (margins > most_margins) {
+          most_margins = margins;
+          longest = axis;
+        }
+      }
+      if (cells <= most_cells || most_margins < 1) return;
+      ++counts_[longest];
+    }
+  }
+
+  std::size_t size() const { return cells_in(counts_); }
+
+  Region operator[](std::size_t index) const {
+    Region piece{cell_at(static_cast<Offset>(index), counts_), shape_};
+    for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+      const Offset place = piece.first[axis];
+      piece.first[axis] = place * shape_[axis] / counts_[axis];
+      piece.size[axis] = (place + 1) * shape_[axis] / counts_[axis] - piece.first[axis];
+    }
+    return piece;
+  }
+
+ private:
+  Shape shape_;
+  Shape counts_;
+};
+
+}  // namespace locbayes::grid

@@ -1,0 +1,203 @@
+"""Denoises a Dask array in overlapping chunks, with one estimate of the noise for all of them.
+
+On a picture, a cell's estimate depends only on the cells near it, so each chunk drops its overlap
+and matches its neighbours. A curve's windows have no limit, so its chunks fade into each other.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._extras import optional
+from ._grid import Grid, cell_parameter
+from ._grid_fit import GridFit
+from ._labels import PLAIN
+from ._methods import Tilings
+from ._scalars import as_threads
+from .noise import Gaussian, Law
+
+_LEAST_CURVE_OVERLAP, _MOST_CURVE_OVERLAP = 4096, 2**18
+
+
+class Chunks:
+    def __init__(self, array: Any, grid: Grid, threads: int | None) -> None:
+        self._dask = dask = optional("dask.array", extra="dask")
+        if np.isnan(array.shape).any():
+            raise ValueError("array has chunks of unknown size: call compute_chunk_sizes() first")
+        self.array, self._grid = array, grid
+        # Dask already runs a chunk on each core.
+        self._threads = as_threads(1 if threads is None else threads)
+        self._long = tuple(axis for axis in grid.axes if grid.shape[axis] > 1)
+        self._depth = self._overlaps()
+        chunks = [
+            dask.overlap.ensure_minimum_chunksize(min(2 * self._depth[axis], sum(sizes)), sizes)
+            for axis, sizes in enumerate(array.chunks)
+        ]
+        self._depth = {axis: self._depth[axis] * (len(chunks[axis]) > 1) for axis in self._depth}
+        extras = [
+            *cell_parameter(grid.noise).values(),
+            *([] if grid.weights is None else [grid.weights]),
+        ]
+        layers = [array, *(dask.broadcast_to(dask.asarray(extra), grid.shape) for extra in extras)]
+        layers = [layer.rechunk(chunks) for layer in layers]
+        self._samples = [self._sample(layer) for layer in layers]
+        wide = [dask.overlap.overlap(layer, self._depth, "none") for layer in layers]
+        self._chunks = layers[0].chunks
+        # Tasks carry the settings alone, and get the arrays among them by the chunk.
+        self._settings = dataclasses.replace(
+            grid, noise=grid.law(lambda _: np.ones(1)), weights=None
+        )
+        shared = self._samples if any(self._depth.values()) else []
+        self._fits = dask.map_blocks(
+            _Task(self._settings, len(layers), self._threads),
+            *wide,
+            *shared,
+            chunks=wide[0].chunks,
+            meta=np.empty((0,) * array.ndim),
+        )
+
+    def table(self, name: str, level: float = 0.95) -> Any:
+        """One result for each cell."""
+        meta = np.empty((0,) * self.array.ndim, bool if name == "violated" else float)
+        values = self._fits.map_blocks(_read, name, level, meta=meta)
+        if len(self._long) > 1 or name == "violated" or not any(self._depth.values()):
+            values = values.map_blocks(
+                _trim, self._depth, values.numblocks, chunks=self._chunks, meta=meta
+            )
+        else:
+            (axis,) = self._long
+            shape = (axis, self._depth[axis], values.numblocks[axis])
+            faded = self._dask.overlap.overlap(
+                values.map_blocks(_fade, *shape, meta=meta), self._depth, "none"
+            )
+            values = faded.map_blocks(_fold, *shape, chunks=self._chunks, meta=meta)
+        return values.rechunk(self.array.chunks)
+
+    def noise(self, noise_sd: Any) -> Law:
+        given = self._grid.noise
+        if cell_parameter(given) and not isinstance(given, str):
+            return given
+        layers = self._dask.compute(*self._samples)
+        law = _fit(self._settings, layers, self._threads).noise
+        varies = isinstance(law, Gaussian) and getattr(law.sd, "ndim", 0) == self.array.ndim
+        return Gaussian(noise_sd) if varies else law
+
+    def _overlaps(self) -> dict[int, int]:
+        depth = dict.fromkeys(range(self.array.ndim), 0)
+        for axis in self._long:
+            sizes = self.array.chunks[axis]
+            if len(sizes) == 1:
+                continue
+            if not isinstance(self._grid.method, Tilings):
+                raise ValueError(
+                    f"only Tilings smooths across chunks, and axis {axis} has {len(sizes)}:"
+                    f" join them with rechunk({{{axis}: -1}})"
+                )
+            along_curve = np.clip(max(sizes) // 2, _LEAST_CURVE_OVERLAP, _MOST_CURVE_OVERLAP)
+            depth[axis] = (
+                _core.overlap(len(self._long)) if len(self._long) > 1 else int(along_curve)
+            )
+        return depth
+
+    def _sample(self, layer: Any) -> Any:
+        """The cells from which the noise is estimated, in one chunk for each group of series."""
+        extents = tuple(layer.shape[axis] for axis in self._long)
+        for axis, indices in zip(self._long, _core.survey_cells(extents), strict=True):
+            runs = np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)
+            before = (slice(None),) * axis
+            parts = [layer[(*before, slice(run[0], run[-1] + 1))] for run in runs]
+            layer = self._dask.concatenate(parts, axis)
+        # A view would keep its whole chunk in memory.
+        return layer.map_blocks(_copy, meta=layer._meta).rechunk(dict.fromkeys(self._long, -1))
+
+
+def _copy(block: Any) -> Any:
+    return block.copy()
+
+
+def _for_chunk(settings: Grid, layers: Sequence[Any]) -> Grid:
+    """`layers` are the readings, then the law's array if it has one, then any weights."""
+    weighted = len(layers) > 1 + len(cell_parameter(settings.noise))
+    return dataclasses.replace(
+        settings,
+        shape=layers[0].shape,
+        noise=settings.law(lambda _: layers[1]),
+        weights=np.asarray(layers[-1], float) if weighted else None,
+    )
+
+
+def _fit(
+    settings: Grid, layers: Sequence[Any], threads: int, survey: _core.NoiseSurvey | None = None
+) -> GridFit:
+    grid = _for_chunk(settings, layers)
+    return GridFit(grid.run(_core.denoise, layers[0], threads, survey), grid, PLAIN)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Task:
+    """Fits one chunk. Its blocks are the layers, and then perhaps their samples."""
+
+    settings: Grid
+    layers: int
+    threads: int
+
+    def __call__(self, *blocks: Any) -> GridFit:
+        layers, samples = blocks[: self.layers], blocks[self.layers :]
+        survey = None
+        if samples:
+            survey = _for_chunk(self.settings, samples).run(
+                _core.survey_noise, samples[0], self.threads
+            )
+        return _fit(self.settings, layers, self.threads, survey)
+
+
+def _read(fit: GridFit, name: str, level: float) -> NDArray[Any]:
+    ends = ("low", "high")
+    return np.asarray(
+        fit.interval(level=level)[ends.index(name)] if name in ends else getattr(fit, name)
+    )
+
+
+def _trim(
+    values: NDArray[Any], depth: dict[int, int], counts: tuple[int, ...], block_id: Any = None
+) -> NDArray[Any]:
+    kept = (
+        slice(
+            depth[axis] * (place > 0), values.shape[axis] - depth[axis] * (place + 1 < counts[axis])
+        )
+        for axis, place in enumerate(block_id)
+    )
+    return values[tuple(kept)].copy()
+
+
+def _fade(
+    values: NDArray[Any], axis: int, depth: int, count: int, block_id: Any = None
+) -> NDArray[Any]:
+    """Tapers both overlaps, so that the tapers of two neighbours add up to 1."""
+    faded = np.moveaxis(values.copy(), axis, -1)
+    rise = np.sin(np.pi / 2 * (np.arange(2 * depth) + 0.5) / (2 * depth)) ** 2
+    if block_id[axis] > 0:
+        faded[..., : 2 * depth] *= rise
+    if block_id[axis] + 1 < count:
+        faded[..., -2 * depth :] *= rise[::-1]
+    return np.moveaxis(faded, -1, axis)
+
+
+def _fold(
+    values: NDArray[Any], axis: int, depth: int, count: int, block_id: Any = None
+) -> NDArray[Any]:
+    """Adds what each neighbour says of this chunk, which lies just beyond this chunk's overlap."""
+    wide = np.moveaxis(values, axis, -1)
+    before, after = block_id[axis] > 0, block_id[axis] + 1 < count
+    own = wide[..., 2 * depth * before : wide.shape[-1] - 2 * depth * after].copy()
+    if before:
+        own[..., :depth] += wide[..., :depth]
+    if after:
+        own[..., -depth:] += wide[..., -depth:]
+    return np.moveaxis(own, -1, axis)
