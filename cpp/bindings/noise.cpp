@@ -87,6 +87,7 @@ void register_noise(py::module_& module) {
       .def_readonly("size_ratio", &NoiseFindings::size_ratio)
       .def_readonly("correlation", &NoiseFindings::correlation)
       .def_readonly("rounding", &NoiseFindings::rounding)
+      .def_readonly("blur", &NoiseFindings::blur)
       .def_readonly("skewness", &NoiseFindings::skewness)
       .def_property_readonly("outliers",
                              [](const NoiseFindings& found) { return to_array(found.outliers); });

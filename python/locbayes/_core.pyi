@@ -69,6 +69,7 @@ class NoiseFindings:
     correlation: float
     rounding: float
     skewness: float
+    blur: float
     outliers: NDArray[np.uint64]
 
 def noise_named(name: str, /) -> _Noise: ...

@@ -25,6 +25,8 @@ class NoiseFindings:
         The step to which the readings are rounded, or 0 if the noise hides it.
     skewness
         Of the noise, or 0 if none is evident.
+    blur
+        Under a bounded law, the sd of the blur on its edge, as a share of the noise's scale.
     outliers
         The positions of the rows that were set aside.
     """
@@ -33,13 +35,19 @@ class NoiseFindings:
     correlation: float
     rounding: float
     skewness: float
+    blur: float
     outliers: NDArray[np.intp]
 
     @staticmethod
     def _from_core(found: _core.NoiseFindings) -> NoiseFindings:
         outliers = read_only(found.outliers.astype(np.intp))
         return NoiseFindings(
-            found.size_ratio, found.correlation, found.rounding, found.skewness, outliers
+            found.size_ratio,
+            found.correlation,
+            found.rounding,
+            found.skewness,
+            found.blur,
+            outliers,
         )
 
     def __str__(self) -> str:
@@ -49,6 +57,7 @@ class NoiseFindings:
             (self.correlation != 0, f"neighbours' noise is correlated ({self.correlation:.2f})"),
             (self.rounding > 0, f"the readings are rounded to steps of {self.rounding:.4g}"),
             (self.skewness != 0, f"the noise is skewed ({self.skewness:.2g}), and f is the mean"),
+            (self.blur > 0, f"the noise's edge is blurred by {self.blur:.1%} of its scale"),
             (
                 count > 0,
                 "1 outlier is set aside" if count == 1 else f"{count} outliers are set aside",

@@ -91,6 +91,9 @@ struct NoiseFindings {
   double rounding = 0;
   /// Of the noise. 0 if none is evident.
   double skewness = 0;
+  /// Under a bounded law, the sd of the blur on its edge, as a share of the noise's scale. 0 if the
+  /// edge is sharp.
+  double blur = 0;
   /// The rows that were set aside, rising.
   std::vector<std::size_t> outliers{};
 };

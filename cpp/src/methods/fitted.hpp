@@ -14,6 +14,9 @@ struct Fitted {
   NoiseFindings findings{};
   /// Where the noise's size was found to vary: its factor at each of the sample's rows.
   std::vector<double> local_size{};
+  /// What the curve was fitted to and under, where that is not the sample and `law` themselves.
+  std::unique_ptr<Sample> stand_in{};
+  std::unique_ptr<Law> stand_in_law{};
 };
 
 /// Fits a sample of one dimension, which must outlive the result. The law may change the sample.

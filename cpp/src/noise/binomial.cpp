@@ -10,6 +10,13 @@
 namespace locbayes {
 namespace {
 
+// trials (y ln f + (1 - y) ln(1 - f))
+LOCBAYES_VECTORISED void binomial(const Batch& batch, double trials, Span<double> out) {
+  for_readings(batch, out, [trials](double y, double weight, double f) LOCBAYES_INLINE_LAMBDA {
+    return trials * weight * (times_log(y, f) + times_log(1 - y, 1 - f));
+  });
+}
+
 class BinomialLaw : public FamilyLaw {
  public:
   BinomialLaw(noise::Binomial given, const Sample& sample)
@@ -18,14 +25,8 @@ class BinomialLaw : public FamilyLaw {
 
   Noise parameters() const override { return given_; }
 
-  // trials (y ln f + (1 - y) ln(1 - f))
   void log_likelihood(const Batch& batch, Span<double> out) const override {
-    const double trials = 1 / variance().linear;
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      const double y = batch.y[i];
-      const double f = batch.f[i];
-      out[i] = trials * batch.weight_at(i) * (times_log(y, f) + times_log(1 - y, 1 - f));
-    }
+    binomial(batch, 1 / variance().linear, out);
   }
 
  private:
@@ -33,6 +34,10 @@ class BinomialLaw : public FamilyLaw {
 };
 
 }  // namespace
+
+std::unique_ptr<Law> proportion_law(const noise::Binomial& given, const Sample& sample) {
+  return std::make_unique<BinomialLaw>(given, sample);
+}
 
 std::unique_ptr<Law> fit_law(const noise::Binomial& noise, Sample& sample) {
   require_plain_weights(sample, "binomial");
@@ -52,7 +57,7 @@ std::unique_ptr<Law> fit_law(const noise::Binomial& noise, Sample& sample) {
     for (double& y : sample.y) y = std::min(y, 1.0);
     sample.highest_y = 1;
   }
-  return std::make_unique<BinomialLaw>(noise, sample);
+  return proportion_law(noise, sample);
 }
 
 }  // namespace locbayes

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "noise/law.hpp"
+#include "noise/shape.hpp"
 #include "noise/student_fit.hpp"
 #include "support/simd.hpp"
 
@@ -12,34 +14,6 @@ namespace {
 
 // In log-likelihood over the Gaussian
 constexpr double kClearEvidence = 5;
-
-struct Shape {
-  double count, mean, variance, skewness, kurtosis;
-};
-
-LOCBAYES_VECTORISED Shape shape_of(Values values) {
-  const auto count = static_cast<double>(values.size());
-  double sum = 0;
-  double largest = 0x1p-1000;
-#pragma omp simd reduction(+ : sum) reduction(max : largest)
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    sum += values[i];
-    largest = simd::max(largest, std::abs(values[i]));
-  }
-  double second = 0;
-  double third = 0;
-  double fourth = 0;
-#pragma omp simd reduction(+ : second, third, fourth)
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const double z = (values[i] - sum / count) * (1 / largest);
-    second += z * z;
-    third += z * z * z;
-    fourth += z * z * z * z;
-  }
-  second = simd::max(second / count, 1e-100);
-  return {count, sum / count, second * largest * largest,
-          third / count / (second * std::sqrt(second)), fourth / count / (second * second)};
-}
 
 // Ranks are blind to the tails, which may have no moments. Under a symmetric law the midpoint of
 // two opposite quantiles is the median, within a standard error that their neighbours give.
@@ -72,7 +46,7 @@ LOCBAYES_VECTORISED double blurred_uniform(Values sizes, double half_width, doub
 
 Noise choose_law(Values residuals, double blur) {
   std::vector<double> some;
-  const std::size_t stride = 1 + residuals.size() / kMostResiduals;
+  const std::size_t stride = stride_for(residuals.size());
   for (std::size_t i = 0; i < residuals.size(); i += stride) some.push_back(residuals[i]);
   const Shape shape = shape_of(some);
   const double sd = std::sqrt(shape.variance);

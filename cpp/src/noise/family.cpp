@@ -22,10 +22,15 @@ LOCBAYES_VECTORISED double weighted_sum(Values values, Values weight) {
 FamilyLaw::FamilyLaw(const Variance& variance, const Range& range, const Sample& sample)
     : variance_(variance), range_(range) {
   const double total = sample.weight.empty() ? sample.size() : weighted_sum(sample.weight, {});
-  const double margin = std::max(variance.linear / (2 * total), 0x1p-200);
+  margin_ = std::max(variance.linear / (2 * total), 0x1p-200);
   mean_ = weighted_sum(sample.y, sample.weight) / total;
-  mean_ = std::min(std::max(mean_, range.low + margin), range.high - margin);
+  mean_ = std::min(std::max(mean_, range.low + margin_), range.high - margin_);
   noisiest_ = range.high < kInfinity ? range.high / 2 : std::max(sample.highest_y, mean_);
+}
+
+Range FamilyLaw::inner_range() const {
+  return {std::max(range_.low + margin_ / 16, lowest_reading()),
+          std::min(range_.high - margin_ / 16, std::nextafter(range_.high, 0.0))};
 }
 
 double FamilyLaw::size() const { return std::sqrt(variance_(mean_)); }

@@ -25,6 +25,14 @@ double shape_from_neighbours(Values y) {
   return pairs > 0 ? std::clamp((pairs / squares - 1) / 2, 0.02, kLargestShape) : 1;
 }
 
+// -shape (y / f + ln f)
+LOCBAYES_VECTORISED void speckle(const Batch& batch, double shape, double lowest,
+                                 Span<double> out) {
+  for_readings(batch, out, [=](double y, double weight, double f) LOCBAYES_INLINE_LAMBDA {
+    return f > 0 ? -shape * weight * (simd::max(y, lowest) / f + simd::log(f)) : -kInfinity;
+  });
+}
+
 class GammaLaw : public FamilyLaw {
  public:
   GammaLaw(double shape, bool estimated, const Sample& sample)
@@ -36,14 +44,8 @@ class GammaLaw : public FamilyLaw {
   double lowest_reading() const override { return lowest_reading_; }
   bool needs_pilot() const override { return estimated_; }
 
-  // -shape (y / f + ln f)
   void log_likelihood(const Batch& batch, Span<double> out) const override {
-    const double k = shape();
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      const double f = batch.f[i];
-      const double y = std::max(batch.y[i], lowest_reading_);
-      out[i] = f > 0 ? -k * batch.weight_at(i) * (y / f + simd::log(f)) : -kInfinity;
-    }
+    speckle(batch, shape(), lowest_reading_, out);
   }
 
   // Pearson's estimate, which unlike the likelihood's is not thrown by readings rounded to 0.

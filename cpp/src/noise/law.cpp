@@ -1,6 +1,5 @@
 #include "noise/law.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <string>
@@ -18,13 +17,12 @@ std::unique_ptr<Law> fit_law(const noise::Auto& /*noise*/, Sample& sample) {
 
 }  // namespace
 
-// Where f touches the edge of its range, V(f) would be 0 and a reading would count without limit.
 void Law::linearise(const Batch& batch, Span<double> reading, Span<double> precision) const {
   const Variance variance_at = variance();
-  const double least = 1e-6 * size() * size();
+  const Range inner = inner_range();
   for (std::size_t i = 0; i < batch.size(); ++i) {
     reading[i] = batch.y[i];
-    precision[i] = batch.weight_at(i) / std::max(variance_at(batch.f[i]), least);
+    precision[i] = batch.weight_at(i) / variance_at(simd::clamp(batch.f[i], inner.low, inner.high));
   }
 }
 

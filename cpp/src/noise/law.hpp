@@ -44,6 +44,25 @@ struct Batch {
   LOCBAYES_INLINE double weight_at(std::size_t i) const { return weight.empty() ? 1 : weight[i]; }
 };
 
+/// Writes `of(y, weight, f)` for each reading, in loops that vectorise.
+template <class Function>
+LOCBAYES_INLINE void for_readings(const Batch& batch, Span<double> out, Function of) {
+  const double* y = batch.y.data();
+  const double* weight = batch.weight.data();
+  const double* f = batch.f.data();
+  const std::size_t count = batch.size();
+  if (batch.weight.empty()) {
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) out[i] = of(y[i], 1.0, f[i]);
+  } else {
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) out[i] = of(y[i], weight[i], f[i]);
+  }
+}
+
+/// A few thousand residuals fix the shape of a law closely enough. This step leaves that many.
+inline std::size_t stride_for(std::size_t rows) { return 1 + rows / 8193; }
+
 /// A law fitted to one sample, in that sample's units of y and of weight.
 class Law {
  public:
@@ -61,8 +80,13 @@ class Law {
   /// toward the most likely one. Not for the forms with a sharp edge.
   virtual void linearise(const Batch& batch, Span<double> reading, Span<double> precision) const;
 
+  /// The f that each reading alone makes likeliest: `y` itself, or values kept in `storage`.
+  virtual Values likeliest(Values y, Buffer<double>& /*storage*/) const { return y; }
+
   virtual Variance variance() const = 0;
   virtual Range range() const { return {}; }
+  /// The same, less the ends at which a reading would have no variance and count without limit.
+  virtual Range inner_range() const { return range(); }
 
   /// 1 if every reading lies above f, -1 if below, and 0 otherwise.
   virtual int side() const { return 0; }

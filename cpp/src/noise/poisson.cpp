@@ -7,6 +7,13 @@
 namespace locbayes {
 namespace {
 
+// exposure (y ln f - f)
+LOCBAYES_VECTORISED void poisson(const Batch& batch, double exposure, Span<double> out) {
+  for_readings(batch, out, [exposure](double y, double weight, double f) LOCBAYES_INLINE_LAMBDA {
+    return exposure * weight * (times_log(y, f) - f);
+  });
+}
+
 class PoissonLaw : public FamilyLaw {
  public:
   PoissonLaw(noise::Poisson given, const Sample& sample)
@@ -15,12 +22,8 @@ class PoissonLaw : public FamilyLaw {
 
   Noise parameters() const override { return given_; }
 
-  // exposure (y ln f - f)
   void log_likelihood(const Batch& batch, Span<double> out) const override {
-    const double exposure = 1 / variance().linear;
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      out[i] = exposure * batch.weight_at(i) * (times_log(batch.y[i], batch.f[i]) - batch.f[i]);
-    }
+    poisson(batch, 1 / variance().linear, out);
   }
 
  private:
@@ -29,11 +32,15 @@ class PoissonLaw : public FamilyLaw {
 
 }  // namespace
 
+std::unique_ptr<Law> rate_law(const noise::Poisson& given, const Sample& sample) {
+  return std::make_unique<PoissonLaw>(given, sample);
+}
+
 std::unique_ptr<Law> fit_law(const noise::Poisson& noise, Sample& sample) {
   require_plain_weights(sample, "poisson");
   require_counts(sample, "poisson", "give the counts, and their divisor as the exposure");
   divide_counts(noise.exposure, "exposure", sample);
-  return std::make_unique<PoissonLaw>(noise, sample);
+  return rate_law(noise, sample);
 }
 
 }  // namespace locbayes

@@ -10,6 +10,27 @@
 namespace locbayes {
 namespace {
 
+// -(df + 1) / 2 ln(1 + z² / df), where z = √w (y - f) / scale
+LOCBAYES_VECTORISED void student(const Batch& batch, double df, double scale, Span<double> out) {
+  const double factor = 1 / (df * scale * scale);
+  for_readings(batch, out, [=](double y, double weight, double f) LOCBAYES_INLINE_LAMBDA {
+    return -(df + 1) / 2 * simd::log(1 + factor * weight * (y - f) * (y - f));
+  });
+}
+
+// In z the score is (df + 1) z / (df + z²), and the information (df + 1) / (df + 3).
+LOCBAYES_VECTORISED void fisher_step(const Batch& batch, double df, double scale,
+                                     Span<double> reading, Span<double> precision) {
+  const double factor = 1 / (scale * scale);
+  const double information = factor * (df + 1) / (df + 3);
+  for_readings(batch, precision,
+               [=](double /*y*/, double weight, double /*f*/)
+                   LOCBAYES_INLINE_LAMBDA { return weight * information; });
+  for_readings(batch, reading, [=](double y, double weight, double f) LOCBAYES_INLINE_LAMBDA {
+    return f + (df + 3) * (y - f) / (df + factor * weight * (y - f) * (y - f));
+  });
+}
+
 class StudentLaw : public AdditiveLaw {
  public:
   StudentLaw(double df, double scale, const Sample& sample, const noise::Student& given)
@@ -20,32 +41,23 @@ class StudentLaw : public AdditiveLaw {
   }
   bool needs_pilot() const override { return !given_.df || !given_.scale; }
   Likelihood likelihood() const override { return Likelihood::kGeneral; }
-  double largest_size() const override { return size() / std::sqrt(information()); }
+  double largest_size() const override { return size() * std::sqrt((df_ + 3) / (df_ + 1)); }
 
   Variance variance() const override {
     return {df_ > 2 ? size() * size() * df_ / (df_ - 2) : kInfinity};
   }
 
-  // -(df + 1) / 2 ln(1 + z² / df)
   void log_likelihood(const Batch& batch, Span<double> out) const override {
-    for_residuals(batch, out, [df = df_](double z) { return z * z / df; });
-    log_kernel(-(df_ + 1) / 2, out);
+    student(batch, df_, size(), out);
   }
 
-  // The score is (df + 1) z / (df + z²), in units of √w / scale.
   void linearise(const Batch& batch, Span<double> reading, Span<double> precision) const override {
-    const double inverse_square = 1 / (size() * size());
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      const double residual = batch.y[i] - batch.f[i];
-      const double weight = batch.weight_at(i) * inverse_square;
-      reading[i] = batch.f[i] + (df_ + 3) * residual / (df_ + weight * residual * residual);
-      precision[i] = weight * information();
-    }
+    fisher_step(batch, df_, size(), reading, precision);
   }
 
   void refine(const Batch& batch, double spent) override {
     if (!needs_pilot() || spent > 0.9) return;
-    const std::size_t stride = 1 + batch.size() / kMostResiduals;
+    const std::size_t stride = stride_for(batch.size());
     std::vector<double> squares;
     for (std::size_t i = 0; i < batch.size(); i += stride) {
       squares.push_back(batch.weight_at(i) * std::pow(batch.y[i] - batch.f[i], 2) / (1 - spent));
@@ -56,13 +68,6 @@ class StudentLaw : public AdditiveLaw {
   }
 
  private:
-  LOCBAYES_VECTORISED static void log_kernel(double power, Span<double> values) {
-#pragma omp simd
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = power * simd::log(1 + values[i]);
-  }
-
-  double information() const { return (df_ + 1) / (df_ + 3); }
-
   noise::Student given_;
   double df_;
   double least_scale_;

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <cstddef>
-
 #include "locbayes/span.hpp"
 
 namespace locbayes {
-
-/// So many residuals fix the shape of a law closely enough.
-constexpr std::size_t kMostResiduals = 1 << 13;
 
 struct StudentFit {
   double df;

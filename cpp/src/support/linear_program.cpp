@@ -21,8 +21,8 @@ LOCBAYES_INLINE double product(const Coefficients& a, const Vector<kUnknowns>& b
 // The basis is kUnknowns constraints that meet at z. Moving along edges[j] leaves constraint j
 // at unit rate and keeps the others; prices[j] = cost · edges[j] stays non-negative throughout.
 template <int kUnknowns>
-LOCBAYES_VECTORISED Vertex solve(const Coefficients& cost, const HalfSpaces& constraints,
-                                 double reach, double tolerance) {
+LOCBAYES_VECTORISED_TEMPLATE Vertex solve(const Coefficients& cost, const HalfSpaces& constraints,
+                                          double reach, double tolerance) {
   std::array<Vector<kUnknowns>, kUnknowns> edges{};
   Vector<kUnknowns> prices{}, bounds{}, z{};
   for (int j = 0; j < kUnknowns; ++j) {

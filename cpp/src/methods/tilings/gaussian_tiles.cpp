@@ -212,9 +212,13 @@ class GaussianFits final : public TileFits {
 }  // namespace
 
 Plan GaussianTiles::plan() const {
-  return {/*temperature=*/1.6,  /*tile_price=*/2.1, /*degree_price=*/1.4,
-          /*early_share=*/0.16,
-          /*last_share=*/0.14,  /*most_rounds=*/40, /*needs_pilot=*/false};
+  return {/*temperature=*/1.6,
+          /*tile_price=*/2.1,
+          /*degree_price=*/1.4,
+          /*early_share=*/rough_ ? 0.28 : 0.16,
+          /*last_share=*/rough_ ? 0.28 : 0.14,
+          /*most_rounds=*/40,
+          /*needs_pilot=*/false};
 }
 
 // Few readings leave the noise's size in doubt too.

@@ -15,8 +15,9 @@ struct GaussianScale {
 /// Tiles under Gaussian noise, fitted in closed form from the moments of their cells.
 class GaussianTiles final : public TileModel {
  public:
-  GaussianTiles(const Series& series, const GaussianScale& scale)
-      : series_(series), scale_(scale), residual_variance_(scale.variance) {}
+  /// A `rough` fit serves as a pilot, and takes about half the time.
+  GaussianTiles(const Series& series, const GaussianScale& scale, bool rough)
+      : series_(series), scale_(scale), residual_variance_(scale.variance), rough_(rough) {}
 
   Plan plan() const override;
   Information information() const override;
@@ -33,6 +34,7 @@ class GaussianTiles final : public TileModel {
   Series series_;
   GaussianScale scale_;
   double residual_variance_;
+  bool rough_;
 };
 
 }  // namespace locbayes::tilings

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "locbayes/span.hpp"
+#include "support/buffer.hpp"
 
 namespace locbayes::tilings {
 
@@ -19,13 +20,24 @@ struct Side {
 };
 
 /// A likelihood that is exp(-slope Σ rate f / scale) within the limits, and 0 beyond them.
-struct Limits {
+class Limits {
+ public:
+  /// From rows, which must outlive the limits. `ties` are as in `Spots`, and `side` as in `Law`.
+  Limits(Values y, Values weight, bool weighted, const std::vector<std::size_t>& ties, int side,
+         double scale);
+  Limits(Limits&&) = default;
+
   std::vector<Side> sides;
   Values rate;  // how thickly the readings at each point lie near a limit: Σ √w over them
   double slope;
   double scale;
-  bool scale_is_fitted;
-  double stated_scale;  // by the caller, or 0
+  bool scale_is_fitted = false;
+  double stated_scale = 0;  // by the caller, or 0
+
+ private:
+  void add_side(Side side, const std::vector<std::size_t>& ties);
+
+  std::vector<Buffer<double>> owned_;  // behind the views, where the rows will not do
 };
 
 }  // namespace locbayes::tilings

@@ -9,7 +9,11 @@
 
 // A loop vectorises only if the loops inside it are gone.
 #define LOCBAYES_UNROLL _Pragma("GCC unroll 32")
+#ifdef __clang__
+#define LOCBAYES_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
 #define LOCBAYES_INDEPENDENT _Pragma("GCC ivdep")
+#endif
 
 namespace locbayes::tilings {
 

@@ -191,7 +191,8 @@ LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lan
 }
 
 template <int D>
-LOCBAYES_VECTORISED void propagate_terms(Span<Walls> walls, int sweeps, Posteriors& posteriors) {
+LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Walls> walls, int sweeps,
+                                                  Posteriors& posteriors) {
   const std::size_t lanes = posteriors.groups * kGroup;
   const auto clear_sums = [&] {
     for (std::size_t lane = 0; lane < lanes; ++lane) {

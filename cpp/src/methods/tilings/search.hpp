@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "methods/tilings/jumps.hpp"
@@ -12,6 +13,9 @@ struct Tiled {
   std::vector<Break> breaks;
   Cuts cuts;
   std::vector<double> probability;  // of each cut
+
+  /// How many there are, on average.
+  double tiles() const { return std::accumulate(probability.begin(), probability.end(), -1.0); }
 };
 
 /// Averages over the tilings of the series. The sum over all cuts is taken as a quadrature: each

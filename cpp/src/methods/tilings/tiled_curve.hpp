@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "methods/curve.hpp"
+#include "methods/tilings/link.hpp"
 #include "methods/tilings/search.hpp"
 
 namespace locbayes::tilings {
@@ -11,7 +12,7 @@ namespace locbayes::tilings {
 class TiledCurve final : public Curve {
  public:
   /// `x` is the series', which is the sample's times `x_scale`.
-  TiledCurve(const Tilings& method, Tiled tiled, Values x, double x_scale, bool logarithmic);
+  TiledCurve(const Tilings& method, Tiled tiled, Values x, double x_scale, Link link);
 
   Method method() const override { return method_; }
   void estimate(Values x, const Estimates& out, int threads) const override;
@@ -25,7 +26,7 @@ class TiledCurve final : public Curve {
   Tilings method_;
   Path path_;
   double x_scale_;
-  bool logarithmic_;
+  Link link_;
   std::vector<Jump> jumps_;
 };
 

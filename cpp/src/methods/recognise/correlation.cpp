@@ -1,0 +1,104 @@
+#include "methods/recognise/correlation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "noise/differences.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes::recognise {
+namespace {
+
+// Noise that forgets so slowly that the series holds only a few independent readings cannot be told
+// from a curve, and is taken for one.
+double strongest(std::size_t places) {
+  constexpr double kFewestIndependent = 40;
+  const double factor = std::max(places / kFewestIndependent, 1.0);
+  return std::min((factor - 1) / (factor + 1), 0.98);
+}
+
+LOCBAYES_VECTORISED double sum_of_sizes(Values values) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t i = 0; i < values.size(); ++i) sum += std::abs(values[i]);
+  return sum;
+}
+
+LOCBAYES_VECTORISED double lagged_product(Values values, std::size_t lag) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t i = lag; i < values.size(); ++i) sum += values[i] * values[i - lag];
+  return sum;
+}
+
+double median(std::vector<double>& values) {
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace
+
+double bend_share(double phi, int lag) {
+  const double kept = std::pow(phi, lag);
+  return (3 - kept) * (1 - kept) / 3;
+}
+
+// Bends grow with the lag under such noise, and ever more slowly. Under a curve they grow ever
+// faster. The median over blocks keeps jumps, peaks and a varying size out of it.
+double correlation_of_bends(const Strand& strand) {
+  constexpr std::size_t kBlock = 24;
+  constexpr std::size_t kLongestLag = 4;
+  std::vector<double> doubling, quadrupling;
+  in_runs(strand.size(), [&](std::size_t first, std::size_t last) {
+    for (first += kLongestLag; first + kBlock + kLongestLag <= last; first += kBlock) {
+      std::array<double, kBlock> bend;
+      const auto size_at = [&](std::size_t lag) {
+        bends(strand, first, lag, bend);
+        return sum_of_sizes(bend);
+      };
+      const double base = size_at(1);
+      if (!(base > 0)) continue;
+      doubling.push_back(size_at(2) / base);
+      quadrupling.push_back(size_at(kLongestLag) / base);
+    }
+  });
+  if (doubling.size() < 3) return 0;
+  const double second = 2 * std::log(median(doubling));
+  const double fourth = 2 * std::log(median(quadrupling));
+  const double error = 0.6 / std::sqrt(doubling.size());
+  const bool clear = second > std::max(0.3, 2 * error) && fourth > std::max(0.45, 3 * error);
+  if (!clear || second > 0.9 + 2 * error || fourth - second > second + 0.1 + error) return 0;
+  double phi = 0.85;
+  while (std::log(bend_share(phi, kLongestLag) / bend_share(phi, 1)) > fourth) phi -= 0.05;
+  return std::min(phi, strongest(strand.size()));
+}
+
+double correlation_of_residuals(const Residuals& residuals, double taken) {
+  constexpr std::size_t kLongestLag = 24;
+  std::vector<double> z;
+  in_runs(residuals.size(), [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+      z.push_back(residuals.calm(i) ? std::clamp(residuals.z[i], -3.0, 3.0) : 0);
+    }
+  });
+  const double total = lagged_product(z, 0);
+  const double error = 1 / std::sqrt(z.size());
+  double lowest = lagged_product(z, 1) / total;
+  // What the fit has taken up is smooth, so its own correlation is 1.
+  const double phi = lowest * (1 - taken) + taken;
+  if (!(phi > std::max(0.15, 3 * error)) || lowest < 2 * error) return 0;
+  // A misfit is smooth, so that its partial correlation at lag 2 is near -1.
+  if (lagged_product(z, 2) / total - lowest * lowest < -(0.4 + 2 * error) * (1 - lowest * lowest))
+    return 0;
+  for (std::size_t lag = 2; lag <= std::min(kLongestLag, z.size() / 4); ++lag) {
+    const double correlation = lagged_product(z, lag) / total;
+    if (correlation - lowest > 0.25 + 3 * error) return 0;
+    lowest = std::min(lowest, correlation);
+  }
+  const double usable = std::min(phi, strongest(residuals.size()));
+  return usable > 0.1 ? usable : 0;
+}
+
+}  // namespace locbayes::recognise

@@ -1,0 +1,298 @@
+#include "methods/recognise/diagnosis.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iterator>
+#include <numeric>
+#include <utility>
+
+#include "methods/recognise/correlation.hpp"
+#include "methods/recognise/outliers.hpp"
+#include "methods/recognise/skew.hpp"
+#include "noise/differences.hpp"
+#include "support/parallel.hpp"
+
+namespace locbayes::recognise {
+namespace {
+
+constexpr std::size_t kBlock = 1024;
+constexpr int kRoundsOfRounding = 6;
+
+LOCBAYES_VECTORISED void standardise(const double* y, const double* f, const double* sd,
+                                     Values precision, double long_run, double* z,
+                                     double* leverage) {
+#pragma omp simd
+  for (std::size_t i = 0; i < precision.size(); ++i) {
+    z[i] = (y[i] - f[i]) * std::sqrt(precision[i]);
+    leverage[i] = sd[i] * sd[i] * precision[i] * (1 / long_run);
+  }
+}
+
+// Where most readings are exact, a fit would run through the others and find no noise. So its size
+// may not fall below this share of the first estimate.
+constexpr double kLeastShare = 0.8;
+
+// Whether spikes are many, and nearly all the noise there is.
+bool is_all_spikes(const Strand& strand, const std::vector<Spike>& spikes, double sd) {
+  if (spikes.size() < 8 + strand.size() / 100) return false;
+  std::vector<double> bend(std::min(strand.size() - 2, kBlock));
+  bends(strand, 1, 1, bend);
+  const auto is_exact = [&](double value) { return std::abs(value) < 0.02 * sd; };
+  return std::count_if(bend.begin(), bend.end(), is_exact) > 0.4 * bend.size();
+}
+
+bool differs(double ratio, double tolerance) { return std::abs(std::log(ratio)) > tolerance; }
+
+}  // namespace
+
+Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
+    : strand(sample, sample.y, sample.weight),
+      coarse(find_coarseness(strand)),
+      size{sd, {}, 0},
+      f(strand.size()),
+      residuals{Buffer<double>(f.size()), Buffer<double>(f.size()),
+                Buffer<std::uint8_t>(f.size(), 0)},
+      sample_(sample),
+      threads_(threads),
+      first_sd_(sd) {
+  if (coarse.step > 0) {
+    size.least = coarse.step / std::sqrt(12.0);
+  } else if (coarse.flickers && sd > 4 * sample.y_rounding()) {
+    size.least = kLeastShare * sd;
+  } else if (sample.site.empty() || 4 * sample.site.back() > 3 * sample.size()) {
+    phi = correlation_of_bends(strand);
+  }
+  size.sd = std::max(sd / std::sqrt(bend_share(phi, 1)), size.least);
+  screen();
+  if (size.least == 0 && is_all_spikes(strand, spikes_, sd)) size.least = kLeastShare * sd;
+  const double clear = outlier_threshold(f.size()) + 1;
+  std::vector<std::size_t> places;
+  for (const Spike& spike : spikes_) {
+    if (std::abs(spike.height) < clear) continue;
+    places.push_back(spike.place);
+    f[spike.place] = spike.level;
+  }
+  set_aside(std::move(places));
+}
+
+bool Diagnosis::is_plain() const { return !fixes_sd() && size.local.empty() && outliers.empty(); }
+
+// On a lattice, one step from the neighbours is no spike.
+void Diagnosis::screen() {
+  Buffer<double> weight(size.local.size());
+  for (std::size_t i = 0; i < weight.size(); ++i) {
+    weight[i] = sample_.weight_at(static_cast<Index>(i)) / (size.local[i] * size.local[i]);
+  }
+  screened_sd_ = size.sd;
+  const double sd = size.sd * (coarse.step > 0 ? 1.6 : 1);
+  const double least = std::max(outlier_threshold(f.size()) - 1.3, 3.0);
+  spikes_ = weight.empty() ? find_spikes(strand, sd, least, threads_)
+                           : find_spikes(Strand(sample_, sample_.y, weight), sd, least, threads_);
+}
+
+void Diagnosis::set_aside(std::vector<std::size_t> places) {
+  for (const std::size_t place : outliers) residuals.aside[place] = 0;
+  outliers = std::move(places);
+  for (const std::size_t place : outliers) residuals.aside[place] = 1;
+}
+
+void Diagnosis::read(const Curve& curve, double fitted_sd) {
+  ++rounds_;
+  if (!fixes_sd()) size.sd = fitted_sd;
+  in_chunks(f.size(), threads_, [&](std::size_t from, std::size_t to) {
+    std::array<double, kBlock> sd, scratch;
+    std::array<std::uint8_t, kBlock> violated;
+    for (std::size_t first = from; first < to; first += kBlock) {
+      const std::size_t count = std::min(kBlock, to - first);
+      curve.estimate(strand.x.subspan(first, count), {{&f[first], count}, sd, scratch, violated},
+                     1);
+      scratch.fill(1 / (size.sd * size.sd));
+      if (!strand.weight.empty() || !size.local.empty()) {
+        for (std::size_t i = 0; i < count; ++i) {
+          scratch[i] = strand.weight_at(first + i) / std::pow(size.at(first + i), 2);
+        }
+      }
+      standardise(&strand.y[first], &f[first], sd.data(), {scratch.data(), count},
+                  long_run_factor(phi), &residuals.z[first], &residuals.leverage[first]);
+    }
+  });
+}
+
+void Diagnosis::see_through_spikes() {
+  for (const Spike& spike : spikes_) {
+    const std::size_t i = spike.place;
+    const double height = (strand.y[i] - spike.level) * std::sqrt(strand.weight_at(i)) / size.at(i);
+    if (residuals.aside[i] == 1 || std::abs(residuals.z[i]) > 0.6 * std::abs(height) ||
+        residuals.leverage[i] < 0.2)
+      continue;
+    f[i] = spike.level;
+    residuals.z[i] = height;
+    residuals.leverage[i] = 0.25;
+  }
+}
+
+// Residuals far below the bends of the data are a noiseless curve's, and tell nothing of any noise.
+Change Diagnosis::learn() {
+  const bool noiseless = size.sd < std::max(0.01 * first_sd_, 4 * sample_.y_rounding());
+  bool structure = false;
+  if (rounds_ == 1 && coarse.step > 0 && coarse.may_be_rounded) {
+    plateaus = plateau_inflation(coarse, strand, f);
+  }
+  if (!plateaus.empty()) {
+    learn_outliers();
+    return rounds_ < kRoundsOfRounding ? Change::kStructure : Change::kNone;
+  }
+  if (rounds_ == 1 && size.least > 0 && learn_events()) return Change::kNone;
+  if (!noiseless) {
+    structure = learn_local_size();
+    if (structure) detail.clear();
+    // A misfit would pass for more correlation, which would cause more misfit.
+    if (!structure && learn_detail()) return Change::kStructure;
+    structure |= learn_correlation();
+    if (structure || differs(size.sd / screened_sd_, 0.15)) screen();
+    see_through_spikes();
+    structure |= learn_skew();
+  }
+  const bool others = learn_outliers();
+  if (fixes_sd()) structure |= learn_sd();
+  return structure ? Change::kStructure : (others ? Change::kOutliers : Change::kNone);
+}
+
+// A fit has fewer degrees of freedom than its band implies, since the band also holds its bias.
+double Diagnosis::taken_up() const {
+  double leverage = 0;
+  double count = 1e-9;
+  in_runs(f.size(), [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+      leverage += residuals.calm(i) ? residuals.leverage[i] : 0;
+      count += residuals.calm(i) ? 1 : 0;
+    }
+  });
+  return std::min(2.0 / 3 * leverage / count * long_run_factor(phi), 0.5);
+}
+
+// Any event may be in the tail, on either side, until it is known which side that is.
+bool Diagnosis::learn_events() {
+  see_through_spikes();
+  const double end = std::max(
+      {end_of_tail(residuals, 1), end_of_tail(residuals, -1), 10 / std::sqrt(coarse.changing)});
+  std::vector<std::size_t> far;
+  for (const Spike& spike : spikes_) {
+    if (std::abs(residuals.z[spike.place]) > end) far.push_back(spike.place);
+  }
+  events = coarse.flickers ? find_events(strand, far) : std::nullopt;
+  if (!events) return false;
+  set_aside(std::move(far));
+  long_tail = long_side(residuals, 0, 0);
+  return true;
+}
+
+bool Diagnosis::learn_detail() {
+  constexpr std::size_t kAround = 4;
+  constexpr int kLastRound = 3;
+  if (phi == 0 || long_tail != 0 || rounds_ > kLastRound) return false;
+  const double beyond = outlier_threshold(f.size()) - 0.5;
+  const Values z = residuals.z;
+  bool found = false;
+  detail.resize(f.size());
+  for (std::size_t i = 1; i < f.size(); ++i) {
+    const bool missed =
+        std::min(std::abs(z[i - 1]), std::abs(z[i])) > beyond && z[i - 1] * z[i] > 0;
+    if (!missed || residuals.aside[i] == 1) continue;
+    found = found || detail[i] == 0;
+    std::fill(&detail[i - std::min(i, kAround + 1)],
+              &detail[std::min(i + kAround, f.size() - 1)] + 1, 1);
+  }
+  return found;
+}
+
+bool Diagnosis::learn_correlation() {
+  const double found = correlation_of_residuals(residuals, taken_up());
+  if ((found > 0) == (phi > 0) && !differs(long_run_factor(found) / long_run_factor(phi), 0.15))
+    return false;
+  phi = found;
+  return true;
+}
+
+bool Diagnosis::learn_local_size() {
+  std::vector<double> found = find_local_size(strand, residuals, size, phi, threads_);
+  if (found.empty() && size.local.empty()) return false;
+  if (!found.empty() && !size.local.empty()) {
+    std::vector<double> change(found.size());
+    for (std::size_t i = 0; i < found.size(); ++i) change[i] = simd::log(found[i] / size.local[i]);
+    const auto [least, most] = std::minmax_element(change.begin(), change.end());
+    if (*most - *least < 0.7) return false;
+  }
+  set_local_size(std::move(found));
+  return true;
+}
+
+void Diagnosis::set_local_size(std::vector<double> sd) {
+  SizeModel next{0, std::move(sd), size.least};
+  const std::vector<double>& sizes = next.local.empty() ? size.local : next.local;
+  const double root_mean_square =
+      std::sqrt(std::inner_product(sizes.begin(), sizes.end(), sizes.begin(), 0.0) / sizes.size());
+  next.sd = root_mean_square * (next.local.empty() ? size.sd : 1);
+  for (double& value : next.local) value /= root_mean_square;
+  for (std::size_t i = 0; i < f.size(); ++i) residuals.z[i] *= size.at(i) / next.at(i);
+  const auto [lowest, highest] = std::minmax_element(next.local.begin(), next.local.end());
+  if (!next.local.empty() && *highest < kLeastSizeRatio * *lowest) next.local.clear();
+  size = std::move(next);
+}
+
+bool Diagnosis::learn_skew() {
+  if (long_tail != 0) return false;
+  int lean = 0;
+  for (const Spike& spike : spikes_) lean += spike.height > 0 ? 1 : -1;
+  long_tail = long_side(residuals, std::clamp(lean, -1, 1), phi);
+  return long_tail != 0;
+}
+
+bool Diagnosis::learn_outliers() {
+  std::vector<std::size_t> found = find_outliers(residuals, spikes_, coarse.step > 0 ? 1.6 : 1);
+  if (long_tail != 0) {
+    const double end = std::max(end_of_tail(residuals, long_tail), 10 / std::sqrt(coarse.changing));
+    const auto in_tail = [&](std::size_t place) {
+      const double out = long_tail * residuals.z[place];
+      return out > 0 && out < end;
+    };
+    found.erase(std::remove_if(found.begin(), found.end(), in_tail), found.end());
+  }
+  std::vector<std::size_t> changed;
+  std::set_symmetric_difference(found.begin(), found.end(), outliers.begin(), outliers.end(),
+                                std::back_inserter(changed));
+  const bool slight = std::all_of(changed.begin(), changed.end(), [&](std::size_t place) {
+    return std::abs(residuals.z[place]) < 6;
+  });
+  if (slight && 20 * changed.size() <= found.size()) return false;
+  set_aside(std::move(found));
+  return true;
+}
+
+bool Diagnosis::learn_sd() {
+  // A misfit that raised the size would cause more misfit, so large residuals count only in a long
+  // tail.
+  constexpr double kLargest = 2.5;
+  constexpr double kClippedVariance = 0.9776;
+  double squares = 0;
+  double count = 0;
+  for (std::size_t i = 0; i < f.size(); ++i) {
+    if (!residuals.calm(i)) continue;
+    const double z = residuals.z[i];
+    squares += z * long_tail > 0 || size.least > 0
+                   ? z * z
+                   : std::min(z * z, kLargest * kLargest) / kClippedVariance;
+    count += 1;
+  }
+  if (count < 5) return false;
+  const double freedom = count * (1 - taken_up());
+  const double sd =
+      std::max({size.sd * std::sqrt(squares / freedom), size.least, sample_.y_rounding()});
+  const double ratio = size.sd / sd;
+  for (double& z : residuals.z) z *= ratio;
+  size.sd = sd;
+  return differs(ratio, 0.07);
+}
+
+}  // namespace locbayes::recognise

@@ -1,0 +1,81 @@
+// What is known of a sample's noise, as fit after fit adds to it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "methods/curve.hpp"
+#include "methods/recognise/events.hpp"
+#include "methods/recognise/local_size.hpp"
+#include "methods/recognise/rounding.hpp"
+#include "noise/spikes.hpp"
+
+namespace locbayes::recognise {
+
+enum class Change {
+  kNone,
+  kOutliers,
+  kStructure,  // the noise's size, correlation, skew or rounding
+};
+
+class Diagnosis {
+ public:
+  /// Starts from what the readings show without a fit. `sd` is a first estimate.
+  Diagnosis(const Sample& sample, double sd, int threads);
+
+  /// Reads the residuals of a fit. `fitted_sd` is the fit's own estimate, unless `fixes_sd`.
+  void read(const Curve& curve, double fitted_sd);
+  /// Learns from those residuals. What would change a fit but little stays as it is.
+  Change learn();
+
+  /// Takes the standard deviation at each place, or one for all if `sd` is empty.
+  void set_local_size(std::vector<double> sd);
+
+  /// Whether the noise seems independent, steady and free of outliers.
+  bool is_plain() const;
+  /// Whether a fit would misjudge the noise's size from its residuals, and must be told `size`.
+  bool fixes_sd() const { return phi > 0 || long_tail != 0 || size.least > 0; }
+
+  /// How many fits have been read.
+  int rounds() const { return rounds_; }
+
+  const Strand strand;
+  const Coarseness coarse;
+  SizeModel size;
+  double phi = 0;
+  /// Under correlated noise, 1 where a fit has missed the readings by more than the noise can.
+  /// There they count as independent.
+  std::vector<std::uint8_t> detail;
+  int long_tail = 0;             // its side
+  std::vector<double> plateaus;  // see plateau_inflation
+  std::optional<Events> events;
+  std::vector<std::size_t> outliers;  // places
+
+  /// The last fit, and before the first one only at the outliers. Where it ran after a spike, the
+  /// level of the spike's neighbours.
+  Buffer<double> f;
+  Residuals residuals;
+
+ private:
+  void screen();
+  void see_through_spikes();
+  void set_aside(std::vector<std::size_t> places);
+  double taken_up() const;
+
+  bool learn_events();
+  bool learn_detail();
+  bool learn_correlation();
+  bool learn_local_size();
+  bool learn_skew();
+  bool learn_sd();
+  bool learn_outliers();
+
+  const Sample& sample_;
+  int threads_;
+  double first_sd_;
+  int rounds_ = 0;
+  std::vector<Spike> spikes_;
+  double screened_sd_ = 0;
+};
+
+}  // namespace locbayes::recognise

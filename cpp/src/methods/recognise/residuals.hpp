@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "support/buffer.hpp"
+
+namespace locbayes::recognise {
+
+/// What a fit leaves, at each place of a strand.
+struct Residuals {
+  /// y - f, in standard deviations of the noise there
+  Buffer<double> z;
+  /// The variance of f, as a share of the variance that the fit assumed for the reading
+  Buffer<double> leverage;
+  /// 1 for a reading that is set aside
+  Buffer<std::uint8_t> aside;
+
+  std::size_t size() const { return z.size(); }
+  /// Whether the fit is steady enough there for the residual to show the noise.
+  bool calm(std::size_t place) const { return aside[place] == 0 && leverage[place] < 0.3; }
+};
+
+/// Calls `visit(first, last)` on a few thousand places, in runs that are evenly spread.
+template <class Visit>
+void in_runs(std::size_t places, Visit visit) {
+  constexpr std::size_t kRuns = 32;
+  constexpr std::size_t kLength = 256;
+  if (places <= kRuns * kLength) return visit(std::size_t{0}, places);
+  for (std::size_t run = 0; run < kRuns; ++run) {
+    const std::size_t first = (places - kLength) / (kRuns - 1) * run;
+    visit(first, first + kLength);
+  }
+}
+
+}  // namespace locbayes::recognise

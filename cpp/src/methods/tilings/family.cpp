@@ -1,0 +1,92 @@
+// Tilings under a natural exponential family: counts, proportions and speckle.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "methods/tilings/scoring.hpp"
+#include "methods/tilings/steps.hpp"
+
+namespace locbayes::tilings {
+namespace {
+
+// The secant is the precision of the Gaussian that has the true slope at the pilot, and its peak at
+// the reading. Its ratio s to Fisher's information exceeds 1 on the noise's long side. There
+// s^(3/2) times the information gives about the true deviance, so that one rare event is no spike.
+// A reading that is far out by any standard gets the secant, and is reached in one pass.
+LOCBAYES_VECTORISED void stand_in_family(Link link, Variance variance, double lowest,
+                                         const double* y, const double* weight,
+                                         const Block& block) {
+  const double* pilot = block.pilot.data();
+  const double* pilot_sd = block.pilot_sd.data();
+  double* reading = block.reading.data();
+  double* precision = block.precision.data();
+  const std::size_t count = block.pilot.size();
+  with_link(link, [&](auto kind) LOCBAYES_INLINE_LAMBDA {
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) {
+      const double g = kind.inner(pilot[i], pilot_sd[i] * pilot_sd[i]);
+      const double f = kind.from(g);
+      const double slope = kind.slope(g, f);
+      const double information = weight[i] * slope * slope / variance(f);
+      const double value = simd::max(y[i], lowest);
+      const double step = (value - f) / slope;
+      const double reach = kind.to(value) - g;
+      // Where the two distances are lost in rounding, they are equal.
+      const double lost = 1e-18 * (g * g + (link == Link::kLog ? 1 : 0));
+      const double s = (step * reach + lost) / (reach * reach + lost);
+      const double near = simd::max(s * std::sqrt(s), 1.0);
+      const double deviance = information * step * step / simd::max(near, s);
+      const double ratio = blend(near, s, deviance, s > 1 ? 30 : 2);
+      reading[i] = g + step / ratio;
+      precision[i] = information * ratio;
+    }
+  });
+}
+
+Link link_of(const Law& law) {
+  if (law.range().high < kInfinity) return Link::kOddsRoot;
+  return law.variance().linear > 0 ? Link::kRoot : Link::kLog;
+}
+
+class FamilyScorer final : public Scorer {
+ public:
+  FamilyScorer(const Job& job, Values weight)
+      : job_(job), weight_(weight), link_(link_of(job.law)) {}
+
+  void stand_in(const Block& block) const override {
+    stand_in_family(link_, job_.law.variance(), job_.law.lowest_reading(),
+                    &job_.sample.y[block.first], &weight_[block.first], block);
+  }
+
+  void refit(const Path& pilot) override {
+    if (!job_.law.needs_pilot()) return;
+    Glimpse some = job_.glimpse(pilot, job_.sample.y, weight_);
+    undo_link(link_, some.mean, some.sd);
+    const Variance variance = job_.law.variance();
+    double leverage = 0;
+    for (std::size_t i = 0; i < some.y.size(); ++i) {
+      leverage += std::min(some.sd[i] * some.sd[i] * some.weight[i] / variance(some.mean[i]), 1.0);
+    }
+    job_.law.refine({some.y, some.weight, some.mean}, leverage / some.y.size());
+  }
+
+ private:
+  const Job& job_;
+  Values weight_;
+  Link link_;
+};
+
+}  // namespace
+
+// Such noise is large beside the curve, as a rule, and the tiles' prices are then a little high.
+Outcome fit_family(Job& job) {
+  constexpr ScoringPlan kPlan{/*fewest_passes=*/2, /*most_passes=*/8, /*optimism=*/0.82};
+  const Buffer<double> ones(job.sample.weight.empty() ? job.sample.y.size() : 0, 1.0);
+  const Values weight = job.sample.weight.empty() ? ones : job.sample.weight;
+  const Link link = link_of(job.law);
+  FamilyScorer scorer(job, weight);
+  Path steps = fit_steps(job.spots.merge(job.sample.y, weight), job.law, link, job.threads);
+  return {follow_scores(job, scorer, std::move(steps), kPlan), link};
+}
+
+}  // namespace locbayes::tilings

@@ -1,0 +1,67 @@
+#include "methods/tilings/scoring.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "support/parallel.hpp"
+
+namespace locbayes::tilings {
+namespace {
+
+void stand_in_all(const Job& job, const Scorer& scorer, const Path& pilot, Span<double> reading,
+                  Span<double> precision) {
+  in_chunks(reading.size(), job.threads, [&](std::size_t from, std::size_t to) {
+    std::array<double, Block::kMostRows> mean, sd;
+    for (std::size_t first = from; first < to; first += Block::kMostRows) {
+      const std::size_t count = std::min(Block::kMostRows, to - first);
+      pilot.evaluate({&job.sample.x[first], count}, job.spots.x_scale, mean.data(), sd.data(),
+                     nullptr);
+      scorer.stand_in({first,
+                       {mean.data(), count},
+                       {sd.data(), count},
+                       reading.subspan(first, count),
+                       precision.subspan(first, count)});
+    }
+  });
+}
+
+// Whether a pass has moved the path by less than its standard error, on average. The next would
+// move it by a small share of that.
+bool settled(const Glimpse& before, const Glimpse& after) {
+  double moved = 0;
+  double freedom = 0;
+  for (std::size_t i = 0; i < after.mean.size(); ++i) {
+    const double step = after.mean[i] - before.mean[i];
+    moved += after.weight[i] * step * step;
+    freedom += after.weight[i] * after.sd[i] * after.sd[i];
+  }
+  return moved < freedom;
+}
+
+}  // namespace
+
+Tiled follow_scores(Job& job, Scorer& scorer, Path pilot, const ScoringPlan& plan) {
+  Buffer<double> reading(job.sample.y.size());
+  Buffer<double> precision(reading.size());
+  for (int pass = 1;; ++pass) {
+    stand_in_all(job, scorer, pilot, reading, precision);
+    const bool may_end = pass >= plan.fewest_passes;
+    Tiled tiled = job.gaussian_pass(reading, precision, plan.optimism, true,
+                                    may_end ? Purpose::kResult : Purpose::kRoughPilot)
+                      .tiled;
+    for (Arc& arc : tiled.path.arcs) {
+      arc.variance /= plan.optimism;
+      arc.variance_slope /= plan.optimism;
+    }
+    scorer.refit(tiled.path);
+    if (pass == plan.most_passes ||
+        (may_end && settled(job.glimpse(pilot, reading, precision),
+                            job.glimpse(tiled.path, reading, precision)))) {
+      return tiled;
+    }
+    pilot = std::move(tiled.path);
+  }
+}
+
+}  // namespace locbayes::tilings

@@ -1,0 +1,48 @@
+// Fisher scoring around the Gaussian pass, for any likelihood that is smooth.
+#pragma once
+
+#include "methods/tilings/job.hpp"
+
+namespace locbayes::tilings {
+
+/// Consecutive rows, few enough to stay in the cache.
+struct Block {
+  static constexpr std::size_t kMostRows = 1024;
+
+  std::size_t first;
+  Values pilot;
+  Values pilot_sd;
+  Span<double> reading;
+  Span<double> precision;
+};
+
+/// Stands a Gaussian in for each row's likelihood. It has the true slope at the pilot, so the
+/// passes settle where the true likelihood would. Its precision is Fisher's information near the
+/// pilot. Further out it is set so that a tile gains about what it would under the true law.
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+
+  /// Writes the stand-ins. May be called from several threads at once.
+  virtual void stand_in(const Block& block) const = 0;
+
+  /// Estimates the law's parameters from a pilot.
+  virtual void refit(const Path& pilot) = 0;
+};
+
+/// Passes from near to far as the deviance passes `turn`.
+LOCBAYES_INLINE double blend(double near, double far, double deviance, double turn) {
+  return far + (near - far) * turn / (turn + deviance);
+}
+
+struct ScoringPlan {
+  int fewest_passes;
+  int most_passes;
+  /// The factor on the variance as tiles are chosen. The bands do not have it.
+  double optimism = 1;
+};
+
+/// Passes until the path settles.
+Tiled follow_scores(Job& job, Scorer& scorer, Path pilot, const ScoringPlan& plan);
+
+}  // namespace locbayes::tilings

@@ -1,0 +1,214 @@
+#include "noise/spikes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <utility>
+
+#include "noise/differences.hpp"
+#include "support/join.hpp"
+#include "support/parallel.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes {
+namespace {
+
+constexpr std::size_t kLongestRun = 4;
+constexpr int kRadius = kLongestRun + 3;
+constexpr std::size_t kFewestRows = 9;
+
+// Adjacent readings that stand out together. Heights are in standard deviations.
+struct Run {
+  std::size_t first;
+  std::size_t length;
+  std::array<double, kLongestRun> level;
+  double shoulder;  // on both sides, and in proportion to the height
+};
+
+// The readings around one, less their slope, in its standard deviations and with it on top.
+class Surroundings {
+ public:
+  Surroundings(const Strand& strand, std::size_t centre, double sd)
+      : strand_(strand),
+        centre_(centre),
+        lowest_(-static_cast<int>(std::min<std::size_t>(centre, kRadius))),
+        highest_(static_cast<int>(std::min<std::size_t>(strand.size() - 1 - centre, kRadius))),
+        unit_(sd / std::sqrt(strand.weight_at(centre))) {}
+
+  std::optional<Run> find_run(double least, double sign) {
+    unit_ = std::copysign(unit_, sign);
+    slope_ = steep_slope();
+    for (int first = 0, last = 0; last - first < static_cast<int>(kLongestRun);) {
+      const double before = level(first, -1);
+      const double after = level(last, 1);
+      const double high = std::max(before, after);
+      const double left = first > lowest_ ? at(first - 1) - level(first - 1, -1) : -kInfinity;
+      const double right = last < highest_ ? at(last + 1) - level(last + 1, 1) : -kInfinity;
+      const bool grows_left =
+          first > lowest_ && left > least && at(first - 1) - level(last + 1, 1) > least;
+      const bool grows_right =
+          last < highest_ && right > least && at(last + 1) - level(first - 1, -1) > least;
+      // The highest reading of a run speaks for it.
+      if ((first > lowest_ && at(first - 1) >= 0) || (last < highest_ && at(last + 1) > 0)) break;
+      const double shoulder = both_shoulders(left, right, -high);
+      if (shoulder > least || !(grows_left || grows_right)) {
+        if (-high < least || !is_watched(first, last, -high)) break;
+        return describe(first, last, before, after, shoulder);
+      }
+      first -= grows_left ? 1 : 0;
+      last += grows_right ? 1 : 0;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  double distance(int offset) const { return strand_.x[centre_ + offset] - strand_.x[centre_]; }
+  double rise(int offset) const { return strand_.y[centre_ + offset] - strand_.y[centre_]; }
+  double at(int offset) const { return (rise(offset) - slope_ * distance(offset)) / unit_; }
+
+  // The median slope between neighbours, or 0 if the noise could explain it.
+  double steep_slope() const {
+    std::array<double, 2 * kRadius> slopes;
+    std::size_t count = 0;
+    const int from = std::max(lowest_, -5);
+    const int to = std::min(highest_, 5);
+    for (int k = from; k < to; ++k) {
+      const double gap = distance(k + 1) - distance(k);
+      if (gap > 0 && k != 0 && k != -1) slopes[count++] = (rise(k + 1) - rise(k)) / gap;
+    }
+    if (count < 3) return 0;
+    std::sort(slopes.begin(), slopes.begin() + count);
+    const double median = (slopes[(count - 1) / 2] + slopes[count / 2]) / 2;
+    return std::abs(median * (distance(to) - distance(from)) / unit_) > 1.5 * count ? median : 0;
+  }
+
+  // The median of the three readings past an offset. With fewer than two, that side has no say.
+  double level(int offset, int direction) const {
+    const int room = direction < 0 ? offset - lowest_ : highest_ - offset;
+    if (room < 2) return -kInfinity;
+    const double a = at(offset + direction);
+    const double b = at(offset + 2 * direction);
+    if (room == 2) return std::min(a, b);
+    return std::max(std::min(a, b), std::min(std::max(a, b), at(offset + 3 * direction)));
+  }
+
+  // Where x is too sparse for the curve, every reading stands out. A spike needs a close neighbour,
+  // and neighbours that agree with each other.
+  bool is_watched(int first, int last, double height) const {
+    const auto is_close = [&](int edge, int direction) {
+      const int far = std::clamp(edge + 4 * direction, lowest_, highest_);
+      return std::abs(far - edge) >= 2 &&
+             std::abs(distance(edge + direction) - distance(edge)) <=
+                 3.0173 * std::abs(distance(far) - distance(edge + direction));
+    };
+    if (!is_close(first, -1) && !is_close(last, 1)) return false;
+    const double carried = std::abs(slope_ / unit_) * (distance(std::min(last + 1, highest_)) -
+                                                       distance(std::max(first - 1, lowest_)));
+    if (!(is_close(first, -1) && is_close(last, 1)) && height < carried / 4) return false;
+    constexpr double kNoisy = 3;
+    int calm = 0;
+    for (int k = std::max(lowest_, first - 4); k < std::min(highest_, last + 4); ++k) {
+      if (k >= first - 1 && k <= last) continue;
+      calm += std::abs(at(k + 1) - at(k)) < std::max(kNoisy, height / 8) ? 1 : -1;
+    }
+    return calm >= -2 && (calm >= 0 || (first > lowest_ && last < highest_));
+  }
+
+  // A jump beside a spike makes one shoulder only, and noise makes small ones.
+  static double both_shoulders(double left, double right, double height) {
+    if (!std::isfinite(left)) left = right;
+    if (!std::isfinite(right)) right = left;
+    const double lower = std::min(left, right);
+    const double mean = (left + right) / 2;
+    return lower > 0.2 * std::max(left, right) && mean > 0.05 * height ? std::min(mean, 1.4 * lower)
+                                                                       : 0;
+  }
+
+  Run describe(int first, int last, double before, double after, double shoulder) const {
+    const double high = std::max(before, after);
+    // Beside a jump, a run is taken to belong to the nearer side.
+    const double middle = high - std::min(before, after) < 3 ? (before + after) / 2 : high;
+    Run run{centre_ + first, static_cast<std::size_t>(last - first + 1), {}, shoulder};
+    for (int k = first; k <= last; ++k) {
+      run.level[k - first] = strand_.y[centre_] + middle * unit_ + slope_ * distance(k);
+    }
+    return run;
+  }
+
+  const Strand& strand_;
+  std::size_t centre_;
+  int lowest_;
+  int highest_;
+  double unit_;
+  double slope_ = 0;
+};
+
+// A spike bends the line through its neighbours by 0.82 of its height, and one of a pair by half
+// that.
+Buffer<Run> find_runs(const Strand& strand, std::size_t from, std::size_t to, double sd,
+                      double least) {
+  constexpr std::size_t kBlock = 1024;
+  Buffer<Run> runs;
+  const auto examine = [&](std::size_t place, double sign) {
+    if (auto run = Surroundings(strand, place, sd).find_run(least, sign)) runs.push_back(*run);
+  };
+  const double suspicious = 0.7 * least * sd;
+  std::array<double, kBlock> bend;
+  if (from == 0) examine(0, 1), examine(0, -1);
+  const std::size_t end = std::min(to, strand.size() - 1);
+  for (std::size_t first = std::max<std::size_t>(from, 1); first < end; first += kBlock) {
+    const std::size_t count = std::min(kBlock, end - first);
+    bends(strand, first, 1, {bend.data(), count});
+    for (std::size_t i = 0; i < count; ++i) {
+      if (std::abs(bend[i]) > suspicious) examine(first + i, bend[i]);
+    }
+  }
+  if (to == strand.size()) examine(to - 1, 1), examine(to - 1, -1);
+  return runs;
+}
+
+}  // namespace
+
+std::size_t longest_chance_run(double singles, std::size_t rows, std::size_t reach) {
+  constexpr double kLeastChance = 0.003;
+  const double rate = std::min(singles * reach / rows, 0.5);
+  std::size_t longest = 1;
+  if (singles < 3) return longest;
+  while (longest < kLongestRun && singles * std::pow(rate, longest) > kLeastChance) ++longest;
+  return longest;
+}
+
+std::vector<Spike> find_spikes(const Strand& strand, double sd, double least, int threads) {
+  if (strand.size() < kFewestRows) return {};
+  constexpr std::size_t kTask = 1 << 15;
+  std::vector<Buffer<Run>> parts((strand.size() + kTask - 1) / kTask);
+  parallel_for(parts.size(), threads, [&](std::size_t task) {
+    parts[task] =
+        find_runs(strand, task * kTask, std::min((task + 1) * kTask, strand.size()), sd, least);
+  });
+  const Buffer<Run> runs = join(std::move(parts), 1);
+
+  const auto height = [&](const Run& run, std::size_t k) {
+    return (strand.y[run.first + k] - run.level[k]) * std::sqrt(strand.weight_at(run.first + k)) /
+           sd;
+  };
+  const auto singles = std::count_if(runs.begin(), runs.end(), [&](const Run& run) {
+    return run.length == 1 && run.shoulder < 1.5 && std::abs(height(run, 0)) > least + 1.5;
+  });
+  const std::size_t longest = longest_chance_run(singles, strand.size(), 1);
+  // Where spikes are common, noise will give one of them shoulders.
+  const double least_shoulder = singles < 3 ? 2 : 3.3;
+  std::vector<Spike> spikes;
+  for (const Run& run : runs) {
+    if (run.length > longest || run.shoulder > least_shoulder) continue;
+    for (std::size_t k = 0; k < run.length; ++k) {
+      if (!spikes.empty() && spikes.back().place >= run.first + k) continue;
+      spikes.push_back({run.first + k, run.level[k], height(run, k)});
+    }
+  }
+  return spikes;
+}
+
+}  // namespace locbayes

@@ -1,0 +1,28 @@
+// Readings that stand out from their neighbours, and are not the top of a peak.
+#pragma once
+
+#include <vector>
+
+#include "data/strand.hpp"
+
+namespace locbayes {
+
+/// The factor on the weight of a row that is set aside. It is not 0, so that a curve still reaches
+/// it.
+constexpr double kWeightAside = 1e-6;
+
+struct Spike {
+  std::size_t place;  // in the strand
+  double level;       // of its neighbours
+  double height;      // above that, in standard deviations
+};
+
+/// The spikes higher or deeper than `least`, by rising place. `sd` is the noise's at weight 1. A
+/// peak differs from a spike in having shoulders. Adjacent readings count only where single spikes
+/// are common enough to meet by chance.
+std::vector<Spike> find_spikes(const Strand& strand, double sd, double least, int threads);
+
+/// The most spikes that may meet by chance, each within `reach` rows of the next.
+std::size_t longest_chance_run(double singles, std::size_t rows, std::size_t reach);
+
+}  // namespace locbayes
