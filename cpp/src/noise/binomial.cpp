@@ -23,7 +23,7 @@ class BinomialLaw : public FamilyLaw {
       : FamilyLaw({0, 1 / sample.weight_unit, -1 / sample.weight_unit}, {0, 1}, sample),
         given_(std::move(given)) {}
 
-  Noise parameters() const override { return given_; }
+  Noise own_parameters() const override { return given_; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
     binomial(batch, 1 / variance().linear, out);

@@ -15,7 +15,7 @@ class ExponentialLaw : public AdditiveLaw {
   ExponentialLaw(double scale, const Sample& sample, const noise::Exponential& given)
       : AdditiveLaw(scale, sample), given_(given) {}
 
-  Noise parameters() const override {
+  Noise own_parameters() const override {
     return noise::Exponential{given_.scale.value_or(caller_size()), given_.side};
   }
   bool size_is_estimated() const override { return !given_.scale; }

@@ -40,7 +40,7 @@ class GammaLaw : public FamilyLaw {
         estimated_(estimated),
         lowest_reading_(half_of_least_positive(sample)) {}
 
-  Noise parameters() const override { return noise::Gamma{shape()}; }
+  Noise own_parameters() const override { return noise::Gamma{shape()}; }
   double lowest_reading() const override { return lowest_reading_; }
   bool needs_pilot() const override { return estimated_; }
 

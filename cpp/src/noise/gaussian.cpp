@@ -14,7 +14,7 @@ class GaussianLaw : public AdditiveLaw {
   GaussianLaw(double sd, const Sample& sample, noise::Gaussian given)
       : AdditiveLaw(sd, sample), given_(std::move(given)) {}
 
-  Noise parameters() const override {
+  Noise own_parameters() const override {
     return size_is_estimated() ? noise::Gaussian{caller_size()} : given_;
   }
   bool size_is_estimated() const override { return !given_.sd && given_.row_sd.empty(); }

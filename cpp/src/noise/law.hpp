@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "data/sample.hpp"
 #include "locbayes/noise.hpp"
@@ -69,7 +70,9 @@ class Law {
   virtual ~Law() = default;
 
   /// The parameters, in the caller's units.
-  virtual Noise parameters() const = 0;
+  Noise parameters() const { return stands_for_ ? *stands_for_ : own_parameters(); }
+  /// Makes a built-in law report the custom density that it has been found to equal.
+  void stand_for(const noise::Custom& custom) { stands_for_ = custom; }
 
   virtual Likelihood likelihood() const = 0;
 
@@ -121,6 +124,11 @@ class Law {
 
   /// Lepski's threshold in posterior standard deviations, as bench/calibrate.py finds it.
   virtual double calibrated_rho(int degree, double m) const;
+
+ private:
+  virtual Noise own_parameters() const = 0;
+
+  std::optional<Noise> stands_for_;
 };
 
 /// Checks the sample against the law and estimates the parameters that are missing. A law whose

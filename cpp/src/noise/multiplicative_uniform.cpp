@@ -18,7 +18,7 @@ class MultiplicativeUniformLaw : public Law {
         mean_ceiling_(std::max(2 * std::reduce(sample.y.begin(), sample.y.end()) / sample.size(),
                                lowest_reading_)) {}
 
-  Noise parameters() const override { return noise::MultiplicativeUniform{}; }
+  Noise own_parameters() const override { return noise::MultiplicativeUniform{}; }
   Likelihood likelihood() const override { return Likelihood::kCeiling; }
   Variance variance() const override { return {0, 0, 1.0 / 12}; }
   Range range() const override { return {0, kInfinity}; }

@@ -20,7 +20,7 @@ class PoissonLaw : public FamilyLaw {
       : FamilyLaw({0, 1 / (sample.y_unit * sample.weight_unit), 0}, {0, kInfinity}, sample),
         given_(std::move(given)) {}
 
-  Noise parameters() const override { return given_; }
+  Noise own_parameters() const override { return given_; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
     poisson(batch, 1 / variance().linear, out);

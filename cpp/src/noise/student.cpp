@@ -36,7 +36,7 @@ class StudentLaw : public AdditiveLaw {
   StudentLaw(double df, double scale, const Sample& sample, const noise::Student& given)
       : AdditiveLaw(scale, sample), given_(given), df_(df), least_scale_(sample.y_rounding()) {}
 
-  Noise parameters() const override {
+  Noise own_parameters() const override {
     return noise::Student{df_, given_.scale.value_or(caller_size())};
   }
   bool needs_pilot() const override { return !given_.df || !given_.scale; }

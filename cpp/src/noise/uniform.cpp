@@ -28,7 +28,7 @@ class UniformLaw : public AdditiveLaw {
     refined_ = true;
   }
 
-  Noise parameters() const override {
+  Noise own_parameters() const override {
     return noise::Uniform{given_.half_width.value_or(caller_size())};
   }
   bool size_is_estimated() const override { return !given_.half_width; }

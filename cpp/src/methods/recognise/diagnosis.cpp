@@ -216,6 +216,7 @@ bool Diagnosis::learn_correlation() {
 }
 
 bool Diagnosis::learn_local_size() {
+  if (size.least > 0 && coarse.step == 0) return false;  // a few events tell too little
   std::vector<double> found = find_local_size(strand, residuals, size, phi, threads_);
   if (found.empty() && size.local.empty()) return false;
   if (!found.empty() && !size.local.empty()) {

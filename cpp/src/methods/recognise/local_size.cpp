@@ -20,10 +20,9 @@ struct Bins {
 };
 
 // Writes z² where the fit is steady, and -1 elsewhere. Under correlated noise a misfit looks like
-// noise, so there the residuals' bends stand in. No one reading may count for much.
-LOCBAYES_VECTORISED void write_squares(const Residuals& residuals, double phi, std::size_t first,
-                                       Span<double> out) {
-  constexpr double kLargest = 16;
+// noise, so there the residuals' bends stand in. No one reading may count for more than `largest`.
+LOCBAYES_VECTORISED void write_squares(const Residuals& residuals, double phi, double largest,
+                                       std::size_t first, Span<double> out) {
   const double* z = &residuals.z[first];
   const double* before = z - 1;
   const double* leverage = &residuals.leverage[first];
@@ -33,7 +32,7 @@ LOCBAYES_VECTORISED void write_squares(const Residuals& residuals, double phi, s
 #pragma omp simd
   for (std::size_t i = 0; i < out.size(); ++i) {
     const double value = z[i] - neighbours * (before[i] + z[i + 1]);
-    const double square = simd::min(value * value * scale * (1 + leverage[i]), kLargest);
+    const double square = simd::min(value * value * scale * (1 + leverage[i]), largest);
     out[i] = leverage[i] + aside[i] < 0.45 ? square : -1;
   }
 }
@@ -78,7 +77,7 @@ Bins bin_squares(const Strand& strand, const Residuals& residuals, const SizeMod
       // The two end places lack a neighbour.
       const std::size_t skipped = first == 0 ? 1 : 0;
       squares[0] = squares[count - 1] = -1;
-      write_squares(residuals, phi, first + skipped,
+      write_squares(residuals, phi, size.least > 0 ? 400 : 16, first + skipped,
                     {&squares[skipped], std::min(count, strand.size() - 1 - first) - skipped});
       for (std::size_t start = 0; start < count; start += width) {
         double sum = 0;

@@ -44,8 +44,7 @@ LOCBAYES_VECTORISED void stand_in_family(Link link, Variance variance, double lo
 }
 
 Link link_of(const Law& law) {
-  if (law.range().high < kInfinity) return Link::kOddsRoot;
-  return law.variance().linear > 0 ? Link::kRoot : Link::kLog;
+  return law.variance().linear > 0 ? link_for(law.range()) : Link::kLog;
 }
 
 class FamilyScorer final : public Scorer {

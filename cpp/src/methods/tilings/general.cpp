@@ -12,9 +12,9 @@ namespace {
 
 // On entry the block holds Fisher's step. The secant has the same slope at the pilot, and its peak
 // where the reading alone would put f.
-LOCBAYES_VECTORISED void reach_far_readings(const double* likeliest, const double* peak,
-                                            const double* here, const Block& block) {
-  const double* pilot = block.pilot.data();
+LOCBAYES_VECTORISED void reach_far_readings(const double* pilot, const double* likeliest,
+                                            const double* peak, const double* here,
+                                            double longest_step, const Block& block) {
   double* reading = block.reading.data();
   double* precision = block.precision.data();
   const std::size_t count = block.pilot.size();
@@ -25,15 +25,23 @@ LOCBAYES_VECTORISED void reach_far_readings(const double* likeliest, const doubl
     const double deviance = simd::clamp(2 * (peak[i] - here[i]), 0.0, 100.0);
     const double secant =
         simd::max(score * reach / (reach * reach + 1e-6 / precision[i]), 1e-12 * precision[i]);
-    const double near = simd::max(precision[i], score * score / simd::max(deviance, 6.0));
-    precision[i] = blend(near, secant, deviance * deviance, 36);
+    const double near = simd::max(precision[i], score * score / simd::clamp(deviance, 6.0, 14.0));
+    precision[i] = simd::max(blend(near, simd::min(secant, near), deviance * deviance, 100),
+                             std::abs(score) / longest_step);
     reading[i] = pilot[i] + score / precision[i];
   }
 }
 
 class GeneralScorer final : public Scorer {
  public:
-  GeneralScorer(const Job& job, Values likeliest) : job_(job), likeliest_(likeliest) {}
+  GeneralScorer(const Job& job, Values likeliest)
+      : job_(job), likeliest_(likeliest), link_(link_for(job.law.range())) {
+    if (link_ == Link::kIdentity) return;
+    longest_step_ = link_ == Link::kRoot
+                        ? 2 * RootLink::to(*std::max_element(likeliest.begin(), likeliest.end()) +
+                                           job.law.size())
+                        : 2;
+  }
 
   void stand_in(const Block& block) const override {
     const Sample& sample = job_.sample;
@@ -41,17 +49,35 @@ class GeneralScorer final : public Scorer {
     const Values y(&sample.y[block.first], count);
     const Values weight =
         sample.weight.empty() ? Values() : Values(&sample.weight[block.first], count);
-    const Values likeliest = likeliest_.subspan(block.first, count);
-    std::array<double, Block::kMostRows> peak, here;
-    job_.law.log_likelihood({y, weight, likeliest}, {peak.data(), count});
-    job_.law.log_likelihood({y, weight, block.pilot}, {here.data(), count});
-    job_.law.linearise({y, weight, block.pilot}, block.reading, block.precision);
-    reach_far_readings(likeliest.data(), peak.data(), here.data(), block);
+    std::array<double, Block::kMostRows> likeliest, g, f, peak, here;
+    std::copy_n(&likeliest_[block.first], count, likeliest.begin());
+    std::copy_n(block.pilot.data(), count, g.begin());
+    std::copy_n(block.pilot.data(), count, f.begin());
+    with_link(link_, [&](auto kind) {
+      for (std::size_t i = 0; i < count; ++i) {
+        g[i] = kind.inner(g[i], block.pilot_sd[i] * block.pilot_sd[i]);
+        f[i] = kind.from(g[i]);
+      }
+    });
+    const Batch at_pilot{y, weight, {f.data(), count}};
+    job_.law.log_likelihood({y, weight, {likeliest.data(), count}}, {peak.data(), count});
+    job_.law.log_likelihood(at_pilot, {here.data(), count});
+    job_.law.linearise(at_pilot, block.reading, block.precision);
+    with_link(link_, [&](auto kind) {
+      for (std::size_t i = 0; i < count; ++i) {
+        const double slope = kind.slope(g[i], f[i]);
+        block.reading[i] = g[i] + (block.reading[i] - f[i]) / slope;
+        block.precision[i] *= slope * slope;
+        likeliest[i] = kind.to(likeliest[i]);
+      }
+    });
+    reach_far_readings(g.data(), likeliest.data(), peak.data(), here.data(), longest_step_, block);
   }
 
   void refit(const Path& pilot) override {
     if (!job_.law.needs_pilot()) return;
-    const Glimpse some = job_.glimpse(pilot, job_.sample.y, job_.sample.weight);
+    Glimpse some = job_.glimpse(pilot, job_.sample.y, job_.sample.weight);
+    undo_link(link_, some.mean, some.sd);
     const double size = job_.law.largest_size();
     double leverage = 0;
     for (std::size_t i = 0; i < some.y.size(); ++i) {
@@ -63,24 +89,40 @@ class GeneralScorer final : public Scorer {
  private:
   const Job& job_;
   Values likeliest_;
+  Link link_;
+  double longest_step_ = kInfinity;
 };
 
-}  // namespace
-
-Outcome fit_general(Job& job) {
-  constexpr ScoringPlan kPlan{/*fewest_passes=*/1, /*most_passes=*/12};
-  Buffer<double> owned;
-  const Values likeliest = job.law.likeliest(job.sample.y, owned);
-  Pass pass = [&] {
-    const RowWeights weights(job.sample, job.threads);
+// A Gaussian fit to where each reading alone would put f. Far ones are brought in, unless f has a
+// range: then the readings may be rare counts, of which a median keeps none.
+Pass first_pass(Job& job, Values likeliest, Link link) {
+  const RowWeights weights(job.sample, job.threads);
+  if (link == Link::kIdentity) {
     const double size = job.law.size() * weights.size_scale;
     return job.gaussian_pass(
         clip_to_median(job.sample, likeliest, weights.values, size, job.threads), weights.values,
         size * size, false, Purpose::kRoughPilot);
-  }();
+  }
+  Buffer<double> linked(likeliest.begin(), likeliest.end());
+  apply_link(link, linked);
+  // About twice the noise's, so that this errs on the smooth side
+  double variance = job.law.size() / linked.size();
+  for (std::size_t i = 1; i < linked.size(); ++i)
+    variance += std::pow(linked[i] - linked[i - 1], 2) / linked.size();
+  return job.gaussian_pass(linked, weights.values, variance, true, Purpose::kRoughPilot);
+}
+
+}  // namespace
+
+Outcome fit_general(Job& job) {
+  constexpr ScoringPlan kPlan{/*fewest_passes=*/1, /*most_passes=*/20};
+  Buffer<double> owned;
+  const Values likeliest = job.law.likeliest(job.sample.y, owned);
+  const Link link = link_for(job.law.range());
+  Pass pass = first_pass(job, likeliest, link);
   GeneralScorer scorer(job, likeliest);
   scorer.refit(pass.tiled.path);
-  return {follow_scores(job, scorer, std::move(pass.tiled.path), kPlan)};
+  return {follow_scores(job, scorer, std::move(pass.tiled.path), kPlan), link};
 }
 
 }  // namespace locbayes::tilings

@@ -45,6 +45,12 @@ Jet inverse(Link link, double g) {
 
 }  // namespace
 
+void apply_link(Link link, Span<double> values) {
+  with_link(link, [&](auto kind) {
+    for (double& value : values) value = kind.to(value);
+  });
+}
+
 void undo_link(Link link, Span<double> values) { undo_values(link, values); }
 void undo_link(Link link, Span<double> values, Span<double> sd) { undo_both(link, values, sd); }
 

@@ -5,6 +5,7 @@
 
 #include "locbayes/span.hpp"
 #include "methods/tilings/spline.hpp"
+#include "noise/law.hpp"
 
 namespace locbayes::tilings {
 
@@ -59,6 +60,15 @@ LOCBAYES_INLINE void with_link(Link link, Job job) {
   if (link == Link::kRoot) job(RootLink{});
   if (link == Link::kOddsRoot) job(OddsRootLink{});
 }
+
+/// The link that keeps f within a range from 0 to 1, or from 0 up. For any other, the identity.
+inline Link link_for(const Range& range) {
+  if (range.low != 0) return Link::kIdentity;
+  return range.high == 1 ? Link::kOddsRoot : Link::kRoot;
+}
+
+/// Turns values of f into g.
+void apply_link(Link link, Span<double> values);
 
 /// Turns values of g into f.
 void undo_link(Link link, Span<double> values);

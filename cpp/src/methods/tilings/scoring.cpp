@@ -26,17 +26,21 @@ void stand_in_all(const Job& job, const Scorer& scorer, const Path& pilot, Span<
   });
 }
 
-// Whether a pass has moved the path by less than its standard error, on average. The next would
-// move it by a small share of that.
+// Whether a pass has moved the path by less than its standard error, on average and as a whole. The
+// next would move it by a small share of that.
 bool settled(const Glimpse& before, const Glimpse& after) {
   double moved = 0;
   double freedom = 0;
+  double drift = 0;
+  double total = 0;
   for (std::size_t i = 0; i < after.mean.size(); ++i) {
     const double step = after.mean[i] - before.mean[i];
     moved += after.weight[i] * step * step;
     freedom += after.weight[i] * after.sd[i] * after.sd[i];
+    drift += after.weight[i] * step;
+    total += after.weight[i];
   }
-  return moved < freedom;
+  return moved < freedom && drift * drift < 0.2 * freedom * total;
 }
 
 }  // namespace

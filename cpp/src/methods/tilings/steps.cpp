@@ -96,7 +96,7 @@ class Branch {
     const double margin =
         std::min(law_.variance().linear / (2 * blocks.weight[index]), (range.high - range.low) / 4);
     double g = std::clamp(blocks.mean[index], range.low + margin, range.high - margin);
-    with_link(link_, [&](auto kind) { g = kind.to(g); });
+    apply_link(link_, {&g, 1});
     const double start = position(series_.x, first_ + (index << height));
     arcs.push_back({start, start, {g, 0, 0, 0}, 0, 0, 0, true, true});
   }
