@@ -137,6 +137,8 @@ def test_units_stay_with_results_in_them_and_packing_does_not():
         pl.Series(np.datetime64("2020-01-01") + np.arange(N)),
         pd.period_range("2020-01-01", periods=N, freq="D"),
         pd.Series(X, dtype="Int64"),
+        pd.Series(np.arange(N) + 17 * 10**17, dtype="Int64"),
+        pd.Series(np.arange(N) + 17 * 10**17, dtype=object),
         pd.Series(X, dtype="category"),
     ],
 )
@@ -159,7 +161,11 @@ def test_a_time_zone_is_kept_and_never_guessed():
     (jump,) = fit.jumps()
     assert jump.location == HOURS[29] + pd.Timedelta("30min")
     assert jump.location.utcoffset() == datetime.timedelta(hours=2)
-    assert pd.Index(fit.to_frame()["time"]).equals(HOURS)
+    for each in (fit, lb.regress(HOURS, Y)):
+        assert pd.Index(each.to_frame().reset_index()["time"]).equals(HOURS)
+    offset = HOURS.tz_convert(datetime.timezone(datetime.timedelta(hours=2)))
+    for times in (HOURS, offset):
+        assert lb.regress(times, pl.Series(Y)).to_frame()["time"].to_list() == list(HOURS)
     with pytest.raises(TypeError, match="time zone None, and the data Europe/Paris"):
         fit.predict(HOURS.tz_localize(None))
     with pytest.raises(TypeError, match="mixes times"):
@@ -214,6 +220,17 @@ def test_frames_hold_the_data_and_the_results(kind):
         )
 
 
+def test_dates_left_as_text_are_refused_with_the_remedy():
+    with pytest.raises(TypeError, match="to_datetime"):
+        lb.regress(pd.Series(HOURS.astype(str)), Y)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_a_table_of_new_points_is_read_by_name(table):
+    frame = table({"y": Y, "dose": X})
+    assert_array_equal(lb.regress(frame["dose"], frame["y"]).predict(frame), PLAIN.predict(X))
+
+
 def test_a_frame_keeps_every_nanosecond():
     times = np.datetime64("2020-01-01", "ns") + np.arange(N) * (10**16 + 1)
     assert_array_equal(lb.regress(times, Y).to_frame()["x"], times)
@@ -228,6 +245,7 @@ def test_the_notebook_view_keeps_text_as_text():
         assert f"{result.estimate[0]:.6g}" in html
 
 
-def test_repr_is_brief_about_arrays():
+def test_repr_is_brief_about_arrays_and_gives_durations_a_unit():
+    assert "hours wide" in repr(lb.regress(HOURS, Y, method=lb.Window(pd.Timedelta("20h"))))
     text = repr(lb.regress(X, Y, noise=lb.noise.Gaussian(np.linspace(0.1, 0.3, N))))
     assert "Gaussian(sd=0.1 to 0.3)" in text

@@ -93,7 +93,7 @@ class Abscissa(Stored):
             return as_real(value, name)
         if self.tick is None:
             raise TypeError(f"{name} is a duration, but x holds numbers: give {name} in x's units")
-        duration = np.timedelta64(value)
+        duration = np.timedelta64(value.to_numpy() if hasattr(value, "to_numpy") else value)
         if np.datetime_data(duration.dtype)[0] in "YM" and duration.dtype != self.tick.dtype:
             raise ValueError(f"{name} is in months or years, which differ in length: give days")
         return float(duration / self.tick)

@@ -5,28 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ._abscissa import Abscissa
 from ._arrays import Array
 from ._extras import optional
+from ._times import unit_of_time
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
 Place = Callable[[Array], NDArray[Any]]
-
-_DURATIONS = {
-    "D": "days",
-    "h": "hours",
-    "m": "minutes",
-    "s": "s",
-    "ms": "ms",
-    "us": "µs",
-    "ns": "ns",
-}
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -48,7 +38,7 @@ def scale_axis(axis: Axis, abscissa: Abscissa, span: float, name: object) -> Pla
     tick = abscissa.tick
     if tick is not None and abscissa.origin.dtype.kind == "m":
         # matplotlib has no axis for durations.
-        unit, step = _unit_of_time(tick, span)
+        unit, step = unit_of_time(tick, span)
         label_axis(axis, unit if name is None else f"{name} ({unit})")
         return lambda floats: (abscissa.origin / tick + floats) * step
     label_axis(axis, name)
@@ -58,12 +48,3 @@ def scale_axis(axis: Axis, abscissa: Abscissa, span: float, name: object) -> Pla
         locator = axis.get_major_locator()
         axis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=abscissa.zone))
     return abscissa.values
-
-
-def _unit_of_time(tick: np.timedelta64, span: float) -> tuple[str, float]:
-    """The largest unit that goes three times into `span` ticks, and a tick in that unit."""
-    own, count = np.datetime_data(tick.dtype)
-    if own in ("Y", "M"):
-        return {"Y": "years", "M": "months"}[own], count
-    steps = [(word, float(tick / np.array(1, f"m8[{unit}]"))) for unit, word in _DURATIONS.items()]
-    return next((pair for pair in steps if pair[1] * span >= 3), steps[-1])

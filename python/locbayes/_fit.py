@@ -21,7 +21,7 @@ from ._methods import Method, method_from_core
 from ._progress import progress_bar
 from ._scalars import as_integer, as_real, as_threads
 from ._stored import State, Stored
-from ._times import Zone, in_zone
+from ._times import Zone, in_zone, unit_of_time
 from ._view import ROWS_SHOWN, brief, html_view, text_view
 from .noise import Law
 
@@ -51,6 +51,8 @@ _RESULTS: dict[str, Callable[[_core.Fit], Any]] = {
 class Fit(Stored):
     """A fitted curve. Its results are read-only, and in the order, shape and kind of y."""
 
+    _tick: np.timedelta64 | None = None
+
     def __init__(self, core: _core.Fit | None, call: Call, progress: bool = False) -> None:
         self._fitted = core
         self._unpickled: State = {}
@@ -58,6 +60,8 @@ class Fit(Stored):
         self._shape = call.shape
         self._labels: Labels = call.labels
         self._progress = progress
+        if isinstance(call.space, Abscissa):
+            self._tick = call.space.tick
 
     @property
     def estimate(self) -> Labelled:
@@ -167,13 +171,15 @@ class Fit(Stored):
     def _summary(self) -> dict[str, str]:
         estimate, widths = self._result("estimate"), self._result("bandwidth")
         violations = self._result("violated").sum()
+        unit, step = ("", 1) if self._tick is None else unit_of_time(self._tick, widths.max())
+        span = f"{widths.min() * step:.4g} to {widths.max() * step:.4g} {unit}"
         summary = {
             "noise": brief(self.noise),
             "found": str(self.findings),
             "method": brief(self.method),
             "estimate": f"{estimate.min():.4g} to {estimate.max():.4g},"
             f" with median std {np.median(self._result('std')):.3g}",
-            "windows": f"{widths.min():.4g} to {widths.max():.4g} wide",
+            "windows": f"{span.rstrip()} wide",
             "warning": violations and f"the noise's bounds are violated at {violations} points",
         }
         return {key: text for key, text in summary.items() if text}
@@ -205,7 +211,10 @@ class Fit(Stored):
         space = self._call.space
         return (space,) if isinstance(space, Abscissa) else space.axes
 
-    def _points(self, x: ArrayLike) -> tuple[Array, tuple[int, ...]]:
+    def _points(self, x: Any) -> tuple[Array, tuple[int, ...]]:
+        name = self._call.x_names[0]
+        if hasattr(type(x), "columns") and name in x.columns:
+            x = x[name]
         points = self._call.space.floats(x)
         if points.ndim > 1:
             points = flat_column(points, "x")

@@ -58,10 +58,12 @@ class Jumps:
         most_shown = 20
         if not self:
             return "No jumps"
-        lines = [f"{'location':>20} {'size':>11} {'probability':>12}"]
-        for location, size, probability in self[:most_shown]:
-            place = f"{location:.10g}" if isinstance(location, float) else str(location)
-            lines.append(f"{place:>20} {size:>11.4g} {probability:>12.2f}")
+        shown = self[:most_shown]
+        places = [f"{at:.10g}" if isinstance(at, float) else str(at) for at in shown.location]
+        width = max(20, *map(len, places))
+        lines = [f"{'location':>{width}} {'size':>11} {'probability':>12}"]
+        for place, (_, size, probability) in zip(places, shown, strict=True):
+            lines.append(f"{place:>{width}} {size:>11.4g} {probability:>12.2f}")
         if len(self) > most_shown:
             lines.append(f"and {len(self) - most_shown} more")
         return "\n".join(lines)

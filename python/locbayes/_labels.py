@@ -105,7 +105,7 @@ class PolarsLabels(Labels):
 
         frame = polars.DataFrame({key: _for_polars(table[key].ravel()) for key in table})
         return frame.with_columns(
-            polars.col(key).dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+            polars.col(key).dt.replace_time_zone("UTC").dt.convert_time_zone(_zone_name(zone))
             for key, zone in (zones or {}).items()
         )
 
@@ -235,6 +235,11 @@ def _reorder(other: Any, axis: Any, labels: Any, wanted: Any, name: str) -> Any:
     )
 
 
+def _zone_name(zone: Any) -> str:
+    """That of zoneinfo or pytz. Polars has no zone for a mere offset."""
+    return getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
+
+
 def _for_polars(column: NDArray[Any]) -> NDArray[Any]:
     """Polars knows dates in days, and otherwise no unit above the millisecond."""
     if column.dtype.kind not in "Mm" or column.dtype == "datetime64[D]":
@@ -247,4 +252,8 @@ def _pandas_frame(table: Table, zones: Zones | None, index: Any) -> Any:
     frame = pandas.DataFrame({key: column.ravel() for key, column in table.items()}, index)
     for key, zone in (zones or {}).items():
         frame[key] = frame[key].array.tz_localize("UTC").tz_convert(zone)
+    # pandas cannot tell a column from a level of the index with the same name.
+    for key in table.keys() & frame.index.names:
+        if (frame[key].array == frame.index.get_level_values(key)).all():
+            del frame[key]
     return frame

@@ -12,6 +12,16 @@ from ._arrays import as_numpy, is_from
 
 Zone = datetime.tzinfo | None
 
+_DURATIONS = {
+    "D": "days",
+    "h": "hours",
+    "m": "minutes",
+    "s": "s",
+    "ms": "ms",
+    "us": "µs",
+    "ns": "ns",
+}
+
 
 def read_x(values: Any) -> tuple[NDArray[Any], Zone]:
     """`values` as an array of numbers or of NumPy's times, and their time zone if they have one."""
@@ -19,8 +29,16 @@ def read_x(values: Any) -> tuple[NDArray[Any], Zone]:
         raise ValueError("x has masked values: drop those rows, or mask y instead")
     array, zone = _from_library(values)
     first = array.flat[0] if array.dtype == object and array.size else None
+    if isinstance(first, str) or array.dtype.kind in "SU":
+        raise TypeError(
+            "x must hold real numbers, dates or durations, but it holds text: "
+            "convert it first, as with pandas.to_datetime"
+        )
     if isinstance(first, datetime.date | datetime.timedelta) or is_from(first, "pandas", "Period"):
         array, zone = _from_objects(array)
+    elif isinstance(first, int):
+        # Timestamps would lose digits as floats.
+        array = np.array(array.tolist())
     # Months and years differ in length.
     if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in "YM":
         array = array.astype("datetime64[D]")
@@ -34,6 +52,15 @@ def in_zone(times: NDArray[Any], zone: Zone) -> NDArray[Any]:
     plain = times.astype("datetime64[us]").tolist()
     utc = datetime.timezone.utc
     return np.array([time.replace(tzinfo=utc).astimezone(zone) for time in plain], dtype=object)
+
+
+def unit_of_time(tick: np.timedelta64, span: float) -> tuple[str, float]:
+    """The largest unit that goes three times into `span` ticks, and a tick in that unit."""
+    own, count = np.datetime_data(tick.dtype)
+    if own in ("Y", "M"):
+        return {"Y": "years", "M": "months"}[own], count
+    steps = [(word, float(tick / np.array(1, f"m8[{unit}]"))) for unit, word in _DURATIONS.items()]
+    return next((pair for pair in steps if pair[1] * span >= 3), steps[-1])
 
 
 def _from_library(values: Any) -> tuple[NDArray[Any], Zone]:
