@@ -25,6 +25,7 @@ struct Run {
   std::size_t length;
   std::array<double, kLongestRun> level;
   double shoulder;  // on both sides, and in proportion to the height
+  double higher_shoulder;
 };
 
 // The readings around one, less their slope, in its standard deviations and with it on top.
@@ -55,7 +56,8 @@ class Surroundings {
       const double shoulder = both_shoulders(left, right, -high);
       if (shoulder > least || !(grows_left || grows_right)) {
         if (-high < least || !is_watched(first, last, -high)) break;
-        return describe(first, last, before, after, shoulder);
+        return describe(first, last, before, after, shoulder,
+                        std::max(std::isfinite(left) ? left : 0, std::isfinite(right) ? right : 0));
       }
       first -= grows_left ? 1 : 0;
       last += grows_right ? 1 : 0;
@@ -108,12 +110,15 @@ class Surroundings {
                                                        distance(std::max(first - 1, lowest_)));
     if (!(is_close(first, -1) && is_close(last, 1)) && height < carried / 4) return false;
     constexpr double kNoisy = 3;
-    int calm = 0;
+    double pairs = 0;
+    double rough = 0;
     for (int k = std::max(lowest_, first - 4); k < std::min(highest_, last + 4); ++k) {
       if (k >= first - 1 && k <= last) continue;
-      calm += std::abs(at(k + 1) - at(k)) < std::max(kNoisy, height / 8) ? 1 : -1;
+      pairs += 1;
+      rough += std::abs(at(k + 1) - at(k)) < std::max(kNoisy, height / 8) ? 0 : 1;
     }
-    return calm >= -2 && (calm >= 0 || (first > lowest_ && last < highest_));
+    // The higher it is, the more unrest a spike may have around it.
+    return rough <= (height > 9 ? 0.6 : 0.3) * pairs;
   }
 
   // A jump beside a spike makes one shoulder only, and noise makes small ones.
@@ -126,11 +131,13 @@ class Surroundings {
                                                                        : 0;
   }
 
-  Run describe(int first, int last, double before, double after, double shoulder) const {
+  Run describe(int first, int last, double before, double after, double shoulder,
+               double higher_shoulder) const {
     const double high = std::max(before, after);
     // Beside a jump, a run is taken to belong to the nearer side.
     const double middle = high - std::min(before, after) < 3 ? (before + after) / 2 : high;
-    Run run{centre_ + first, static_cast<std::size_t>(last - first + 1), {}, shoulder};
+    Run run{
+        centre_ + first, static_cast<std::size_t>(last - first + 1), {}, shoulder, higher_shoulder};
     for (int k = first; k <= last; ++k) {
       run.level[k - first] = strand_.y[centre_] + middle * unit_ + slope_ * distance(k);
     }
@@ -195,14 +202,21 @@ std::vector<Spike> find_spikes(const Strand& strand, double sd, double least, in
            sd;
   };
   const auto singles = std::count_if(runs.begin(), runs.end(), [&](const Run& run) {
-    return run.length == 1 && run.shoulder < 1.5 && std::abs(height(run, 0)) > least + 1.5;
+    return run.length == 1 && run.higher_shoulder < 2 && std::abs(height(run, 0)) > least + 1.5;
   });
   const std::size_t longest = longest_chance_run(singles, strand.size(), 1);
   // Where spikes are common, noise will give one of them shoulders.
   const double least_shoulder = singles < 3 ? 2 : 3.3;
+  // Where peaks are commoner than spikes, one shoulder is enough to make another.
+  const auto peaks = std::count_if(runs.begin(), runs.end(), [](const Run& run) {
+    return run.shoulder > 2.5 && run.higher_shoulder > 3.3;
+  });
+  const double least_lone_shoulder = peaks > singles + 1 ? 1.5 : kInfinity;
   std::vector<Spike> spikes;
   for (const Run& run : runs) {
-    if (run.length > longest || run.shoulder > least_shoulder) continue;
+    if (run.length > longest || run.shoulder > least_shoulder ||
+        run.higher_shoulder > least_lone_shoulder)
+      continue;
     for (std::size_t k = 0; k < run.length; ++k) {
       if (!spikes.empty() && spikes.back().place >= run.first + k) continue;
       spikes.push_back({run.first + k, run.level[k], height(run, k)});

@@ -75,6 +75,24 @@ double correlation_of_bends(const Strand& strand) {
   return std::min(phi, strongest(strand.size()));
 }
 
+bool has_white_stretches(const Residuals& residuals) {
+  const Values z = residuals.z;
+  double places = 0;
+  double calm = 0;
+  double squares = 0;
+  double products = 0;
+  in_runs(z.size(), [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first + 1; i < last; ++i) {
+      places += 1;
+      if (!residuals.calm(i) || !residuals.calm(i - 1) || residuals.leverage[i] > 0.15) continue;
+      calm += 1;
+      squares += z[i] * z[i];
+      products += z[i] * z[i - 1];
+    }
+  });
+  return calm > 0.3 * places && products < 0.1 * squares;
+}
+
 double correlation_of_residuals(const Residuals& residuals, double taken) {
   constexpr std::size_t kLongestLag = 24;
   std::vector<double> z;

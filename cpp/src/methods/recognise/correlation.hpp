@@ -17,6 +17,10 @@ double bend_share(double phi, int lag);
 /// follow the noise, and leave no trace of it in the residuals.
 double correlation_of_bends(const Strand& strand);
 
+/// Whether a fit that took the noise for independent runs calmly over much of the series, and
+/// leaves it uncorrelated there. Then whatever else moves the readings is detail.
+bool has_white_stretches(const Residuals& residuals);
+
 /// φ from the residuals of a fit that has taken up the share `taken` of the noise's variance, or 0
 /// unless it is clear. A cycle that the fit has missed is no noise, and gives 0.
 double correlation_of_residuals(const Residuals& residuals, double taken);

@@ -61,9 +61,9 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
   } else if (coarse.flickers && sd > 4 * sample.y_rounding()) {
     size.least = kLeastShare * sd;
   } else if (sample.site.empty() || 4 * sample.site.back() > 3 * sample.size()) {
-    phi = correlation_of_bends(strand);
+    suspected_phi_ = correlation_of_bends(strand);
   }
-  size.sd = std::max(sd / std::sqrt(bend_share(phi, 1)), size.least);
+  size.sd = std::max(sd / std::sqrt(bend_share(suspected_phi_, 1)), size.least);
   screen();
   if (size.least == 0 && is_all_spikes(strand, spikes_, sd)) size.least = kLeastShare * sd;
   const double clear = outlier_threshold(f.size()) + 1;
@@ -117,6 +117,7 @@ void Diagnosis::read(const Curve& curve, double fitted_sd) {
                   long_run_factor(phi), &residuals.z[first], &residuals.leverage[first]);
     }
   });
+  for (std::size_t i = 0; i < detail.size(); ++i) residuals.leverage[i] += detail[i];
 }
 
 void Diagnosis::see_through_spikes() {
@@ -128,7 +129,7 @@ void Diagnosis::see_through_spikes() {
       continue;
     f[i] = spike.level;
     residuals.z[i] = height;
-    residuals.leverage[i] = 0.25;
+    residuals.leverage[i] = 0.1;
   }
 }
 
@@ -144,11 +145,16 @@ Change Diagnosis::learn() {
     return rounds_ < kRoundsOfRounding ? Change::kStructure : Change::kNone;
   }
   if (rounds_ == 1 && size.least > 0 && learn_events()) return Change::kNone;
+  if (rounds_ == 1 && suspected_phi_ > 0 && !noiseless && !has_white_stretches(residuals)) {
+    phi = suspected_phi_;
+    size.sd = screened_sd_;
+    return Change::kStructure;
+  }
   if (!noiseless) {
+    // A misfit would pass for more noise and more correlation, which would cause more misfit.
+    if (learn_detail()) return Change::kStructure;
     structure = learn_local_size();
     if (structure) detail.clear();
-    // A misfit would pass for more correlation, which would cause more misfit.
-    if (!structure && learn_detail()) return Change::kStructure;
     structure |= learn_correlation();
     if (structure || differs(size.sd / screened_sd_, 0.15)) screen();
     see_through_spikes();
@@ -190,7 +196,7 @@ bool Diagnosis::learn_events() {
 
 bool Diagnosis::learn_detail() {
   constexpr std::size_t kAround = 4;
-  constexpr int kLastRound = 3;
+  constexpr int kLastRound = 4;
   if (phi == 0 || long_tail != 0 || rounds_ > kLastRound) return false;
   const double beyond = outlier_threshold(f.size()) - 0.5;
   const Values z = residuals.z;
@@ -204,7 +210,10 @@ bool Diagnosis::learn_detail() {
     std::fill(&detail[i - std::min(i, kAround + 1)],
               &detail[std::min(i + kAround, f.size() - 1)] + 1, 1);
   }
-  return found;
+  // So much detail is rather noise whose size varies.
+  if (std::count(detail.begin(), detail.end(), 1) < 0.4 * detail.size()) return found;
+  detail.clear();
+  return false;
 }
 
 bool Diagnosis::learn_correlation() {
@@ -246,12 +255,15 @@ bool Diagnosis::learn_skew() {
   if (long_tail != 0) return false;
   int lean = 0;
   for (const Spike& spike : spikes_) lean += spike.height > 0 ? 1 : -1;
-  long_tail = long_side(residuals, std::clamp(lean, -1, 1), phi);
+  const bool one_sided = std::abs(lean) > 0.75 * spikes_.size();
+  long_tail = long_side(residuals, one_sided ? std::clamp(lean, -1, 1) : 0, phi);
   return long_tail != 0;
 }
 
 bool Diagnosis::learn_outliers() {
-  std::vector<std::size_t> found = find_outliers(residuals, spikes_, coarse.step > 0 ? 1.6 : 1);
+  std::vector<std::size_t> found =
+      find_outliers(residuals, spikes_,
+                    coarse.step > 0 ? 1.6 : (size.local.empty() ? 1 : 1 + 3 / std::sqrt(f.size())));
   if (long_tail != 0) {
     const double end = std::max(end_of_tail(residuals, long_tail), 10 / std::sqrt(coarse.changing));
     const auto in_tail = [&](std::size_t place) {
@@ -272,22 +284,22 @@ bool Diagnosis::learn_outliers() {
 }
 
 bool Diagnosis::learn_sd() {
-  // A misfit that raised the size would cause more misfit, so large residuals count only in a long
-  // tail.
+  // A misfit that raised the size would cause more misfit. So the size is read from the residuals'
+  // bends, and large ones count only where the noise is known to have them.
   constexpr double kLargest = 2.5;
   constexpr double kClippedVariance = 0.9776;
+  const bool clips = long_tail == 0 && size.least == 0;
+  const double scale = 1 / (6 * bend_share(phi, 1));
+  const Values z = residuals.z;
   double squares = 0;
-  double count = 0;
-  for (std::size_t i = 0; i < f.size(); ++i) {
-    if (!residuals.calm(i)) continue;
-    const double z = residuals.z[i];
-    squares += z * long_tail > 0 || size.least > 0
-                   ? z * z
-                   : std::min(z * z, kLargest * kLargest) / kClippedVariance;
-    count += 1;
+  double freedom = 0;
+  for (std::size_t i = 1; i + 1 < z.size(); ++i) {
+    if (!residuals.calm(i - 1) || !residuals.calm(i) || !residuals.calm(i + 1)) continue;
+    const double square = std::pow(z[i - 1] - 2 * z[i] + z[i + 1], 2) * scale;
+    squares += clips ? std::min(square, kLargest * kLargest) / kClippedVariance : square;
+    freedom += 1;
   }
-  if (count < 5) return false;
-  const double freedom = count * (1 - taken_up());
+  if (freedom < 5) return false;
   const double sd =
       std::max({size.sd * std::sqrt(squares / freedom), size.least, sample_.y_rounding()});
   const double ratio = size.sd / sd;

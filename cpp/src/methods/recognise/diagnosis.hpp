@@ -73,6 +73,7 @@ class Diagnosis {
   const Sample& sample_;
   int threads_;
   double first_sd_;
+  double suspected_phi_ = 0;
   int rounds_ = 0;
   std::vector<Spike> spikes_;
   double screened_sd_ = 0;

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "methods/curve.hpp"
+#include "methods/recognise/agitation.hpp"
 #include "methods/recognise/correlation.hpp"
-#include "noise/differences.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::recognise {
@@ -34,33 +34,6 @@ LOCBAYES_VECTORISED void write_squares(const Residuals& residuals, double phi, d
     const double value = z[i] - neighbours * (before[i] + z[i + 1]);
     const double square = simd::min(value * value * scale * (1 + leverage[i]), largest);
     out[i] = leverage[i] + aside[i] < 0.45 ? square : -1;
-  }
-}
-
-// A fit runs through noise that is far larger than it assumed. Over a long stretch, the readings
-// then show it by bending this way and that, as no curve does that they could resolve.
-void read_agitated_bins(const Strand& strand, const std::vector<double>& unsteady, double phi,
-                        Bins& bins) {
-  const std::size_t around = 12 / bins.width + 1;
-  std::vector<double> bend;
-  for (std::size_t bin = 0; bin < unsteady.size(); ++bin) {
-    if (unsteady[bin] == 0) continue;
-    const std::size_t low = bin - std::min(bin, around);
-    const std::size_t high = std::min(bin + around + 1, unsteady.size());
-    if (std::accumulate(&unsteady[low], &unsteady[high - 1] + 1, 0.0) <
-        0.4 * (high - low) * bins.width)
-      continue;
-    const std::size_t first = std::max<std::size_t>(low * bins.width, 1);
-    bend.resize(std::min(high * bins.width, strand.size() - 1) - first);
-    bends(strand, first, 1, bend);
-    double turns = 0;
-    for (std::size_t i = 1; i < bend.size(); ++i) turns += bend[i] * bend[i - 1] < 0 ? 1 : 0;
-    if (turns < 0.55 * bend.size()) continue;
-    const std::size_t from = std::max(bin * bins.width, first) - first;
-    const std::size_t to = std::min((bin + 1) * bins.width - first, bend.size());
-    double sum = 0;
-    for (std::size_t i = from; i < to; ++i) sum += bend[i] * bend[i];
-    bins.square[bin] = sum / ((to - from) * bend_share(phi, 1));
   }
 }
 
@@ -93,7 +66,9 @@ Bins bin_squares(const Strand& strand, const Residuals& residuals, const SizeMod
       }
     }
   });
-  read_agitated_bins(strand, unsteady, phi, bins);
+  for (const auto& [bin, square] : agitated_bins(strand, unsteady, width)) {
+    bins.square[bin] = square / bend_share(phi, 1);
+  }
   const double lowest = std::pow(std::max(size.least / 3, 1e-3 * size.sd), 2);
   for (double& square : bins.square) square = square < lowest ? lowest : square;
   return bins;
@@ -136,6 +111,10 @@ bool varies(const Bins& bins, double shape) {
   const double mean = std::reduce(sums.begin(), sums.end()) / total;
   for (std::size_t blocks = sums.size(); blocks > 1; blocks = (blocks + 1) / 2) {
     const double needed = variance * (kClear + 2.5 * std::log(blocks));
+    // A short stretch a little noisier than the rest does no harm, and may be detail that was
+    // missed.
+    const double least =
+        sums.size() * bins.width < 24 * blocks && blocks > 16 ? 0.8 : kLeastDifference;
     const bool long_enough = 3 * blocks <= sums.size() + 2;
     for (std::size_t i = 0; i < blocks; i += 2) {
       sums[i / 2] = sums[i] + (i + 1 < blocks ? sums[i + 1] : 0);
@@ -143,7 +122,7 @@ bool varies(const Bins& bins, double shape) {
       const double excess = sums[i / 2] - mean * counts[i / 2];
       const double spread = counts[i / 2] * (1 - counts[i / 2] / total);
       if ((long_enough || excess > 0) && counts[i / 2] > 1 && spread > 0 &&
-          excess * excess > needed * spread && std::abs(excess) > kLeastDifference * spread) {
+          excess * excess > needed * spread && std::abs(excess) > least * spread) {
         return true;
       }
     }
@@ -184,9 +163,15 @@ std::vector<double> find_local_size(const Strand& strand, const Residuals& resid
   }
   std::vector<std::uint8_t> violated(places);
   curve->estimate(at, {local, doubt, width, violated}, threads);
-  // Too small a size does more harm than too large a one.
+  // Too small a size does more harm than too large a one, above all just before a sudden rise.
+  for (std::size_t i = 0; i < places; ++i) doubt[i] = local[i] + doubt[i] / 2;
+  const std::size_t margin = bins.width / 2 + (places > 200 ? 1 : 0);
   for (std::size_t i = 0; i < places; ++i) {
-    local[i] = std::max(std::sqrt((local[i] + doubt[i] / 2) * sample.y_unit), size.least);
+    const double square = std::max(
+        {doubt[i - std::min(i, margin)], doubt[i], doubt[std::min(i + margin, places - 1)]});
+    local[i] = i > 0 && at[i] == at[i - 1]
+                   ? local[i - 1]
+                   : std::max(std::sqrt(square * sample.y_unit), size.least);
   }
   const auto [lowest, highest] = std::minmax_element(local.begin(), local.end());
   return *highest > kLeastSizeRatio * *lowest ? local : std::vector<double>();

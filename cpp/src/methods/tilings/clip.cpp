@@ -24,12 +24,21 @@ LOCBAYES_INLINE double median_of_five(const double* y) {
                          simd::min(simd::max(y[-2], y[-1]), simd::max(y[1], y[2])));
 }
 
-// The height that three readings out of five pass together in about one series in a hundred.
-double chance_height(const Strand& strand) {
-  std::vector<double> heights;
-  for (std::size_t i = 2; i + 2 < strand.size(); i += 2 * stride_for(strand.size()) - 1) {
-    heights.push_back(std::abs(strand.y[i] - median_of_five(&strand.y[i])) *
-                      std::sqrt(strand.weight[i]));
+LOCBAYES_INLINE double wide_median(const double* y) {
+  return median_of_three(median_of_five(y - 3), median_of_five(y), median_of_five(y + 3));
+}
+
+// The height that three readings out of five pass together in about one series in a hundred. It is
+// read away from any peak.
+double chance_height(const Strand& strand, double size) {
+  std::vector<double> heights{2 * size};
+  for (std::size_t i = kAround; i + kAround < strand.size();
+       i += 2 * stride_for(strand.size()) - 1) {
+    const double* here = &strand.y[i];
+    const double root = std::sqrt(strand.weight[i]);
+    const double narrow = median_of_five(here);
+    if (std::abs(narrow - wide_median(here)) * root < 1.5 * size)
+      heights.push_back(std::abs(*here - narrow) * root);
   }
   const double tail = 2 * std::cbrt(1e-3 / strand.size());
   const auto rank =
@@ -44,12 +53,12 @@ LOCBAYES_VECTORISED void clip(const double* y, const double* weight, std::size_t
   for (std::size_t i = 0; i < count; ++i) {
     const double* here = y + i;
     const double narrow = median_of_five(here);
-    const double wide = median_of_three(median_of_five(here - 3), narrow, median_of_five(here + 3));
+    const double wide = wide_median(here);
     const double unit = 1 / std::sqrt(weight[i]);
     const double peak = std::abs(narrow - wide) > chance * unit ? narrow - wide : 0;
     const double radius = 2 * size * unit;
-    out[i] = simd::clamp(*here, wide - radius + 5 * simd::min(peak, 0.0),
-                         wide + radius + 5 * simd::max(peak, 0.0));
+    out[i] = simd::clamp(*here, wide - radius + 8 * simd::min(peak, 0.0),
+                         wide + radius + 8 * simd::max(peak, 0.0));
   }
 }
 
@@ -61,7 +70,7 @@ Buffer<double> clip_to_median(const Sample& sample, Values y, Values weight, dou
   const std::size_t rows = y.size();
   if (rows <= kAround) return {y.begin(), y.end()};
   const Strand strand(sample, y, weight);
-  const double chance = chance_height(strand);
+  const double chance = chance_height(strand, size);
   Buffer<double> clipped(rows);
   in_chunks(rows, threads, [&](std::size_t from, std::size_t to) {
     std::array<double, kBlock + 2 * kAround> padded;

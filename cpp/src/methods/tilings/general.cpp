@@ -114,8 +114,10 @@ Pass first_pass(Job& job, Values likeliest, Link link) {
 
 }  // namespace
 
+// Readings that are let go tell more than their precision says, which would widen the bands.
 Outcome fit_general(Job& job) {
-  constexpr ScoringPlan kPlan{/*fewest_passes=*/1, /*most_passes=*/20};
+  constexpr ScoringPlan kPlan{/*fewest_passes=*/1, /*most_passes=*/20, /*variance_for_tiles=*/1,
+                              /*variance_for_bands=*/0.87};
   Buffer<double> owned;
   const Values likeliest = job.law.likeliest(job.sample.y, owned);
   const Link link = link_for(job.law.range());

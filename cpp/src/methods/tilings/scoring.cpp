@@ -51,12 +51,12 @@ Tiled follow_scores(Job& job, Scorer& scorer, Path pilot, const ScoringPlan& pla
   for (int pass = 1;; ++pass) {
     stand_in_all(job, scorer, pilot, reading, precision);
     const bool may_end = pass >= plan.fewest_passes;
-    Tiled tiled = job.gaussian_pass(reading, precision, plan.optimism, true,
+    Tiled tiled = job.gaussian_pass(reading, precision, plan.variance_for_tiles, true,
                                     may_end ? Purpose::kResult : Purpose::kRoughPilot)
                       .tiled;
     for (Arc& arc : tiled.path.arcs) {
-      arc.variance /= plan.optimism;
-      arc.variance_slope /= plan.optimism;
+      arc.variance *= plan.variance_for_bands / plan.variance_for_tiles;
+      arc.variance_slope *= plan.variance_for_bands / plan.variance_for_tiles;
     }
     scorer.refit(tiled.path);
     if (pass == plan.most_passes ||

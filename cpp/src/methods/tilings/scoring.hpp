@@ -38,8 +38,9 @@ LOCBAYES_INLINE double blend(double near, double far, double deviance, double tu
 struct ScoringPlan {
   int fewest_passes;
   int most_passes;
-  /// The factor on the variance as tiles are chosen. The bands do not have it.
-  double optimism = 1;
+  /// The factors on the stand-ins' variance as tiles are chosen, and in the bands.
+  double variance_for_tiles = 1;
+  double variance_for_bands = 1;
 };
 
 /// Passes until the path settles.
