@@ -11,6 +11,8 @@ class Strand {
   /// `y` and `weight` stand in for the sample's, and must outlive the strand. `weight` may be
   /// empty.
   Strand(const Sample& sample, Values y, Values weight);
+  /// Rows that are already in such an order.
+  Strand(Values x, Values y, Values weight) : x(x), y(y), weight(weight) {}
   Strand(const Strand&) = delete;
   Strand& operator=(const Strand&) = delete;
 

@@ -26,6 +26,7 @@ struct Run {
   std::array<double, kLongestRun> level;
   double shoulder;  // on both sides, and in proportion to the height
   double higher_shoulder;
+  double unrest;
 };
 
 // The readings around one, less their slope, in its standard deviations and with it on top.
@@ -55,9 +56,14 @@ class Surroundings {
       if ((first > lowest_ && at(first - 1) >= 0) || (last < highest_ && at(last + 1) > 0)) break;
       const double shoulder = both_shoulders(left, right, -high);
       if (shoulder > least || !(grows_left || grows_right)) {
-        if (-high < least || !is_watched(first, last, -high)) break;
-        return describe(first, last, before, after, shoulder,
-                        std::max(std::isfinite(left) ? left : 0, std::isfinite(right) ? right : 0));
+        if (-high < least) break;
+        Run run = describe(first, last, before, after);
+        run.shoulder = shoulder;
+        run.higher_shoulder =
+            std::max(std::isfinite(left) ? left : 0, std::isfinite(right) ? right : 0);
+        run.unrest = unrest(first, last, -high);
+        if (run.unrest > 0.63) break;
+        return run;
       }
       first -= grows_left ? 1 : 0;
       last += grows_right ? 1 : 0;
@@ -96,19 +102,19 @@ class Surroundings {
     return std::max(std::min(a, b), std::min(std::max(a, b), at(offset + 3 * direction)));
   }
 
-  // Where x is too sparse for the curve, every reading stands out. A spike needs a close neighbour,
-  // and neighbours that agree with each other.
-  bool is_watched(int first, int last, double height) const {
+  // Where x is too sparse for the curve, every reading stands out. So this gives the share of a
+  // run's neighbours that disagree with each other, or 1 if none is close.
+  double unrest(int first, int last, double height) const {
     const auto is_close = [&](int edge, int direction) {
       const int far = std::clamp(edge + 4 * direction, lowest_, highest_);
       return std::abs(far - edge) >= 2 &&
              std::abs(distance(edge + direction) - distance(edge)) <=
                  3.0173 * std::abs(distance(far) - distance(edge + direction));
     };
-    if (!is_close(first, -1) && !is_close(last, 1)) return false;
+    if (!is_close(first, -1) && !is_close(last, 1)) return 1;
     const double carried = std::abs(slope_ / unit_) * (distance(std::min(last + 1, highest_)) -
                                                        distance(std::max(first - 1, lowest_)));
-    if (!(is_close(first, -1) && is_close(last, 1)) && height < carried / 4) return false;
+    if (!(is_close(first, -1) && is_close(last, 1)) && height < carried / 4) return 1;
     constexpr double kNoisy = 3;
     double pairs = 0;
     double rough = 0;
@@ -117,8 +123,7 @@ class Surroundings {
       pairs += 1;
       rough += std::abs(at(k + 1) - at(k)) < std::max(kNoisy, height / 8) ? 0 : 1;
     }
-    // The higher it is, the more unrest a spike may have around it.
-    return rough <= (height > 9 ? 0.6 : 0.3) * pairs;
+    return rough / pairs;
   }
 
   // A jump beside a spike makes one shoulder only, and noise makes small ones.
@@ -131,13 +136,11 @@ class Surroundings {
                                                                        : 0;
   }
 
-  Run describe(int first, int last, double before, double after, double shoulder,
-               double higher_shoulder) const {
+  Run describe(int first, int last, double before, double after) const {
     const double high = std::max(before, after);
     // Beside a jump, a run is taken to belong to the nearer side.
     const double middle = high - std::min(before, after) < 3 ? (before + after) / 2 : high;
-    Run run{
-        centre_ + first, static_cast<std::size_t>(last - first + 1), {}, shoulder, higher_shoulder};
+    Run run{centre_ + first, static_cast<std::size_t>(last - first + 1), {}, 0, 0, 0};
     for (int k = first; k <= last; ++k) {
       run.level[k - first] = strand_.y[centre_] + middle * unit_ + slope_ * distance(k);
     }
@@ -176,6 +179,66 @@ Buffer<Run> find_runs(const Strand& strand, std::size_t from, std::size_t to, do
   return runs;
 }
 
+Buffer<Run> find_all_runs(const Strand& strand, double sd, double least, int threads) {
+  constexpr std::size_t kTask = 1 << 15;
+  std::vector<Buffer<Run>> parts((strand.size() + kTask - 1) / kTask);
+  parallel_for(parts.size(), threads, [&](std::size_t task) {
+    parts[task] =
+        find_runs(strand, task * kTask, std::min((task + 1) * kTask, strand.size()), sd, least);
+  });
+  return join(std::move(parts), 1);
+}
+
+// A doubtful run is judged by the company that it keeps: how many plain spikes and plain peaks
+// there are.
+class Company {
+ public:
+  Company(const Buffer<Run>& runs, const Strand& strand, double sd, double least)
+      : strand_(strand), sd_(sd) {
+    for (const Run& run : runs) {
+      const bool plain = run.length == 1 && run.unrest < kRestless && run.higher_shoulder < 2;
+      singles_ += plain && std::abs(height(run, 0)) > least + 1.5 ? 1 : 0;
+      peaks_ += run.shoulder > 2.5 && run.higher_shoulder > 3.3 ? 1 : 0;
+    }
+  }
+
+  bool spikes_are_common() const { return singles_ >= 3; }
+
+  std::vector<Spike> spikes_among(const Buffer<Run>& runs) const {
+    std::vector<Spike> spikes;
+    for (const Run& run : runs) {
+      if (!is_spike(run)) continue;
+      for (std::size_t k = 0; k < run.length; ++k) {
+        if (!spikes.empty() && spikes.back().place >= run.first + k) continue;
+        spikes.push_back({run.first + k, run.level[k], height(run, k)});
+      }
+    }
+    return spikes;
+  }
+
+ private:
+  static constexpr double kRestless = 0.3;
+
+  double height(const Run& run, std::size_t k) const {
+    return (strand_.y[run.first + k] - run.level[k]) * std::sqrt(strand_.weight_at(run.first + k)) /
+           sd_;
+  }
+
+  bool is_spike(const Run& run) const {
+    if (run.length > longest_chance_run(singles_, strand_.size(), 1)) return false;
+    // Where peaks are commoner than spikes, one shoulder is enough to make another.
+    if (peaks_ > singles_ + 1 && run.higher_shoulder > 1.5) return false;
+    // Where spikes are common, noise will give one of them shoulders.
+    if (spikes_are_common()) return run.shoulder <= 3.3;
+    return run.shoulder <= 2 && (run.unrest < kRestless || std::abs(height(run, 0)) > 9);
+  }
+
+  const Strand& strand_;
+  double sd_;
+  double singles_ = 0;
+  double peaks_ = 0;
+};
+
 }  // namespace
 
 std::size_t longest_chance_run(double singles, std::size_t rows, std::size_t reach) {
@@ -187,41 +250,26 @@ std::size_t longest_chance_run(double singles, std::size_t rows, std::size_t rea
   return longest;
 }
 
+// Spikes that lie close together hide each other. So where there are many, those found are levelled
+// and the search is repeated.
 std::vector<Spike> find_spikes(const Strand& strand, double sd, double least, int threads) {
+  constexpr int kMostSearches = 4;
   if (strand.size() < kFewestRows) return {};
-  constexpr std::size_t kTask = 1 << 15;
-  std::vector<Buffer<Run>> parts((strand.size() + kTask - 1) / kTask);
-  parallel_for(parts.size(), threads, [&](std::size_t task) {
-    parts[task] =
-        find_runs(strand, task * kTask, std::min((task + 1) * kTask, strand.size()), sd, least);
-  });
-  const Buffer<Run> runs = join(std::move(parts), 1);
+  Buffer<Run> runs = find_all_runs(strand, sd, least, threads);
+  const Company company(runs, strand, sd, least);
+  std::vector<Spike> spikes = company.spikes_among(runs);
+  if (!company.spikes_are_common()) return spikes;
 
-  const auto height = [&](const Run& run, std::size_t k) {
-    return (strand.y[run.first + k] - run.level[k]) * std::sqrt(strand.weight_at(run.first + k)) /
-           sd;
-  };
-  const auto singles = std::count_if(runs.begin(), runs.end(), [&](const Run& run) {
-    return run.length == 1 && run.higher_shoulder < 2 && std::abs(height(run, 0)) > least + 1.5;
-  });
-  const std::size_t longest = longest_chance_run(singles, strand.size(), 1);
-  // Where spikes are common, noise will give one of them shoulders.
-  const double least_shoulder = singles < 3 ? 2 : 3.3;
-  // Where peaks are commoner than spikes, one shoulder is enough to make another.
-  const auto peaks = std::count_if(runs.begin(), runs.end(), [](const Run& run) {
-    return run.shoulder > 2.5 && run.higher_shoulder > 3.3;
-  });
-  const double least_lone_shoulder = peaks > singles + 1 ? 1.5 : kInfinity;
-  std::vector<Spike> spikes;
-  for (const Run& run : runs) {
-    if (run.length > longest || run.shoulder > least_shoulder ||
-        run.higher_shoulder > least_lone_shoulder)
-      continue;
-    for (std::size_t k = 0; k < run.length; ++k) {
-      if (!spikes.empty() && spikes.back().place >= run.first + k) continue;
-      spikes.push_back({run.first + k, run.level[k], height(run, k)});
+  Buffer<double> y(strand.y.begin(), strand.y.end());
+  const Strand levelled(strand.x, y, strand.weight);
+  for (std::size_t done = 0, search = 1; done < spikes.size() && search < kMostSearches; ++search) {
+    for (; done < spikes.size(); ++done) y[spikes[done].place] = spikes[done].level;
+    for (const Spike& spike : company.spikes_among(find_all_runs(levelled, sd, least, threads))) {
+      if (y[spike.place] == strand.y[spike.place]) spikes.push_back(spike);
     }
   }
+  std::sort(spikes.begin(), spikes.end(),
+            [](const Spike& a, const Spike& b) { return a.place < b.place; });
   return spikes;
 }
 

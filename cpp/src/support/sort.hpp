@@ -29,7 +29,9 @@ std::vector<std::size_t> deal(const Item* items, std::size_t count, std::size_t 
   std::vector<std::size_t> next(bins + 1);
   for (std::size_t i = 0; i < count; ++i) ++next[bin(items[i]) + 1];
   std::partial_sum(next.begin(), next.end(), next.begin());
-  for (std::size_t i = 0; i < count; ++i) dealt[next[bin(items[i])]++] = items[i];
+  in_chunks(count, 1, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) dealt[next[bin(items[i])]++] = items[i];
+  });
   next.pop_back();
   return next;
 }

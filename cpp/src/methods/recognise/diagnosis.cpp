@@ -67,9 +67,11 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
   screen();
   if (size.least == 0 && is_all_spikes(strand, spikes_, sd)) size.least = kLeastShare * sd;
   const double clear = outlier_threshold(f.size()) + 1;
+  const auto is_clear = [&](const Spike& spike) { return std::abs(spike.height) > clear; };
+  const bool common = std::count_if(spikes_.begin(), spikes_.end(), is_clear) >= 3;
   std::vector<std::size_t> places;
   for (const Spike& spike : spikes_) {
-    if (std::abs(spike.height) < clear) continue;
+    if (!common && !is_clear(spike)) continue;
     places.push_back(spike.place);
     f[spike.place] = spike.level;
   }
@@ -120,17 +122,21 @@ void Diagnosis::read(const Curve& curve, double fitted_sd) {
   for (std::size_t i = 0; i < detail.size(); ++i) residuals.leverage[i] += detail[i];
 }
 
-void Diagnosis::see_through_spikes() {
+// Returns whether the fit has run after any.
+bool Diagnosis::see_through_spikes() {
+  bool any = false;
   for (const Spike& spike : spikes_) {
     const std::size_t i = spike.place;
     const double height = (strand.y[i] - spike.level) * std::sqrt(strand.weight_at(i)) / size.at(i);
-    if (residuals.aside[i] == 1 || std::abs(residuals.z[i]) > 0.6 * std::abs(height) ||
-        residuals.leverage[i] < 0.2)
-      continue;
+    const bool chased =
+        std::abs(residuals.z[i]) < std::abs(height) - 1.5 && residuals.leverage[i] > 0.08;
+    if (residuals.aside[i] == 1 || !chased) continue;
     f[i] = spike.level;
     residuals.z[i] = height;
-    residuals.leverage[i] = 0.1;
+    residuals.leverage[i] = 0.05;
+    any = true;
   }
+  return any;
 }
 
 // Residuals far below the bends of the data are a noiseless curve's, and tell nothing of any noise.
@@ -157,7 +163,7 @@ Change Diagnosis::learn() {
     if (structure) detail.clear();
     structure |= learn_correlation();
     if (structure || differs(size.sd / screened_sd_, 0.15)) screen();
-    see_through_spikes();
+    structure |= see_through_spikes() && long_tail != 0;
     structure |= learn_skew();
   }
   const bool others = learn_outliers();

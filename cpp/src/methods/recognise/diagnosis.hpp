@@ -58,7 +58,7 @@ class Diagnosis {
 
  private:
   void screen();
-  void see_through_spikes();
+  bool see_through_spikes();
   void set_aside(std::vector<std::size_t> places);
   double taken_up() const;
 

@@ -36,11 +36,11 @@ class GeneralScorer final : public Scorer {
  public:
   GeneralScorer(const Job& job, Values likeliest)
       : job_(job), likeliest_(likeliest), link_(link_for(job.law.range())) {
-    if (link_ == Link::kIdentity) return;
-    longest_step_ = link_ == Link::kRoot
-                        ? 2 * RootLink::to(*std::max_element(likeliest.begin(), likeliest.end()) +
-                                           job.law.size())
-                        : 2;
+    const auto [lowest, highest] = std::minmax_element(likeliest.begin(), likeliest.end());
+    std::array<double, 2> ends{*lowest,
+                               std::min(*highest + job.law.largest_size(), job.law.range().high)};
+    apply_link(link_, ends);
+    longest_step_ = 4 * (ends[1] - ends[0]);
   }
 
   void stand_in(const Block& block) const override {
@@ -90,7 +90,7 @@ class GeneralScorer final : public Scorer {
   const Job& job_;
   Values likeliest_;
   Link link_;
-  double longest_step_ = kInfinity;
+  double longest_step_;
 };
 
 // A Gaussian fit to where each reading alone would put f. Far ones are brought in, unless f has a

@@ -22,7 +22,12 @@ class CustomLaw : public Law {
       : density_(given, sample.y_unit), peaks_(find_peaks(density_, sample, sd)), y_sd_(sd) {
     Sample of_peaks = sample;
     for (double& y : of_peaks.y) y = peaks_.likeliest(y);
-    size_ = std::max(sample.size() > 1 ? residual_sd(of_peaks) : 0, width_of_a_peak());
+    const double width = width_of_a_peak();
+    size_ = std::max({sample.size() > 1 ? residual_sd(of_peaks) : 0, width, sample.y_rounding()});
+    const auto [lowest, highest] =
+        std::minmax_element(peaks_.likeliest.y.begin(), peaks_.likeliest.y.end());
+    widest_ = peaks_.additive && width > 0 ? 8 * width : 4 * (*highest - *lowest + size_);
+    size_ = std::min(size_, widest_);
     variance_ = {{0}, {size_ * size_}};
   }
 
@@ -88,7 +93,9 @@ class CustomLaw : public Law {
       centre /= last - first;
       if (!next.x.empty() && centre <= next.x.back()) continue;
       next.x.push_back(centre);
-      next.y.push_back(variance_(centre) / std::clamp(slope / (last - first), 1.0 / 16, 64.0));
+      next.y.push_back(
+          std::min(variance_(centre) / std::clamp(slope / (last - first), 1.0 / 16, 64.0),
+                   widest_ * widest_));
     }
     // The noise dies away at an end of f's range.
     const auto add_end = [&](double end, std::size_t place, std::size_t beside) {
@@ -136,7 +143,7 @@ class CustomLaw : public Law {
     const double y = peaks_.likeliest.x[peaks_.likeliest.x.size() / 2];
     const double peak = peaks_.likeliest(y);
     std::vector<double> f{peak};
-    for (int k = -20; k <= 60; ++k)
+    for (int k = -20; k <= 320; ++k)
       f.insert(f.end(), {peak - std::ldexp(y_sd_, k), peak + std::ldexp(y_sd_, k)});
     const std::vector<double> values = density_.at(y, f);
     for (std::size_t k = 1; k < f.size(); k += 2) {
@@ -149,6 +156,7 @@ class CustomLaw : public Law {
   Peaks peaks_;
   double y_sd_;
   double size_ = 0;
+  double widest_ = 0;  // readings that fit the density badly must not spread it beyond this
   Polyline variance_;  // 1 / Fisher's information, by f
 };
 

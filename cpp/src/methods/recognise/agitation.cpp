@@ -1,0 +1,71 @@
+#include "methods/recognise/agitation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "noise/differences.hpp"
+
+namespace locbayes::recognise {
+namespace {
+
+constexpr std::size_t kAround = 16;  // places
+
+std::vector<double> bends_between(const Strand& strand, std::size_t first, std::size_t last) {
+  first = std::max<std::size_t>(first, 1);
+  std::vector<double> bend(std::min(last, strand.size() - 1) - first);
+  bends(strand, first, 1, bend);
+  return bend;
+}
+
+double mean_square(const std::vector<double>& values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / values.size();
+}
+
+// Noise bends this way and that at 73% of places, as no curve does that the readings could resolve.
+// Peaks bend too, but unevenly: under Gaussian noise the mean size is 0.8 of the root mean square.
+bool looks_like_noise(const std::vector<double>& bend) {
+  double turns = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < bend.size(); ++i) {
+    turns += i > 0 && bend[i] * bend[i - 1] < 0 ? 1 : 0;
+    size += std::abs(bend[i]) / bend.size();
+  }
+  return turns >= 0.58 * bend.size() && size * size >= 0.42 * mean_square(bend);
+}
+
+}  // namespace
+
+// A long stretch must look like noise. It then takes in the unsteady bins around it.
+std::vector<std::pair<std::size_t, double>> agitated_bins(const Strand& strand, Values unsteady,
+                                                          std::size_t width) {
+  const std::size_t reach = kAround / width;
+  const auto low = [&](std::size_t bin) { return bin - std::min(bin, reach); };
+  const auto high = [&](std::size_t bin) { return std::min(bin + reach + 1, unsteady.size()); };
+  const auto share_around = [&](Values counts, std::size_t bin) {
+    return std::accumulate(counts.begin() + low(bin), counts.begin() + high(bin), 0.0) /
+           (high(bin) - low(bin));
+  };
+  std::vector<double> noisy;
+  for (std::size_t bin = 0; bin < unsteady.size(); ++bin) {
+    if (unsteady[bin] == 0 || share_around(unsteady, bin) < 0.45 * width) continue;
+    noisy.resize(unsteady.size());
+    noisy[bin] =
+        looks_like_noise(bends_between(strand, low(bin) * width, high(bin) * width)) ? 1 : 0;
+  }
+  std::vector<double> cores(noisy.size());
+  for (std::size_t bin = 0; bin < noisy.size(); ++bin) {
+    cores[bin] =
+        noisy[bin] * share_around(noisy, bin) * (high(bin) - low(bin)) * width >= 1.25 * kAround
+            ? 1
+            : 0;
+  }
+  std::vector<std::pair<std::size_t, double>> found;
+  for (std::size_t bin = 0; bin < cores.size(); ++bin) {
+    if (unsteady[bin] == 0 || share_around(cores, bin) == 0) continue;
+    found.emplace_back(bin, mean_square(bends_between(strand, bin * width, (bin + 1) * width)));
+  }
+  return found;
+}
+
+}  // namespace locbayes::recognise

@@ -1,0 +1,16 @@
+// A fit runs through noise that is far larger than it assumed, and leaves no residual to show it.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "data/strand.hpp"
+
+namespace locbayes::recognise {
+
+/// The bins of `width` places in which that seems to have happened, each with the mean square of
+/// its bends. `unsteady` counts the places of each bin at which the fit follows single readings.
+std::vector<std::pair<std::size_t, double>> agitated_bins(const Strand& strand, Values unsteady,
+                                                          std::size_t width);
+
+}  // namespace locbayes::recognise
