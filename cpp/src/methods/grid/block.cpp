@@ -67,6 +67,7 @@ class Stages {
     // of a reading as makes it so.
     Field reading = workspace_.field();
     Field& noise = seen;
+
     workspace_.each([&](std::size_t i) {
       const float usual = simd::max(usual_weight_[i], kNoWeight);
       const float excess = texture[i] / (seen[i] + 0.01F) - plan_.texture_floor;
@@ -82,10 +83,10 @@ class Stages {
     return result;
   }
 
-  // Each pass smooths the last over a wider and sparser window.
+  // Each pass smooths the last over a wider and sparser window. The first, which sharpens the
+  // edges, fits constants.
   Facets fit_planes() const {
     Facets facets{pilot_.mean, {}, workspace_.field()};
-    if (plan_.slopes) facets.slopes.resize(workspace_.shape().size());
     Field tolerance = workspace_.field();
     for (const FacetPass& pass : plan_.facets) {
       const bool first = &pass == plan_.facets.data();
@@ -95,6 +96,7 @@ class Stages {
         tolerance[i] = near ? pass.tolerance / usual_weight_[i] + doubt : 1;
         facets.weight[i] = near ? (first ? 1 : facets.weight[i]) : 0;
       });
+      if (plan_.slopes && !first) facets.slopes.resize(workspace_.shape().size());
       facets = smooth_facets(facets, tolerance, pass, workspace_);
     }
     return facets;
@@ -102,14 +104,21 @@ class Stages {
 
   void blend(const Filtered& textured, const Facets& faceted) {
     Field gain = workspace_.field();
+    // The power of the textured estimate's residuals beyond the noise's
+    Field missed = workspace_.field();
     workspace_.each([&](std::size_t i) {
       const float rough = readings_.value[i] - textured.mean[i];
       const float smooth = readings_.value[i] - faceted.value[i];
       const float saved = rough * rough - smooth * smooth + plan_.blend_cost * textured.variance[i];
       const float weight = readings_.weight[i];
       gain[i] = weight > kNoWeight ? simd::clamp(weight * saved, -100.0F, 100.0F) : 0;
+      missed[i] = weight > kNoWeight
+                      ? simd::min(weight * (rough * rough + 2 * textured.variance[i]), 25.0F) - 1
+                      : 0;
     });
     gain = tent_mean(gain, plan_.wide_tent, workspace_);
+    missed = tent_mean(missed, plan_.wide_tent, workspace_);
+    const Doubts doubts = plan_.doubts;
     const float wider = plan_.facet_doublings;
     workspace_.each([&](std::size_t i) {
       const float odds = (plan_.facet_odds + plan_.blend_fit * gain[i]) * kBitsPerNat;
@@ -117,9 +126,15 @@ class Stages {
       const float share = (odds > 0 ? 1 : lesser) / (1 + lesser);
       const float gap = faceted.value[i] - textured.mean[i];
       const float boxes = pilot_.variance[i];
-      const float variance = (1 - share) * (plan_.textured_boxes * boxes +
-                                            plan_.textured_wiener * textured.variance[i]) +
-                             share * (plan_.faceted_boxes * boxes + (1 - share) * gap * gap);
+      const float noise = 1 / simd::max(usual_weight_[i], kNoWeight);
+      const float shift = faceted.value[i] - pilot_.mean[i];
+      const float rough = doubts.boxes * boxes + doubts.wiener * textured.variance[i] +
+                          doubts.texture * simd::max(missed[i], 0.0F) * noise;
+      const float smooth = doubts.facet_boxes * boxes + doubts.facet_shift * shift * shift +
+                           doubts.facet_noise * noise;
+
+      const float variance =
+          (1 - share) * ((1 - share) * rough + doubts.rivalry * share * gap * gap) + share * smooth;
       pilot_.mean[i] = textured.mean[i] + share * gap;
       pilot_.variance[i] = usual_weight_[i] > 0 ? variance : kUnknown;
       pilot_.doublings[i] += share * wider;

@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
+#include "locbayes/denoise.hpp"
 #include "methods/grid/rough_math.hpp"
 
 namespace locbayes::grid {
@@ -12,6 +14,8 @@ namespace {
 
 // Cells at a time, so that the short loops of one box shape meet in the first cache
 constexpr Offset kStretch = 512;
+// Keeps products of probabilities clear of subnormal numbers, which are slow.
+constexpr float kLeastMass = 1e-18F;
 constexpr float kEmpty = 1e4F * kNoWeight;
 
 // A box's readings. `misfit` is the deviance, or under kBand half the width of what f may be.
@@ -140,47 +144,54 @@ LOCBAYES_INLINE void merge_halves(const Cut& cut, Boxes& box, Offset begin, Offs
   }
 }
 
+// Turns the log weights of the ways to stop or split into probabilities.
+template <std::size_t kCuts, std::size_t... kEach>
+LOCBAYES_INLINE void weigh_box(const std::array<const float*, kCuts>& near,
+                               const std::array<const float*, kCuts>& far,
+                               const std::array<float*, kCuts>& split, float share, float* stop,
+                               float* evidence, Offset i, std::index_sequence<kEach...> /*each*/) {
+  const auto normalise = [&](auto... logs) LOCBAYES_INLINE_LAMBDA {
+    float top = stop[i];
+    ((top = simd::max(top, logs)), ...);
+    ((logs = rough_exp2(logs - top)), ...);
+    const float own = rough_exp2(stop[i] - top);
+    const float total = (own + ... + logs);
+    const float inverse = 1 / total;
+    evidence[i] = top + rough_log2(total);
+    stop[i] = own * inverse;
+    ((split[kEach][i] = logs * inverse), ...);
+  };
+  normalise(near[kEach][i] + far[kEach][i] + share...);
+}
+
 // Z = stop + Σ over the sides of Z(one half) Z(the other half) / the number of sides
+template <std::size_t kCuts>
+LOCBAYES_INLINE void weigh_cuts(const std::vector<Cut>& cuts, Boxes& box, Offset begin,
+                                Offset end) {
+  if constexpr (kCuts < kMaxGridAxes) {
+    if (cuts.size() > kCuts) return weigh_cuts<kCuts + 1>(cuts, box, begin, end);
+  }
+  const float share = -std::log2(static_cast<float>(kCuts));
+  std::array<const float*, kCuts> near, far;
+  std::array<float*, kCuts> split;
+  for (std::size_t k = 0; k < kCuts; ++k) {
+    near[k] = cuts[k].other->evidence.get();
+    far[k] = near[k] + cuts[k].apart;
+    split[k] = box.split[cuts[k].side].get();
+  }
+  float* stop = box.stop.get();
+  float* evidence = box.evidence.get();
+#pragma omp simd
+  for (Offset i = begin; i < end; ++i)
+    weigh_box(near, far, split, share, stop, evidence, i, std::make_index_sequence<kCuts>());
+}
+
 LOCBAYES_VECTORISED void sum_up(const std::vector<Cut>& cuts, Boxes& box, Offset count,
                                 const BoxModel& model, float price) {
-  const float share = -std::log2(static_cast<float>(cuts.size()));
-  alignas(64) std::array<float, kStretch> top;
-  alignas(64) std::array<float, kStretch> total;
   for (Offset begin = 0; begin < count; begin += kStretch) {
-    const Offset run = std::min(kStretch, count - begin);
-    merge_halves(cuts[0], box, begin, begin + run, model, price);
-    float* stop = &box.stop[begin];
-    const float* best = stop;
-    for (const Cut& cut : cuts) {
-      const float* half = &cut.other->evidence[begin];
-      const float* other_half = half + cut.apart;
-      float* split = &box.split[cut.side][begin];
-#pragma omp simd
-      for (Offset i = 0; i < run; ++i) {
-        split[i] = half[i] + other_half[i] + share;
-        top[i] = simd::max(best[i], split[i]);
-      }
-      best = top.data();
-    }
-#pragma omp simd
-    for (Offset i = 0; i < run; ++i) total[i] = stop[i] = rough_exp2(stop[i] - top[i]);
-    for (const Cut& cut : cuts) {
-      float* split = &box.split[cut.side][begin];
-#pragma omp simd
-      for (Offset i = 0; i < run; ++i) total[i] += split[i] = rough_exp2(split[i] - top[i]);
-    }
-    float* evidence = &box.evidence[begin];
-#pragma omp simd
-    for (Offset i = 0; i < run; ++i) {
-      evidence[i] = top[i] + rough_log2(total[i]);
-      total[i] = 1 / total[i];
-      stop[i] *= total[i];
-    }
-    for (const Cut& cut : cuts) {
-      float* split = &box.split[cut.side][begin];
-#pragma omp simd
-      for (Offset i = 0; i < run; ++i) split[i] *= total[i];
-    }
+    const Offset end = std::min(begin + kStretch, count);
+    merge_halves(cuts[0], box, begin, end, model, price);
+    weigh_cuts<1>(cuts, box, begin, end);
   }
 }
 
@@ -209,67 +220,77 @@ LOCBAYES_VECTORISED void start_cells(Boxes& cell, Offset count, const BoxModel m
   }
 }
 
+// Adds the boxes that stop here, unless that is done, and what one whole hands down to its halves.
+// Sums about the box's own value keep their digits whatever the contrast.
+template <bool kOwn, bool kHanded, bool kLeans>
+LOCBAYES_INLINE void gather(const Cut* whole, Boxes& box, const float* open, Offset begin,
+                            Offset run, float doublings, float lean) {
+  const float* stop = &box.stop[begin];
+  const float* value = &box.value[begin];
+  const float* variance = &box.variance[begin];
+  const std::array<float*, 4> sum{&box.mass[begin], &box.first[begin], &box.second[begin],
+                                  &box.doublings[begin]};
+  const Boxes& from = kHanded ? *whole->other : box;
+  const Offset apart = kHanded ? whole->apart : 0;
+  const std::array<const float*, 5> in{&from.mass[begin], &from.first[begin], &from.second[begin],
+                                       &from.doublings[begin], &from.value[begin]};
+#pragma omp simd
+  for (Offset i = 0; i < run; ++i) {
+    const float own = variance[i] < kUnknown ? stop[i] * open[i] + kLeastMass : 0;
+    float mass = kOwn ? own : sum[0][i];
+    float first = kOwn ? (kLeans ? lean * own * std::sqrt(variance[i]) : 0) : sum[1][i];
+    float second = kOwn ? (kLeans ? 2 : 1) * own * variance[i] : sum[2][i];
+    float sizes = kOwn ? own * doublings : sum[3][i];
+    if constexpr (kHanded) {
+      const Offset j = i - apart;
+      const float gap_i = in[4][i] - value[i];
+      const float gap_j = in[4][j] - value[i];
+      const float first_i = in[1][i] + in[0][i] * gap_i;
+      const float first_j = in[1][j] + in[0][j] * gap_j;
+      mass += in[0][i] + in[0][j];
+      first += first_i + first_j;
+      second += in[2][i] + in[2][j] + (in[1][i] + first_i) * gap_i + (in[1][j] + first_j) * gap_j;
+      sizes += in[3][i] + in[3][j];
+    }
+    sum[0][i] = mass;
+    sum[1][i] = first;
+    sum[2][i] = second;
+    sum[3][i] = sizes;
+  }
+}
+
 // The mass that reaches a box stops there or splits. What stopped higher up is handed down along
-// one path only, the first `handing` of the `wholes`. Sums about the box's own value keep their
-// digits whatever the contrast.
+// one path only, the first `handing` of the `wholes`. f lies `lean` sds above a box's value.
 LOCBAYES_VECTORISED void spread_down(const std::vector<Cut>& wholes, std::size_t handing,
                                      Boxes& box, Offset first, Offset last, float doublings,
                                      float lean) {
   alignas(64) std::array<float, kStretch> open;
-  for (Offset begin = first; begin < last; begin += kStretch) {
-    const Offset run = std::min(kStretch, last - begin);
-    open.fill(wholes.empty() ? 1 : 0);
+  for (Offset begin = first, run = 0; begin < last; begin += run) {
+    run = std::min(kStretch - begin % kLine, last - begin);
+    if (wholes.empty()) open.fill(1);
     for (const Cut& cut : wholes) {
       const float* split = &cut.other->split[cut.side][begin];
       const float* earlier = split - cut.apart;
+      const bool fresh = &cut == wholes.data();
 #pragma omp simd
-      for (Offset i = 0; i < run; ++i) open[i] += split[i] + earlier[i];
+      for (Offset i = 0; i < run; ++i) open[i] = (fresh ? 0 : open[i]) + split[i] + earlier[i];
     }
     for (const Plane& plane : box.split) {
       if (!plane) continue;
       float* split = &plane[begin];
 #pragma omp simd
-      for (Offset i = 0; i < run; ++i) split[i] = split[i] * open[i] + 1e-18F;
+      for (Offset i = 0; i < run; ++i) split[i] = split[i] * open[i] + kLeastMass;
     }
-    const float* stop = &box.stop[begin];
-    const float* value = &box.value[begin];
-    const float* variance = &box.variance[begin];
-    const std::array<float*, 4> sum{&box.mass[begin], &box.first[begin], &box.second[begin],
-                                    &box.doublings[begin]};
-#pragma omp simd
-    for (Offset i = 0; i < run; ++i) {
-      const float mass = variance[i] < kUnknown ? stop[i] * open[i] + 1e-18F : 0;
-      sum[0][i] = mass;
-      sum[1][i] = 0;
-      sum[2][i] = mass * variance[i];
-      sum[3][i] = mass * doublings;
-    }
+    std::size_t done = 0;
     if (lean != 0) {
-#pragma omp simd
-      for (Offset i = 0; i < run; ++i) {
-        sum[1][i] = lean * sum[0][i] * std::sqrt(variance[i]);
-        sum[2][i] *= 1 + lean * lean;
-      }
+      gather<true, false, true>(nullptr, box, open.data(), begin, run, doublings, lean);
+    } else if (handing == 0) {
+      gather<true, false, false>(nullptr, box, open.data(), begin, run, doublings, 0);
+    } else {
+      gather<true, true, false>(&wholes[done++], box, open.data(), begin, run, doublings, 0);
     }
-    for (std::size_t k = 0; k < handing; ++k) {
-      const Boxes& whole = *wholes[k].other;
-      const Offset apart = wholes[k].apart;
-      const std::array<const float*, 5> in{&whole.mass[begin], &whole.first[begin],
-                                           &whole.second[begin], &whole.doublings[begin],
-                                           &whole.value[begin]};
-#pragma omp simd
-      for (Offset i = 0; i < run; ++i) {
-        const Offset j = i - apart;
-        const float gap_i = in[4][i] - value[i];
-        const float gap_j = in[4][j] - value[i];
-        const float first_i = in[1][i] + in[0][i] * gap_i;
-        const float first_j = in[1][j] + in[0][j] * gap_j;
-        sum[0][i] += in[0][i] + in[0][j];
-        sum[1][i] += first_i + first_j;
-        sum[2][i] +=
-            in[2][i] + in[2][j] + (in[1][i] + first_i) * gap_i + (in[1][j] + first_j) * gap_j;
-        sum[3][i] += in[3][i] + in[3][j];
-      }
+    for (; done < handing; ++done) {
+      gather<false, true, false>(&wholes[done], box, open.data(), begin, run, 0, 0);
     }
   }
 }
@@ -404,14 +425,13 @@ BoxAverage average_boxes(const Field& reading, const Field& weight, const BoxMod
     }
   }
   BoxAverage average{workspace.field(), workspace.field(), workspace.field()};
-  workspace.for_tiles(reach, std::getenv("cells") ? std::atoi(std::getenv("cells")) : 36'000,
-                      [&](const Tile& tile) {
-                        Boxes cells = Pyramid(tile, lattice).average(reading, weight, model);
-                        finish(cells, 1e-3F * largest, tile.begin(), tile.end());
-                        tile.store(cells.first, average.mean);
-                        tile.store(cells.second, average.variance);
-                        tile.store(cells.doublings, average.doublings);
-                      });
+  workspace.for_tiles(reach, reach.size() == 2 ? 26'000 : 36'000, [&](const Tile& tile) {
+    Boxes cells = Pyramid(tile, lattice).average(reading, weight, model);
+    finish(cells, 1e-3F * largest, tile.begin(), tile.end());
+    tile.store(cells.first, average.mean);
+    tile.store(cells.second, average.variance);
+    tile.store(cells.doublings, average.doublings);
+  });
   return average;
 }
 

@@ -143,7 +143,15 @@ BoxAverage fit_pilot(Readings& readings, const NoiseModel& noise, const Plan& pl
                      Workspace& workspace) {
   if (noise.df > 0) linearise_student(readings, noise.df, plan, workspace);
   if (noise.general) linearise_general(readings, noise, plan, workspace);
-  return mix_lattices(readings, plan, workspace);
+  BoxAverage pilot = mix_lattices(readings, plan, workspace);
+  if (noise.summary != Summary::kCeiling) return pilot;
+  // A high box can cover low cells but not the reverse, so where an edge is unsure f leans high.
+  workspace.each([&](std::size_t i) {
+    const float f = pilot.mean[i];
+    pilot.mean[i] = f / std::sqrt(1 + plan.ceiling_bias *
+                                          simd::min(pilot.variance[i] / (f * f + 1e-30F), 4.0F));
+  });
+  return pilot;
 }
 
 }  // namespace locbayes::grid

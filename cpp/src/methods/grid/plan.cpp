@@ -21,8 +21,9 @@ bool is_wide(std::size_t axis, const Shape& shape) {
   return shape.size() <= 3 || axis == first || axis == second;
 }
 
-// Upright boxes, and boxes that lean by 45° so as to lie along diagonal edges
-std::vector<Lattice> lattices_for(const Shape& shape, int leaning_doublings) {
+// Upright boxes, and boxes that lean so as to lie along oblique edges: by 45°, and if `thorough`
+// by 27° and 63° too
+std::vector<Lattice> lattices_for(const Shape& shape, bool thorough) {
   const std::size_t axes = shape.size();
   Lattice upright;
   for (std::size_t axis = 0; axis < axes; ++axis) {
@@ -38,8 +39,14 @@ std::vector<Lattice> lattices_for(const Shape& shape, int leaning_doublings) {
     for (const Offset lean : {-1, 1}) {
       Lattice leaning = upright;
       leaning[axis].direction[other] = lean;
-      leaning[axis].doublings = std::min(leaning[axis].doublings, leaning_doublings);
+      leaning[axis].doublings = std::min(leaning[axis].doublings, thorough ? 4 : 3);
       leaning[other].doublings = std::min(leaning[other].doublings, 3);
+      lattices.push_back(leaning);
+      if (!thorough || axes > 2) continue;
+      leaning[other].direction[axis] = 2 * lean;
+      leaning[other].direction[other] = 1;
+      leaning[other].doublings = 3;
+      leaning[axis] = {upright[axis].direction, 3};
       lattices.push_back(leaning);
     }
   }
@@ -52,17 +59,17 @@ struct Tuning {
   float price, price_per_doubling, temperature;
   float lattice_fit, lattice_cost, lattice_doubt;
   float trust, texture, texture_floor, wiener_share;
-  float tolerance_1, tolerance_2, tolerance_3, facet_doubt, ridge, power_1, power_2;
+  float tolerance_1, tolerance_2, tolerance_3, facet_doubt, bend, power_1, power_2;
   float facet_odds, blend_fit, blend_cost;
-  float textured_boxes, textured_wiener, faceted_boxes;
+  Doubts doubts;
 };
 
 // clang-format off
-constexpr Tuning kSteady{3,0,1, 50,2,2, .9,10,1.16,.67, .39,.032,.02,.35,15,8,2, .3,70,3.2, .5,.7,.2};
-constexpr Tuning kVarying{3,0,1, 50,2,2, 1.7,6,1.3,.6, .08,.02,.004,.15,30,15,2.5, .6,42,2.5, .5,.7,.2};
-constexpr Tuning kBand{3.24,.06,1, 50,2,2, 1.1,10,1.5,.15, .4,.028,.001,.8,13,15,2.8, -1,37,3.2, .5,.7,.2};
-constexpr Tuning kFloor{3.44,.1,.86, 50,2,2, 1.1,7,1.5,.3, .15,.01,.001,.3,30,8,2, .5,60,2, .5,.7,.2};
-constexpr Tuning kCeiling{3.4, -0.042, 1.2, 53, 3.4, 9.2, 0.78, 7, 1.4, 0.29, 0.12, 0.00022, 8.3e-05, 0.8, 13, 46, 1.9, 1.1, 70, 1.8, 0.5, 0.7, 0.2};
+constexpr Tuning kSteady{2.7, 0.1, 1.3, 1.5e+02, 2, 2.7, 0.96, 8.5, 1.3, 0.68, 0.17, 0.081, 0.018, 0.19, 0.12, 23, 1.4, 1.2, 56, 3.2, 0.21, 5, 2.3, 0.0055, 0.16, 0.0001, 3.6};
+constexpr Tuning kVarying{3, -0.044, 1.1, 1.3e+02, 2, 5.5, 1.4, 4.1, 1.6, 0.63, 0.018, 0.03, 0.003, 0.22, 0.12, 42, 1.4, 0.95, 61, 2.3, 0.21, 6.1, 2.2, 0.0026, 0.044, 4.8e-05, 0.41};
+constexpr Tuning kBand{3.2, 0.06, 1.3, 24, 2, 4.2, 0.54, 10, 1.5, 0.19, 0.54, 0.075, 0.00032, 0.38, 1, 15, 2.8, -1.2, 68, 3, 0.94, 0.6, 0.11, 0.0012, 0.021, 1.6e-05, 0.24};
+constexpr Tuning kFloor{3.4, -0.0098, 1.3, 40, 3.4, 4, 0.21, 7, 2.9, 0.81, 1.2, 0.024, 0.00012, 0.47, 1, 35, 1.9, 4.4, 34, 2.1, 1.5, 3.4, 0.37, 0.0013, 7.5, 7.1e-06, 0.14};
+constexpr Tuning kCeiling{3.4, 0.055, 0.93, 40, 3.4, 4, 0.78, 7, 1.4, 0.23, 0.12, 0.0002, 8.3e-05, 0.095, 1, 35, 1.9, 1.1, 70, 1.8, 0.32, 15, 0.19, 0.0024, 0.057, 2.5e-05, 0.39};
 // clang-format on
 
 const Tuning& tuning_for(const NoiseModel& noise) {
@@ -81,18 +88,24 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   };
   const Tuning& tuning = tuning_for(noise);
   Plan plan{};
-  plan.boxes = {noise.summary,      noise.variance, tuning.price, tuning.price_per_doubling,
-                tuning.temperature, 2.2F,           9.6F};
-  plan.lattices = lattices_for(shape, &tuning_for(noise) == &kSteady ? 3 : 4);
+  plan.boxes = {noise.summary,
+                noise.variance,
+                tuning.price,
+                tuning.price_per_doubling,
+                tuning.temperature,
+                1.2F,
+                20};
+  plan.lattices = lattices_for(shape, &tuning_for(noise) != &kSteady);
   plan.lattice_fit = tuning.lattice_fit;
   plan.lattice_cost = tuning.lattice_cost;
   plan.lattice_doubt = tuning.lattice_doubt;
+  plan.ceiling_bias = 2.3F;
   plan.near_tent = by_axes(3, 2, 1);
   plan.wide_tent = by_axes(4, 2, 1);
   plan.student_widening = 2;
   plan.student_floor = 1.5F;
 
-  plan.wiener = {{}, tuning.trust, 11};
+  plan.wiener = {{}, tuning.trust, 10};
   for (std::size_t axis = 0; axis < axes; ++axis) {
     Offset side = by_axes(8, 4, is_wide(axis, shape) ? 4 : 2);
     while (side > shape[axis]) side /= 2;
@@ -104,20 +117,18 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
 
   plan.slopes = method.max_degree > 0 && axes <= 3;
   const double radius = by_axes(3.2, 1.8, 1.5);
-  plan.facets = {{radius, 1, tuning.tolerance_1, 0, tuning.ridge, tuning.power_1},
-                 {radius, by_axes(3, 2, 2), tuning.tolerance_2, 0.7F, 1e-3F, tuning.power_2}};
+  plan.facets = {{by_axes(2.3, radius, radius), 1, tuning.tolerance_1, 0, 0, tuning.power_1},
+                 {radius, by_axes(3, 2, 2), tuning.tolerance_2, 0, 1e-3F, tuning.power_2}};
   if (axes <= 3)
-    plan.facets.push_back(
-        {by_axes(2.3, radius, radius), by_axes(8, 4, 4), tuning.tolerance_3, 0.5F, 5e-3F, 0});
+    plan.facets.push_back({by_axes(2.3, radius, radius), by_axes(8, 4, 4), tuning.tolerance_3,
+                           tuning.bend, 5e-3F, 0});
   plan.facet_doubt = tuning.facet_doubt;
   plan.facet_doublings = 2;
 
   plan.facet_odds = tuning.facet_odds;
   plan.blend_fit = tuning.blend_fit;
   plan.blend_cost = tuning.blend_cost;
-  plan.textured_boxes = tuning.textured_boxes;
-  plan.textured_wiener = tuning.textured_wiener;
-  plan.faceted_boxes = tuning.faceted_boxes;
+  plan.doubts = tuning.doubts;
   return plan;
 }
 

@@ -10,6 +10,16 @@
 
 namespace locbayes::grid {
 
+/// What the variance of each rival is made of. The factors make 95% bands cover about that much.
+struct Doubts {
+  /// The textured estimate's, from the boxes' variance, the Wiener filter's, and missed texture.
+  float boxes, wiener, texture;
+  /// The facets', from the boxes' variance, their squared distance from the boxes, and the noise.
+  float facet_boxes, facet_shift, facet_noise;
+  /// The blend's, from the squared distance between the two.
+  float rivalry;
+};
+
 /// Variances are in units of the noise's, and tents are given by their doublings.
 struct Plan {
   BoxModel boxes;
@@ -17,6 +27,8 @@ struct Plan {
   /// A lattice's log weight is minus the local mean of
   /// `lattice_fit` (residual² + `lattice_cost` variance) + `lattice_doubt` ln variance.
   float lattice_fit, lattice_cost, lattice_doubt;
+  /// Under kCeiling, f is divided by √(1 + `ceiling_bias` variance / f²).
+  float ceiling_bias;
   int near_tent, wide_tent;
 
   /// Student's scale² grows by `student_widening` (local mean residual² - `student_floor`) of
@@ -40,8 +52,7 @@ struct Plan {
   /// textured estimate's residual² + `blend_cost` its variance - the facets' residual².
   float facet_odds, blend_fit, blend_cost;
 
-  /// The variance of the result, in multiples of the boxes' and the Wiener filter's.
-  float textured_boxes, textured_wiener, faceted_boxes;
+  Doubts doubts;
 };
 
 Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method);

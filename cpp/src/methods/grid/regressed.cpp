@@ -20,7 +20,7 @@ class Regressed : public Denoised::State {
   Regressed(const GridView& array, const DenoiseOptions& options, const Layout& layout, int threads,
             bool is_survey = false)
       : State(layout, threads), method_(options.method), cells_(cells_in(layout.extents())) {
-    place_points();
+    place_points(Source(array, options, layout, 0).shape());
     require(!options.survey || options.survey->laws.size() == layout.series_count(),
             "survey is of another number of series or axes than the array has");
     const bool keep = is_survey || estimate.size() <= kMostKeptCells || layout.series_count() == 1;
@@ -99,11 +99,7 @@ class Regressed : public Denoised::State {
     }
   };
 
-  // Tilings comes here only with one axis longer than 1, which then stands alone.
-  void place_points() {
-    const Shape shape = std::holds_alternative<Tilings>(method_)
-                            ? Shape{static_cast<Offset>(cells_)}
-                            : layout.extents();
+  void place_points(const Shape& shape) {
     dimensions_ = shape.size();
     x_.reserve(cells_ * dimensions_);
     whole(shape).for_rows([&](Shape cell) {

@@ -9,7 +9,6 @@ namespace locbayes::grid {
 
 // An odd number of cache lines, so that planes do not compete for the same cache sets.
 void Pool::resize_planes(Offset cells) {
-  constexpr Offset kLine = 16;
   plane_cells_ = ((cells + kLine - 1) / kLine | 1) * kLine;
   slab_ = 0;
   used_ = 0;
@@ -43,10 +42,13 @@ Tile::Tile(const Shape& block, Region core, const Shape& margin, Pool& pool)
       pool_(pool) {
   Shape padded = core_.size;
   for (std::size_t axis = 0; axis < block.size(); ++axis) padded[axis] += 2 * margin[axis];
+  // Rows that are whole cache lines keep the loads from neighbouring rows aligned.
+  const Offset spare = padded.back() > 6 * kLine ? (kLine - padded.back() % kLine) % kLine : 0;
+  padded.back() += spare;
   steps_ = steps_of(padded);
   size_ = cells_in(padded);
   begin_ = dot(margin, steps_);
-  end_ = size_ - begin_;
+  end_ = size_ - begin_ - spare;
   origin_ = begin_ - dot(core_.first, steps_);
   pool.resize_planes(size_ + kRun);
 }

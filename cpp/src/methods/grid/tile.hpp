@@ -13,6 +13,8 @@
 
 namespace locbayes::grid {
 
+/// The floats in a cache line.
+constexpr Offset kLine = 16;
 /// Kernels that keep sums for each cell take so many cells at a time. A plane has room for the last
 /// run to overshoot.
 constexpr Offset kRun = 64;
