@@ -36,7 +36,7 @@ struct Fit::State {
   // Takes results in the units of y back to the caller's order and unit.
   template <class Vector>
   void restore(Vector& results, const Queries& queries, std::size_t columns = 1) const {
-    queries.restore_order(results, columns);
+    queries.restore_order(results, threads, columns);
     if (sample.y_unit == 1) return;
     for (double& result : results) result *= sample.y_unit;
   }
@@ -49,8 +49,8 @@ struct Fit::State {
                            threads);
     restore(table.value, queries);
     restore(table.sd, queries);
-    queries.restore_order(table.bandwidth, sample.dimensions);
-    queries.restore_order(table.violated);
+    queries.restore_order(table.bandwidth, threads, sample.dimensions);
+    queries.restore_order(table.violated, threads);
     return table;
   }
 
@@ -92,7 +92,7 @@ const Method& Fit::method() const { return state_->method; }
 
 std::vector<double> Fit::noise_sd() const {
   std::vector<double> x(state_->inputs.x().begin(), state_->inputs.x().end());
-  state_->inputs.restore_order(x, dimensions());
+  state_->inputs.restore_order(x, state_->threads, dimensions());
   return locbayes::noise_sd(state_->fitted, state_->sample, x, estimate());
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array
-from ._axes import axes_or_new
+from ._axes import axes_or_new, scale_axis
 from ._columns import Columns
 
 if TYPE_CHECKING:
@@ -37,7 +37,9 @@ def _draw_map(
     """The surface in colour, and each point in the colour of its reading."""
     grid = np.stack(np.meshgrid(*ticks.T), axis=-1)
     surface = fit.predict(grid.reshape(-1), 0).reshape(_CELLS, _CELLS)
-    across, up = (axis.values for axis in columns.axes)
+    spans, names = ticks[-1] - ticks[0], columns.names or (None, None)
+    across = scale_axis(ax.xaxis, columns.axes[0], spans[0], names[0])
+    up = scale_axis(ax.yaxis, columns.axes[1], spans[1], names[1])
     mesh = ax.pcolormesh(
         across(ticks[:, 0]), up(ticks[:, 1]), surface, shading="gouraud", rasterized=True
     )
@@ -55,9 +57,6 @@ def _draw_map(
         label="data",
     )
     ax.figure.colorbar(mesh, ax=ax).set_label(y_label or "estimate", parse_math=False)
-    if columns.names:
-        ax.set_xlabel(columns.names[0], parse_math=False)
-        ax.set_ylabel(columns.names[1], parse_math=False)
 
 
 def _draw_agreement(fit: _core.Fit, x: Array, y: Array, y_label: str, ax: Axes) -> None:

@@ -25,9 +25,14 @@ struct Cell {
 
 class Path {
  public:
-  Path(Values x, int dimensions, const std::function<bool(Index, Index)>& tie_break,
-       Buffer<Index>& rows)
-      : x_(x), dimensions_(dimensions), tie_break_(tie_break), rows_(rows), keyed_(rows.size()) {}
+  Path(Values x, const std::vector<int>& columns,
+       const std::function<bool(Index, Index)>& tie_break, Buffer<Index>& rows)
+      : x_(x),
+        columns_(columns),
+        dimensions_(static_cast<int>(columns.size())),
+        tie_break_(tie_break),
+        rows_(rows),
+        keyed_(rows.size()) {}
 
   // Cuts near the median of the first column in turn that varies, and returns where. The side of
   // the row `from`, if there is one, comes first. Returns `cell.first` if all rows are one point.
@@ -73,10 +78,11 @@ class Path {
 
  private:
   double coordinate(Index row, int axis) const {
-    return x_[static_cast<std::size_t>(row) * dimensions_ + axis];
+    return x_[static_cast<std::size_t>(row) * dimensions_ + columns_[axis]];
   }
 
   Values x_;
+  const std::vector<int>& columns_;
   int dimensions_;
   const std::function<bool(Index, Index)>& tie_break_;
   Buffer<Index>& rows_;
@@ -85,10 +91,11 @@ class Path {
 
 }  // namespace
 
-void order_along_path(Values x, int dimensions, const std::function<bool(Index, Index)>& tie_break,
-                      Buffer<Index>& rows, int threads) {
+void order_along_path(Values x, const std::vector<int>& columns,
+                      const std::function<bool(Index, Index)>& tie_break, Buffer<Index>& rows,
+                      int threads) {
   constexpr std::size_t kTask = 1 << 14;
-  Path path(x, dimensions, tie_break, rows);
+  Path path(x, columns, tie_break, rows);
   std::vector<Cell> cells{{0, rows.size(), 0}};
   while (!cells.empty()) {
     std::vector<std::size_t> middles(cells.size());

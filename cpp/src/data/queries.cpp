@@ -12,14 +12,16 @@ Queries::Queries(Values x, const Sample& sample) : dimensions_(sample.dimensions
   const std::size_t count = count_points(x, dimensions_);
   require(count <= kMaxRows, "x has ", count, " points, and the limit is ", kMaxRows,
           ": ask for them in pieces");
-  for (int k = 0; k < dimensions_; ++k) {
-    const double lowest = sample.lowest(k);
-    const double highest = sample.highest(k);
-    for (std::size_t i = 0, at = k; i < count; ++i, at += dimensions_) {
-      require(std::isfinite(x[at]), "x must be finite, but point ", i, " is ", x[at]);
-      x_[at] = std::clamp(x[at], lowest, highest);
+  in_chunks(count, 1, [&](std::size_t first, std::size_t last) {
+    for (int k = 0; k < dimensions_; ++k) {
+      const double lowest = sample.lowest(k);
+      const double highest = sample.highest(k);
+      for (std::size_t i = first, at = first * dimensions_ + k; i < last; ++i, at += dimensions_) {
+        require(std::isfinite(x[at]), "x must be finite, but point ", i, " is ", x[at]);
+        x_[at] = std::clamp(x[at], lowest, highest);
+      }
     }
-  }
+  });
   if (dimensions_ > 1) return;
   if (std::is_sorted(x_.begin(), x_.end())) return;
   struct Point {
@@ -28,6 +30,7 @@ Queries::Queries(Values x, const Sample& sample) : dimensions_(sample.dimensions
   };
   Buffer<Point> points(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) points[i] = {x_[i], static_cast<Index>(i)};
+  checkpoint();
   sort_by_x(points, [](const Point& a, const Point& b) { return a.x < b.x; }, 1);
   rows_.resize(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) {

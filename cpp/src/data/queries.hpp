@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "data/sample.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes {
 
@@ -22,15 +23,17 @@ class Queries {
 
   /// Moves results, `columns` for each point, from the order of x() to the caller's.
   template <class Vector>
-  void restore_order(Vector& results, std::size_t columns = 1) const {
+  void restore_order(Vector& results, int threads, std::size_t columns = 1) const {
     const Buffer<Index>& rows = borrowed_ != nullptr ? borrowed_->rows : rows_;
     if (rows.empty()) return;
     Vector restored(results.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      for (std::size_t j = 0; j < columns; ++j) {
-        restored[rows[i] * columns + j] = results[i * columns + j];
+    in_chunks(rows.size(), threads, [&](std::size_t first, std::size_t last) {
+      for (std::size_t i = first; i < last; ++i) {
+        for (std::size_t j = 0; j < columns; ++j) {
+          restored[rows[i] * columns + j] = results[i * columns + j];
+        }
       }
-    }
+    });
     results.swap(restored);
   }
 

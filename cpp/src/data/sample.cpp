@@ -94,10 +94,13 @@ void take_any_rows(Values x, Values y, Values weights, int threads, Sample& samp
   const auto weight = [&](Index i) { return weights.empty() ? 1 : weights[i]; };
   Buffer<Row> rows;
   rows.reserve(x.size());
-  for (Index i = 0; i < static_cast<Index>(x.size()); ++i) {
-    require(std::isfinite(x[i]), "x must be finite, but row ", i, " is ", x[i], ": drop that row");
-    if (is_observed(y, weights, i)) rows.push_back(Row{x[i], y[i], i});
-  }
+  in_chunks(x.size(), 1, [&](std::size_t first, std::size_t last) {
+    for (auto i = static_cast<Index>(first); i < static_cast<Index>(last); ++i) {
+      require(std::isfinite(x[i]), "x must be finite, but row ", i, " is ", x[i],
+              ": drop that row");
+      if (is_observed(y, weights, i)) rows.push_back(Row{x[i], y[i], i});
+    }
+  });
   require_observations(rows.size());
 
   const auto precedes = [&](const Row& a, const Row& b) {
@@ -108,12 +111,37 @@ void take_any_rows(Values x, Values y, Values weights, int threads, Sample& samp
   sample.x.resize(rows.size());
   sample.y.resize(rows.size());
   sample.rows.resize(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    sample.x[i] = rows[i].x;
-    sample.y[i] = rows[i].y;
-    sample.rows[i] = rows[i].index;
-  }
+  in_chunks(rows.size(), threads, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+      sample.x[i] = rows[i].x;
+      sample.y[i] = rows[i].y;
+      sample.rows[i] = rows[i].index;
+    }
+  });
   survey_rows(sample);
+}
+
+void check_span(double span) {
+  require(span == 0 || (span > 1e-250 && span < 1e300), "x spans ", span,
+          ", which is too near the limits of floating point: rescale x");
+}
+
+// By mean place within the column's span. Whole numbers add up alike in any order and any units.
+void order_columns(Values x, Sample& sample) {
+  const auto width = static_cast<std::size_t>(sample.dimensions);
+  std::vector<std::int64_t> sums(width);
+  for (std::size_t k = 0; k < width; ++k) {
+    checkpoint();
+    const double span = sample.highest_x[k] - sample.lowest_x[k];
+    const double scale = span > 0 ? 1000 * kPi / span : 0;
+    for (const Index row : sample.rows) {
+      sums[k] += static_cast<std::int64_t>((x[row * width + k] - sample.lowest_x[k]) * scale);
+    }
+  }
+  sample.column_order.resize(width);
+  std::iota(sample.column_order.begin(), sample.column_order.end(), 0);
+  std::stable_sort(sample.column_order.begin(), sample.column_order.end(),
+                   [&](int a, int b) { return sums[a] > sums[b]; });
 }
 
 void take_points(Values x, Values y, Values weights, int threads, Sample& sample) {
@@ -130,23 +158,31 @@ void take_points(Values x, Values y, Values weights, int threads, Sample& sample
   const auto tie_break = [&](Index a, Index b) {
     return y[a] != y[b] || weights.empty() ? y[a] < y[b] : weights[a] < weights[b];
   };
-  order_along_path(x, sample.dimensions, tie_break, sample.rows, threads);
+  sample.lowest_x.assign(width, kInfinity);
+  sample.highest_x.assign(width, -kInfinity);
+  for (const Index row : sample.rows) {
+    for (std::size_t k = 0; k < width; ++k) {
+      sample.lowest_x[k] = std::min(sample.lowest_x[k], x[row * width + k]);
+      sample.highest_x[k] = std::max(sample.highest_x[k], x[row * width + k]);
+    }
+  }
+  for (int k = 0; k < sample.dimensions; ++k) check_span(sample.highest_x[k] - sample.lowest_x[k]);
+  order_columns(x, sample);
+  order_along_path(x, sample.column_order, tie_break, sample.rows, threads);
 
   sample.x.resize(sample.rows.size());
   sample.y.resize(sample.rows.size());
   sample.points.resize(sample.rows.size() * width);
-  sample.lowest_x.assign(width, kInfinity);
-  sample.highest_x.assign(width, -kInfinity);
-  for (Index i = 0; i < sample.size(); ++i) {
-    const double* point = &x[sample.rows[i] * width];
-    for (std::size_t k = 0; k < width; ++k) {
-      sample.points[i * width + k] = point[k];
-      sample.lowest_x[k] = std::min(sample.lowest_x[k], point[k]);
-      sample.highest_x[k] = std::max(sample.highest_x[k], point[k]);
+  in_chunks(sample.rows.size(), threads, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+      std::copy_n(&x[sample.rows[i] * width], width, &sample.points[i * width]);
+      sample.y[i] = y[sample.rows[i]];
     }
-    const bool tied = i > 0 && std::equal(point, point + width, sample.point(i - 1));
+  });
+  for (Index i = 0; i < sample.size(); ++i) {
+    const double* point = sample.point(i);
+    const bool tied = i > 0 && std::equal(point, point + width, point - width);
     sample.x[i] = tied ? sample.x[i - 1] : i;
-    sample.y[i] = y[sample.rows[i]];
   }
   survey_rows(sample);
 }
@@ -156,11 +192,6 @@ void check_length(std::size_t rows, Values y) {
   require(rows > 0, "x and y are empty: give at least one point");
   require(rows <= kMaxRows, "x has ", rows, " rows, and the limit is ", kMaxRows,
           ": fit it in pieces");
-}
-
-void check_span(double span) {
-  require(span == 0 || (span > 1e-250 && span < 1e300), "x spans ", span,
-          ", which is too near the limits of floating point: rescale x");
 }
 
 // Returns whether every weight is positive.
@@ -268,7 +299,6 @@ Sample make_sample(Values x, int dimensions, Values y, Values weights, int threa
   sample.dimensions = dimensions;
   check_weights(weights, y.size());
   take_points(x, y, weights, threads, sample);
-  for (int k = 0; k < dimensions; ++k) check_span(sample.highest_x[k] - sample.lowest_x[k]);
   if (!weights.empty()) take_weights(weights, sample);
   rescale_extreme_y(sample);
   return sample;

@@ -33,6 +33,8 @@ struct Sample {
   /// With several dimensions, the corners of the box that holds the points.
   std::vector<double> lowest_x;
   std::vector<double> highest_x;
+  /// With several dimensions, the columns in an order that their values decide.
+  std::vector<int> column_order;
 
   /// A power of two that keeps the squares of y in range. It is 1 for all ordinary data.
   double y_unit = 1;

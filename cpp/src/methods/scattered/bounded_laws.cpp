@@ -1,0 +1,161 @@
+// The laws whose density has a sharp edge.
+//
+// Seen from a fit with a small error, the edge is blurred by that error, and the blurred law is a
+// regular one whose information grows as the blur shrinks. So each step of Fisher scoring, taken
+// from the fit without the reading itself, leaves a sharper edge for the next.
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "methods/scattered/job.hpp"
+
+namespace locbayes::scattered {
+namespace {
+
+constexpr double kLogisticVariance = kPi * kPi / 3;
+constexpr double kStrays = 0.003;  // the density beyond the edge, as a share of that at it
+constexpr double kWidestBlur = 0.4;
+constexpr double kCaution = 1.2;  // on the variance of the last fit
+constexpr double kStrayDeviance = 4;
+constexpr int kRounds = 4;
+
+// A reading less what the others say of f, and the variance of the latter, both at weight 1
+struct Residual {
+  double value;
+  double variance;
+};
+
+// At the depth d within the edge, in units of the scale, the density is about
+// exp(-|side| d) Λ(d / b) + kStrays, where Λ is the logistic function.
+struct Edge {
+  double side;  // as the law's
+  double scale;
+  double own_blur = 0.003;
+
+  LOCBAYES_INLINE double blur(double variance) const {
+    const double square =
+        own_blur * own_blur + kCaution * variance / (scale * scale * kLogisticVariance);
+    return simd::min(std::sqrt(square), kWidestBlur);
+  }
+  // Blur moves the edge of a falling density inward by its variance.
+  LOCBAYES_INLINE double depth(double residual, double b) const {
+    return side == 0 ? 1 - std::abs(residual) / scale
+                     : side * residual / scale - kLogisticVariance * b * b * (1 - b);
+  }
+};
+
+// ln ∫ exp(-d) Λ(d / b) dd = ln(πb / sin πb) ≈ (πb)² / 6
+LOCBAYES_VECTORISED double log_likelihood(const Edge& edge, Span<const Residual> residuals) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t i = 0; i < residuals.size(); ++i) {
+    const double b = edge.blur(residuals[i].variance);
+    const double depth = edge.depth(residuals[i].value, b);
+    const double fall =
+        std::abs(edge.side) * (simd::min(depth, 8.0) + kLogisticVariance * b * b / 2);
+    sum +=
+        simd::log(1 / (simd::exp(fall) + simd::exp(fall - depth / b)) + (depth < 0 ? kStrays : 0));
+  }
+  return sum - residuals.size() * std::log(edge.scale);
+}
+
+// A compass search for the scale, if it is free, and for any blur that the noise has itself
+void refit(Edge& edge, bool free_scale, const std::vector<Residual>& all) {
+  std::vector<Residual> some;
+  for (std::size_t i = 0; i < all.size(); i += 1 + all.size() / 16384) some.push_back(all[i]);
+  double best = log_likelihood(edge, some);
+  const auto improves = [&](double stretch, double widen) {
+    const Edge trial{edge.side, edge.scale * stretch,
+                     std::clamp(edge.own_blur * widen, 1e-3, kWidestBlur)};
+    const double value = log_likelihood(trial, some);
+    if (!(value > best)) return false;
+    best = value;
+    edge = trial;
+    return true;
+  };
+  for (double step = 2; step > 0.02; step *= 0.6) {
+    const double stretch = std::exp(step / (edge.side == 0 ? 24 : 8));
+    if (free_scale && !improves(stretch, 1)) improves(1 / stretch, 1);
+    if (step > 0.2 && !improves(1, std::exp(step))) improves(1, std::exp(-step));
+  }
+}
+
+struct StandIn {
+  double shift;  // from what the others say
+  double precision;
+};
+
+// In units of the scale. Where the fit is too vague for the edge to help, a reading stands for
+// itself. One far beyond the edge keeps a weak pull, in case a cliff is misplaced.
+StandIn stand_in(const Edge& edge, const Residual& residual) {
+  const double slope = std::abs(edge.side);
+  const double b = edge.blur(residual.variance);
+  const double depth = edge.depth(residual.value, b);
+  const double inside = 1 / (1 + simd::exp(-depth / b));
+  const double inward = edge.side != 0 ? edge.side : -std::copysign(1.0, residual.value);
+  const double information = (1 - slope * b) / (2 * b);
+  const double vague = std::clamp(2 * b / (edge.side == 0 ? 0.3 : kWidestBlur) - 1, 0.0, 1.0);
+  const double plain = residual.value / edge.scale - edge.side;
+  const double shift =
+      vague * plain + (1 - vague) * inward * (slope - (1 - inside) / b) / information;
+  const double precision = std::max(information, edge.side == 0 ? 3.0 : 1.0);
+
+  const double sound = inside / (inside + kStrays);
+  const double reach = residual.value / edge.scale;
+  const double weak = (1 - sound) * kStrayDeviance / (reach * reach + 1);
+  const double total = sound * precision + weak;
+  return {(sound * precision * shift + weak * reach) / total, total};
+}
+
+}  // namespace
+
+// The multiplicative law is the exponential one on ln y.
+Output fit_bounded(Job& job, Law& law) {
+  const Sample& sample = job.sample;
+  const std::size_t count = job.size();
+  const bool logarithmic = law.likelihood() == Likelihood::kCeiling;
+  std::vector<double> y(sample.y.begin(), sample.y.end());
+  if (logarithmic) {
+    for (double& value : y) value = std::log(std::max(value, law.lowest_reading()));
+    job.set_least_variance(1e-6);
+  }
+  Edge edge{static_cast<double>(law.side()), logarithmic ? 1 : law.rough_size()};
+  const double share = edge.side == 0 ? 1.0 / 3 : 1;  // the variance over the square of the scale
+  if (!job.has_pilot()) {
+    for (Index i = 0; i < sample.size(); ++i) {
+      job.y[i] = y[i] - edge.side * edge.scale / std::sqrt(job.weight[i]);
+    }
+    clip_spikes(job, edge.scale);
+    fit_unknown_dispersion(job, 1.5 * share * edge.scale * edge.scale);
+  }
+  // The first fit is of the mean, less a scale that may have been far off.
+  const double assumed = edge.scale;
+  if (!logarithmic) {
+    edge.scale = std::min(std::sqrt(job.residual_dispersion() / share), 1.2 * edge.scale);
+  }
+  double misplaced = edge.side * (assumed - edge.scale);
+
+  std::vector<Residual> residuals(count);
+  for (int round = 0; round < kRounds; ++round, misplaced = 0) {
+    for (Index i = 0; i < sample.size(); ++i) {
+      const HeldOut others = job.held_out(i);
+      const double weight = sample.weight_at(i);
+      residuals[i] = {(y[i] - others.mean) * std::sqrt(weight) - misplaced,
+                      others.variance * weight};
+    }
+    refit(edge, !logarithmic, residuals);
+    edge.scale = std::max(edge.scale, std::sqrt(job.least_variance()));
+    for (Index i = 0; i < sample.size(); ++i) {
+      const double root = std::sqrt(sample.weight_at(i));
+      const auto [shift, precision] = stand_in(edge, residuals[i]);
+      job.y[i] = y[i] + (shift * edge.scale - residuals[i].value) / root;
+      job.weight[i] = precision * std::pow(root / edge.scale, 2);
+    }
+    job.smooth({});
+    job.pilot(1);
+  }
+  if (law.size_is_estimated()) law.refine_size(edge.scale);
+  return {logarithmic};
+}
+
+}  // namespace locbayes::scattered

@@ -1,0 +1,175 @@
+#include "methods/scattered/job.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "methods/scattered/surface.hpp"
+
+namespace locbayes::scattered {
+namespace {
+
+constexpr int kPilotTrees = 2;
+constexpr int kTrees = 4;
+constexpr int kTreesAtCliffs = 6;
+constexpr double kNoSay = 1e-6;
+
+// The range of the values, without the outer twentieths
+double bulk_range(Values values) {
+  std::vector<double> some;
+  for (std::size_t i = 0; i < values.size(); i += 1 + values.size() / 256)
+    some.push_back(values[i]);
+  std::sort(some.begin(), some.end());
+  const std::size_t outer = some.size() / 20;
+  return some[some.size() - 1 - outer] - some[outer];
+}
+
+}  // namespace
+
+Job::Job(const Sample& sample, const Tilings& method, int threads)
+    : sample(sample),
+      threads(threads),
+      space(sample),
+      cloud(space.map(sample.points)),
+      y(padded(size())),
+      weight(padded(size())),
+      method_(method),
+      backdrop_(space, size()) {
+  require(method.max_degree >= 0 && method.max_degree <= kMaxDegree,
+          "max_degree must be between 0 and ", kMaxDegree, ", got ", method.max_degree);
+  for (Index i = 0; i < sample.size(); ++i) {
+    y[i] = sample.y[i];
+    weight[i] = sample.weight_at(i);
+  }
+  // A tile's misfit is a difference of squares, which keeps half of the digits.
+  const double bulk = bulk_range(sample.y);
+  const double range = bulk > 0 ? bulk : sample.highest_y - sample.lowest_y;
+  least_variance_ = std::pow(std::max(1e-7 * range, sample.y_rounding()), 2);
+}
+
+void Job::smooth(const Scatter& scatter) {
+  backdrop_.fit({cloud, y.data(), weight.data()}, scatter, threads);
+  stated_ = backdrop_.dispersion();
+  smooth_ = believe(backdrop_, stated_, cloud, threads);
+  forest_.reset();
+}
+
+void Job::pilot(double dispersion, double stated) {
+  for (double& variance : smooth_.within) variance *= stated / stated_;
+  stated_ = stated;
+  precision_ = weight;
+  for (double& precision : precision_) precision /= dispersion;
+  forest_.emplace(backdrop_, method_.max_degree);
+  forest_->grow({cloud, y.data(), precision_.data()}, smooth_, kPilotTrees, threads);
+  beliefs_ = forest_->revise(cloud, smooth_, false, threads);
+  keep_within(range, beliefs_, smooth_);
+}
+
+bool Job::enlarge_backdrop() {
+  return freedom() > 0.85 * backdrop_.freedom() && backdrop_.enlarge();
+}
+
+double Job::freedom() const {
+  double sum = 0;
+  for (std::size_t i = 0; i < size(); ++i) sum += leverage(i);
+  return sum;
+}
+
+void Job::set_aside(std::size_t i) {
+  y[i] = held_out(i).mean;
+  weight[i] *= kNoSay;
+}
+
+double Job::leverage(std::size_t i) const {
+  return std::min(beliefs_.within[i] * precision_[i], 0.9);
+}
+
+HeldOut Job::held_out(std::size_t i) const {
+  const double own = leverage(i);
+  const double value = beliefs_.value[i];
+  const double smeared = value - smooth_.value[i];
+  return {value - own / (1 - own) * (y[i] - value),
+          beliefs_.within[i] / (1 - own) + beliefs_.between[i],
+          beliefs_.between[i] + smeared * smeared};
+}
+
+// Choosing among tilings spends a little more than the leverage.
+double Job::residual_dispersion() const {
+  double squares = 0;
+  double freedom = 0;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (weight[i] < 100 * kNoSay * sample.weight_at(static_cast<Index>(i))) continue;
+    const double residual = y[i] - beliefs_.value[i];
+    const double calm = 1 / (1 + beliefs_.between[i] * precision_[i]);
+    squares += calm * weight[i] * residual * residual;
+    freedom += calm * std::max(1 - 1.15 * leverage(i), 0.05);
+  }
+  return std::max(squares / freedom, least_variance_);
+}
+
+void Job::refine(Law& law) const {
+  if (!law.needs_pilot()) return;
+  std::vector<double> readings, weights, f;
+  double spent = 0;
+  for (Index i = 0; i < sample.size(); ++i) {
+    if (held_out(i).doubt * precision_[i] > 0.5) continue;
+    readings.push_back(sample.y[i]);
+    weights.push_back(sample.weight_at(i));
+    f.push_back(beliefs_.value[i]);
+    spent += leverage(i);
+  }
+  if (!f.empty()) law.refine({readings, weights, f}, spent / f.size());
+}
+
+std::unique_ptr<Curve> Job::finish(const Output& output) && {
+  Forest& forest = forest_.value();
+  forest.grow({cloud, y.data(), precision_.data()}, smooth_,
+              (forest.has_cliffs() ? kTreesAtCliffs : kTrees) - kPilotTrees, threads);
+  Beliefs at_inputs = forest.revise(cloud, smooth_, true, threads);
+  keep_within(range, at_inputs, smooth_);
+  return make_surface({method_, space, std::move(backdrop_), stated_, std::move(forest), range,
+                       output, sample.points, std::move(at_inputs)});
+}
+
+double fit_unknown_dispersion(Job& job, double guess) {
+  double dispersion = guess;
+  bool enlarged = true;
+  for (int round = 0; round < 8; ++round) {
+    if (enlarged) job.smooth({Link::kIdentity, {1}, job.least_variance()});
+    dispersion = std::max(std::min(dispersion, job.backdrop_dispersion()), job.least_variance());
+    job.pilot(dispersion);
+    const double ratio = job.residual_dispersion() / dispersion;
+    dispersion *= ratio;
+    enlarged = job.enlarge_backdrop();
+    if (!enlarged && ratio > 0.75 && ratio < 1.2) break;
+  }
+  return dispersion;
+}
+
+// The margin exceeds any cliff in the bulk of the data.
+bool clip_spikes(Job& job, double size) {
+  constexpr std::size_t kSide = 6;
+  const std::size_t count = job.size();
+  if (count <= 2 * kSide) return false;
+  const std::vector<double> y(job.y.begin(), job.y.begin() + count);
+  const double bulk = bulk_range(y);
+  bool found = false;
+  for (std::size_t i = 0; i < count && bulk > 0; ++i) {
+    const double noise = size / std::sqrt(job.weight[i]);
+    const double margin = std::max(bulk, 5 * noise);
+    const double* near = &y[std::min(i - std::min(i, kSide), count - 2 * kSide - 1)];
+    if (std::abs(y[i] - near[0]) < margin && std::abs(y[i] - near[1]) < margin &&
+        std::abs(y[i] - near[2]) < margin) {
+      continue;
+    }
+    std::array<double, 2 * kSide + 1> sorted{};
+    std::partial_sort_copy(near, near + sorted.size(), sorted.begin(), sorted.end());
+    const double inner = std::clamp(y[i], sorted[2], sorted[2 * kSide - 2]);
+    if (std::abs(y[i] - inner) < margin) continue;
+    job.y[i] = inner;
+    found = true;
+  }
+  return found;
+}
+
+}  // namespace locbayes::scattered

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "methods/fitted.hpp"
+#include "methods/scattered/job.hpp"
+
+namespace locbayes::scattered {
+
+/// Finds out what noise the job's sample has, and leaves the job with a pilot under it. Sets the
+/// law, the findings and the local size of `fitted`. The outliers are rows of the sample.
+Output recognise(Job& job, Sample& sample, Fitted& fitted);
+
+}  // namespace locbayes::scattered

@@ -1,0 +1,95 @@
+// The laws whose density has no sharp edge.
+#include <algorithm>
+#include <cmath>
+
+#include "methods/scattered/job.hpp"
+
+namespace locbayes::scattered {
+
+Output fit_quadratic(Job& job, Law& law) {
+  const double variance = law.size() * law.size();
+  if (law.size_is_estimated()) {
+    law.refine_size(std::sqrt(fit_unknown_dispersion(job, variance)));
+    return {};
+  }
+  const double stated = std::max(variance, job.least_variance());
+  do {
+    job.smooth({Link::kIdentity, {1}, stated});
+    job.pilot(stated);
+  } while (job.enlarge_backdrop());
+  return {};
+}
+
+// The backdrop is fitted through the law's link. The tiles are fitted to the readings themselves,
+// weighted by the variance at the last fit, which leaves them unbiased however rough that fit was.
+Output fit_family(Job& job, Law& law) {
+  const Sample& sample = job.sample;
+  const Range range = job.range = law.range();
+  const Link link = range.high < kInfinity ? Link::kLogit : Link::kLog;
+  const double scale = law.variance().square;
+  for (Index i = 0; i < sample.size(); ++i) job.y[i] = std::max(job.y[i], law.lowest_reading());
+  job.smooth(
+      {link, law.variance(), law.needs_pilot() ? 1e-9 : 1, law.needs_pilot() ? kInfinity : 1});
+  for (int round = 0; round < 3; ++round) {
+    const Beliefs& beliefs = job.beliefs();
+    const Variance variance = law.variance();
+    for (Index i = 0; i < sample.size(); ++i) {
+      // Near an end of the range the variance vanishes, so it is taken one sd farther in.
+      const double f = beliefs.value[i];
+      const double sd = std::sqrt(beliefs.within[i] + beliefs.between[i]);
+      const double middle = range.high / 2;
+      const double inner = f < middle ? std::min(f + sd, middle) : std::max(f - sd, middle);
+      job.weight[i] = sample.weight_at(i) / variance(inner);
+    }
+    job.pilot(1, law.needs_pilot() ? variance.square / scale : 1);
+    job.refine(law);
+  }
+  return {};
+}
+
+// Reweighted least squares: each stand-in is the f that its reading alone makes likeliest, with the
+// precision that gives it the law's own score at the last fit.
+Output fit_general(Job& job, Law& law) {
+  constexpr int kRounds = 4;
+  const Sample& sample = job.sample;
+  const std::size_t count = job.size();
+  const Range range = job.range = law.range();
+  Buffer<double> storage;
+  const Values likeliest = law.likeliest(sample.y, storage);
+  if (!job.has_pilot()) {
+    std::copy(likeliest.begin(), likeliest.end(), job.y.begin());
+    clip_spikes(job, law.size());
+    fit_unknown_dispersion(job, kInfinity);
+  }
+  std::vector<double> f(count), reading(count), information(count);
+  double inflation = 1;
+  for (int round = 0; round < kRounds; ++round) {
+    job.refine(law);
+    const double variance = std::max(law.size() * law.size(), job.least_variance());
+    for (Index i = 0; i < sample.size(); ++i) {
+      // A reading by a cliff may well be right, and counts as nearer than it is.
+      const HeldOut others = job.held_out(i);
+      const double nearer = 1 / std::sqrt(1 + others.doubt * sample.weight_at(i) / variance);
+      const double fit = (others.mean + job.beliefs().value[i]) / 2;
+      f[i] = std::clamp(likeliest[i] + nearer * (fit - likeliest[i]), range.low, range.high);
+    }
+    law.linearise({sample.y, sample.weight, f}, reading, information);
+    double total = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double reach = likeliest[i] - f[i];
+      const double blind = 1e-6 / information[i];
+      const double secant = ((reading[i] - f[i]) * reach + blind) / (reach * reach + blind);
+      const double factor = secant > 1e-200 ? std::min(secant, 10.0) : 1e-200;
+      total += factor;
+      job.y[i] = likeliest[i];
+      job.weight[i] = factor * std::min(information[i], 1 / job.least_variance());
+    }
+    inflation = std::max(total / count, 1.0);
+    job.smooth({});
+    job.pilot(1);
+  }
+  job.refine(law);
+  return {false, inflation};
+}
+
+}  // namespace locbayes::scattered

@@ -1,0 +1,76 @@
+// Takes columns of any units and spread to the cube [-1, 1]ᵈ.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "data/sample.hpp"
+#include "methods/scattered/rows.hpp"
+
+namespace locbayes::scattered {
+
+/// Points in the cube, with a row for each axis. The padding is 0.
+struct Cloud {
+  Cloud(int axes, std::size_t count) : axes(axes), count(count), at(axes, count) {}
+
+  /// Every `step`-th point.
+  Cloud thinned(std::size_t step) const;
+
+  int axes;
+  std::size_t count;
+  Matrix at;
+};
+
+/// A rising map from one column onto [-1, 1]. It is linear unless the column has long tails, which
+/// asinh then draws in.
+class Axis {
+ public:
+  /// A column that does not vary.
+  Axis() = default;
+  Axis(const Sample& sample, int column);
+
+  double operator()(double x) const { return (bend(x) - middle_) * stretch_; }
+  /// The change in x for a change of 1 in the cube.
+  double unit_at(double x) const;
+
+  int column() const { return column_; }
+  /// The number of distinct values, as far as kManyLevels.
+  int levels() const { return levels_; }
+  static constexpr int kManyLevels = 128;
+
+ private:
+  double bend(double x) const;
+  void span(double lowest, double highest);
+
+  int column_ = 0;
+  int levels_ = 1;
+  double origin_ = 0;
+  double knee_ = 0;  // the distance from the origin at which the map bends, or 0 for never
+  double middle_ = 0;
+  double stretch_ = 0;
+};
+
+/// An axis for each column that varies and repeats no other, and at least two.
+class Space {
+ public:
+  explicit Space(const Sample& sample);
+
+  const std::vector<Axis>& axes() const { return axes_; }
+  std::size_t columns() const { return columns_.size(); }
+  /// A window's width at `x` in a column's own units, given the logs of its widths in the cube. It
+  /// is the column's span if that has no axis.
+  double width(std::size_t column, double x, const double* log_widths) const;
+  /// `x` has each point's coordinates in turn.
+  Cloud map(Values x) const;
+
+ private:
+  struct Column {
+    double span;
+    int axis = -1;
+  };
+
+  std::vector<Column> columns_;
+  std::vector<Axis> axes_;
+};
+
+}  // namespace locbayes::scattered

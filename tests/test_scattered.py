@@ -1,0 +1,214 @@
+"""Tilings on scattered points: what it returns, and what must not matter."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import locbayes as lb
+
+RNG = np.random.default_rng(0)
+X = RNG.random((600, 2))
+NEW = RNG.uniform(0.02, 0.98, (300, 2))
+NOISE = RNG.standard_normal(600)
+
+
+def hills(x):
+    return np.sin(4 * x[:, 0]) * np.cos(3 * x[:, 1])
+
+
+def terrace(x):
+    return hills(x) + 2 * (x[:, 1] > 0.2 + 0.5 * x[:, 0])
+
+
+Y = terrace(X) + 0.1 * NOISE
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return lb.regress(X, Y)
+
+
+def test_results_have_the_shapes_of_the_points(fit):
+    assert fit.estimate.shape == fit.std.shape == fit.noise_sd.shape == (600,)
+    assert fit.bandwidth.shape == (600, 2)
+    assert ((fit.bandwidth > 0) & (fit.bandwidth <= 1)).all()
+    assert fit.predict(NEW.reshape(10, 30, 2)).shape == (10, 30)
+    assert fit.predict([0.5, 0.5]).shape == ()
+    assert fit.predict(NEW, derivative=1).shape == (300, 2)
+    assert fit.predict(np.empty((0, 2))).shape == (0,)
+    assert not fit.violated.any()
+
+
+def test_predictions_at_the_inputs_are_the_estimates(fit):
+    np.testing.assert_allclose(fit.predict(X), fit.estimate, atol=1e-10)
+    np.testing.assert_allclose(fit.interval(X), fit.interval(), atol=1e-7)
+    low, high = fit.interval()
+    assert (low < fit.estimate).all()
+    assert (fit.estimate < high).all()
+
+
+def test_outside_the_box_the_surface_keeps_its_edge_value(fit):
+    assert fit.predict([5.0, 0.9]) == fit.predict([X[:, 0].max(), 0.9])
+    gradient = fit.predict([5.0, 0.9], derivative=1)
+    assert gradient[0] == 0
+    assert gradient[1] != 0
+
+
+def test_a_cliff_stays_sharp(fit):
+    assert np.mean((fit.estimate - terrace(X)) ** 2) < 0.15 * 0.1**2
+    assert np.mean(np.abs(fit.predict(NEW) - terrace(NEW)) > 0.3) < 0.02
+    assert fit.noise.sd == pytest.approx(0.1, rel=0.1)
+
+
+def test_a_smooth_surface_has_no_seams():
+    smooth = lb.regress(X, hills(X) + 0.1 * NOISE)
+    line = np.linspace([0.05, 0.1], [0.95, 0.8], 5000)
+    assert np.abs(np.diff(smooth.predict(line))).max() < 2 * np.abs(np.diff(hills(line))).max()
+
+
+def test_the_gradient_is_in_the_columns_own_units():
+    x = np.column_stack([1000 * X[:, 0], np.exp(12 * X[:, 1])])
+    gradient = lb.regress(x, 3 * X[:, 0] - X[:, 1] + 1e-3 * NOISE).predict(x, derivative=1)
+    assert np.median(gradient[:, 0]) == pytest.approx(3e-3, rel=0.01)
+    assert np.median(gradient[:, 1] * x[:, 1]) == pytest.approx(-1 / 12, rel=0.05)
+
+
+def test_a_plane_comes_close_to_least_squares():
+    design = np.column_stack([np.ones(600), X])
+    weights = RNG.uniform(0.2, 5, 600)
+    y = design @ [1, 5, -7] + 0.1 * NOISE / np.sqrt(weights)
+    fit = lb.regress(X, y, noise=lb.noise.Gaussian(0.1), weights=weights)
+    covariance = np.linalg.inv(design.T @ (weights[:, None] * design))
+    sd = 0.1 * np.sqrt(np.einsum("ij,jk,ik->i", design, covariance, design))
+    expected = design @ covariance @ design.T @ (weights * y)
+    assert np.median(np.abs(fit.estimate - expected) / sd) < 0.5
+    assert 0.9 < np.median(fit.std / sd) < 1.8
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        lambda x: np.full(len(x), 7.0),
+        lambda x: 2 * x[:, 0] - x[:, 1],
+        lambda x: x[:, 0] ** 2 * x[:, 1],
+        lambda x: 1.0 * (x[:, 0] > 0.4),
+    ],
+)
+def test_noiseless_data_come_back(truth):
+    np.testing.assert_allclose(lb.regress(X, truth(X)).estimate, truth(X), atol=1e-5)
+
+
+def test_order_and_threads_do_not_matter():
+    x = np.random.default_rng(1).random((9000, 3)).round(2)
+    y = terrace(x) + 0.2 * np.random.default_rng(2).standard_normal(9000)
+    expected = lb.regress(x, y, threads=1).estimate
+    rows = RNG.permutation(9000)
+    shuffled = lb.regress(x[rows][:, [2, 0, 1]], y[rows], threads=3)
+    np.testing.assert_array_equal(shuffled.estimate, expected[rows])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e150, 0), (1e-150, 0), (-3.7, 0), (1, 1e7)])
+def test_units_do_not_matter(fit, scale, offset):
+    units = np.array([abs(scale), 1e-3])
+    moved = lb.regress(X * units + [0, offset * 1e-6], Y * scale + offset)
+    np.testing.assert_allclose((moved.estimate - offset) / scale, fit.estimate, atol=1e-4)
+    np.testing.assert_allclose(moved.bandwidth / units, fit.bandwidth, rtol=1e-2)
+
+
+def test_constant_and_repeated_columns_change_nothing(fit):
+    padded = np.column_stack([np.full(600, 3.0), X, 2 * X[:, 1]])
+    difference = lb.regress(padded, Y).estimate - fit.estimate
+    assert np.sqrt(np.mean(difference**2)) < 0.03
+
+
+def test_unobserved_rows_have_no_say(fit):
+    x = np.vstack([X, NEW])
+    gaps = lb.regress(x, np.r_[Y, np.full(300, np.nan)])
+    weightless = lb.regress(x, np.r_[Y, np.full(300, 1e6)], weights=np.arange(900) < 600)
+    for other in (gaps, weightless):
+        np.testing.assert_allclose(other.estimate, np.r_[fit.estimate, fit.predict(NEW)], atol=1e-9)
+
+
+def test_a_table_may_mix_types_and_is_read_by_name():
+    table = pd.DataFrame(
+        {
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(np.floor(X[:, 0] * 700), "D"),
+            "income": np.exp(10 * X[:, 1]),
+            "member": RNG.random(600) < 0.3,
+            "rooms": RNG.integers(1, 6, 600),
+        }
+    )
+    truth = hills(X) + table["member"] + 0.2 * table["rooms"]
+    fit = lb.regress(table, truth + 0.1 * NOISE)
+    assert np.mean((fit.estimate - truth) ** 2) < 0.2 * 0.1**2
+    np.testing.assert_allclose(fit.predict(table[table.columns[::-1]]), fit.estimate, atol=1e-9)
+
+
+@pytest.mark.parametrize("d", [5, 32])
+def test_idle_columns_cost_little(d):
+    x = np.random.default_rng(d).random((600, d))
+    fit = lb.regress(x, hills(x) + x[:, 4] + 0.1 * NOISE)
+    new = np.random.default_rng(0).random((500, d))
+    assert np.mean((fit.predict(new) - hills(new) - new[:, 4]) ** 2) < 0.15 * 0.1**2
+    assert np.median(fit.bandwidth[:, 2]) > np.median(fit.bandwidth[:, 0])
+
+
+@pytest.mark.parametrize(
+    "law",
+    ["auto", "uniform", "student", "exponential", "multiplicative_uniform", "poisson", "gamma"],
+)
+def test_small_and_degenerate_samples_give_sound_results(law):
+    rng = np.random.default_rng(3)
+    for n in (2, 3, 7, 14, 31, 70):
+        spread = rng.random((n, 4))
+        for x in (spread, spread[:, :2], np.ones((n, 2)), spread[:, [0, 0]].round(), spread**30):
+            for y in (rng.poisson(3, n), np.zeros(n), np.full(n, 2.0), np.arange(n) == 1):
+                fit = lb.regress(x, y, noise=law)
+                new = np.vstack([x, rng.random((5, x.shape[1]))])
+                low, high = fit.interval(new)
+                value = fit.predict(new)
+                assert np.isfinite([low, value, high]).all(), (n, x, y)
+                assert ((low <= value) & (value <= high)).all(), (n, x, y)
+                assert np.isfinite(fit.bandwidth).all()
+                assert np.abs(value).max() < 30 * (1 + y.max()), (n, x, y)
+
+
+def test_one_column_is_a_curve():
+    np.testing.assert_array_equal(lb.regress(X[:, :1], Y).estimate, lb.regress(X[:, 0], Y).estimate)
+
+
+def test_local_methods_get_the_noise_and_not_the_slope():
+    steep = 30 * hills(X) + 0.1 * NOISE
+    for law in ("auto", "gaussian"):
+        fit = lb.regress(X, steep, noise=law, method=lb.Window(0.4, degree=1))
+        assert fit.noise.sd == pytest.approx(0.1, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda _: lb.regress(np.ones((600, 33)), Y), "33 columns, and the limit is 32"),
+        (lambda _: lb.regress(np.where(X > 0.99, np.nan, X), Y), "x must be finite.* in column"),
+        (lambda _: lb.regress(X[1:], Y), "differ in length: 599 and 600"),
+        (lambda _: lb.regress(X, Y, method=lb.Tilings(6)), "max_degree must be"),
+        (lambda fit: fit.predict(np.ones((4, 3))), "must have 2 columns"),
+        (lambda fit: fit.predict([0.5, np.nan]), "x must be finite"),
+        (lambda fit: fit.predict(NEW, derivative=2), "derivative must be 0 or 1"),
+        (lambda fit: fit.coefficients(NEW), "has no coefficients"),
+        (lambda fit: fit.jumps(), "curves only"),
+    ],
+)
+def test_refusals_name_the_cause(fit, call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call(fit)
+
+
+def test_plots_show_the_surface_or_the_agreement():
+    table = pd.DataFrame({"$east": X[:, 0], "north": X[:, 1]})
+    ax = lb.regress(table, Y).plot(Figure().subplots())
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("$east", "north")
+    assert ax.collections[0].get_array().max() == pytest.approx(terrace(X).max(), abs=0.3)
+    wide = lb.regress(table.assign(idle=RNG.random(600)), Y)
+    ax = wide.plot(Figure().subplots())
+    np.testing.assert_allclose(np.sort(ax.lines[0].get_xdata()), np.sort(wide.estimate), atol=1e-9)
