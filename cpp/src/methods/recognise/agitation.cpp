@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "noise/differences.hpp"
+#include "noise/law.hpp"
 
 namespace locbayes::recognise {
 namespace {
@@ -35,6 +36,31 @@ bool looks_like_noise(const std::vector<double>& bend) {
 }
 
 }  // namespace
+
+double sd_beside_flat_stretches(const Strand& strand) {
+  constexpr std::size_t kLength = 12;
+  std::vector<std::size_t> moving;
+  double flat = 0;
+  double blocks = 0;
+  for (std::size_t first = 1; first + kLength < strand.size();
+       first += kLength * stride_for(strand.size())) {
+    std::size_t changes = 0;
+    for (std::size_t i = first; i < first + kLength; ++i)
+      changes += strand.y[i] != strand.y[i - 1] ? 1 : 0;
+    if (4 * changes >= 3 * kLength) moving.push_back(first);
+    flat += changes == 0 ? 1 : 0;
+    blocks += 1;
+  }
+  if (flat < 0.03 * blocks || moving.empty()) return 0;
+  std::vector<double> squares;
+  for (const std::size_t first : moving) {
+    const std::vector<double> bend = bends_between(strand, first, first + kLength);
+    if (looks_like_noise(bend)) squares.push_back(mean_square(bend));
+  }
+  if (3 * squares.size() < moving.size()) return 0;
+  std::sort(squares.begin(), squares.end());
+  return std::sqrt(squares[squares.size() / 3]);
+}
 
 // A long stretch must look like noise. It then takes in the unsteady bins around it.
 std::vector<std::pair<std::size_t, double>> agitated_bins(const Strand& strand, Values unsteady,

@@ -8,6 +8,11 @@
 
 namespace locbayes::recognise {
 
+/// A sensor that is off, stuck or clipped for a while has no noise there, which would hide the
+/// noise elsewhere. If there are such stretches, this is a low estimate of the sd outside them,
+/// else 0.
+double sd_beside_flat_stretches(const Strand& strand);
+
 /// The bins of `width` places in which that seems to have happened, each with the mean square of
 /// its bends. `unsteady` counts the places of each bin at which the fit follows single readings.
 std::vector<std::pair<std::size_t, double>> agitated_bins(const Strand& strand, Values unsteady,

@@ -16,7 +16,7 @@ namespace {
 double strongest(std::size_t places) {
   constexpr double kFewestIndependent = 40;
   const double factor = std::max(places / kFewestIndependent, 1.0);
-  return std::min((factor - 1) / (factor + 1), 0.98);
+  return (factor - 1) / (factor + 1);
 }
 
 LOCBAYES_VECTORISED double sum_of_sizes(Values values) {
@@ -47,7 +47,7 @@ double bend_share(double phi, int lag) {
 
 // Bends grow with the lag under such noise, and ever more slowly. Under a curve they grow ever
 // faster. The median over blocks keeps jumps, peaks and a varying size out of it.
-double correlation_of_bends(const Strand& strand) {
+BendCorrelation correlation_of_bends(const Strand& strand) {
   constexpr std::size_t kBlock = 24;
   constexpr std::size_t kLongestLag = 4;
   std::vector<double> doubling, quadrupling;
@@ -64,15 +64,18 @@ double correlation_of_bends(const Strand& strand) {
       quadrupling.push_back(size_at(kLongestLag) / base);
     }
   });
-  if (doubling.size() < 3) return 0;
+  if (doubling.size() < 3) return {};
   const double second = 2 * std::log(median(doubling));
   const double fourth = 2 * std::log(median(quadrupling));
   const double error = 0.6 / std::sqrt(doubling.size());
   const bool clear = second > std::max(0.3, 2 * error) && fourth > std::max(0.45, 3 * error);
-  if (!clear || second > 0.9 + 2 * error || fourth - second > second + 0.1 + error) return 0;
-  double phi = 0.85;
-  while (std::log(bend_share(phi, kLongestLag) / bend_share(phi, 1)) > fourth) phi -= 0.05;
-  return std::min(phi, strongest(strand.size()));
+  const auto phi_at = [&](double growth, double phi) {
+    while (phi > 0.01 && std::log(bend_share(phi, kLongestLag) / bend_share(phi, 1)) > growth)
+      phi -= 0.01;
+    return std::min(phi, strongest(strand.size()));
+  };
+  const bool slows = second < 0.9 + 2 * error && fourth - second < second + 0.1 + error;
+  return {clear && slows ? phi_at(fourth, 0.85) : 0, phi_at(fourth + 0.1 + 3 * error, 0.98)};
 }
 
 bool has_white_stretches(const Residuals& residuals) {
@@ -93,7 +96,7 @@ bool has_white_stretches(const Residuals& residuals) {
   return calm > 0.3 * places && products < 0.1 * squares;
 }
 
-double correlation_of_residuals(const Residuals& residuals, double taken) {
+double correlation_of_residuals(const Residuals& residuals, double taken, double most) {
   constexpr std::size_t kLongestLag = 24;
   std::vector<double> z;
   in_runs(residuals.size(), [&](std::size_t first, std::size_t last) {
@@ -115,7 +118,7 @@ double correlation_of_residuals(const Residuals& residuals, double taken) {
     if (correlation - lowest > 0.25 + 3 * error) return 0;
     lowest = std::min(lowest, correlation);
   }
-  const double usable = std::min(phi, strongest(residuals.size()));
+  const double usable = std::min({phi, most, strongest(residuals.size())});
   return usable > 0.1 ? usable : 0;
 }
 

@@ -13,9 +13,16 @@ inline double long_run_factor(double phi) { return (1 + phi) / (1 - phi); }
 /// the 6.
 double bend_share(double phi, int lag);
 
-/// φ from the data alone, or 0 unless it is strong and clear. A fit that ignored such a φ would
-/// follow the noise, and leave no trace of it in the residuals.
-double correlation_of_bends(const Strand& strand);
+/// What the data alone say of φ.
+struct BendCorrelation {
+  /// 0 unless it is strong and clear. A fit that ignored such a φ would follow the noise, and leave
+  /// no trace of it in the residuals.
+  double suspected = 0;
+  /// The most that they allow.
+  double most = 0.3;
+};
+
+BendCorrelation correlation_of_bends(const Strand& strand);
 
 /// Whether a fit that took the noise for independent runs calmly over much of the series, and
 /// leaves it uncorrelated there. Then whatever else moves the readings is detail.
@@ -23,6 +30,6 @@ bool has_white_stretches(const Residuals& residuals);
 
 /// φ from the residuals of a fit that has taken up the share `taken` of the noise's variance, or 0
 /// unless it is clear. A cycle that the fit has missed is no noise, and gives 0.
-double correlation_of_residuals(const Residuals& residuals, double taken);
+double correlation_of_residuals(const Residuals& residuals, double taken, double most);
 
 }  // namespace locbayes::recognise

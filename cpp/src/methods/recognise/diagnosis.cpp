@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "methods/recognise/correlation.hpp"
+#include "methods/recognise/agitation.hpp"
 #include "methods/recognise/outliers.hpp"
 #include "methods/recognise/skew.hpp"
 #include "noise/differences.hpp"
@@ -60,12 +60,20 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
     size.least = coarse.step / std::sqrt(12.0);
   } else if (coarse.flickers && sd > 4 * sample.y_rounding()) {
     size.least = kLeastShare * sd;
-  } else if (sample.site.empty() || 4 * sample.site.back() > 3 * sample.size()) {
-    suspected_phi_ = correlation_of_bends(strand);
   }
-  size.sd = std::max(sd / std::sqrt(bend_share(suspected_phi_, 1)), size.least);
+  const double beside_flats = sd_beside_flat_stretches(strand);
+  sparse_noise_ = size.least > 0 && coarse.step == 0 && beside_flats == 0;
+  size.least = std::max(size.least, beside_flats);
+  if (sample.site.empty() || 4 * sample.site.back() > 3 * sample.size()) {
+    bends_say_ = correlation_of_bends(strand);
+    if (size.least > 0) bends_say_.suspected = 0;
+  }
+  size.sd = std::max(sd / std::sqrt(bend_share(bends_say_.suspected, 1)), size.least);
   screen();
-  if (size.least == 0 && is_all_spikes(strand, spikes_, sd)) size.least = kLeastShare * sd;
+  if (size.least == 0 && is_all_spikes(strand, spikes_, sd)) {
+    size.least = kLeastShare * sd;
+    sparse_noise_ = true;
+  }
   const double clear = outlier_threshold(f.size()) + 1;
   const auto is_clear = [&](const Spike& spike) { return std::abs(spike.height) > clear; };
   const bool common = std::count_if(spikes_.begin(), spikes_.end(), is_clear) >= 3;
@@ -143,6 +151,7 @@ bool Diagnosis::see_through_spikes() {
 Change Diagnosis::learn() {
   const bool noiseless = size.sd < std::max(0.01 * first_sd_, 4 * sample_.y_rounding());
   bool structure = false;
+  if (rounds_ == 1 && size.least > 0 && learn_events()) return Change::kNone;
   if (rounds_ == 1 && coarse.step > 0 && coarse.may_be_rounded) {
     plateaus = plateau_inflation(coarse, strand, f);
   }
@@ -150,9 +159,8 @@ Change Diagnosis::learn() {
     learn_outliers();
     return rounds_ < kRoundsOfRounding ? Change::kStructure : Change::kNone;
   }
-  if (rounds_ == 1 && size.least > 0 && learn_events()) return Change::kNone;
-  if (rounds_ == 1 && suspected_phi_ > 0 && !noiseless && !has_white_stretches(residuals)) {
-    phi = suspected_phi_;
+  if (rounds_ == 1 && bends_say_.suspected > 0 && !noiseless && !has_white_stretches(residuals)) {
+    phi = bends_say_.suspected;
     size.sd = screened_sd_;
     return Change::kStructure;
   }
@@ -209,8 +217,7 @@ bool Diagnosis::learn_detail() {
   bool found = false;
   detail.resize(f.size());
   for (std::size_t i = 1; i < f.size(); ++i) {
-    const bool missed =
-        std::min(std::abs(z[i - 1]), std::abs(z[i])) > beyond && z[i - 1] * z[i] > 0;
+    const bool missed = std::abs(z[i - 1] + z[i]) > 2 * beyond && z[i - 1] * z[i] > 2 * beyond;
     if (!missed || residuals.aside[i] == 1) continue;
     found = found || detail[i] == 0;
     std::fill(&detail[i - std::min(i, kAround + 1)],
@@ -223,15 +230,15 @@ bool Diagnosis::learn_detail() {
 }
 
 bool Diagnosis::learn_correlation() {
-  const double found = correlation_of_residuals(residuals, taken_up());
-  if ((found > 0) == (phi > 0) && !differs(long_run_factor(found) / long_run_factor(phi), 0.15))
+  const double found = correlation_of_residuals(residuals, taken_up(), bends_say_.most);
+  if ((found > 0) == (phi > 0) && !differs(long_run_factor(found) / long_run_factor(phi), 0.1))
     return false;
   phi = found;
   return true;
 }
 
 bool Diagnosis::learn_local_size() {
-  if (size.least > 0 && coarse.step == 0) return false;  // a few events tell too little
+  if (sparse_noise_) return false;  // a few events tell too little
   std::vector<double> found = find_local_size(strand, residuals, size, phi, threads_);
   if (found.empty() && size.local.empty()) return false;
   if (!found.empty() && !size.local.empty()) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "methods/curve.hpp"
+#include "methods/recognise/correlation.hpp"
 #include "methods/recognise/events.hpp"
 #include "methods/recognise/local_size.hpp"
 #include "methods/recognise/rounding.hpp"
@@ -73,7 +74,8 @@ class Diagnosis {
   const Sample& sample_;
   int threads_;
   double first_sd_;
-  double suspected_phi_ = 0;
+  BendCorrelation bends_say_;
+  bool sparse_noise_ = false;  // whether only a few readings have any
   int rounds_ = 0;
   std::vector<Spike> spikes_;
   double screened_sd_ = 0;

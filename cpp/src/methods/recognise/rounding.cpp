@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "methods/recognise/residuals.hpp"
 #include "support/simd.hpp"
@@ -18,6 +19,7 @@ struct Climb {
   double level = 0;
 
   void add(double steps) {
+    if (steps == 0) return;
     changes += 1;
     single_steps += std::abs(steps) < 1.5 ? 1 : 0;
     level += steps;
@@ -48,7 +50,10 @@ Coarseness find_coarseness(const Strand& strand) {
     if (y[i] == y[i - 1]) continue;
     rises.push_back(y[i] - y[i - 1]);
     step = std::min(step, std::abs(rises.back()));
-    flickers += i + 1 < y.size() && y[i + 1] == y[i - 1] ? 1 : 0;
+    flickers +=
+        y[std::min(i + 1, y.size() - 1)] == y[i - 1] || y[std::min(i + 2, y.size() - 1)] == y[i - 1]
+            ? 1
+            : 0;
   }
   Coarseness coarse{rises.size() / (y.size() - 1.0), flickers >= 3};
   // Rounding makes a reading flicker by one step. Counts also flicker by two.
@@ -64,6 +69,8 @@ Coarseness find_coarseness(const Strand& strand) {
     if (std::abs(rise / step - steps) > 0.01 * std::min(std::abs(steps), 10.0)) return coarse;
     climb.add(steps);
   }
+  // Two spikes of one height are hardly outliers.
+  coarse.flickers = flickers >= (climb.single_steps == climb.changes ? 2 : 3);
   if (coarse.flickers || climb.is_rounded_curve()) coarse.step = step;
   return coarse;
 }
@@ -76,6 +83,8 @@ std::vector<double> plateau_inflation(const Coarseness& coarse, const Strand& st
   const double saw = std::exp(-u * (14 + 55 * u)) / 12;
   const double share = saw / std::max(u + saw, 1.0 / 12);
 
+  constexpr std::size_t kShortestPlateau = 5;
+  std::optional<double> last_level;
   std::vector<double> inflation(f.size());
   Climb climb;
   double level = std::rint((f[0] - strand.y[0]) / coarse.step);
@@ -83,7 +92,11 @@ std::vector<double> plateau_inflation(const Coarseness& coarse, const Strand& st
     const double offset = i < f.size() ? (f[i] - strand.y[0]) / coarse.step - level : 0;
     if (i < f.size() && std::abs(offset) < 0.75) continue;
     std::fill_n(&inflation[first], i - first, 1 + share * (i - first) / kReadingsPerPlateau);
-    if (i < f.size()) climb.add(std::rint(offset));
+    // A fit's brief excursions are no levels.
+    if (i - first >= kShortestPlateau) {
+      if (last_level) climb.add(level - *last_level);
+      last_level = level;
+    }
     level += std::rint(offset);
     first = i;
   }

@@ -37,7 +37,7 @@ int long_side(const Residuals& residuals, int suspected, double phi) {
   if (z.size() < kFewest) return 0;
   for (double& value : z) value = std::clamp(value, -4.0, 4.0);
   const Shape shape = shape_of(z);
-  if (std::abs(shape.skewness) < 0.3) return 0;
+  if (std::abs(shape.skewness) < 0.55) return 0;  // so mild a tail makes no spikes
 
   const int side = shape.skewness > 0 ? 1 : -1;
   const double sd = std::sqrt(shape.variance);

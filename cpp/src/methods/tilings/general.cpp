@@ -114,17 +114,17 @@ Pass first_pass(Job& job, Values likeliest, Link link) {
 
 }  // namespace
 
-// Readings that are let go tell more than their precision says, which would widen the bands.
 Outcome fit_general(Job& job) {
-  constexpr ScoringPlan kPlan{/*fewest_passes=*/1, /*most_passes=*/20, /*variance_for_tiles=*/1,
-                              /*variance_for_bands=*/0.87};
   Buffer<double> owned;
   const Values likeliest = job.law.likeliest(job.sample.y, owned);
   const Link link = link_for(job.law.range());
   Pass pass = first_pass(job, likeliest, link);
+  // Under additive noise, the far readings that are let go tell more than their precision says.
+  const ScoringPlan plan{/*fewest_passes=*/1, /*most_passes=*/20, /*variance_for_tiles=*/1,
+                         /*variance_for_bands=*/link == Link::kIdentity ? 0.87 : 1.2};
   GeneralScorer scorer(job, likeliest);
   scorer.refit(pass.tiled.path);
-  return {follow_scores(job, scorer, std::move(pass.tiled.path), kPlan), link};
+  return {follow_scores(job, scorer, std::move(pass.tiled.path), plan), link};
 }
 
 }  // namespace locbayes::tilings

@@ -1,0 +1,174 @@
+"""What noise="auto" finds, and how it says so."""
+
+import numpy as np
+import pytest
+
+import locbayes as lb
+from noise_problems import correlated
+
+X = np.linspace(0, 1, 1500)
+WAVE = 5 * np.sin(9 * X)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def error(fit, truth=WAVE):
+    return np.mean((fit.estimate - truth) ** 2)
+
+
+def test_plain_gaussian_noise_gives_the_gaussian_fit(rng):
+    y = WAVE + rng.standard_normal(X.size)
+    fit, named = lb.regress(X, y), lb.regress(X, y, noise="gaussian")
+    np.testing.assert_array_equal(fit.estimate, named.estimate)
+    assert fit.noise.sd == pytest.approx(named.noise.sd, rel=1e-12)
+    assert str(fit.findings) == ""
+    np.testing.assert_allclose(fit.noise_sd, fit.noise.sd)
+
+
+@pytest.mark.parametrize("method", [None, lb.Window(0.1)], ids=["tilings", "window"])
+def test_the_law_and_its_parameters_are_found(rng, method):
+    uniform = lb.regress(X, WAVE + rng.uniform(-2, 2, X.size), method=method).noise
+    assert uniform.half_width == pytest.approx(2, rel=0.02)
+    student = lb.regress(X, WAVE + 2 * rng.standard_t(3, X.size), method=method).noise
+    assert (student.df, student.scale) == pytest.approx((3, 2), rel=0.2)
+
+
+@pytest.mark.parametrize("method", [None, lb.Window(0.1)], ids=["tilings", "window"])
+def test_outliers_are_named_in_the_callers_order(rng, method):
+    order = rng.permutation(X.size)
+    y = (WAVE + rng.standard_normal(X.size))[order]
+    y[[3, 700]], y[20] = (40, -1e9), np.nan
+    fit = lb.regress(X[order], y, method=method)
+    assert fit.findings.outliers.tolist() == [3, 700]
+    assert "2 outliers are set aside" in repr(fit)
+    assert error(fit, WAVE[order]) < 0.03
+
+
+@pytest.mark.parametrize("place", [0, 1, 750, -1])
+def test_an_outlier_is_found_at_an_end_and_on_a_steep_slope(rng, place):
+    line = 3000 * X + 0.1 * rng.standard_normal(X.size)
+    line[place] += 1.5
+    assert lb.regress(X, line).findings.outliers.tolist() == [place % X.size]
+
+
+def test_an_outlier_is_found_among_ties(rng):
+    x = np.repeat(np.arange(8.0), 20)
+    y = x + rng.standard_normal(x.size)
+    y[70] = 60
+    fit = lb.regress(x, y)
+    assert fit.findings.outliers.tolist() == [70]
+    np.testing.assert_allclose(fit.estimate, x, atol=0.4)
+
+
+def test_a_short_pulse_is_no_outlier(rng):
+    pulse = 10.0 * (abs(np.arange(X.size) - 700) <= 1)
+    fit = lb.regress(X, pulse + rng.standard_normal(X.size))
+    assert fit.estimate[699:702].min() > 7
+
+
+def test_the_local_size_is_reported_also_at_missing_rows(rng):
+    sd = np.geomspace(0.2, 4, X.size)
+    y = WAVE + sd * rng.standard_normal(X.size)
+    y[::7] = np.nan
+    fit = lb.regress(X[::-1], y[::-1])
+    np.testing.assert_allclose(fit.noise_sd[::-1], sd, rtol=0.3)
+    np.testing.assert_allclose(fit.noise.sd, fit.noise_sd)
+    assert fit.findings.size_ratio == pytest.approx(20, rel=0.35)
+    assert "size varies" in repr(fit)
+
+
+def test_weights_explain_a_varying_size(rng):
+    sd = np.geomspace(0.2, 4, X.size)
+    fit = lb.regress(X, WAVE + 3 * sd * rng.standard_normal(X.size), weights=sd**-2)
+    assert fit.findings.size_ratio == 1
+    np.testing.assert_allclose(fit.noise_sd, 3 * sd, rtol=0.05)
+
+
+@pytest.mark.parametrize("phi", [0.4, 0.8])
+def test_correlation_is_measured(rng, phi):
+    fit = lb.regress(X, WAVE + correlated(rng, X.size, phi))
+    assert fit.findings.correlation == pytest.approx(phi, abs=0.07)
+    assert fit.noise.sd == pytest.approx(1, rel=0.15)
+    assert "correlated" in repr(fit)
+
+
+@pytest.mark.parametrize("period", [7, 12, 40])
+def test_a_cycle_is_not_correlated_noise(rng, period):
+    cycle = 3 * np.sin(2 * np.pi * np.arange(X.size) / period)
+    fit = lb.regress(X, cycle + 0.5 * rng.standard_normal(X.size))
+    assert fit.findings.correlation == 0
+    assert error(fit, cycle) < 0.3
+
+
+@pytest.mark.parametrize("dither", [0, 0.15])
+def test_rounding_is_undone(rng, dither):
+    fit = lb.regress(X, np.round(WAVE + dither * rng.standard_normal(X.size)) / 4)
+    assert fit.findings.rounding == 0.25
+    assert len(fit.jumps()) == 0
+    assert error(fit, WAVE / 4) < 0.1 * 0.25**2 / 12
+
+
+def test_whole_numbered_steps_are_not_rounding():
+    steps = np.repeat([0.0, 3, 1, 5, 4, 0], 250)
+    np.testing.assert_allclose(lb.regress(X, steps).estimate, steps, atol=1e-9)
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (7, -0.1)])
+def test_rare_events_are_fitted_as_counts(rng, offset, unit):
+    rate = 0.3 * np.sin(3 * X) ** 4
+    counts = rng.poisson(rate)
+    fit = lb.regress(X, offset + unit * counts)
+    low, high = fit.interval()
+    assert np.all((low <= fit.estimate) & (fit.estimate <= high))
+    assert np.all((np.array([low, high]) - offset) / unit >= -1e-12)
+    named = lb.regress(X, counts, noise="poisson")
+    assert np.all(abs((fit.estimate - offset) / unit - named.estimate) < 0.5 * named.std)
+
+
+def test_yes_or_no_data_stay_between_their_values(rng):
+    y = rng.uniform(size=X.size) < 1 / (1 + np.exp(-WAVE))
+    np.testing.assert_allclose(
+        lb.regress(X, y).interval(), lb.regress(X, y, noise="binomial").interval(), atol=1e-12
+    )
+
+
+def test_a_gross_outlier_is_no_part_of_a_long_tail(rng):
+    y = WAVE + rng.exponential(1, X.size) - 1
+    y[500] = 1e4
+    fit = lb.regress(X, y)
+    assert fit.findings.outliers.tolist() == [500]
+    assert fit.findings.skewness == pytest.approx(2, rel=0.3)
+    assert error(fit) < 0.02
+
+
+AWKWARD = {
+    "varying": lambda rng, n: np.geomspace(0.2, 3, n) * rng.standard_normal(n),
+    "correlated": correlated,
+    "skewed": lambda rng, n: rng.lognormal(0, 1, n),
+    "student": lambda rng, n: rng.standard_t(2, n),
+    "outliers": lambda rng, n: rng.standard_normal(n) + 30 * (rng.uniform(size=n) < 0.01),
+}
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_order_units_and_threads_change_nothing(rng, kind):
+    x = np.round(np.linspace(0, 1, 70_000), 5 if kind == "correlated" else 4)
+    y = np.sin(9 * x) + AWKWARD[kind](rng, x.size)
+    fit = lb.regress(x, y, threads=1)
+    order = rng.permutation(x.size)
+    np.testing.assert_array_equal(
+        lb.regress(x[order], y[order], threads=3).estimate, fit.estimate[order]
+    )
+    moved = lb.regress(x * 2.0**-40, 1e100 * (y + 50))
+    np.testing.assert_allclose(moved.estimate / 1e100 - 50, fit.estimate, atol=1e-4)
+    assert str(moved.findings) == str(fit.findings)
+
+
+def test_a_sensor_that_is_off_half_the_time_still_shows_its_noise(rng):
+    truth = np.where(np.cos(20 * X) > 0, 8 + WAVE, 0)
+    fit = lb.regress(X, truth + (truth > 0) * rng.standard_normal(X.size))
+    assert error(fit, truth) < 0.03
+    assert fit.findings.outliers.size == 0
