@@ -3,7 +3,7 @@
 import importlib
 import typing
 
-from . import bayes, noise, normal, risk
+from . import noise
 from ._denoise import denoise
 from ._findings import NoiseFindings
 from ._fit import Fit
@@ -42,11 +42,14 @@ __all__ = [
 ]
 
 
-# Type checkers would take this for a promise that every name exists.
-if not typing.TYPE_CHECKING:
-
+if typing.TYPE_CHECKING:
+    from . import bayes, normal, risk
+else:
+    # These load when first used. scikit-learn is optional, and takes a second to import.
     def __getattr__(name: str) -> object:
-        # scikit-learn is optional, and takes a second to import.
-        if name == "sklearn":
-            return importlib.import_module(".sklearn", __name__)
+        if name in ("bayes", "normal", "risk", "sklearn"):
+            return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

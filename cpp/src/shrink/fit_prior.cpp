@@ -86,6 +86,7 @@ Prior fit_prior(Values x, Values se, Values toward, Values covariates, const std
     rows.x[row] /= prior.unit;
     rows.se[row] = std::clamp(rows.se[row] / prior.unit, 1 / kWidestRatio, kWidestRatio);
   }
+  checkpoint();
   for (const double scaled : rows.x) check_distance(scaled);
 
   if (!covariates.empty()) {

@@ -101,6 +101,7 @@ Shrunk::Shrunk(Values x_in, Values se_in, const ShrinkOptions& options)
   checkpoint();
   x.assign(x_in.begin(), x_in.end());
   se.assign(se_in.begin(), se_in.end());
+  checkpoint();
   toward.assign(options.toward.begin(), options.toward.end());
   covariates.assign(options.covariates.begin(), options.covariates.end());
   centre_ = toward.empty() ? std::vector{prior.target.value_or(0)} : toward;

@@ -51,11 +51,6 @@ void Descent::set_boxes(const Box& cell) {
   }
 }
 
-void Descent::close_in() {
-  box_.low = box_.high = centre_;
-  set_boxes(box_);
-}
-
 void Descent::build(std::size_t depth) {
   const Problem& problem = terms_.problem();
   const Cells& cells = problem.cells;
@@ -75,7 +70,7 @@ void Descent::build(std::size_t depth) {
   }
   set_boxes(stage.cell);
   stage.last = cells.is_leaf(stage.node);
-  stage.guided = stage.tabled = false;
+  stage.guided = false;
   stage.core.count = 0;
   stage.fringe.clear();
 
@@ -102,11 +97,8 @@ void Descent::build(std::size_t depth) {
     if (!stage.digested()) return;
   }
   stage.last |= stage.fringe.size() <= kSmallFringe;
-  if (problem.sites.form() != Likelihood::kQuadratic) return guide(depth);
-  if (!stage.last && !problem.levels.empty()) {
-    stage.last = stage.tabled = table_.fill(problem, stage.core.frames, hull_, core_, stage.fringe,
-                                            stage.node.last - stage.node.first);
-  }
+  const Sites& sites = problem.sites;
+  if (sites.form() != Likelihood::kQuadratic) guide(depth);
 }
 
 void Descent::start_core(std::size_t depth) {
@@ -216,7 +208,8 @@ const std::vector<Index>* Descent::few_rows() {
   while (!stage().digested() && advance()) {
   }
   if (stage().digested()) return nullptr;
-  close_in();
+  box_.low = box_.high = centre_;
+  set_boxes(box_);
   rows_.clear();
   terms_.problem().cells.sort_out(stage().fringe, hull_, rows_);
   return &rows_;
@@ -225,12 +218,13 @@ const std::vector<Index>* Descent::few_rows() {
 void Descent::digest() {
   while (advance()) {
   }
-  close_in();
-  if (stage().digested()) terms_.digest = stage().core;
-  if (stage().tabled) return table_.add(terms_.problem(), hull_, terms_.digest);
+  box_.low = box_.high = centre_;
+  set_boxes(box_);
   rows_.clear();
   terms_.problem().cells.sort_out(stage().fringe, hull_, rows_);
-  if (!stage().digested()) {
+  if (stage().digested()) {
+    terms_.digest = stage().core;
+  } else {
     terms_.digest.clear(terms_.problem().size());
     frame(rows_, terms_.digest.frames);
   }

@@ -22,8 +22,6 @@ class Integral {
  private:
   /// Writes each functional's value at the cloud's origin, and its rate along each axis.
   void project(const Design& design, std::vector<Buffer<double>>& planes) const;
-  /// Writes the planes [first, last) in turn, at `used` nodes from `start` on.
-  void evaluate(int first, int last, int start, int used, Buffer<double>& result) const;
   void confine(double* log_density);
   void add_quadratic(double* log_density);
   void add_curved(double* log_density);
@@ -34,9 +32,8 @@ class Integral {
   UniformMixture marginal_;
   std::vector<Buffer<double>> planes_;
   Buffer<double> low_, high_, values_;
-  Buffer<float> walls_;
   Vector axis_, pulled_;
-  double pull_ = 0;
+  QuadraticForm form_;
 };
 
 }  // namespace locbayes

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "posterior/general/support.hpp"
+#include "posterior/lattice.hpp"
 
 namespace locbayes {
 namespace {
@@ -76,56 +77,53 @@ LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings&
   out.rounding = 1e-15 * magnitude;
 }
 
-// Adds power ln (start + rate f). A few multiplications cost less than a logarithm, so a small
-// multiple of the unit goes into the product.
-LOCBAYES_INLINE void add_power(double power, double unit, double start, double rate, int count,
-                               const double* f, double* product, double* sums) {
-  const double multiple = power / unit;
-  const auto times = static_cast<int>(simd::min(multiple + 0.5, 5.0));
-  if (times > 4 || std::abs(multiple - times) > 1e-9) {
-#pragma omp simd
-    for (int k = 0; k < count; ++k) {
-      const double base = start + rate * f[k];
-      const double term = power * simd::log(base);
-      sums[k] += base > 0 ? term : -kInfinity;
-    }
-    return;
-  }
-  for (int done = 0; done < times; ++done) {
-#pragma omp simd
-    for (int k = 0; k < count; ++k) product[k] *= simd::max(start + rate * f[k], 0.0);
-  }
-}
-
-// Each row's factors are taken relative to its usual f, which keeps the product in range.
-LOCBAYES_VECTORISED void add_log_linear(const LogLinear form, const Readings& readings, int first,
-                                        int last, int count, const double* f, double* sums) {
-  alignas(64) double product[Sites::kMostValues];
-  for (int k = 0; k < count; ++k) product[k] = 1;
-  for (int i = first; i < last; ++i, f += count) {
+LOCBAYES_VECTORISED void add_log_linear(const LogLinear form, const Readings& readings, int count,
+                                        const double* f, double* sums) {
+  for (int i = 0; i < readings.count(); ++i, f += count) {
     const RowTerms row(form, readings.y[i], readings.weight[i]);
-    const double per_usual = 1 / readings.usual[i];
-    add_power(row.alpha, form.unit, 0, per_usual, count, f, product, sums);
+    if (row.alpha != 0) {
+#pragma omp simd
+      for (int k = 0; k < count; ++k) sums[k] += f[k] > 0 ? row.alpha_term(f[k]) : -kInfinity;
+    }
     if (row.beta != 0) {
-      const double per_rest = 1 / simd::max(1 + row.r * readings.usual[i], kTiny);
-      add_power(row.beta, form.unit, per_rest, row.r * per_rest, count, f, product, sums);
+#pragma omp simd
+      for (int k = 0; k < count; ++k) sums[k] += row.beta_term(simd::max(1 + row.r * f[k], 0.0));
     }
     if (row.kappa != 0) {
 #pragma omp simd
       for (int k = 0; k < count; ++k)
-        sums[k] -= row.kappa * (1 / simd::max(f[k], kTiny) - per_usual);
+        sums[k] -= row.kappa * (1 / simd::max(f[k], kTiny) - row.per_y);
     }
-    if (row.lambda != 0) {
-      const double usual = readings.usual[i];
 #pragma omp simd
-      for (int k = 0; k < count; ++k) sums[k] += row.lambda * (f[k] - usual);
+    for (int k = 0; k < count; ++k) sums[k] += row.lambda * (f[k] - row.y);
+  }
+}
+
+// Σ ln f as the logarithm of a product, in runs that stay in range.
+LOCBAYES_VECTORISED void add_log_products(double alpha, int rows, int count, const double* f,
+                                          double* sums) {
+  constexpr int kRun = 12;
+  constexpr int kBlock = Lattice::kBlock;
+  const double unit = 1 / simd::max(std::abs(f[0]), kTiny);
+  for (int first = 0; first < rows; first += kRun) {
+    for (int start = 0; start < count; start += kBlock) {
+      double product[kBlock];
+      for (double& entry : product) entry = 1;
+      for (std::ptrdiff_t i = first; i < simd::min(rows, first + kRun); ++i) {
+#pragma omp simd
+        for (int k = 0; k < kBlock; ++k)
+          product[k] *= simd::max(unit * f[i * count + start + k], 0.0);
+      }
+#pragma omp simd
+      for (int k = 0; k < kBlock; ++k) {
+        const double term = alpha * simd::log(product[k]);
+        sums[start + k] += product[k] > 0 ? term : -kInfinity;
+      }
     }
   }
+  const double shift = alpha * rows * simd::log(unit);
 #pragma omp simd
-  for (int k = 0; k < count; ++k) {
-    const double term = form.unit * simd::log(product[k]);
-    sums[k] += (product[k] > 0) & (product[k] < kInfinity) ? term : -kInfinity;
-  }
+  for (int k = 0; k < count; ++k) sums[k] -= shift;
 }
 
 LOCBAYES_VECTORISED void add_rows(double factor, int rows, int count, const double* values,
@@ -200,8 +198,6 @@ Sites::Sites(const Sample& sample, const std::vector<Index>& rows, const Law& la
   for (std::size_t i = 0; i < weight_.size(); ++i) weight_[i] = sample.weight[rows[i]];
   if (form_ == Likelihood::kFamily) log_linear_ = log_linear_of(law.variance(), temper_);
   if (form_ == Likelihood::kCeiling) log_linear_.alpha = -temper_;
-  const bool counts = log_linear_.alpha == 0;
-  log_linear_.unit = counts ? temper_ : log_linear_.alpha;
   set_limits();
 }
 
@@ -267,21 +263,21 @@ void Sites::expand(const Readings& readings, const double* f, const double* sd, 
   expand_values(readings, f, sd, batch.value.data(), temper_, size_, expansion);
 }
 
-void Sites::add_values(const Readings& readings, int first, int last, LawBatch& batch,
-                       double* sums) const {
-  const int count = static_cast<int>(batch.f.size()) / (last - first);
-  if (form_ != Likelihood::kGeneral) {
-    return add_log_linear(log_linear_, readings, first, last, count, batch.f.data(), sums);
+void Sites::add_values(const Readings& readings, int count, LawBatch& batch, double* sums) const {
+  if (form_ == Likelihood::kCeiling) {
+    return add_log_products(-temper_, readings.count(), count, batch.f.data(), sums);
+  }
+  if (form_ == Likelihood::kFamily) {
+    return add_log_linear(log_linear_, readings, count, batch.f.data(), sums);
   }
   batch.y.resize(batch.f.size());
   batch.weight.resize(batch.f.size());
-  for (std::ptrdiff_t i = first; i < last; ++i) {
-    std::fill_n(&batch.y[(i - first) * count], count, readings.y[i]);
-    if (!weight_.empty())
-      std::fill_n(&batch.weight[(i - first) * count], count, readings.weight[i]);
+  for (std::size_t i = 0; i < readings.y.size(); ++i) {
+    std::fill_n(&batch.y[i * count], count, readings.y[i]);
+    if (!weight_.empty()) std::fill_n(&batch.weight[i * count], count, readings.weight[i]);
   }
   evaluate(batch);
-  add_rows(temper_, last - first, count, batch.value.data(), sums);
+  add_rows(temper_, readings.count(), count, batch.value.data(), sums);
 }
 
 void Sites::evaluate(LawBatch& batch) const {

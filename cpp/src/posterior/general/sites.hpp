@@ -10,8 +10,6 @@ namespace locbayes {
 /// Some rows' readings and weights, side by side.
 struct Readings {
   Buffer<double> y, weight;
-  /// A value of f near the posterior, for add_values().
-  Buffer<double> usual;
 
   int count() const { return static_cast<int>(y.size()); }
 };
@@ -62,18 +60,13 @@ class Sites {
   /// Expands around f, with these standard deviations.
   void expand(const Readings& readings, const double* f, const double* sd, LawBatch& batch,
               Expansion& expansion) const;
-  /// `batch.f` holds so many values for each of the rows [first, last) in turn. Adds Σ ℓ to as many
-  /// sums. Unless the law is known by its values alone, that is at most `kMostValues`.
-  void add_values(const Readings& readings, int first, int last, LawBatch& batch,
-                  double* sums) const;
-  static constexpr int kMostValues = 128;
+  /// `batch.f` holds `count` values for each row in turn. Adds Σ ℓ to each of `count` sums.
+  void add_values(const Readings& readings, int count, LawBatch& batch, double* sums) const;
 
   /// ℓ / w = α ln f + β ln (1 + r f) - κ / f + λ f, where α, β and κ are linear in y. That covers
   /// the ceiling and every family whose variance is V₁ f + V₂ f².
   struct LogLinear {
     double alpha = 0, alpha_y = 0, beta = 0, beta_y = 0, r = 0, kappa_y = 0, lambda = 0;
-    /// α and β are often small multiples of this.
-    double unit = 0;
   };
 
  private:
