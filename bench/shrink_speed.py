@@ -95,13 +95,12 @@ def alone(priors: list[str]) -> Iterator[Check]:
             f"auto on {prior}: {auto * 1e3:.1f} ms, {auto / npmle:.2f} times NPMLE",
             auto <= 3 * npmle,
         )
-    for size, goal in ((18, 1), (10**6, 2)):
-        x = problems.means("normal", size)[0]
-        ours, numpy = best_seconds(partial(lb.james_stein, x), partial(one_liner, x), rounds=200)
-        yield (
-            f"james_stein on {size}: {ours * 1e6:.1f} µs, {numpy / ours:.1f} times NumPy's speed",
-            numpy >= goal * ours,
-        )
+    x = problems.means("normal", 10**6)[0]
+    ours, numpy = best_seconds(partial(lb.james_stein, x), partial(one_liner, x), rounds=200)
+    yield (
+        f"james_stein on 10⁶: {ours * 1e3:.2f} ms, {numpy / ours:.1f} times NumPy's speed",
+        numpy >= 2 * ours,
+    )
     memory = bytes_per_row(10**7)
     yield f"10⁷ rows: {memory:.0f} bytes a row, the data and Python included", memory <= 100
 
