@@ -109,15 +109,21 @@ class Stages {
     workspace_.each([&](std::size_t i) {
       const float rough = readings_.value[i] - textured.mean[i];
       const float smooth = readings_.value[i] - faceted.value[i];
-      const float saved = rough * rough - smooth * smooth + plan_.blend_cost * textured.variance[i];
       const float weight = readings_.weight[i];
-      gain[i] = weight > kNoWeight ? simd::clamp(weight * saved, -100.0F, 100.0F) : 0;
+      // Where a window finds no other cells on its facet, the pilot comes through, and its pull
+      // too.
+      const float kept = pilot_.variance[i] / (1 + plan_.facet_relief * faceted.weight[i]);
+      const float saved =
+          weight * (rough * rough - smooth * smooth + plan_.blend_cost * textured.variance[i] -
+                    plan_.facet_cost * kept);
+      gain[i] = weight > kNoWeight ? simd::clamp(saved, -100.0F, 100.0F) : 0;
       missed[i] = weight > kNoWeight
                       ? simd::min(weight * (rough * rough + 2 * textured.variance[i]), 25.0F) - 1
                       : 0;
     });
     gain = tent_mean(gain, plan_.wide_tent, workspace_);
     missed = tent_mean(missed, plan_.wide_tent, workspace_);
+
     const Doubts doubts = plan_.doubts;
     const float wider = plan_.facet_doublings;
     workspace_.each([&](std::size_t i) {

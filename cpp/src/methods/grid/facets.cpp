@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "methods/grid/neighbours.hpp"
 #include "methods/grid/rough_math.hpp"
 
 namespace locbayes::grid {
@@ -142,6 +141,29 @@ LOCBAYES_VECTORISED void fit(std::size_t slopes, const std::vector<Neighbour>& w
   fit<0>(window, pass, first, last, planes);
 }
 
+// The gentlest of two rises to either side, or 0 if they disagree. So neither an edge nor its
+// blurred rim passes for a slope.
+LOCBAYES_VECTORISED void guess_slopes(Planes& planes, std::size_t axis, Offset apart, float spacing,
+                                      Offset count) {
+  constexpr float kSteepest = 1e30F;
+  const float* value = planes.guide.get();
+  const float* weight = planes.weight.get();
+  float* slope = planes.guide_slopes[axis].get();
+#pragma omp simd
+  for (Offset i = 2 * apart; i < count - 2 * apart; ++i) {
+    float least = kSteepest;
+    float most = -kSteepest;
+    for (Offset k = -2; k < 2; ++k) {
+      const Offset j = i + k * apart;
+      const float rise = value[j + apart] - value[j];
+      const bool known = simd::min(weight[j], weight[j + apart]) > 0;
+      least = simd::min(least, known ? rise : kSteepest);
+      most = simd::max(most, known ? rise : -kSteepest);
+    }
+    slope[i] = least <= most ? simd::clamp(0.0F, least, most) / spacing : 0;
+  }
+}
+
 std::vector<Neighbour> window_of(const std::vector<Shape>& ways, Offset spacing,
                                  const Shape& steps) {
   std::vector<Neighbour> window;
@@ -167,7 +189,8 @@ Facets smooth_facets(const Facets& facets, const Field& tolerance, const FacetPa
   Facets result{workspace.field(), {}, workspace.field()};
   for (std::size_t axis = 0; axis < slopes; ++axis) result.slopes.push_back(workspace.field());
   const std::vector<Shape> ways = ways_within(pass.radius, axes);
-  const Shape margin(axes, static_cast<Offset>(pass.radius) * pass.spacing);
+  const bool guesses = slopes > 0 && facets.slopes[0].empty();
+  const Shape margin(axes, (static_cast<Offset>(pass.radius) + (guesses ? 2 : 0)) * pass.spacing);
   workspace.for_tiles(margin, axes == 2 ? 40'000 : 120'000, [&](const Tile& tile) {
     Planes planes{tile.load(facets.weight, 0),
                   tile.load(facets.value, 0),
@@ -179,6 +202,8 @@ Facets smooth_facets(const Facets& facets, const Field& tolerance, const FacetPa
     for (std::size_t axis = 0; axis < slopes; ++axis) {
       const Field& slope = facets.slopes[axis];
       planes.guide_slopes[axis] = slope.empty() ? tile.filled(0) : tile.load(slope, 0);
+      if (slope.empty())
+        guess_slopes(planes, axis, tile.steps()[axis] * pass.spacing, pass.spacing, tile.size());
       planes.slopes[axis] = tile.plane();
     }
     fit(slopes, window_of(ways, pass.spacing, tile.steps()), pass, tile.begin(), tile.end(),

@@ -10,7 +10,7 @@ namespace locbayes::grid {
 
 struct Facets {
   Field value;
-  /// None, or in two or three dimensions one for each axis. An empty field stands for 0.
+  /// None, or in two or three dimensions one for each axis. Empty fields are guessed.
   std::vector<Field> slopes;
   /// Each cell's say in its neighbours' planes.
   Field weight;

@@ -6,8 +6,6 @@
 #include <limits>
 #include <utility>
 
-#include "methods/grid/patches.hpp"
-
 namespace locbayes::grid {
 namespace {
 
@@ -85,15 +83,20 @@ LOCBAYES_INLINE void screen_runs(const Neighbourhood& cells, const OutlierRule r
       const bool stuck =
           simd::min(std::abs(value - rule.stuck[0]), kFar) <= 1e-6F * std::abs(value) ||
           simd::min(std::abs(value - rule.stuck[1]), kFar) <= 1e-6F * std::abs(value);
-      const float deep_low = ranks.low[kDepth - 1][i];
-      const float deep_high = ranks.high[kDepth - 1][i];
-      const bool deep = stuck && deep_low < kFar;
-      const float low = deep ? deep_low : ranks.low[1][i];
-      const float high = deep ? deep_high : ranks.high[1][i];
+      float low = ranks.low[1][i];
+      float high = ranks.high[1][i];
+      const float spread = std::abs(high - low);
+      for (int k = 2; k < kDepth; ++k) {
+        const bool deeper = stuck && ranks.low[k][i] <= ranks.high[k][i];
+        low = deeper ? ranks.low[k][i] : low;
+        high = deeper ? ranks.high[k][i] : high;
+      }
+      low = rule.only_alone && !stuck ? ranks.low[0][i] : low;
+      high = rule.only_alone && !stuck ? ranks.high[0][i] : high;
       const float held = simd::clamp(value, simd::min(low, high), simd::max(low, high));
       const float size = std::sqrt(variance(held) / simd::min(weight[i], 1.0F));
       const float limit =
-          stuck ? 2 * size : rule.sizes * size + rule.spreads * std::abs(high - low);
+          stuck ? 2 * size : simd::max(rule.sizes * size + rule.spreads * spread, rule.least);
       result[i] =
           std::abs(value - held) > limit && (value - held) * rule.side >= 0 ? kNoWeight : weight[i];
     }
@@ -102,8 +105,7 @@ LOCBAYES_INLINE void screen_runs(const Neighbourhood& cells, const OutlierRule r
 
 LOCBAYES_VECTORISED void screen_runs(const Neighbourhood& cells, const OutlierRule& rule,
                                      const VarianceCurve& variance) {
-  if (std::isnan(rule.stuck[0]) && std::isnan(rule.stuck[1]))
-    return screen_runs<2>(cells, rule, variance);
+  if (!rule.has_stuck()) return screen_runs<2>(cells, rule, variance);
   screen_runs<4>(cells, rule, variance);
 }
 
@@ -126,18 +128,6 @@ Field over_neighbours(const Field& reading, const Field& weight, Workspace& work
 }
 
 }  // namespace
-
-std::vector<Shape> ways_within(double radius, std::size_t axes) {
-  const auto reach = static_cast<Offset>(radius);
-  const Shape cube(axes, 2 * reach + 1);
-  std::vector<Shape> ways;
-  for (Offset index = 0; index < cells_in(cube); ++index) {
-    Shape way = cell_at(index, cube);
-    for (Offset& along : way) along -= reach;
-    if (dot(way, way) <= radius * radius) ways.push_back(way);
-  }
-  return ways;
-}
 
 // One axis at a time would need no margin along the others, but as many trips through memory.
 Field tent_mean(const Field& values, int doublings, Workspace& workspace) {
@@ -170,9 +160,12 @@ void drop_outliers(const Field& reading, Field& weight, const NoiseModel& model,
   VarianceCurve variance = model.variance;
   variance.constant *= model.summary == Summary::kFloor ? 3 : 1;
   variance.least = std::max(variance.least, variance.event * variance.event);
-  for (int round = 0; round < (model.outliers.spreads < 1 ? 3 : 1); ++round) {
+  OutlierRule rule = model.outliers;
+  rule.sizes *= model.local_size[1];
+  for (int round = 0; round < (model.outliers.only_alone && !model.outliers.has_stuck() ? 1 : 3);
+       ++round) {
     weight = over_neighbours(reading, weight, workspace, [&](const Neighbourhood& cells) {
-      screen_runs(cells, model.outliers, variance);
+      screen_runs(cells, rule, variance);
     });
   }
 }

@@ -8,9 +8,6 @@
 
 namespace locbayes::grid {
 
-/// The ways from a cell to all that lie within `radius`, itself included.
-std::vector<Shape> ways_within(double radius, std::size_t axes);
-
 /// The mean under a tent that reaches 2^doublings - 1 cells each way, with 0 beyond the block.
 Field tent_mean(const Field& values, int doublings, Workspace& workspace);
 

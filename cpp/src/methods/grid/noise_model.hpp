@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <limits>
 #include <memory>
 
@@ -17,12 +18,17 @@ struct OutlierRule {
   float spreads = 0;
   /// 1 if only high readings can be outliers, and -1 if only low ones.
   float side = 0;
+  /// Measures from the very highest and lowest neighbour, which spares the tips of sharp corners.
+  bool only_alone = false;
+  /// No reading nearer than this is an outlier.
+  float least = 0;
   /// The lowest and highest reading, if broken cells are stuck at them. A cell with such a reading
   /// is compared with the middle of its neighbours.
   std::array<float, 2> stuck{std::numeric_limits<float>::quiet_NaN(),
                              std::numeric_limits<float>::quiet_NaN()};
 
   bool applies() const { return sizes > 0; }
+  bool has_stuck() const { return !std::isnan(stuck[0]) || !std::isnan(stuck[1]); }
 };
 
 /// A law, with the sample that it was made for.
@@ -47,6 +53,8 @@ struct NoiseModel {
   bool noiseless = false;
 
   OutlierRule outliers{};
+  /// Whether the noise has a long tail on one side, which belongs to the mean.
+  bool evens_tails = false;
   /// If the noise's size varies with the place, the least and the most by which it is multiplied.
   std::array<float, 2> local_size{1, 1};
   /// Under Student's law, its degrees of freedom. z is then in units of its scale.

@@ -13,6 +13,8 @@ namespace {
 // Nine in ten patches of pure noise have a colour below the first, and six in ten below the second.
 constexpr double kWhite = 1.6;
 constexpr double kVeryWhite = 1.1;
+// With fewer white patches than this, texture is everywhere.
+constexpr double kClearShare = 0.65;
 
 double median(std::vector<double> values) {
   double* middle = &values[values.size() / 2];
@@ -20,9 +22,36 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
+// The mean of logarithms of energies, with the far ones drawn in, and its standard error. Heavy
+// tails scatter the energies more than the cells' number would.
+std::array<double, 2> robust_mean(const std::vector<double>& logs) {
+  const double middle = median(logs);
+  double sum = 0;
+  double squares = 0;
+  for (const double value : logs) {
+    const double gap = std::clamp(value - middle, -1.5, 1.5);
+    sum += gap;
+    squares += gap * gap;
+  }
+  const auto count = static_cast<double>(logs.size());
+  return {middle + sum / count, std::sqrt(squares + 0.1) / count};
+}
+
 // In a white patch both bands are noise. Their mean does not depend on their ratio, so choosing
 // patches by the ratio does not bias it.
 double energy(const Patch& patch) { return patch.colour() < kVeryWhite ? patch.both : patch.high; }
+
+// Fine texture is white too. But the noise is no larger than the high frequencies of the patches
+// that have the least in their middle ones.
+double calmest_variance(Patches varied, const NoiseSize& shape) {
+  const auto middle = [&](const Patch* patch) { return patch->middle / shape.at(patch->level); };
+  std::stable_sort(varied.begin(), varied.end(),
+                   [&](const Patch* a, const Patch* b) { return middle(a) < middle(b); });
+  varied.resize(std::min(varied.size(), 8 + varied.size() / 40));
+  double sum = 0;
+  for (const Patch* patch : varied) sum += patch->high / shape.at(patch->level);
+  return sum / varied.size();
+}
 
 // Patches of about the same level
 struct Bin {
@@ -31,26 +60,27 @@ struct Bin {
   double precision = 0;  // of its logarithm
 };
 
-std::vector<Bin> bins_by_level(Patches white) {
-  std::stable_sort(white.begin(), white.end(),
+// At a level that is mostly texture, the few white patches are only its finest part.
+std::vector<Bin> bins_by_level(Patches varied) {
+  std::stable_sort(varied.begin(), varied.end(),
                    [](const Patch* a, const Patch* b) { return a->level < b->level; });
-  std::vector<Bin> bins(std::min<std::size_t>(white.size() / 4, 24));
-  for (std::size_t k = 0; k < bins.size(); ++k) {
-    const Patches members(&white[k * white.size() / bins.size()],
-                          white.data() + (k + 1) * white.size() / bins.size());
-    std::vector<double> energies;
-    for (const Patch* patch : members) energies.push_back(patch->both);
-    const double most = 5 * median(energies);
-    double cells = 0;
-    for (const Patch* patch : members) {
-      bins[k].powers += Eigen::Vector3d(1, patch->level, patch->level * patch->level);
-      bins[k].variance += std::min(patch->both, most);
-      cells += patch->count;
+  const std::size_t count = std::min<std::size_t>(varied.size() / 5, 24);
+  std::vector<Bin> bins;
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::size_t first = k * varied.size() / count;
+    const std::size_t last = (k + 1) * varied.size() / count;
+    Bin bin;
+    std::vector<double> logs;
+    for (std::size_t i = first; i < last; ++i) {
+      const Patch& patch = *varied[i];
+      if (patch.colour() > kWhite) continue;
+      bin.powers += Eigen::Vector3d(1, patch.level, patch.level * patch.level);
+      logs.push_back(std::log(patch.both));
     }
-    bins[k].variance /= bins[k].powers[0];
-    bins[k].powers /= static_cast<double>(members.size());
+    if (2 * logs.size() <= last - first) continue;
+    const auto [centre, error] = robust_mean(logs);
     // Texture and a law that is only nearly right leave about a tenth unexplained.
-    bins[k].precision = 1 / (4 / cells + 0.01);
+    bins.push_back({bin.powers / logs.size(), std::exp(centre), 1 / (error * error + 0.01)});
   }
   return bins;
 }
@@ -87,8 +117,8 @@ Curve fit_curve(const std::vector<Bin>& bins, Eigen::Matrix3d basis, int count) 
 }
 
 // The candidates are a constant, counts, speckle, a line and a parabola.
-NoiseSize size_by_level(const Patches& white, double zero) {
-  const std::vector<Bin> bins = bins_by_level(white);
+NoiseSize size_by_level(const Patches& varied, double zero, double event, double evident) {
+  const std::vector<Bin> bins = bins_by_level(varied);
   if (bins.size() < 3) return {};
   const Eigen::Matrix3d powers = Eigen::Matrix3d::Identity();
   const auto alone = [&](double constant, double linear, double square) {
@@ -97,9 +127,14 @@ NoiseSize size_by_level(const Patches& white, double zero) {
     return fit_curve(bins, basis, 1);
   };
   Curve best = fit_curve(bins, powers, 1);
+  // Whole readings whose variance is their mean are counts, however little the level varies.
+  const Curve counts = alone(-zero, 1, 0);
+  const bool are_counts =
+      std::abs(counts.coefficients[1] - event) < 0.15 * event && counts.cost < best.cost;
+  if (are_counts) best = counts;
   best.cost -= 10;
-  for (const Curve& curve : {alone(-zero, 1, 0), alone(zero * zero, -2 * zero, 1),
-                             fit_curve(bins, powers, 2), fit_curve(bins, powers, 3)}) {
+  for (const Curve& curve : {counts, alone(zero * zero, -2 * zero, 1), fit_curve(bins, powers, 2),
+                             fit_curve(bins, powers, 3)}) {
     if (curve.cost < best.cost) best = curve;
   }
   double least = kInfinity;
@@ -108,25 +143,36 @@ NoiseSize size_by_level(const Patches& white, double zero) {
     least = std::min(least, best.coefficients.dot(bin.powers));
     most = std::max(most, best.coefficients.dot(bin.powers));
   }
-  if (!(most > 2.2 * least)) return {};
+  if (!(most > (are_counts ? 1 : evident) * least)) return {};
   const Eigen::Vector3d& c = best.coefficients;
   return {{c[0], c[1], c[2]}, std::max(least / 4, 1e-5 * most), {1, 1}, std::sqrt(most / least)};
 }
 
-// The least and the most variance of a window, over `size`. One window at each end is passed over.
-std::array<double, 2> range_by_place(const Patches& white, const NoiseSize& size) {
-  std::vector<double> windows;
-  std::vector<double> members;
+struct Places {
+  // The least and the most variance of a window. One window at each end is passed over.
+  std::array<double, 2> range{1, 1};
+  // The ratio of the two that chance could give
+  double by_chance = 1;
+
+  double ratio() const { return range[1] / range[0]; }
+};
+
+Places compare_places(const Patches& white, const NoiseSize& size) {
+  std::vector<double> windows, errors, logs;
   for (std::size_t i = 0; i < white.size(); ++i) {
-    members.push_back(white[i]->both / size.at(white[i]->level));
+    logs.push_back(std::log(white[i]->both / size.at(white[i]->level)));
     if (i + 1 < white.size() && white[i + 1]->window == white[i]->window) continue;
-    if (members.size() >= 9) windows.push_back(median(members));
-    members.clear();
+    if (logs.size() >= 11) {
+      const auto [centre, error] = robust_mean(logs);
+      windows.push_back(std::exp(centre));
+      errors.push_back(error);
+    }
+    logs.clear();
   }
-  if (windows.size() < 2) return {1, 1};
+  if (windows.size() < 2) return {};
   std::sort(windows.begin(), windows.end());
   const std::size_t passed = windows.size() > 16 ? 1 : 0;
-  return {windows[passed], windows[windows.size() - 1 - passed]};
+  return {{windows[passed], windows[windows.size() - 1 - passed]}, std::exp(7 * median(errors))};
 }
 
 }  // namespace
@@ -174,6 +220,13 @@ Patches quietest(const std::vector<Patch>& patches, double most) {
   return white;
 }
 
+double clarity(const std::vector<Patch>& patches) {
+  const Patches white = whitest(patches, kWhite);
+  double fill = 0;
+  for (const Patch* patch : white) fill += patch->fill;
+  return fill / std::max<double>(white.size(), kClearShare * whitest(patches, kInfinity).size());
+}
+
 bool is_noiseless(const std::vector<Patch>& patches) {
   double constant = 0;
   double varied = 0;
@@ -198,26 +251,25 @@ double noise_variance(const std::vector<Patch>& patches, const NoiseSize& shape)
     sum += patch->count * std::min(energy(*patch) / shape.at(patch->level), 6 * usual);
     cells += patch->count;
   }
-  return sum / cells;
+  if (whitest(patches, kWhite).size() > kClearShare * all.size()) return sum / cells;
+  return std::min(sum / cells, 1.1 * calmest_variance(whitest(patches, kInfinity), shape));
 }
 
-NoiseSize find_noise_size(const std::vector<Patch>& patches, double zero, bool by_place) {
-  constexpr double kEvident = 2.2;
+NoiseSize find_noise_size(const std::vector<Patch>& patches, double zero, double event,
+                          bool by_place) {
   const Patches white = whitest(patches, kWhite);
-  NoiseSize size = size_by_level(white, zero);
-  const auto spread = [&](const NoiseSize& shape) {
-    const auto [least, most] = range_by_place(white, shape);
-    return most / least;
-  };
-  const bool varies = by_place && spread(size) > kEvident;
+  const double evident = std::pow(2.2, 1 / clarity(patches));
+  NoiseSize size = size_by_level(whitest(patches, kInfinity), zero, event, evident);
+  const Places places = compare_places(white, size);
+  const bool varies = by_place && places.ratio() > std::max(evident, places.by_chance);
   // A level that merely goes along with the place explains little of the spread.
-  if (varies && spread(size) > std::pow(spread({}), 0.6)) size = {};
+  if (varies && places.ratio() > std::pow(compare_places(white, {}).ratio(), 0.6)) size = {};
   const double factor = noise_variance(patches, size);
   size.curve = {factor * size.curve.constant, factor * size.curve.linear,
                 factor * size.curve.square};
   size.least *= factor;
   if (varies) {
-    size.local = range_by_place(white, size);
+    size.local = compare_places(white, size).range;
     size.ratio = std::max(size.ratio, std::sqrt(size.local[1] / size.local[0]));
   }
   return size;

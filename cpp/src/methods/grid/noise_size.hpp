@@ -17,6 +17,10 @@ Patches whitest(const std::vector<Patch>& patches, double most);
 /// The third of those that lie in the whitest surroundings.
 Patches quietest(const std::vector<Patch>& patches, double most);
 
+/// From 0 to 1, how well the patches show the noise. Texture passes for noise among gaps and uneven
+/// weights, and where few patches are free of it.
+double clarity(const std::vector<Patch>& patches);
+
 /// Whether all that varies is edges between flat parts.
 bool is_noiseless(const std::vector<Patch>& patches);
 
@@ -37,8 +41,9 @@ struct NoiseSize {
 /// The noise's variance, where it is `shape` times a constant.
 double noise_variance(const std::vector<Patch>& patches, const NoiseSize& shape = {});
 
-/// `zero` is the level at which the caller's readings are 0. `by_place` allows a size that varies
-/// with the place.
-NoiseSize find_noise_size(const std::vector<Patch>& patches, double zero, bool by_place);
+/// `zero` is the level at which the caller's readings are 0, and `event` the size of a count, or 0
+/// if they are no counts. `by_place` allows a size that varies with the place.
+NoiseSize find_noise_size(const std::vector<Patch>& patches, double zero, double event,
+                          bool by_place);
 
 }  // namespace locbayes::grid

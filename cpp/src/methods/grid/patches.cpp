@@ -59,7 +59,7 @@ void add_window(const Source& source, const Shape& start, std::size_t window,
          cell[across] += patch.columns) {
       for (Offset row = 0; row < patch.rows; ++row) {
         cell[down] = top + row;
-        source.read(cell, across, patch.columns, &patch.y[row * patch.columns],
+        source.read(cell, across, patch.columns, &patch.given[row * patch.columns],
                     &patch.root[row * patch.columns]);
       }
       if (*std::max_element(patch.root.begin(), patch.root.end()) > 0) patches.push_back(patch);
@@ -70,7 +70,7 @@ void add_window(const Source& source, const Shape& start, std::size_t window,
 bool varies(const Patch& patch) {
   const auto seen = std::max_element(patch.root.begin(), patch.root.end()) - patch.root.begin();
   for (Offset i = 0; i < patch.cells(); ++i) {
-    if (patch.root[i] > 0 && patch.y[i] != patch.y[seen]) return true;
+    if (patch.root[i] > 0 && patch.given[i] != patch.given[seen]) return true;
   }
   return false;
 }
@@ -179,6 +179,14 @@ void Patch::analyse(double cut, double step) {
     fit_plane(*this);
   if (!is_usable()) return;
 
+  double weights = 0;
+  double squares = 0;
+  for (Offset i = 0; i < cells(); ++i) {
+    weights += root[i] * root[i];
+    squares += root[i] * root[i] * root[i] * root[i];
+  }
+  fill = weights * weights / squares / cells();
+
   PatchValues kept;
   for (Offset i = 0; i < cells(); ++i) kept[i] = stray[i] ? 0 : residual[i];
   kept = transform_rows(transform_rows(kept, rows, columns), columns, rows);
@@ -200,14 +208,15 @@ void Patch::analyse(double cut, double step) {
   both = factor * (sum[0] + sum[1]) / (terms[0] + terms[1]);
 }
 
-std::array<std::size_t, 2> plane_of(const Shape& shape) {
-  std::vector<std::size_t> axes(shape.size());
-  std::iota(axes.rbegin(), axes.rend(), 0);
-  // Any axis that holds a window is long enough, so a survey's own cells give the same plane.
-  std::stable_sort(axes.begin(), axes.end(), [&](std::size_t a, std::size_t b) {
-    return std::min(shape[a], kWindowSide) > std::min(shape[b], kWindowSide);
+bool Patch::is_lone_stray(Offset i) const {
+  if (!stray[i]) return false;
+  const Region around = Region{{i / columns, i % columns}, {1, 1}}.widened({1, 1}, {rows, columns});
+  std::ptrdiff_t strays = 0;
+  around.for_rows([&](const Shape& cell) {
+    const bool* first = &stray[cell[0] * columns + cell[1]];
+    strays += std::count(first, first + around.size[1], true);
   });
-  return {std::min(axes[0], axes[1]), std::max(axes[0], axes[1])};
+  return strays == 1;
 }
 
 std::vector<Shape> surveyed_indices(const Shape& shape) {

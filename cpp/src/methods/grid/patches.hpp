@@ -17,6 +17,8 @@ struct Patch {
   std::size_t window = 0;
   Offset rows = 0;
   Offset columns = 0;
+  /// The readings, and the same in the units of the survey.
+  PatchValues given{};
   PatchValues y{};
   /// The square root of each cell's weight: 0 if it was not observed.
   PatchValues root{};
@@ -27,6 +29,8 @@ struct Patch {
   std::array<bool, kPatchSide * kPatchSide> stray{};
   /// Of the cells that are observed and no strays.
   int count = 0;
+  /// The share of a full and evenly weighted patch that they are worth.
+  double fill = 0;
   double level = 0;
   /// The variance of the residuals at middle frequencies, at high ones, and at both.
   double middle = 0;
@@ -36,14 +40,13 @@ struct Patch {
   Offset cells() const { return rows * columns; }
   bool is_usable() const { return count >= std::min<Offset>(cells(), 8); }
   bool is_constant() const { return high <= 1e-26 * (1 + level * level); }
+  /// Whether cell i is a stray with none beside it.
+  bool is_lone_stray(Offset i) const;
   double colour() const { return middle / high; }
 
   /// Residuals beyond `cut` robust standard deviations are strays. Readings are rounded to `step`.
   void analyse(double cut, double step);
 };
-
-/// The two longest axes, in their own order.
-std::array<std::size_t, 2> plane_of(const Shape& shape);
 
 /// For each axis, the indices of the cells that `read_patches` looks at first.
 std::vector<Shape> surveyed_indices(const Shape& shape);

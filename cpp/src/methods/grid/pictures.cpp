@@ -174,10 +174,12 @@ class Pictures : public Denoised::State {
     Screened block{{workspace.field(), workspace.field()}, {}, {}};
     Field& value = block.readings.value;
     Field& weight = block.readings.weight;
+    if (model.general) block.readings.given.resize(value.size());
     const Layout::Place place = place_in(region);
     read_rows(source, region, workspace.threads(),
               [&](const Shape& cell, const auto& y, const auto& root) {
                 const Offset first = place(cell);
+                if (model.general) std::copy(y.begin(), y.end(), &block.readings.given[first]);
                 for (std::size_t k = 0; k < y.size(); ++k) {
                   const double z = (y[k] - model.centre) / model.unit;
                   const double relative = simd::clamp(root[k] / model.root_unit, 1e-4, 1e4);
@@ -187,16 +189,16 @@ class Pictures : public Denoised::State {
                 }
               });
     if (model.noiseless) return block;
+    if (model.outliers.applies()) {
+      drop_outliers(value, weight, model, workspace);
+      block.outlier.resize(weight.size());
+      workspace.each([&](std::size_t i) { block.outlier[i] = weight[i] <= kNoWeight ? 1 : 0; });
+    }
     if (model.varies_with_place()) {
       block.size = local_noise_size(value, weight, model, workspace);
       workspace.each([&](std::size_t i) {
         if (weight[i] > kNoWeight) weight[i] /= block.size[i] * block.size[i];
       });
-    }
-    if (model.outliers.applies()) {
-      drop_outliers(value, weight, model, workspace);
-      block.outlier.resize(weight.size());
-      workspace.each([&](std::size_t i) { block.outlier[i] = weight[i] <= kNoWeight ? 1 : 0; });
     }
     return block;
   }

@@ -85,32 +85,55 @@ Field without_spikes(const Readings& readings, Workspace& workspace) {
                              readings.weight, workspace);
 }
 
-// One step of Fisher scoring. Where the first fit misses detail, the scale widens by as much, lest
-// the detail be taken for outliers.
+// One step of Fisher scoring, from a fit that spikes cannot pull
 void linearise_student(Readings& readings, float df, const Plan& plan, Workspace& workspace) {
   const float information = (df + 1) / (df + 3);
-  Field missed = without_spikes(readings, workspace);
   Field& weight = readings.weight;
+  const Field calm = without_spikes(readings, workspace);
   workspace.each([&](std::size_t i) { weight[i] = simd::max(weight[i] * information, kNoWeight); });
-  const Field f = upright_fit(missed, weight, plan, workspace);
-  workspace.each(
-      [&](std::size_t i) { missed[i] = weight[i] * (missed[i] - f[i]) * (missed[i] - f[i]); });
-  missed = tent_mean(missed, 1, workspace);
+  const Field f = upright_fit(calm, weight, plan, workspace);
   workspace.each([&](std::size_t i) {
-    const float width =
-        df * (1 + plan.student_widening * simd::max(missed[i] - plan.student_floor, 0.0F));
     const float gap = readings.value[i] - f[i];
-    readings.value[i] = f[i] + gap * (width + 3) / (width + gap * gap * weight[i] / information);
+    readings.value[i] = f[i] + gap * (df + 3) / (df + gap * gap * weight[i] / information);
   });
+}
+
+// Boxes would take each reading far out in a long tail for a feature. Its excess over its
+// neighbours is shared among the cells around instead, which keeps the mean.
+void even_out_tails(Readings& readings, const Plan& plan, Workspace& workspace) {
+  Field excess = clamp_to_neighbours(readings.value, readings.weight, workspace);
+  Field seen = workspace.field();
+  workspace.each([&](std::size_t i) {
+    const float gap = readings.value[i] - excess[i];
+    const float allowed = 1 / std::sqrt(readings.weight[i]);
+    seen[i] = readings.weight[i] > kNoWeight ? 1 : 0;
+    excess[i] = gap - simd::clamp(gap, -allowed, allowed);
+    readings.value[i] -= excess[i];
+  });
+  excess = tent_mean(excess, plan.wide_tent, workspace);
+  seen = tent_mean(seen, plan.wide_tent, workspace);
+  workspace.each([&](std::size_t i) { readings.value[i] += excess[i] / (seen[i] + 1e-6F); });
 }
 
 void linearise_general(Readings& readings, const NoiseModel& noise, const Plan& plan,
                        Workspace& workspace) {
   const Law& law = *noise.general->law;
-  const double centre = noise.centre / noise.general->sample.y_unit;
-  const double unit = noise.unit / noise.general->sample.y_unit;
-  const Range range = law.range();
-  Readings working{without_spikes(readings, workspace), readings.weight};
+  const double y_unit = noise.general->sample.y_unit;
+  const double centre = noise.centre / y_unit;
+  const double unit = noise.unit / y_unit;
+  const Range range = law.inner_range();
+  Readings working{workspace.field(), readings.weight};
+  workspace.for_cells([&](std::size_t first, std::size_t last) {
+    std::vector<double> y;
+    for (std::size_t i = first; i < last; ++i) y.push_back(readings.given[i] / y_unit);
+    Buffer<double> storage;
+    const Values f = law.likeliest(y, storage);
+    for (std::size_t k = 0; k < f.size(); ++k) {
+      working.value[first + k] =
+          std::clamp<double>((f[k] - centre) / unit, -kLargestReading, kLargestReading);
+    }
+  });
+  working.value = without_spikes(working, workspace);
   for (int round = 0; round < 3; ++round) {
     const Field pilot = upright_fit(working.value, working.weight, plan, workspace);
     workspace.for_cells([&](std::size_t first, std::size_t last) {
@@ -119,7 +142,7 @@ void linearise_general(Readings& readings, const NoiseModel& noise, const Plan& 
       for (std::size_t i = first; i < last; ++i) {
         if (readings.weight[i] <= kNoWeight) continue;
         cells.push_back(i);
-        y.push_back(centre + unit * readings.value[i]);
+        y.push_back(readings.given[i] / y_unit);
         f.push_back(std::clamp(centre + unit * pilot[i], range.low + 1e-3 * unit,
                                range.high - 1e-3 * unit));
       }
@@ -141,6 +164,7 @@ void linearise_general(Readings& readings, const NoiseModel& noise, const Plan& 
 
 BoxAverage fit_pilot(Readings& readings, const NoiseModel& noise, const Plan& plan,
                      Workspace& workspace) {
+  if (noise.evens_tails) even_out_tails(readings, plan, workspace);
   if (noise.df > 0) linearise_student(readings, noise.df, plan, workspace);
   if (noise.general) linearise_general(readings, noise, plan, workspace);
   BoxAverage pilot = mix_lattices(readings, plan, workspace);

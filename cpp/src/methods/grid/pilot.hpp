@@ -10,6 +10,8 @@ namespace locbayes::grid {
 struct Readings {
   Field value;
   Field weight;
+  /// For a custom density, which may tell a count from a number next to it: the readings as given.
+  Buffer<double> given{};
 };
 
 /// What a reading says beyond f: it has the mean 0 and the model's variance if f is right.

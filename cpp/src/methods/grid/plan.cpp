@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "methods/grid/patches.hpp"
-
 namespace locbayes::grid {
 namespace {
 
@@ -64,12 +62,43 @@ struct Tuning {
   Doubts doubts;
 };
 
+// The lines follow those of the struct.
 // clang-format off
-constexpr Tuning kSteady{2.7, 0.1, 1.3, 1.5e+02, 2, 2.7, 0.96, 8.5, 1.3, 0.68, 0.17, 0.081, 0.018, 0.19, 0.12, 23, 1.4, 1.2, 56, 3.2, 0.21, 5, 2.3, 0.0055, 0.16, 0.0001, 3.6};
-constexpr Tuning kVarying{3, -0.044, 1.1, 1.3e+02, 2, 5.5, 1.4, 4.1, 1.6, 0.63, 0.018, 0.03, 0.003, 0.22, 0.12, 42, 1.4, 0.95, 61, 2.3, 0.21, 6.1, 2.2, 0.0026, 0.044, 4.8e-05, 0.41};
-constexpr Tuning kBand{3.2, 0.06, 1.3, 24, 2, 4.2, 0.54, 10, 1.5, 0.19, 0.54, 0.075, 0.00032, 0.38, 1, 15, 2.8, -1.2, 68, 3, 0.94, 0.6, 0.11, 0.0012, 0.021, 1.6e-05, 0.24};
-constexpr Tuning kFloor{3.4, -0.0098, 1.3, 40, 3.4, 4, 0.21, 7, 2.9, 0.81, 1.2, 0.024, 0.00012, 0.47, 1, 35, 1.9, 4.4, 34, 2.1, 1.5, 3.4, 0.37, 0.0013, 7.5, 7.1e-06, 0.14};
-constexpr Tuning kCeiling{3.4, 0.055, 0.93, 40, 3.4, 4, 0.78, 7, 1.4, 0.23, 0.12, 0.0002, 8.3e-05, 0.095, 1, 35, 1.9, 1.1, 70, 1.8, 0.32, 15, 0.19, 0.0024, 0.057, 2.5e-05, 0.39};
+constexpr Tuning kSteady{
+    2.7F, 0.1F, 1.3F,
+    150, 2, 2.7F,
+    0.96F, 8.5F, 1.3F, 0.68F,
+    0.17F, 0.081F, 0.018F, 0.19F, 0.12F, 23, 1.4F,
+    1.2F, 56, 3.4F,
+    {0.21F, 5, 2.3F, 0.0055F, 0.16F, 0.0001F, 3.6F}};
+constexpr Tuning kVarying{
+    3, -0.044F, 1.1F,
+    130, 2, 5.5F,
+    1.4F, 4.1F, 1.6F, 0.63F,
+    0.018F, 0.03F, 0.003F, 0.22F, 0.12F, 42, 1.4F,
+    0.95F, 61, 2.3F,
+    {0.21F, 6.1F, 2.2F, 0.0026F, 0.044F, 4.8e-05F, 0.41F}};
+constexpr Tuning kBand{
+    3.2F, 0.06F, 1.3F,
+    24, 2, 4.2F,
+    0.54F, 10, 1.5F, 0.19F,
+    0.54F, 0.075F, 0.00032F, 0.38F, 1, 15, 2.8F,
+    -1.2F, 68, 3,
+    {0.94F, 0.6F, 0.11F, 0.0012F, 0.021F, 1.6e-05F, 0.24F}};
+constexpr Tuning kFloor{
+    3.4F, -0.0098F, 1.3F,
+    40, 3.4F, 4,
+    0.21F, 7, 2.9F, 0.81F,
+    1.2F, 0.024F, 0.00012F, 0.47F, 1, 35, 1.9F,
+    4.4F, 34, 2.1F,
+    {2.2F, 0.54F, 0.29F, 0.001F, 12, 1e-05F, 0.1F}};
+constexpr Tuning kCeiling{
+    3.4F, 0.055F, 0.93F,
+    40, 3.4F, 4,
+    0.78F, 7, 1.4F, 0.23F,
+    0.12F, 0.0002F, 8.3e-05F, 0.095F, 1, 35, 1.9F,
+    1.1F, 70, 1.8F,
+    {0.32F, 15, 0.19F, 0.0024F, 0.057F, 2.5e-05F, 0.39F}};
 // clang-format on
 
 const Tuning& tuning_for(const NoiseModel& noise) {
@@ -79,6 +108,23 @@ const Tuning& tuning_for(const NoiseModel& noise) {
   return noise.variance.is_flat() ? kSteady : kVarying;
 }
 
+// In a volume every window holds more cells, so the pilot is surer and the facets more exact.
+Tuning for_volumes(Tuning tuning, Summary summary) {
+  tuning.tolerance_2 *= 0.15F;
+  tuning.tolerance_3 *= 0.15F;
+  Doubts& doubts = tuning.doubts;
+  for (float* doubt : {&doubts.boxes, &doubts.wiener, &doubts.texture, &doubts.rivalry})
+    *doubt *= 0.4F;
+  if (summary != Summary::kMean) return tuning;
+  tuning.temperature *= 0.6F;
+  tuning.lattice_fit *= 0.3F;
+  tuning.trust *= 0.35F;
+  tuning.wiener_share = 0.9F;
+  tuning.blend_cost *= 0.6F;
+
+  return tuning;
+}
+
 }  // namespace
 
 Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method) {
@@ -86,7 +132,8 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   const auto by_axes = [&](auto two, auto three, auto more) {
     return axes == 2 ? two : (axes == 3 ? three : more);
   };
-  const Tuning& tuning = tuning_for(noise);
+  const Tuning tuning =
+      axes == 2 ? tuning_for(noise) : for_volumes(tuning_for(noise), noise.summary);
   Plan plan{};
   plan.boxes = {noise.summary,
                 noise.variance,
@@ -101,16 +148,14 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   plan.lattice_doubt = tuning.lattice_doubt;
   plan.ceiling_bias = 2.3F;
   plan.near_tent = by_axes(3, 2, 1);
-  plan.wide_tent = by_axes(4, 2, 1);
-  plan.student_widening = 2;
-  plan.student_floor = 1.5F;
-
+  plan.wide_tent = by_axes(4, 3, 1);
   plan.wiener = {{}, tuning.trust, 10};
   for (std::size_t axis = 0; axis < axes; ++axis) {
     Offset side = by_axes(8, 4, is_wide(axis, shape) ? 4 : 2);
     while (side > shape[axis]) side /= 2;
     plan.wiener.sides.push_back(side);
   }
+
   plan.texture = tuning.texture;
   plan.texture_floor = tuning.texture_floor;
   plan.wiener_share = tuning.wiener_share;
@@ -121,13 +166,15 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
                  {radius, by_axes(3, 2, 2), tuning.tolerance_2, 0, 1e-3F, tuning.power_2}};
   if (axes <= 3)
     plan.facets.push_back({by_axes(2.3, radius, radius), by_axes(8, 4, 4), tuning.tolerance_3,
-                           tuning.bend, 5e-3F, 0});
+                           tuning.bend, 5e-3F, 1});
   plan.facet_doubt = tuning.facet_doubt;
   plan.facet_doublings = 2;
 
   plan.facet_odds = tuning.facet_odds;
   plan.blend_fit = tuning.blend_fit;
   plan.blend_cost = tuning.blend_cost;
+  plan.facet_cost = 2;
+  plan.facet_relief = 1000;
   plan.doubts = tuning.doubts;
   return plan;
 }

@@ -31,16 +31,11 @@ struct Plan {
   float ceiling_bias;
   int near_tent, wide_tent;
 
-  /// Student's scale² grows by `student_widening` (local mean residual² - `student_floor`) of
-  /// itself.
-  float student_widening, student_floor;
-
   WienerModel wiener;
   /// Texture that the boxes missed has the power `texture` (mean residual² - `texture_floor`).
   float texture, texture_floor;
   /// The Wiener filter's share in the textured estimate, of which the boxes have the rest.
   float wiener_share;
-
   bool slopes;
   std::vector<FacetPass> facets;
   /// How much of the boxes' variance adds to the tolerance of the first pass.
@@ -51,6 +46,9 @@ struct Plan {
   /// The log odds of the facets are `facet_odds` plus `blend_fit` times the local mean of the
   /// textured estimate's residual² + `blend_cost` its variance - the facets' residual².
   float facet_odds, blend_fit, blend_cost;
+  /// The facets pay `facet_cost` times the boxes' variance, over 1 + `facet_relief` times the share
+  /// of their last window that counted.
+  float facet_cost, facet_relief;
 
   Doubts doubts;
 };

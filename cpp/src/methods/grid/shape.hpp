@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <numeric>
@@ -38,6 +39,31 @@ inline Shape cell_at(Offset index, const Shape& shape) {
     cell[axis] = index % shape[axis];
   }
   return cell;
+}
+
+/// The ways from a cell to all that lie within `radius`, itself included.
+inline std::vector<Shape> ways_within(double radius, std::size_t axes) {
+  const auto reach = static_cast<Offset>(radius);
+  const Shape cube(axes, 2 * reach + 1);
+  std::vector<Shape> ways;
+  for (Offset index = 0; index < cells_in(cube); ++index) {
+    Shape way = cell_at(index, cube);
+    for (Offset& along : way) along -= reach;
+    if (dot(way, way) <= radius * radius) ways.push_back(way);
+  }
+  return ways;
+}
+
+/// The two longest axes, in their own order. All from 32 cells on count as equally long, so that a
+/// part of a grid has the same plane as the whole.
+inline std::array<std::size_t, 2> plane_of(const Shape& shape) {
+  constexpr Offset kLong = 32;
+  std::vector<std::size_t> axes(shape.size());
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  std::stable_sort(axes.begin(), axes.end(), [&](std::size_t a, std::size_t b) {
+    return std::min(shape[a], kLong) > std::min(shape[b], kLong);
+  });
+  return {std::min(axes[0], axes[1]), std::max(axes[0], axes[1])};
 }
 
 struct Region {

@@ -30,8 +30,9 @@ Stabiliser::Stabiliser(const VarianceCurve& variance) {
     u_ = {0, 1 / std::sqrt(variance.constant)};
     return;
   }
-  // With a little more than V, a single count among zeros stays a few standard deviations large.
-  const double added = 0.07 * variance.event * variance.event;
+  // With a little more than V, a single count among zeros stays a few standard deviations large,
+  // and smoothing on this scale does not lower a faint rate.
+  const double added = 0.2 * variance.event * variance.event;
   const auto raw = [&](double f) {
     return variance.constant + f * (variance.linear + f * variance.square);
   };

@@ -17,8 +17,8 @@ namespace {
 constexpr double kCut = 5;
 constexpr double kWideCut = 25;
 
-constexpr OutlierRule kRareOutliers{5, 3};
-constexpr OutlierRule kAboveCeiling{12, 3, 1};
+constexpr OutlierRule kRareOutliers{5, 3, 0, true};
+constexpr OutlierRule kAboveCeiling{12, 3, 1, true};
 constexpr OutlierRule kManyOutliers{2.6F, 0.5F};
 
 double quantile(std::vector<double> values, double share) {
@@ -40,8 +40,8 @@ class Survey {
       root_.clear();
       std::size_t seen = 0;
       for_cells([&](Patch& patch, Offset i) {
-        if (seen++ % every != 0) return;
-        y_.push_back(patch.y[i]);
+        if (seen++ / kPatchSide % every != 0) return;
+        y_.push_back(patch.given[i]);
         root_.push_back(patch.root[i]);
       });
     }
@@ -56,7 +56,7 @@ class Survey {
     double ties = 0;
     double step = kInfinity;
     for_cells([&](Patch& patch, Offset i) {
-      patch.y[i] = std::clamp((patch.y[i] - centre_) / scale_, -1e30, 1e30);
+      patch.y[i] = std::clamp((patch.given[i] - centre_) / scale_, -1e30, 1e30);
       patch.root[i] = std::clamp(patch.root[i] / root_unit_, 1e-4, 1e4);
       if (i == 0 || patch.root[i - 1] == 0) return;
       const double gap = std::abs(patch.y[i] - patch.y[i - 1]);
@@ -135,15 +135,26 @@ class Survey {
     return made;
   }
 
-  void refine(SampledLaw& made) const {
-    if (white_.empty()) return;
+  // A custom law gets the readings as they are, as it may not allow any others. Under the rest, the
+  // patch's mean is a steadier f than its plane.
+  void refine(SampledLaw& made, bool custom) const {
+    const Patches& patches = custom ? white_ : quiet_;
+    if (patches.empty()) return;
+    const auto restore = [&](double y) { return (centre_ + scale_ * y) / made.sample.y_unit; };
     std::vector<double> y, weight, f;
-    for_cells_of(quiet_, [&](const Patch& patch, Offset i) {
-      f.push_back((centre_ + scale_ * patch.level) / made.sample.y_unit);
-      y.push_back(f.back() + scale_ * patch.residual[i] / made.sample.y_unit);
+    const std::size_t stride = stride_for(patches.size() * patches[0]->cells()) | 1U;
+    std::size_t seen = 0;
+    for_cells_of(patches, [&](const Patch& patch, Offset i) {
+      if (seen++ % stride != 0) return;
+      f.push_back(restore(custom ? patch.y[i] - patch.residual[i] : patch.level));
+      y.push_back(custom ? patch.given[i] / made.sample.y_unit
+                         : restore(patch.level + patch.residual[i]));
       weight.push_back(root_unit_ * root_unit_);
     });
-    made.law->refine({y, weight, f}, 3.0 * quiet_.size() / y.size());
+    Buffer<double> storage;
+    const Batch batch{y, weight, made.law->likeliest(f, storage)};
+    for (int round = 0; round < (custom ? 3 : 1); ++round)
+      made.law->refine(batch, 3.0 * patches.size() / seen);
   }
 
   void fit(const Noise& noise, NoiseModel& model) {
@@ -162,7 +173,8 @@ class Survey {
       law.refine_size(1);
       law.refine_size(std::max(sd / std::sqrt(law.variance().constant), made->sample.y_rounding()));
     }
-    if (law.needs_pilot() && !model.noiseless) refine(*made);
+    if (law.needs_pilot() && !model.noiseless)
+      refine(*made, std::holds_alternative<noise::Custom>(noise));
     model.parameters = cell_parameter(noise) != nullptr ? with_cell_parameter(noise, {}) : noise;
     if (law.size_is_estimated() || law.needs_pilot()) model.parameters = law.parameters();
     model.range = {law.range().low * y_unit, law.range().high * y_unit};
@@ -179,7 +191,7 @@ class Survey {
       model.summary = form == Likelihood::kBand ? Summary::kBand : Summary::kFloor;
       model.unit *= law.side() < 0 ? -1 : 1;
       model.variance.constant = 1.0F / 3;
-      model.outliers = kRareOutliers;
+      model.outliers = has_many_outliers() ? kManyOutliers : kRareOutliers;
       model.outliers.side = form == Likelihood::kBand ? 0 : -1;
     } else if (const auto* student = std::get_if<noise::Student>(&model.parameters)) {
       model.df = student->df.value_or(0);
@@ -268,35 +280,49 @@ class Survey {
                       std::sqrt(std::max(total - kept * kept * variance, (1 - kept) * total)));
   }
 
+  // Glints and specks of a photograph are few where it is quiet, and seldom stand far out.
+  bool has_many_outliers() const {
+    double strays = 0;
+    double cells = 0;
+    for_cells_of(quiet_, [&](const Patch& patch, Offset i) {
+      strays +=
+          patch.is_lone_stray(i) && patch.residual[i] * patch.residual[i] > 36 * patch.both ? 1 : 0;
+      cells += 1;
+    });
+    return cells > 0 && strays > 3 + 1e-3 * cells / std::pow(clarity(patches_), 2);
+  }
+
   void choose(NoiseModel& model) {
     analyse(kCut);
     const std::array<double, 2> stuck = drop_stuck_cells();
-    const double skew = white_.empty() ? 0 : skewness();
+    const bool noisy =
+        !white_.empty() && !is_noiseless(patches_) && noise_variance(patches_) > 1e-12;
+    const double skew = noisy && clarity(patches_) > 0.9 ? skewness() : 0;
     if (skew != 0) analyse(kWideCut);
     Noise law = noise::Gaussian{};
     NoiseSize size;
     bool rounded = false;
-    if (!white_.empty() && !is_noiseless(patches_)) {
+    if (noisy && !white_.empty()) {
       rounded = step_ * step_ > noise_variance(patches_);
-      size = find_noise_size(patches_, -centre_ / scale_, !rounded);
+      const bool whole =
+          std::all_of(y_.begin(), y_.end(), [](double y) { return y >= 0 && y == std::rint(y); });
+      size = find_noise_size(patches_, -centre_ / scale_, whole ? 1 / scale_ : 0, !rounded);
       if (size.is_steady() && !rounded && skew == 0) law = steady_law(size.curve.constant);
     }
-    if (std::holds_alternative<noise::Student>(law)) return fit(noise::Student{}, model);
+    // Texture passes for heavy tails.
+    const auto* student = std::get_if<noise::Student>(&law);
+    if (student != nullptr && student->df.value_or(0) < 6 * std::pow(clarity(patches_), 2))
+      return fit(noise::Student{}, model);
     fit(std::holds_alternative<noise::Uniform>(law) ? Noise(noise::Uniform{}) : noise::Gaussian{},
         model);
     if (!size.is_steady()) vary(size, model);
     model.findings.skewness = skew;
     model.findings.rounding = rounded ? step_ * scale_ : 0;
 
-    double strays = 0;
-    double cells = 0;
-    for_cells_of(white_, [&](const Patch& patch, Offset i) {
-      strays += patch.stray[i] ? 1 : 0;
-      cells += 1;
-    });
-    model.outliers = strays > 3 + 1e-3 * cells ? kManyOutliers : kRareOutliers;
+    model.outliers = has_many_outliers() ? kManyOutliers : kRareOutliers;
     if (skew != 0) model.outliers.sizes *= 2.5F;
-    if (rounded) model.outliers.sizes += step_ * scale_ / model.unit;
+    model.outliers.least = 4 * step_ * scale_ / model.unit;
+    model.evens_tails = skew != 0 && model.variance.is_flat() && !rounded;
     for (const std::size_t end : {0, 1})
       model.outliers.stuck[end] = stuck[end] * scale_ / model.unit;
   }
@@ -321,7 +347,7 @@ class Survey {
   int threads_;
   bool analysed_ = false;
   Patches white_, quiet_;
-  // Some observed cells, as they were read
+  // Some short runs of observed cells, as they were read
   std::vector<double> y_, root_;
   double centre_, scale_, root_unit_;
   // To which the readings are rounded, if that shows

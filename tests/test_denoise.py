@@ -1,0 +1,260 @@
+"""What `denoise` recovers, under each law and each kind of spoilt data."""
+
+import numpy as np
+import pytest
+from scipy import ndimage, special
+
+import locbayes as lb
+import problems
+from locbayes import noise
+from scenes import coverage, error, noisy, scene
+
+F = scene()
+
+
+def best_blur(unbiased, f):
+    """The least error of a Gaussian or a median filter, with its width chosen by the truth."""
+    blurred = [ndimage.gaussian_filter(unbiased, width) for width in (0.5, 0.8, 1.2, 2, 3)]
+    blurred += [ndimage.median_filter(unbiased, size) for size in (3, 5)]
+    return min(np.mean((each - f) ** 2) for each in blurred)
+
+
+# The law, f, how to draw y, y made unbiased, and the parameters that should be found
+LAWS = {
+    "gaussian": ("gaussian", F, lambda r, f: r.normal(f, 20), lambda y: y, {"sd": 20}),
+    "uniform": (
+        "uniform",
+        F,
+        lambda r, f: r.uniform(f - 35, f + 35),
+        lambda y: y,
+        {"half_width": 35},
+    ),
+    "student": (
+        "student",
+        F,
+        lambda r, f: f + 12 * r.standard_t(3, f.shape),
+        lambda y: y,
+        {"scale": 12},
+    ),
+    "floor": (
+        "exponential",
+        F,
+        lambda r, f: f + r.exponential(20, f.shape),
+        lambda y: y - 20,
+        {"scale": 20},
+    ),
+    "ceiling": (
+        noise.Exponential(side="below"),
+        F,
+        lambda r, f: f - r.exponential(20, f.shape),
+        lambda y: y + 20,
+        {"scale": 20},
+    ),
+    "multiplicative": (
+        "multiplicative_uniform",
+        F,
+        lambda r, f: r.uniform(0, f),
+        lambda y: 2 * y,
+        {},
+    ),
+    "poisson": ("poisson", F / 10, lambda r, f: r.poisson(f), lambda y: y, {}),
+    "gamma": ("gamma", F, lambda r, f: r.gamma(6, f / 6), lambda y: y, {"shape": 6}),
+    "binomial": (noise.Binomial(12), F / 230, lambda r, f: r.binomial(12, f), lambda y: y / 12, {}),
+    "rice": (
+        noise.Custom(lambda y, f: np.log(special.i0e(y * f / 400)) - (y - abs(f)) ** 2 / 800),
+        F + 20,
+        lambda r, f: np.hypot(r.normal(f, 20), r.normal(0, 20, f.shape)),
+        lambda y: y,
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_every_law_beats_the_best_blur(name):
+    law, f, draw, unbiased, parameters = LAWS[name]
+    y = draw(np.random.default_rng(1), f)
+    fit = lb.denoise(y, noise=law)
+    assert error(fit, f) < 0.4 * best_blur(unbiased(y.astype(float)), f)
+    assert 0.88 < coverage(fit, f) < 0.995
+    low, high = fit.interval(level=0.5)
+    assert np.all((low <= fit.estimate) & (fit.estimate <= high))
+    for parameter, value in parameters.items():
+        assert getattr(fit.noise, parameter) == pytest.approx(value, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("law", "bm3d", "share"),
+    [
+        ("gaussian", 16.2, 0.9),
+        ("poisson", 0.0679, 0.8),
+        ("gamma", 67.3, 0.8),
+        ("uniform", 16.6, 0.5),
+        ("multiplicative_uniform", 68.0, 0.5),
+    ],
+)
+def test_benchmark_pictures(law, bm3d, share):
+    errors = []
+    for picture in problems.PICTURES:
+        y, f = problems.image(picture, law)
+        errors.append(error(lb.denoise(y, noise=law), f))
+    assert np.exp(np.mean(np.log(errors))) < share * bm3d
+    assert law != "gaussian" or errors[0] < 1.1 * 66.4
+
+
+def test_bounded_noise_is_easier_than_its_variance_says():
+    y = F + np.random.default_rng(0).uniform(-35, 35, F.shape)
+    fit = lb.denoise(y)
+    assert isinstance(fit.noise, noise.Uniform)
+    assert error(fit, F) < 0.7 * error(lb.denoise(y, noise="gaussian"), F)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("gaussian", noise.Gaussian),
+        ("student", noise.Student),
+        ("poisson", noise.Gaussian),
+        ("gamma", noise.Gaussian),
+    ],
+)
+def test_auto_does_as_well_as_the_named_law(name, kind):
+    law, f, draw, _, _ = LAWS[name]
+    y = draw(np.random.default_rng(2), f)
+    fit, named = lb.denoise(y), lb.denoise(y, noise=law)
+    assert isinstance(fit.noise, kind)
+    assert error(fit, f) < 1.25 * error(named, f)
+    assert (fit.findings.size_ratio > 1.5) == (name in ("poisson", "gamma"))
+    assert np.median(fit.noise_sd / named.noise_sd) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("spread", [0.5, 1])
+def test_auto_keeps_the_mean_of_skewed_noise(spread):
+    skewed = np.random.default_rng(3).lognormal(0, spread, F.shape)
+    y = F + 15 * (skewed - skewed.mean()) / skewed.std()
+    fit = lb.denoise(y)
+    assert fit.findings.skewness > 0
+    assert abs(np.mean(fit.estimate - F)) < 0.5
+    assert error(fit, F) < 15
+
+
+def test_auto_sets_hot_pixels_aside():
+    rng = np.random.default_rng(4)
+    y = noisy(F)
+    hot = np.sort(rng.choice(y.size, 150, replace=False))
+    y.flat[hot] += rng.uniform(400, 1e5, hot.size)
+    fit = lb.denoise(y)
+    assert np.isin(hot, fit.findings.outliers).all()
+    assert fit.findings.outliers.size < 1.3 * hot.size
+    assert fit.noise.sd == pytest.approx(15, rel=0.05)
+    assert error(fit, F) < 10
+
+
+def test_auto_removes_salt_and_pepper():
+    y = noisy(F, 8).round().clip(0, 255).astype(np.uint8)
+    chance = np.random.default_rng(5).random(y.shape)
+    y[chance < 0.05], y[chance > 0.95] = 0, 255
+    assert error(lb.denoise(y), F) < 0.5 * best_blur(y.astype(float), F)
+
+
+def test_auto_follows_noise_that_varies_with_the_place():
+    sd = np.linspace(4, 30, F.shape[1])
+    y = noisy(F, sd)
+    fit = lb.denoise(y)
+    assert np.median(np.abs(np.log(fit.noise_sd / sd))) < 0.1
+    assert error(fit, F) < 1.4 * error(lb.denoise(y, noise=noise.Gaussian(sd)), F)
+
+
+def test_rounding_is_not_taken_for_another_law():
+    y = 10 * np.round(noisy(F, 4) / 10)
+    fit = lb.denoise(y)
+    assert isinstance(fit.noise, noise.Gaussian)
+    assert fit.findings.rounding == pytest.approx(10)
+    assert error(fit, F) < 0.05 * np.mean((y - F) ** 2)
+
+
+@pytest.mark.parametrize("sd", [2, 6])
+def test_a_photograph_with_little_noise_keeps_its_detail(sd):
+    f = 255 * problems.picture("camera")[100:356, 150:406]
+    assert error(lb.denoise(noisy(f, sd)), f) < 0.85 * sd**2
+
+
+def test_precisions_count():
+    rng = np.random.default_rng(6)
+    sd = np.where(rng.random(F.shape) < 0.5, 10.0, 80.0)
+    y = noisy(F, sd)
+    weighted = lb.denoise(y, noise=noise.Gaussian(1), weights=sd**-2)
+    np.testing.assert_allclose(
+        weighted.estimate, lb.denoise(y, noise=noise.Gaussian(sd)).estimate, atol=0.05
+    )
+    np.testing.assert_allclose(weighted.noise_sd, sd, rtol=1e-6)
+    assert error(weighted, F) < 0.5 * error(lb.denoise(y, noise="gaussian"), F)
+    assert lb.denoise(y, noise="gaussian", weights=sd**-2).noise.sd == pytest.approx(1, rel=0.1)
+
+
+def test_exposure_and_trials_may_differ_by_cell():
+    rng = np.random.default_rng(7)
+    amount = rng.integers(0, 30, F.shape)
+    for law, y in [
+        (noise.Poisson(amount), rng.poisson(amount * F / 230)),
+        (noise.Binomial(amount), rng.binomial(amount, F / 230)),
+    ]:
+        fit = lb.denoise(y, noise=law)
+        assert error(fit, F / 230) < 0.002
+        np.testing.assert_array_equal(next(iter(vars(fit.noise).values())), amount)
+
+
+def test_faint_counts_keep_their_total():
+    y = np.random.default_rng(8).poisson(F / 500)
+    for law in ("poisson", "auto"):
+        fit = lb.denoise(y, noise=law)
+        assert fit.estimate.sum() == pytest.approx(y.sum(), rel=0.07)
+    assert lb.denoise(y, noise="poisson").interval()[0].min() >= 0
+
+
+def test_a_large_hole_is_filled_and_says_so():
+    f = np.add.outer(0.5 * np.arange(150), 0.2 * np.arange(170))
+    y = noisy(f, 3)
+    y[30:120, 40:130] = np.nan
+    fit = lb.denoise(y)
+    assert np.abs(fit.estimate - f).max() < 5
+    assert fit.std[75, 85] > 5 * np.median(fit.std[:20])
+
+
+def test_a_small_island_of_readings_is_found():
+    y = np.full((700, 700), np.nan)
+    y[62:100, 62:100] = noisy(np.full((38, 38), 7.0), 1)
+    fit = lb.denoise(y)
+    assert fit.noise.sd == pytest.approx(1, rel=0.15)
+    assert np.abs(fit.estimate - 7).max() < 0.5
+
+
+def test_a_volume_gains_over_its_slices():
+    f = scene((36, 40, 33))
+    y = noisy(f, 30)
+    fit = lb.denoise(y)
+    assert error(fit, f) < 0.6 * error(lb.denoise(y, axes=(1, 2)), f)
+    assert coverage(fit, f) > 0.9
+
+
+@pytest.mark.parametrize("shape", [(9, 10, 12, 11), (5, 4, 9, 5, 8), (4, 3, 8, 4, 3, 8)], ids=str)
+def test_more_axes(shape):
+    f = 100.0 * (np.indices(shape)[2] > 4)
+    assert error(lb.denoise(noisy(f)), f) < 0.15 * 15**2
+
+
+def test_borders_are_no_worse_than_their_fewer_readings_make_them():
+    f = np.add.outer(0.1 * np.arange(128), 0.05 * np.arange(128))
+    squares = np.mean(
+        [(lb.denoise(noisy(f, 5, seed)).estimate - f) ** 2 for seed in range(6)], axis=0
+    )
+    rim = np.r_[squares[0], squares[-1], squares[:, 0], squares[:, -1]]
+    assert rim.mean() < 0.02 * 5**2
+
+
+def test_blocks_and_tiles_leave_no_seams():
+    """A part of a picture that takes several blocks comes out as it does alone."""
+    y = noisy(scene((1500, 1560)), 40).astype(np.float32)
+    part = np.s_[600:900, 630:930]
+    whole, alone = (lb.denoise(each, noise=noise.Gaussian(40)).estimate for each in (y, y[part]))
+    assert np.abs(whole[part] - alone)[64:-64, 64:-64].max() < 0.01 * 40

@@ -1,0 +1,100 @@
+"""`denoise` on Dask arrays."""
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+from distributed import Client, LocalCluster
+
+import locbayes as lb
+from locbayes import noise
+from scenes import error, noisy, scene
+
+F = scene((330, 400))
+Y = noisy(F)
+
+
+def test_nothing_is_computed_until_asked():
+    def refuse(*_, **__):
+        raise AssertionError("computed")
+
+    with dask.config.set(scheduler=refuse):
+        fit = lb.denoise(da.from_array(Y, 150))
+        assert fit.estimate.chunks == fit.interval()[0].chunks == da.from_array(Y, 150).chunks
+        assert "lazy" in repr(fit)
+        assert "lazy" in fit._repr_html_()
+
+
+def test_chunks_give_the_result_in_memory():
+    wanted, fit = lb.denoise(Y), lb.denoise(da.from_array(Y, (150, 20)))
+    estimate, std, high = dask.compute(fit.estimate, fit.std, fit.interval(level=0.9)[1])
+    np.testing.assert_allclose(estimate, wanted.estimate, atol=0.01 * 15)
+    np.testing.assert_allclose(std, wanted.std, atol=0.01 * 15)
+    np.testing.assert_allclose(high, wanted.interval(level=0.9)[1], atol=0.02 * 15)
+    assert fit.noise == wanted.noise
+
+
+def test_channels_gaps_and_array_parameters_follow_their_chunks():
+    exposure = np.linspace(1, 3, 400)
+    counts = np.random.default_rng(0).poisson(F[:120, :, None] * exposure[:, None] / [10, 40])
+    counts = np.ma.array(counts, mask=np.random.default_rng(1).random(counts.shape) < 0.1)
+    weights = np.arange(120)[:, None, None] % 9 > 0
+    options = {"noise": noise.Poisson(exposure[:, None]), "axes": (0, 1)}
+    lazy = lb.denoise(
+        da.from_array(counts, (120, 130, 1), asarray=False),
+        weights=da.from_array(weights),
+        **options,
+    )
+    np.testing.assert_allclose(
+        lazy.estimate, lb.denoise(counts, weights=weights, **options).estimate, atol=0.03
+    )
+
+
+def test_a_blank_chunk_is_filled():
+    y = Y.copy()
+    y[:, 100:] = np.nan
+    assert np.isfinite(lb.denoise(da.from_array(y, (330, 200))).estimate).all()
+
+
+def test_a_volume_in_xarray():
+    f = scene((30, 64, 40))
+    y = noisy(f, 25)
+    cube = xr.DataArray(y, {"z": np.arange(30)}, ("z", "v", "u"), "density").chunk({"v": 32})
+    fit = lb.denoise(cube)
+    assert fit.estimate.chunks == cube.chunks
+    assert fit.estimate.name == "density"
+    assert error(fit, f) == pytest.approx(error(lb.denoise(y), f), rel=0.02)
+
+
+def test_a_long_curve_fades_between_chunks():
+    x = np.arange(120_000)
+    f = np.sin(x / 150) + (x // 1700) % 2
+    y = noisy(f, 0.3)
+    wanted, fit = lb.denoise(y), lb.denoise(da.from_array(y, 25_000))
+    assert error(fit, f) < 1.02 * error(wanted, f)
+    steps = np.diff(fit.estimate.compute() - f)[24_999::25_000]
+    assert np.abs(steps).max() < 0.01
+    assert fit.noise.sd == pytest.approx(0.3, rel=0.02)
+
+
+def test_whole_series_need_no_overlap():
+    method = lb.Lepski(degree=1)
+    lazy = lb.denoise(da.from_array(Y[:6], (2, -1)), axes=1, method=method)
+    np.testing.assert_array_equal(lazy.estimate, lb.denoise(Y[:6], axes=1, method=method).estimate)
+    with pytest.raises(ValueError, match="rechunk"):
+        lb.denoise(da.from_array(Y, 100), method=method)
+    with pytest.raises(ValueError, match="in memory"):
+        lazy.predict([1.5])
+
+
+def test_from_zarr_to_zarr_on_a_cluster(tmp_path):
+    da.from_array(Y.astype(np.float32), (110, 200)).to_zarr(tmp_path / "in.zarr")
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster):
+        lb.denoise(da.from_zarr(tmp_path / "in.zarr")).estimate.to_zarr(tmp_path / "out.zarr")
+    wanted = lb.denoise(Y.astype(np.float32)).estimate
+    np.testing.assert_allclose(zarr.open(tmp_path / "out.zarr")[:], wanted, atol=0.01 * 15)
