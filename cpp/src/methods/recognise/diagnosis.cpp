@@ -21,11 +21,12 @@ constexpr int kRoundsOfRounding = 6;
 
 LOCBAYES_VECTORISED void standardise(const double* y, const double* f, const double* sd,
                                      Values precision, double long_run, double* z,
-                                     double* leverage) {
+                                     float* leverage) {
 #pragma omp simd
   for (std::size_t i = 0; i < precision.size(); ++i) {
     z[i] = (y[i] - f[i]) * std::sqrt(precision[i]);
-    leverage[i] = sd[i] * sd[i] * precision[i] * (1 / long_run);
+    leverage[i] =
+        static_cast<float>(simd::min(sd[i] * sd[i] * precision[i] * (1 / long_run), 1e30));
   }
 }
 
@@ -50,9 +51,8 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
     : strand(sample, sample.y, sample.weight),
       coarse(find_coarseness(strand)),
       size{sd, {}, 0},
-      f(strand.size()),
-      residuals{Buffer<double>(f.size()), Buffer<double>(f.size()),
-                Buffer<std::uint8_t>(f.size(), 0)},
+      residuals{Buffer<double>(strand.size()), Buffer<float>(strand.size()),
+                Buffer<std::uint8_t>(strand.size(), 0)},
       sample_(sample),
       threads_(threads),
       first_sd_(sd) {
@@ -74,19 +74,30 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
     size.least = kLeastShare * sd;
     sparse_noise_ = true;
   }
-  const double clear = outlier_threshold(f.size()) + 1;
+  const double clear = outlier_threshold(strand.size()) + 1;
   const auto is_clear = [&](const Spike& spike) { return std::abs(spike.height) > clear; };
   const bool common = std::count_if(spikes_.begin(), spikes_.end(), is_clear) >= 3;
   std::vector<std::size_t> places;
   for (const Spike& spike : spikes_) {
     if (!common && !is_clear(spike)) continue;
     places.push_back(spike.place);
-    f[spike.place] = spike.level;
   }
   set_aside(std::move(places));
 }
 
 bool Diagnosis::is_plain() const { return !fixes_sd() && size.local.empty() && outliers.empty(); }
+
+double Diagnosis::fit_at(std::size_t place) const {
+  return strand.y[place] - residuals.z[place] * size.at(place) / std::sqrt(strand.weight_at(place));
+}
+
+// An outlier that is no spike has an ordinary reading before it.
+double Diagnosis::level_at(std::size_t place) const {
+  const auto spike = std::partition_point(spikes_.begin(), spikes_.end(),
+                                          [&](const Spike& one) { return one.place < place; });
+  return spike != spikes_.end() && spike->place == place ? spike->level
+                                                         : strand.y[place > 0 ? place - 1 : 1];
+}
 
 // On a lattice, one step from the neighbours is no spike.
 void Diagnosis::screen() {
@@ -96,7 +107,7 @@ void Diagnosis::screen() {
   }
   screened_sd_ = size.sd;
   const double sd = size.sd * (coarse.step > 0 ? 1.6 : 1);
-  const double least = std::max(outlier_threshold(f.size()) - 1.3, 3.0);
+  const double least = std::max(outlier_threshold(strand.size()) - 1.3, 3.0);
   spikes_ = weight.empty() ? find_spikes(strand, sd, least, threads_)
                            : find_spikes(Strand(sample_, sample_.y, weight), sd, least, threads_);
 }
@@ -110,20 +121,19 @@ void Diagnosis::set_aside(std::vector<std::size_t> places) {
 void Diagnosis::read(const Curve& curve, double fitted_sd) {
   ++rounds_;
   if (!fixes_sd()) size.sd = fitted_sd;
-  in_chunks(f.size(), threads_, [&](std::size_t from, std::size_t to) {
-    std::array<double, kBlock> sd, scratch;
+  in_chunks(strand.size(), threads_, [&](std::size_t from, std::size_t to) {
+    std::array<double, kBlock> f, sd, scratch;
     std::array<std::uint8_t, kBlock> violated;
     for (std::size_t first = from; first < to; first += kBlock) {
       const std::size_t count = std::min(kBlock, to - first);
-      curve.estimate(strand.x.subspan(first, count), {{&f[first], count}, sd, scratch, violated},
-                     1);
+      curve.estimate(strand.x.subspan(first, count), {f, sd, scratch, violated}, 1);
       scratch.fill(1 / (size.sd * size.sd));
       if (!strand.weight.empty() || !size.local.empty()) {
         for (std::size_t i = 0; i < count; ++i) {
           scratch[i] = strand.weight_at(first + i) / std::pow(size.at(first + i), 2);
         }
       }
-      standardise(&strand.y[first], &f[first], sd.data(), {scratch.data(), count},
+      standardise(&strand.y[first], f.data(), sd.data(), {scratch.data(), count},
                   long_run_factor(phi), &residuals.z[first], &residuals.leverage[first]);
     }
   });
@@ -139,9 +149,8 @@ bool Diagnosis::see_through_spikes() {
     const bool chased =
         std::abs(residuals.z[i]) < std::abs(height) - 1.5 && residuals.leverage[i] > 0.08;
     if (residuals.aside[i] == 1 || !chased) continue;
-    f[i] = spike.level;
     residuals.z[i] = height;
-    residuals.leverage[i] = 0.05;
+    residuals.leverage[i] = 0.05F;
     any = true;
   }
   return any;
@@ -153,6 +162,9 @@ Change Diagnosis::learn() {
   bool structure = false;
   if (rounds_ == 1 && size.least > 0 && learn_events()) return Change::kNone;
   if (rounds_ == 1 && coarse.step > 0 && coarse.may_be_rounded) {
+    std::vector<double> f(strand.size());
+    for (std::size_t i = 0; i < f.size(); ++i)
+      f[i] = residuals.aside[i] == 1 ? level_at(i) : fit_at(i);
     plateaus = plateau_inflation(coarse, strand, f);
   }
   if (!plateaus.empty()) {
@@ -183,7 +195,7 @@ Change Diagnosis::learn() {
 double Diagnosis::taken_up() const {
   double leverage = 0;
   double count = 1e-9;
-  in_runs(f.size(), [&](std::size_t first, std::size_t last) {
+  in_runs(strand.size(), [&](std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) {
       leverage += residuals.calm(i) ? residuals.leverage[i] : 0;
       count += residuals.calm(i) ? 1 : 0;
@@ -212,16 +224,16 @@ bool Diagnosis::learn_detail() {
   constexpr std::size_t kAround = 4;
   constexpr int kLastRound = 4;
   if (phi == 0 || long_tail != 0 || rounds_ > kLastRound) return false;
-  const double beyond = outlier_threshold(f.size()) - 0.5;
+  const double beyond = outlier_threshold(strand.size()) - 0.5;
   const Values z = residuals.z;
   bool found = false;
-  detail.resize(f.size());
-  for (std::size_t i = 1; i < f.size(); ++i) {
+  detail.resize(strand.size());
+  for (std::size_t i = 1; i < strand.size(); ++i) {
     const bool missed = std::abs(z[i - 1] + z[i]) > 2 * beyond && z[i - 1] * z[i] > 2 * beyond;
     if (!missed || residuals.aside[i] == 1) continue;
     found = found || detail[i] == 0;
     std::fill(&detail[i - std::min(i, kAround + 1)],
-              &detail[std::min(i + kAround, f.size() - 1)] + 1, 1);
+              &detail[std::min(i + kAround, strand.size() - 1)] + 1, 1);
   }
   // So much detail is rather noise whose size varies.
   if (std::count(detail.begin(), detail.end(), 1) < 0.4 * detail.size()) return found;
@@ -258,7 +270,7 @@ void Diagnosis::set_local_size(std::vector<double> sd) {
       std::sqrt(std::inner_product(sizes.begin(), sizes.end(), sizes.begin(), 0.0) / sizes.size());
   next.sd = root_mean_square * (next.local.empty() ? size.sd : 1);
   for (double& value : next.local) value /= root_mean_square;
-  for (std::size_t i = 0; i < f.size(); ++i) residuals.z[i] *= size.at(i) / next.at(i);
+  for (std::size_t i = 0; i < strand.size(); ++i) residuals.z[i] *= size.at(i) / next.at(i);
   const auto [lowest, highest] = std::minmax_element(next.local.begin(), next.local.end());
   if (!next.local.empty() && *highest < kLeastSizeRatio * *lowest) next.local.clear();
   size = std::move(next);
@@ -274,9 +286,9 @@ bool Diagnosis::learn_skew() {
 }
 
 bool Diagnosis::learn_outliers() {
-  std::vector<std::size_t> found =
-      find_outliers(residuals, spikes_,
-                    coarse.step > 0 ? 1.6 : (size.local.empty() ? 1 : 1 + 3 / std::sqrt(f.size())));
+  std::vector<std::size_t> found = find_outliers(
+      residuals, spikes_,
+      coarse.step > 0 ? 1.6 : (size.local.empty() ? 1 : 1 + 3 / std::sqrt(strand.size())));
   if (long_tail != 0) {
     const double end = std::max(end_of_tail(residuals, long_tail), 10 / std::sqrt(coarse.changing));
     const auto in_tail = [&](std::size_t place) {

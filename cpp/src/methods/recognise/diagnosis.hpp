@@ -37,6 +37,11 @@ class Diagnosis {
   /// Whether a fit would misjudge the noise's size from its residuals, and must be told `size`.
   bool fixes_sd() const { return phi > 0 || long_tail != 0 || size.least > 0; }
 
+  /// The last fit at a place, unless the reading there is enormous.
+  double fit_at(std::size_t place) const;
+  /// A harmless reading to stand in for an outlier.
+  double level_at(std::size_t place) const;
+
   /// How many fits have been read.
   int rounds() const { return rounds_; }
 
@@ -52,9 +57,7 @@ class Diagnosis {
   std::optional<Events> events;
   std::vector<std::size_t> outliers;  // places
 
-  /// The last fit, and before the first one only at the outliers. Where it ran after a spike, the
-  /// level of the spike's neighbours.
-  Buffer<double> f;
+  /// Where the last fit ran after a spike, they are from the level of the spike's neighbours.
   Residuals residuals;
 
  private:

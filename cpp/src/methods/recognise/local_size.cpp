@@ -25,7 +25,7 @@ LOCBAYES_VECTORISED void write_squares(const Residuals& residuals, double phi, d
                                        std::size_t first, Span<double> out) {
   const double* z = &residuals.z[first];
   const double* before = z - 1;
-  const double* leverage = &residuals.leverage[first];
+  const float* leverage = &residuals.leverage[first];
   const std::uint8_t* aside = &residuals.aside[first];
   const double neighbours = phi > 0 ? 0.5 : 0;
   const double scale = phi > 0 ? 1 / (1.5 * bend_share(phi, 1)) : 1;

@@ -12,7 +12,7 @@ struct Residuals {
   /// y - f, in standard deviations of the noise there
   Buffer<double> z;
   /// The variance of f, as a share of the variance that the fit assumed for the reading
-  Buffer<double> leverage;
+  Buffer<float> leverage;
   /// 1 for a reading that is set aside
   Buffer<std::uint8_t> aside;
 

@@ -79,7 +79,8 @@ class FamilyScorer final : public Scorer {
 
 // Such noise is large beside the curve, as a rule, and the tiles' prices are then a little high.
 Outcome fit_family(Job& job) {
-  constexpr ScoringPlan kPlan{/*fewest_passes=*/2, /*most_passes=*/8, /*variance_for_tiles=*/0.82};
+  constexpr ScoringPlan kPlan{/*fewest_passes=*/2, /*most_passes=*/8, /*variance_for_tiles=*/0.82,
+                              /*variance_for_bands=*/1, /*last_move=*/3};
   const Buffer<double> ones(job.sample.weight.empty() ? job.sample.y.size() : 0, 1.0);
   const Values weight = job.sample.weight.empty() ? ones : job.sample.weight;
   const Link link = link_of(job.law);

@@ -33,9 +33,7 @@ struct RootLink {
 
 /// f = g² / (g² + (1 - g)²) for g in [0, 1]. It acts as the arcsine of √f does, and is algebraic.
 struct OddsRootLink {
-  static LOCBAYES_INLINE double to(double f) {
-    return std::sqrt(f) / (std::sqrt(f) + std::sqrt(1 - f));
-  }
+  static LOCBAYES_INLINE double to(double f) { return f / (f + std::sqrt(f * (1 - f)) + 1e-300); }
   static LOCBAYES_INLINE double from(double g) {
     const double u = simd::clamp(g, 0.0, 1.0);
     return u * u / norm(u);
@@ -45,8 +43,8 @@ struct OddsRootLink {
     return 2 * u * (1 - u) / (norm(u) * norm(u));
   }
   static LOCBAYES_INLINE double inner(double g, double variance) {
-    const double low = RootLink::inner(g, variance);
-    return low / (low + RootLink::inner(1 - g, variance));
+    const double low = RootLink::from(g) + variance;
+    return low / (low + std::sqrt(low * (RootLink::from(1 - g) + variance)));
   }
 
  private:

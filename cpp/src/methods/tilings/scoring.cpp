@@ -26,9 +26,8 @@ void stand_in_all(const Job& job, const Scorer& scorer, const Path& pilot, Span<
   });
 }
 
-// Whether a pass has moved the path by less than its standard error, on average and as a whole. The
-// next would move it by a small share of that.
-bool settled(const Glimpse& before, const Glimpse& after) {
+// Whether a pass has moved the path but little, on average and as a whole.
+bool settled(const Glimpse& before, const Glimpse& after, double tolerance) {
   double moved = 0;
   double freedom = 0;
   double drift = 0;
@@ -36,7 +35,7 @@ bool settled(const Glimpse& before, const Glimpse& after) {
   for (std::size_t i = 0; i < after.mean.size(); ++i) {
     const double step = after.mean[i] - before.mean[i];
     moved += after.weight[i] * step * step;
-    freedom += after.weight[i] * after.sd[i] * after.sd[i];
+    freedom += tolerance * after.weight[i] * after.sd[i] * after.sd[i];
     drift += after.weight[i] * step;
     total += after.weight[i];
   }
@@ -61,7 +60,7 @@ Tiled follow_scores(Job& job, Scorer& scorer, Path pilot, const ScoringPlan& pla
     scorer.refit(tiled.path);
     if (pass == plan.most_passes ||
         (may_end && settled(job.glimpse(pilot, reading, precision),
-                            job.glimpse(tiled.path, reading, precision)))) {
+                            job.glimpse(tiled.path, reading, precision), plan.last_move))) {
       return tiled;
     }
     pilot = std::move(tiled.path);

@@ -41,6 +41,9 @@ struct ScoringPlan {
   /// The factors on the stand-ins' variance as tiles are chosen, and in the bands.
   double variance_for_tiles = 1;
   double variance_for_bands = 1;
+  /// The mean square of a last pass's move, in the path's variances. The next would be a small
+  /// share of it.
+  double last_move = 1;
 };
 
 /// Passes until the path settles.
