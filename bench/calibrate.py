@@ -7,11 +7,12 @@ the widest window (Spokoiny and Vial's propagation condition):
 
 The risk is absolute, since a squared one hangs on rare events under the multiplicative law.
 
-Usage: python bench/calibrate.py LAW DEGREE [DRAWS]
+Usage: python bench/calibrate.py LAW DEGREE [DRAWS] [DIMENSIONS]
 """
 
 from __future__ import annotations
 
+import math
 import sys
 from dataclasses import dataclass
 
@@ -20,13 +21,22 @@ import numpy as np
 import locbayes as lb
 from problems import NOISES, Array
 
-POINTS = 512
+# By dimension: the side of the grid.
+SIDES = {1: 512, 2: 32, 3: 12}
 ADDED_RISK = 0.05
 KNOWN_LAWS = {
     "gaussian": lb.noise.Gaussian(1.0),
     "uniform": lb.noise.Uniform(3**0.5),
     "multiplicative_uniform": lb.noise.MultiplicativeUniform(),
+    "exponential": lb.noise.Exponential(1.0),
+    "student": lb.noise.Student(3.0, 1.0),
+    "poisson": lb.noise.Poisson(),
+    "gamma": lb.noise.Gamma(4.0),
+    "binomial": lb.noise.Binomial(),
 }
+# A window with a greater sd than this has no say. Under the other laws, next to none has.
+VAGUEST = {"student": 1.5**0.5}
+SHARP_LAWS = ("uniform", "multiplicative_uniform", "exponential")
 
 
 @dataclass
@@ -45,24 +55,28 @@ class Ladders:
         return float(np.abs(chosen - self.error[0]).mean() / np.abs(self.error[0]).mean())
 
 
-def pure_noise(law: str, degree: int, draws: int) -> Ladders:
-    x = np.arange(POINTS, dtype=float)
-    gamma = 2 if law == "gaussian" else 1
-    fewest = degree + (4 if law == "multiplicative_uniform" else 1)
+def pure_noise(law: str, degree: int, draws: int, dimensions: int = 1) -> Ladders:
+    side = SIDES[dimensions]
+    x = np.indices((side,) * dimensions, dtype=float).reshape(dimensions, -1).T
+    gamma = 1 if law in SHARP_LAWS else 2
+    fewest = math.comb(degree + dimensions, degree) + (3 if law == "multiplicative_uniform" else 0)
+    f = np.full((draws, len(x)), 0.5 if law == "binomial" else 1.0)
+    rng = np.random.default_rng(0)
+    samples = 1.0 * (rng.uniform(size=f.shape) < f) if law == "binomial" else NOISES[law][1](rng, f)
     errors, units = [], []
-    for level in range(int(np.log2(POINTS / fewest)) + 1):
-        h = (POINTS - 1) / 2**level
-        counts = np.searchsorted(x, x + h / 2, "right") - np.searchsorted(x, x - h / 2)
+    for level in range(int(np.log2(side / (degree + 1))) + 1):
+        h = (side - 1) / 2**level
+        along = np.minimum(x, h // 2) + np.minimum(side - 1 - x, h // 2) + 1
+        exists = (along > degree).all(1) & (along.prod(1) >= fewest)
+        if not exists.any():
+            break
         # With no threshold, Lepski is one window that widens where it holds too few points.
         method = lb.Lepski(degree, rho=np.inf, h_max=h)
-        fits = [
-            lb.regress(x, y, noise=KNOWN_LAWS[law], method=method, threads=1)
-            for y in NOISES[law][1](np.random.default_rng(0), np.ones((draws, POINTS)))
-        ]
-        errors.append(
-            np.where(counts >= fewest, [fit.estimate - 1 for fit in fits], np.nan).ravel()
-        )
-        units.append(np.ravel([fit.std for fit in fits]) * (1 + level * np.log(2)) ** (1 / gamma))
+        fits = [lb.regress(x, y, noise=KNOWN_LAWS[law], method=method, threads=1) for y in samples]
+        errors.append(np.where(exists, [fit.estimate for fit in fits] - f, np.nan).ravel())
+        sd = np.ravel([fit.std for fit in fits])
+        sd[sd > VAGUEST.get(law, np.inf)] = np.inf
+        units.append(sd * (1 + level * np.log(2)) ** (1 / gamma))
     return Ladders(np.array(errors), np.array(units))
 
 
@@ -77,4 +91,6 @@ def calibrate(ladders: Ladders) -> float:
 if __name__ == "__main__":
     name, order = sys.argv[1], int(sys.argv[2])
     repeats = int(sys.argv[3]) if len(sys.argv) > 3 else 500
-    print(f"{name}, degree {order}: rho = {calibrate(pure_noise(name, order, repeats)):.2f}")
+    axes = int(sys.argv[4]) if len(sys.argv) > 4 else 1
+    found = calibrate(pure_noise(name, order, repeats, axes))
+    print(f"{name}, degree {order}, d = {axes}: rho = {found:.2f}")

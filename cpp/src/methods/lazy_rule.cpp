@@ -41,6 +41,7 @@ int LazyRule::widest_possible() {
 }
 
 bool LazyRule::agrees_with_narrower(int wide) {
+  if (rungs_.threshold().rho == kInfinity) return true;
   const auto known = [&](int level) { return knowledge_[level] != Knowledge::kNone; };
   if (!known(wide)) {
     Range open;

@@ -100,9 +100,7 @@ LOCBAYES_VECTORISED_TEMPLATE void add_series(const double* nodes, int count,
 }
 
 // Turns densities into shares, and returns the effective number of nodes, or 0 with no mass.
-LOCBAYES_VECTORISED double moments(const double* nodes, int dimensions, int count, double* mass,
-                                   Cloud::Point& mean, Cloud::Axes& covariance) {
-  const double* volume = nodes + static_cast<std::ptrdiff_t>(dimensions) * count;
+LOCBAYES_VECTORISED double normalise(int count, const double* volume, double* mass) {
   double total = 0;
 #pragma omp simd reduction(+ : total)
   for (int k = 0; k < count; ++k) total += mass[k] *= volume[k];
@@ -113,6 +111,11 @@ LOCBAYES_VECTORISED double moments(const double* nodes, int dimensions, int coun
     mass[k] *= 1 / total;
     squares += mass[k] * mass[k];
   }
+  return 1 / squares;
+}
+
+LOCBAYES_VECTORISED void moments(const double* nodes, int dimensions, int count, const double* mass,
+                                 Cloud::Point& mean, Cloud::Axes& covariance) {
   for (int i = 0; i < dimensions; ++i) {
     const double* a = nodes + static_cast<std::ptrdiff_t>(i) * count;
     for (int j = 0; j <= i; ++j) {
@@ -128,26 +131,27 @@ LOCBAYES_VECTORISED double moments(const double* nodes, int dimensions, int coun
       covariance[i][j] = second - first * mean[j];
     }
   }
-  return 1 / squares;
 }
 
-// Student's law with 2 degrees of freedom, centred as near 0 as the limits allow and cut to them.
-// With x = v / spread, it is uniform in s = x / √(1 + x²).
+// Student's law with 2 degrees of freedom, centred as near `peak` as the limits allow and cut to
+// them. With x = v / spread, it is uniform in s = x / √(1 + x²).
 LOCBAYES_VECTORISED void place_between(int count, const double* share, const double* low,
-                                       const double* high, double* node, double* volume) {
-  constexpr double kSpread = 1.25;
+                                       const double* high, double peak, double least_spread,
+                                       double* node, double* volume) {
   const double* across = share + count;
+  const double* tail = across + count;
 #pragma omp simd
   for (int k = 0; k < count; ++k) {
+    const double spread = least_spread * simd::max(tail[k], 1.0);
     const double top = simd::max(high[k], low[k]);
-    const double centre = simd::clamp(0.0, low[k], top);
+    const double centre = simd::clamp(peak, low[k], top);
     const double below = low[k] - centre, above = top - centre;
-    const double from = below / std::sqrt(kSpread * kSpread + below * below);
-    const double length = above / std::sqrt(kSpread * kSpread + above * above) - from;
+    const double from = below / std::sqrt(spread * spread + below * below);
+    const double length = above / std::sqrt(spread * spread + above * above) - from;
     const double s = from + share[k] * length;
     const double stretch = 1 / std::sqrt(1 - s * s);
-    node[k] = centre + kSpread * s * stretch;
-    volume[k] = across[k] * length * stretch * stretch * stretch;
+    node[k] = centre + spread * s * stretch;
+    volume[k] = across[k] * spread * length * stretch * stretch * stretch;
   }
 }
 
@@ -161,16 +165,18 @@ void Cloud::start(int size, int dimensions, const Coefficients& origin,
   for (int j = 0; j < dimensions; ++j) std::copy(axes[j].begin(), axes[j].end(), axes_[j].begin());
 }
 
-void Cloud::start_fibred(int size, const Point& origin, const Axes& axes) {
+void Cloud::start_fibred(int size, const Point& origin, const Axes& axes, bool heavy_tailed) {
   fibred_ = true;
+  heavy_tailed_ = heavy_tailed;
   size_ = dimensions_ = size;
   origin_ = origin;
   axes_ = axes;
 }
 
-void Cloud::confine(const double* low, const double* high) {
+void Cloud::confine(const double* low, const double* high, double peak, double spread) {
   const std::ptrdiff_t last = std::ptrdiff_t{dimensions_ - 1} * count_;
-  place_between(count_, pattern_ + last, low, high, &confined_[last], &confined_[last + count_]);
+  place_between(count_, pattern_ + last, low, high, peak, spread, &confined_[last],
+                &confined_[last + count_]);
 }
 
 void Cloud::evaluate(const Coefficients& functional, double offset, Buffer<double>& values) const {
@@ -214,21 +220,38 @@ bool Cloud::add_log_near_one(const Coefficients& functional, double scale, doubl
 
 void Cloud::choose_lattice(Grade grade) {
   grade_ = grade;
-  const Lattice lattice = (fibred_ ? Lattice::fibred : Lattice::of)(dimensions_, grade);
+  const Lattice lattice = lattice_at(grade);
   count_ = lattice.count;
   mass_.resize(count_);
   if (fibred_ && pattern_ != lattice.nodes) {
     pattern_ = lattice.nodes;
-    confined_.assign(pattern_, pattern_ + std::ptrdiff_t{dimensions_ + 1} * count_);
+    confined_.resize(std::size_t{1} * (dimensions_ + 1) * count_);
+    std::copy_n(pattern_, (dimensions_ - 1) * count_, confined_.data());
   }
   lattice_ = fibred_ ? confined_.data() : lattice.nodes;
 }
 
 bool Cloud::take_moments() {
-  effective_ = moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
-  if (effective_ == 0) {
+  effective_ = normalise(count_, lattice_ + std::ptrdiff_t{dimensions_} * count_, mass_.data());
+  // A large cloud with so many nodes at work fits well enough.
+  const bool fits = fibred_ && grade_ != Grade::kPilot && effective_ > 0.15 * count_;
+  if (effective_ > 0 && !fits) {
+    moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
+  } else {
     mean_ = {};
     factor_ = {};
+    for (int i = 0; i < dimensions_ && fits; ++i) factor_[i][i] = 1;
+    if (fits) return true;
+  }
+  // A fibred cloud starts with about the right shape, which few nodes would only blur.
+  if (fibred_ && effective_ > 0) {
+    const double trust = effective_ / (effective_ + 6 * dimensions_);
+    double variance = 0;
+    for (int i = 0; i < dimensions_; ++i) variance += factor_[i][i] / dimensions_;
+    for (int i = 0; i < dimensions_; ++i) {
+      for (int j = 0; j <= i; ++j) factor_[i][j] *= trust;
+      factor_[i][i] += (1 - trust) * variance;
+    }
   }
   // Few nodes say little of the spread. They lean to a smaller cloud if they are near its centre,
   // and to a larger one if the density lies beyond its edge.

@@ -24,19 +24,20 @@ class Cloud {
   void start(int size, int dimensions, const Coefficients& origin, const CoefficientMatrix& axes);
   /// The same for a cloud with an axis for each coefficient, whose `weigh` first calls confine().
   /// Its last axis keeps its direction.
-  void start_fibred(int size, const Point& origin, const Axes& axes);
-  /// Places each node's last coordinate between two limits.
-  void confine(const double* low, const double* high);
+  void start_fibred(int size, const Point& origin, const Axes& axes, bool heavy_tailed);
+  /// Places each node's last coordinate between two limits. Most go within `spread` of
+  /// `peak`, or of the limit nearest to it.
+  void confine(const double* low, const double* high, double peak, double spread);
 
   /// Moves and stretches a cloud of few nodes until it roughly fits the density, and tells whether
   /// it does. `weigh(density)` writes the density at each node, up to a factor. Its last call is
   /// at the final nodes.
   template <class Weigh>
   bool settle(const Weigh& weigh) {
-    constexpr int kMostRounds = 60;
+    const int most_rounds = fibred_ ? 16 : 60;
     for (rounds_ = 1;; ++rounds_) {
       const bool close = measure(Grade::kPilot, weigh) && misfit() < 1.7;
-      if (close || dimensions_ == 0 || rounds_ == kMostRounds) return close;
+      if (close || dimensions_ == 0 || rounds_ == most_rounds) return close;
       adapt();
     }
   }
@@ -44,11 +45,11 @@ class Cloud {
   /// Takes a settled cloud to a higher grade. False if it finds no mass.
   template <class Weigh>
   bool refine(Grade grade, const Weigh& weigh) {
-    constexpr int kMostRounds = 6;
+    const int most_rounds = fibred_ ? 2 : 6;
     for (int round = 1;; ++round) {
       adapt();
       const bool found = measure(grade, weigh);
-      if (dimensions_ == 0 || round == kMostRounds || (found && misfit() < 1.6)) return found;
+      if (dimensions_ == 0 || round == most_rounds || (found && misfit() < 1.6)) return found;
     }
   }
 
@@ -58,6 +59,7 @@ class Cloud {
   /// Whether so few nodes carry the mass that the density must have a spike or a second mode.
   bool strained() const { return effective_ < 0.7 * std::pow(0.75, dimensions_) * count_; }
   int count() const { return count_; }
+  int count_at(Grade grade) const { return lattice_at(grade).count; }
   double effective() const { return effective_; }
   /// `count` values for each coordinate in turn.
   const double* nodes() const { return lattice_; }
@@ -87,6 +89,10 @@ class Cloud {
   }
   template <bool kProduct>
   void fold(const HalfSpaces& constraints, int first, int last, Buffer<double>& values) const;
+  Lattice lattice_at(Grade grade) const {
+    return fibred_ ? Lattice::fibred(dimensions_, grade, heavy_tailed_)
+                   : Lattice::of(dimensions_, grade);
+  }
   void choose_lattice(Grade grade);
   bool take_moments();
   /// The factor by which the density, in the cloud's coordinates, departs from mean 0 and sd 1.
@@ -104,6 +110,7 @@ class Cloud {
   const double* lattice_ = nullptr;
   // A fibred cloud has its own copy of its lattice.
   bool fibred_ = false;
+  bool heavy_tailed_ = false;
   const double* pattern_ = nullptr;
   Buffer<double> confined_;
   Buffer<double> mass_;

@@ -5,6 +5,7 @@
 
 #include "support/buffer.hpp"
 #include "support/dispatch.hpp"
+#include "support/normal.hpp"
 #include "support/polynomial.hpp"
 
 namespace locbayes {
@@ -28,78 +29,101 @@ constexpr Korobov kLattices[kMaxCoefficients + 1][3] = {{{1, 1}, {1, 1}, {1, 1}}
 // ones had only every seventh generator tried.
 struct Fibred {
   int dimensions;
-  Korobov grades[3];
+  Korobov grades[4];
 };
-constexpr Fibred kFibred[] = {{1, {{32, 1}, {256, 1}, {2048, 1}}},
-                              {2, {{64, 19}, {512, 149}, {4096, 1557}}},
-                              {3, {{128, 39}, {1024, 185}, {8192, 2593}}},
-                              {4, {{256, 71}, {2048, 137}, {8192, 2019}}},
-                              {6, {{256, 117}, {4096, 1067}, {16384, 3433}}},
-                              {10, {{1024, 35}, {16384, 5813}, {65536, 1193}}},
-                              {15, {{2048, 357}, {32768, 409}, {65536, 1067}}}};
+constexpr Fibred kFibred[] = {{1, {{32, 1}, {128, 1}, {512, 1}, {2048, 1}}},
+                              {2, {{64, 19}, {512, 149}, {1024, 275}, {4096, 1557}}},
+                              {3, {{128, 39}, {1024, 185}, {2048, 495}, {8192, 2593}}},
+                              {4, {{256, 71}, {2048, 137}, {4096, 1453}, {16384, 3993}}},
+                              {6, {{256, 117}, {2048, 363}, {8192, 3923}, {32768, 5295}}},
+                              {10, {{1024, 35}, {4096, 1019}, {16384, 5813}, {65536, 1193}}},
+                              {15, {{2048, 357}, {8192, 1557}, {32768, 409}, {65536, 1067}}}};
 
-// A coordinate, and its rate of change.
-struct Warp {
-  double value, rate;
-};
-
-// `warp(j, s)` gives coordinate j for s in (-1, 1).
-template <class Warps>
-Buffer<double> make_lattice(int dimensions, Korobov korobov, const Warps& warp) {
+// Calls visit(j, k, share) for each coordinate j of each node k, which is (share + ½) / count.
+template <class Visit>
+void for_each_coordinate(int dimensions, Korobov korobov, const Visit& visit) {
   const std::int64_t count = korobov.count;
-  Buffer<double> lattice((dimensions + 1) * count, 1);
-  double* volume = &lattice[dimensions * count];
   std::int64_t step = 1;
   for (int j = 0; j < dimensions; ++j, step = step * korobov.generator % count) {
-    for (int k = 0; k < count; ++k) {
-      const Warp node = warp(j, (2.0 * (k * step % count) + 1) / count - 1);
-      lattice[j * count + k] = node.value;
-      volume[k] *= node.rate;
-    }
+    for (int k = 0; k < count; ++k) visit(j, k, k * step % count);
+  }
+}
+
+// v = spread s / √(1 - s²), Student's law with 2 degrees of freedom, for s in (-1, 1)
+Buffer<double> make_plain(int dimensions, int grade) {
+  const std::ptrdiff_t count = kLattices[dimensions][grade].count;
+  // Heavy tails guard against a poor guess, but in many dimensions they waste most nodes.
+  const double spread = dimensions <= 1 ? 1.5 : 1.25;
+  Buffer<double> lattice((dimensions + 1) * count, 1);
+  for_each_coordinate(dimensions, kLattices[dimensions][grade], [&](int j, int k, auto share) {
+    const double s = (2.0 * share + 1) / count - 1;
+    const double stretch = 1 / std::sqrt(1 - s * s);
+    lattice[j * count + k] = spread * s * stretch;
+    lattice[dimensions * count + k] *= stretch * stretch * stretch;
+  });
+  return lattice;
+}
+
+Korobov fibred_rule(int dimensions, int grade) {
+  const Fibred* row = kFibred;
+  while (row->dimensions < dimensions) ++row;
+  return row->grades[grade];
+}
+
+// Normal nodes of radius r are stretched by exp(rate (r² - d) / 2), up to a limit. That gives them
+// tails like those of Student's law with 1 / rate degrees of freedom.
+Buffer<double> make_fibred(int dimensions, int grade, bool heavy_tailed) {
+  const Korobov rule = fibred_rule(dimensions, grade);
+  const std::ptrdiff_t count = rule.count;
+  const int across = dimensions - 1;
+  const double rate = 1 / (heavy_tailed ? 3 + 0.5 * across : 12 + across);
+  const double spread = heavy_tailed ? 1 : 1.1;
+  Buffer<double> quantiles(count), lattice((dimensions + 2) * count, 0);
+  for (int k = 0; k < count / 2; ++k) {
+    quantiles[count - 1 - k] = -(quantiles[k] = normal::quantile((k + 0.5) / count));
+  }
+  double* volume = &lattice[dimensions * count];
+  double* stretch = volume + count;
+  // The shifts keep the first node from lying in a corner.
+  for_each_coordinate(dimensions, rule, [&](int j, int k, auto share) {
+    share = (share + j * (count * 5 / 13)) % count;
+    lattice[j * count + k] = j < across ? quantiles[share] : (share + 0.5) / count;
+    if (j < across) volume[k] += quantiles[share] * quantiles[share];
+  });
+  for (int k = 0; k < count; ++k) {
+    const double square = volume[k];
+    const double capped = std::min(square, across + 24.0);
+    stretch[k] = std::exp(rate * (capped - across) / 2);
+    for (int j = 0; j < across; ++j) lattice[j * count + k] *= spread * stretch[k];
+    volume[k] = std::exp(square / 2) * std::pow(stretch[k], across) *
+                (square == capped ? 1 + rate * square : 1);
   }
   return lattice;
 }
 
-// v = spread s / √(1 - s²), Student's law with 2 degrees of freedom
-Buffer<double> make_heavy(int dimensions, int grade) {
-  // Heavy tails guard against a poor guess, but in many dimensions they waste most nodes.
-  const double spread = dimensions <= 1 ? 1.5 : 1.25;
-  return make_lattice(dimensions, kLattices[dimensions][grade], [&](int /*j*/, double s) {
-    const double stretch = 1 / std::sqrt(1 - s * s);
-    return Warp{spread * s * stretch, stretch * stretch * stretch};
-  });
-}
-
-// v = spread s / (1 - s²)^¼, whose tails are those of 4 degrees of freedom
-Buffer<double> make_fibred(int dimensions, int grade) {
-  constexpr double kSpread = 1.3;
-  const Fibred* row = kFibred;
-  while (row->dimensions < dimensions) ++row;
-  return make_lattice(dimensions, row->grades[grade], [&](int j, double s) {
-    if (j + 1 == dimensions) return Warp{(1 + s) / 2, 1};
-    const double stretch = 1 / std::sqrt(std::sqrt(1 - s * s));
-    return Warp{kSpread * s * stretch, stretch * (1 - s * s / 2) / (1 - s * s)};
-  });
-}
-
-// Each lattice is made when it is first wanted.
-template <Buffer<double> (*kMake)(int, int), int kMostDimensions>
-Lattice made_once(int dimensions, Lattice::Grade grade) {
-  const int number = 3 * dimensions + static_cast<int>(grade);
-  return with_constant<0, 3 * kMostDimensions + 2>(number, [&](auto /*known*/) {
-    static const Buffer<double> nodes = kMake(dimensions, static_cast<int>(grade));
-    return Lattice{static_cast<int>(nodes.size()) / (dimensions + 1), nodes.data()};
+// Calls `make` when the lattice of this number is first wanted.
+template <int kNumbers, class Make>
+const double* made_once(int number, const Make& make) {
+  return with_constant<0, kNumbers - 1>(number, [&](auto /*known*/) {
+    static const Buffer<double> nodes = make();
+    return nodes.data();
   });
 }
 
 }  // namespace
 
 Lattice Lattice::of(int dimensions, Grade grade) {
-  return made_once<make_heavy, kMaxCoefficients>(dimensions, grade);
+  const auto index = static_cast<int>(grade);
+  const auto make = [&] { return make_plain(dimensions, index); };
+  return {kLattices[dimensions][index].count,
+          made_once<3 * (kMaxCoefficients + 1)>(3 * dimensions + index, make)};
 }
 
-Lattice Lattice::fibred(int dimensions, Grade grade) {
-  return made_once<make_fibred, kMostIntegrated>(dimensions, grade);
+Lattice Lattice::fibred(int dimensions, Grade grade, bool heavy_tailed) {
+  const auto index = static_cast<int>(grade);
+  const int number = 8 * (dimensions - 1) + 2 * index + (heavy_tailed ? 1 : 0);
+  const auto make = [&] { return make_fibred(dimensions, index, heavy_tailed); };
+  return {fibred_rule(dimensions, index).count, made_once<8 * kMostIntegrated>(number, make)};
 }
 
 }  // namespace locbayes

@@ -7,7 +7,7 @@ constexpr int kMostIntegrated = 15;
 
 /// Fixed quadrature nodes with heavy tails, for densities of about mean 0 and sd 1.
 struct Lattice {
-  enum class Grade { kPilot, kStandard, kFine };
+  enum class Grade { kPilot, kStandard, kFine, kFinest };
   /// Beyond one node, `count` is a multiple of this.
   static constexpr int kBlock = 32;
 
@@ -17,9 +17,10 @@ struct Lattice {
   const double* nodes = nullptr;
 
   static Lattice of(int dimensions, Grade grade);
-  /// One with lighter tails, whose last coordinate is uniform on (0, 1), with no part in the
-  /// volume.
-  static Lattice fibred(int dimensions, Grade grade);
+  /// One whose last coordinate is uniform on (0, 1), with no part in the volume. The others have a
+  /// round law, and after the volume comes the factor by which its tails stretch each node. Only
+  /// these have the finest grade.
+  static Lattice fibred(int dimensions, Grade grade, bool heavy_tailed);
 };
 
 }  // namespace locbayes

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "posterior/general/deepest.hpp"
+#include "posterior/general/vertex.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes {
 namespace {
@@ -56,7 +57,7 @@ LOCBAYES_VECTORISED double move_forces(int count, double length, const double* s
   const double lag = 1 - simd::min(length, dual_length);
   const double least = simd::min(0.1 + lag * lag, 1.0) * gap / count;
 #pragma omp simd
-  for (int i = 0; i < count; ++i) weight[i] = least + stiffness[i] * sd[i] * sd[i];
+  for (int i = 0; i < count; ++i) weight[i] = least + simd::min(stiffness[i] * sd[i] * sd[i], 1.0);
   return gap;
 }
 
@@ -138,14 +139,31 @@ bool BellSearch::start_cold(Terms& terms, Bell& bell) {
   if (!bell.solid) return bell.free = false;
   spread_evenly(terms);
   if (!sites.peaked()) {
-    // The force on the constant term is shared among the walls.
-    const double pull = multiplicative ? terms.digest.count / (problem.model.m * bell.mean[0])
-                                       : std::abs(terms.digest.sums.slope[0]);
-    double stiffness = 0;
-    for (int i = 0; i < terms.walls.count(); ++i) stiffness += 1 / slack_[i];
-    raise_barrier(terms, std::abs(pull) / stiffness);
+    if (sites.form() != Likelihood::kBand) leap(terms, bell.mean);
+    raise_barrier(terms, 0);
   }
   return true;
+}
+
+// Where the likelihood only presses f against the walls, goes to their corner under its tangent,
+// and steps back by about a posterior sd. A barrier would creep along the walls.
+void BellSearch::leap(Terms& terms, Vector& t) {
+  const int size = terms.problem().size();
+  terms.expand(t, sd_, expansion_);
+  model_ = terms.digest.sums;
+  model_.add_product(-1, t, model_.slope);
+  terms.curved.add_sums(expansion_.slope.data(), nullptr, model_);
+  Vector corner;
+  find_furthest(terms, model_.slope, corner);
+  const double gain = dot(model_.slope, corner) - dot(model_.slope, t);
+  const double back = 0.5 / std::max(gain, 1.0);
+  for (int p = 0; p < size; ++p) corner[p] += back * (t[p] - corner[p]);
+  for (const double retreat : {size / model_.slope[0], 0.0}) {
+    step_ = corner;
+    step_[0] -= retreat;
+    if (terms.slacks(step_, slack_) > 0) return t.swap(step_);
+  }
+  terms.slacks(t, slack_);
 }
 
 double BellSearch::likely_constant(const Terms& terms) {
@@ -191,11 +209,11 @@ bool BellSearch::factor(const Terms& terms, Bell& bell) {
   for (const Buffer<double>* curvature : {&expansion_.curvature, &expansion_.firm}) {
     model_ = terms.digest.sums;
     model_.add_product(-1, bell.mean, model_.slope);
-    // Rows that press f against walls are convex, if anything.
-    if (curvature == &expansion_.firm && !terms.problem().sites.peaked()) {
-      std::fill(model_.curvature.begin(), model_.curvature.end(), 0.0);
-    }
-    terms.curved.add_sums(expansion_.slope.data(), curvature->data(), model_);
+    // Rows that press f against walls are convex, if anything, so their tangent bounds them.
+    const bool peaked = terms.problem().sites.peaked();
+    if (!peaked) std::fill(model_.curvature.begin(), model_.curvature.end(), 0.0);
+    terms.curved.add_sums(expansion_.slope.data(), peaked ? curvature->data() : nullptr, model_);
+    bell.pull = std::pow(model_.slope[0], 2) > 4 * model_.curvature[0] ? model_.slope[0] : 0;
     if (barred_) terms.walls.add_sums(push_.data(), stiffness_.data(), model_);
     if (bell.root.factor(model_.curvature, terms.problem().size()) > 0) return true;
   }
@@ -216,9 +234,11 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
   double to_beat = -kInfinity;
   double gap = 0;
   int calm_rounds = 0;
+  int short_steps = 0;
   bool may_lift = terms.problem().sites.peaked();
   bell.free = false;
   for (int round = 0; round < kMostRounds; ++round) {
+    if (terms.digest.curved.size() + walls > 4096) checkpoint();
     terms.expand(t, sd_, expansion_);
     const double value = expansion_.value + terms.digest.sums.value(t);
     if (value < to_beat && terms.curved.count() > 0) {
@@ -237,6 +257,16 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
         kBoldness / std::max(greatest_ratio(walls, -1, rate_.data(), slack_.data()), kBoldness);
     if (!barred_ && length < 0.7) {
       raise_barrier(terms, length * gain / walls);
+      continue;
+    }
+    // Short steps in a row mean that t is creeping along the walls, far from the central path.
+    short_steps = length < 0.3 ? short_steps + 1 : 0;
+    if (barred_ && short_steps >= 2 && length * gain > gap + size) {
+      const bool presses = !terms.problem().sites.peaked() && bell.pull != 0;
+      if (presses) leap(terms, t);
+      raise_barrier(terms, presses ? 0 : length * gain / walls);
+      short_steps = 0;
+      to_beat = -kInfinity;
       continue;
     }
     if (barred_) {

@@ -19,6 +19,9 @@ struct Bell {
   InverseRoot root;
   /// Whether the search came to rest with no wall within reach.
   bool free = false;
+  /// The force with which the likelihood presses the constant term against the walls, or 0 if
+  /// its curvature matters more.
+  double pull = 0;
   /// The logarithm of the mass, and by how much it exceeds that of any other mode that was found.
   double log_mass = 0;
   double lead = kInfinity;
@@ -44,6 +47,7 @@ class BellSearch {
 
  private:
   bool start_cold(Terms& terms, Bell& bell);
+  void leap(Terms& terms, Vector& t);
   double likely_constant(const Terms& terms);
   void spread_evenly(const Terms& terms);
   void climb(Terms& terms, Bell& bell, double old_log_size);

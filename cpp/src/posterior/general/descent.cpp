@@ -51,6 +51,11 @@ void Descent::set_boxes(const Box& cell) {
   }
 }
 
+void Descent::close_in() {
+  box_.low = box_.high = centre_;
+  set_boxes(box_);
+}
+
 void Descent::build(std::size_t depth) {
   const Problem& problem = terms_.problem();
   const Cells& cells = problem.cells;
@@ -70,7 +75,7 @@ void Descent::build(std::size_t depth) {
   }
   set_boxes(stage.cell);
   stage.last = cells.is_leaf(stage.node);
-  stage.guided = false;
+  stage.guided = stage.tabled = false;
   stage.core.count = 0;
   stage.fringe.clear();
 
@@ -97,8 +102,11 @@ void Descent::build(std::size_t depth) {
     if (!stage.digested()) return;
   }
   stage.last |= stage.fringe.size() <= kSmallFringe;
-  const Sites& sites = problem.sites;
-  if (sites.form() != Likelihood::kQuadratic) guide(depth);
+  if (problem.sites.form() != Likelihood::kQuadratic) return guide(depth);
+  if (!stage.last && !problem.levels.empty()) {
+    stage.last = stage.tabled = table_.fill(problem, stage.core.frames, hull_, core_, stage.fringe,
+                                            stage.node.last - stage.node.first);
+  }
 }
 
 void Descent::start_core(std::size_t depth) {
@@ -208,8 +216,7 @@ const std::vector<Index>* Descent::few_rows() {
   while (!stage().digested() && advance()) {
   }
   if (stage().digested()) return nullptr;
-  box_.low = box_.high = centre_;
-  set_boxes(box_);
+  close_in();
   rows_.clear();
   terms_.problem().cells.sort_out(stage().fringe, hull_, rows_);
   return &rows_;
@@ -218,13 +225,12 @@ const std::vector<Index>* Descent::few_rows() {
 void Descent::digest() {
   while (advance()) {
   }
-  box_.low = box_.high = centre_;
-  set_boxes(box_);
+  close_in();
+  if (stage().digested()) terms_.digest = stage().core;
+  if (stage().tabled) return table_.add(terms_.problem(), hull_, terms_.digest);
   rows_.clear();
   terms_.problem().cells.sort_out(stage().fringe, hull_, rows_);
-  if (stage().digested()) {
-    terms_.digest = stage().core;
-  } else {
+  if (!stage().digested()) {
     terms_.digest.clear(terms_.problem().size());
     frame(rows_, terms_.digest.frames);
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "posterior/general/bell.hpp"
+#include "posterior/general/summed_table.hpp"
 
 namespace locbayes {
 
@@ -25,6 +26,8 @@ class Descent {
     /// It is empty until the core determines a polynomial well.
     Digest core;
     bool last = false;
+    /// Whether the summed table holds the fringe.
+    bool tabled = false;
 
     /// The posteriors of the core, and of the core with its fringe, unless the law is Gaussian.
     bool guided = false;
@@ -77,6 +80,8 @@ class Descent {
   double distance(const Vector& a, const Vector& b);
   double spread_of(const Bell& bell);
   void set_boxes(const Box& cell);
+  /// Makes the hull the window itself.
+  void close_in();
 
   Terms& terms_;
   BellSearch& search_;
@@ -88,6 +93,7 @@ class Descent {
   std::size_t depth_ = 0;
   std::size_t builds_ = 0;
 
+  SummedTable table_;
   // The rows at which polynomials are compared.
   Design probes_, design_;
   Box hull_, core_, box_;

@@ -34,7 +34,7 @@ LOCBAYES_INLINE void combine(const double* block, const double* t, int terms, do
 LOCBAYES_VECTORISED void multiply(const double* block, int blocks, int size, const double* t,
                                   double* result) {
   for (int b = 0; b < blocks; ++b, block += kBlock * size, result += kBlock) {
-    double sum[kBlock];
+    alignas(64) double sum[kBlock];
     combine(block, t, size, sum);
 #pragma omp simd
     for (int k = 0; k < kBlock; ++k) result[k] = sum[k];
@@ -44,10 +44,10 @@ LOCBAYES_VECTORISED void multiply(const double* block, int blocks, int size, con
 LOCBAYES_VECTORISED void measure(const double* block, int blocks, int size, const double* root,
                                  double* result) {
   for (int b = 0; b < blocks; ++b, block += kBlock * size, result += kBlock) {
-    double squares[kBlock] = {};
+    alignas(64) double squares[kBlock] = {};
     const double* axis = root;
     for (int p = 0; p < size; axis += ++p) {
-      double sum[kBlock];
+      alignas(64) double sum[kBlock];
       combine(block, axis, p + 1, sum);
 #pragma omp simd
       for (int k = 0; k < kBlock; ++k) squares[k] += sum[k] * sum[k];
@@ -74,7 +74,7 @@ LOCBAYES_VECTORISED void accumulate(const double* block, int count, int size, co
   for (std::ptrdiff_t k = 0; k < kLanes * sums; ++k) lanes[k] = 0;
   for (int start = 0; start < count; start += kBlock, block += kBlock * size) {
     const int rows = simd::min(Design::kBlock, count - start);
-    double weight[kBlock] = {};
+    alignas(64) double weight[kBlock] = {};
 #pragma omp simd
     for (int k = 0; k < rows; ++k) weight[k] = slope[start + k];
     double* sum = lanes;
@@ -83,7 +83,7 @@ LOCBAYES_VECTORISED void accumulate(const double* block, int count, int size, co
 #pragma omp simd
     for (int k = 0; k < rows; ++k) weight[k] = curvature[start + k];
     for (int p = 0; p < size; ++p) {
-      double weighted[kBlock];
+      alignas(64) double weighted[kBlock];
 #pragma omp simd
       for (int k = 0; k < kBlock; ++k) weighted[k] = weight[k] * block[kBlock * p + k];
       for (int q = 0; q <= p; ++q, sum += kLanes) add_products(weighted, block + kBlock * q, sum);

@@ -32,18 +32,18 @@ class GeneralPosterior : public Posterior {
   Summary fit(const Neighbourhood& window) override {
     solve(window);
     if (route_ == Route::kUnsurveyed) survey();
-    if (route_ == Route::kCloud && !integral_.refine(false)) route_ = Route::kBell;
+    refine(false);
     const double median = marginal_value(0, 0.5);
     return {median, sd_, bell_.violation > 0};
   }
 
   double quantile(double probability) override {
-    if (route_ == Route::kCloud && !integral_.refine(true)) route_ = Route::kBell;
+    refine(true);
     return marginal_value(0, probability);
   }
 
   double coefficient(int p) override {
-    if (route_ == Route::kCloud && !integral_.refine(true)) route_ = Route::kBell;
+    refine(true);
     return marginal_value(p, 0.5);
   }
 
@@ -175,9 +175,15 @@ class GeneralPosterior : public Posterior {
     return shape.roughness < 0.25 && std::abs(shape.skew) < 0.6 && std::abs(shape.kurtosis) < 0.5;
   }
 
+  // A posterior that spans orders of magnitude can lead a cloud astray. The bell then has to do.
   bool survey() {
-    route_ = Route::kCloud;
-    return integral_.survey(terms_, bell_, descent_.window(), bound_);
+    const bool settled = integral_.survey(terms_, bell_, descent_.window(), bound_);
+    route_ = settled ? Route::kCloud : Route::kBell;
+    return settled;
+  }
+
+  void refine(bool for_tails) {
+    if (route_ == Route::kCloud && !integral_.refine(for_tails)) route_ = Route::kBell;
   }
 
   void read(int p) {
@@ -268,12 +274,19 @@ class GeneralPosteriors : public Posteriors {
 std::unique_ptr<Posteriors> general_posteriors(const Sample& sample, const Law& law,
                                                const LocalModel& model,
                                                const std::vector<double>& sides) {
+  const bool normal = law.likelihood() == Likelihood::kQuadratic;
   // Under the other laws each cell costs two fits, so cells are larger.
-  const Index leaf = law.likelihood() == Likelihood::kQuadratic ? 4 : 16;
+  const Index leaf = normal ? 8 : 16;
   Cells cells(sample, sides, leaf);
   Sites sites(sample, cells.rows(), law, model.m);
-  return std::make_unique<GeneralPosteriors>(Problem{
-      model, std::move(cells), Monomials(sample.dimensions, model.degree), std::move(sites)});
+  // A cumulative sum that has passed an enormous value has lost the noise's digits.
+  const auto is_slight = [](double weight) { return weight < 1e-6; };
+  const bool wild = sample.highest_y - sample.lowest_y > 1e9 * law.size() ||
+                    std::any_of(sample.weight.begin(), sample.weight.end(), is_slight);
+  Levels levels = normal && !wild ? Levels(cells) : Levels();
+  return std::make_unique<GeneralPosteriors>(Problem{model, std::move(cells),
+                                                     Monomials(sample.dimensions, model.degree),
+                                                     std::move(sites), std::move(levels)});
 }
 
 }  // namespace locbayes

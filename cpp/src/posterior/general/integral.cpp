@@ -1,96 +1,40 @@
 #include "posterior/general/integral.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <functional>
+
+#include "posterior/design_rule.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes {
 namespace {
 
-constexpr int kBlock = Lattice::kBlock;
+constexpr auto kFinest = static_cast<int>(Cloud::Grade::kFinest);
 
-// Affine functions of a node's first `dimensions` coordinates.
-struct Planes {
-  std::array<const double*, kMostIntegrated + 1> terms;
-  int dimensions;
-
-  Planes(const std::vector<Buffer<double>>& columns, int used) : terms{}, dimensions(used) {
-    for (int j = 0; j <= used; ++j) terms[j] = columns[j].data();
-  }
-};
-
-// The coordinates of some nodes. In the cloud they lie so far apart that they would evict one
-// another from the cache.
-struct NodeBlock {
-  alignas(64) double v[kMostIntegrated][kBlock];
-
-  LOCBAYES_INLINE NodeBlock(const double* nodes, std::ptrdiff_t count, int dimensions) {
-    for (int j = 0; j < dimensions; ++j) {
+LOCBAYES_VECTORISED void add_products(int count, const double* a, const double* b, double* sums) {
 #pragma omp simd
-      for (int k = 0; k < kBlock; ++k) v[j][k] = nodes[j * count + k];
-    }
-  }
-
-  LOCBAYES_INLINE void evaluate(const Planes& planes, int i, double* value) const {
-    const double constant = planes.terms[0][i];
-#pragma omp simd
-    for (int k = 0; k < kBlock; ++k) value[k] = constant;
-    for (int j = 0; j < planes.dimensions; ++j) {
-      const double rate = planes.terms[j + 1][i];
-#pragma omp simd
-      for (int k = 0; k < kBlock; ++k) value[k] += rate * v[j][k];
-    }
-  }
-};
-
-// `factor` times the least of the planes [first, last) at each node.
-LOCBAYES_VECTORISED void least_plane(const Planes& planes, int first, int last, const double* nodes,
-                                     int count, double factor, double* result) {
-  for (int start = 0; start < count; start += kBlock) {
-    const NodeBlock block(nodes + start, count, planes.dimensions);
-    double least[kBlock];
-    for (double& value : least) value = 1e100 / std::abs(factor);
-    for (int i = first; i < last; ++i) {
-      double value[kBlock];
-      block.evaluate(planes, i, value);
-#pragma omp simd
-      for (int k = 0; k < kBlock; ++k) least[k] = simd::min(least[k], value[k]);
-    }
-#pragma omp simd
-    for (int k = 0; k < kBlock; ++k) result[start + k] = factor * least[k];
-  }
+  for (int k = 0; k < count; ++k) sums[k] += a[k] * b[k];
 }
 
-// Each plane in turn, at `used` of the `count` nodes.
-LOCBAYES_VECTORISED void all_planes(const Planes& planes, int rows, const double* nodes, int count,
-                                    std::ptrdiff_t used, double* result) {
-  for (int start = 0; start < used; start += kBlock) {
-    const NodeBlock block(nodes + start, count, planes.dimensions);
-    for (int i = 0; i < rows; ++i) {
-      double value[kBlock];
-      block.evaluate(planes, i, value);
-#pragma omp simd
-      for (int k = 0; k < kBlock; ++k) result[i * used + start + k] = value[k];
-    }
-  }
+double along(const Vector& functional, const Cloud::Point& axis) {
+  return std::inner_product(functional.begin(), functional.end(), axis.begin(), 0.0);
 }
 
-LOCBAYES_VECTORISED void add_form(const QuadraticForm& form, int dimensions, bool linear,
-                                  const double* nodes, int count, double* sums) {
-  for (int start = 0; start < count; start += kBlock) {
-    const NodeBlock block(nodes + start, count, dimensions);
-    const double* curvature = form.curvature.data();
-    for (int i = 0; i < dimensions; curvature += ++i) {
-      double rate[kBlock];
-#pragma omp simd
-      for (int k = 0; k < kBlock; ++k) rate[k] = form.slope[i] - curvature[i] / 2 * block.v[i][k];
-      for (int j = 0; j < i && !linear; ++j) {
-#pragma omp simd
-        for (int k = 0; k < kBlock; ++k) rate[k] -= curvature[j] * block.v[j][k];
-      }
-#pragma omp simd
-      for (int k = 0; k < kBlock; ++k) sums[start + k] += rate[k] * block.v[i][k];
-    }
+// Reflects the axes across the fibres so that the first alone moves the functional. The lattice is
+// at its most even along one coordinate.
+void align(const Vector& functional, int across, Cloud::Axes& axes) {
+  Cloud::Point normal{};
+  for (int j = 0; j < across; ++j) normal[j] = along(functional, axes[j]);
+  const auto square = [&] {
+    return std::inner_product(normal.begin(), normal.end(), normal.begin(), 0.0);
+  };
+  normal[0] += std::copysign(std::sqrt(square()), normal[0]);
+  const double half_square = square() / 2;
+  for (int p = 0; p <= across && half_square > 0; ++p) {
+    double sum = 0;
+    for (int j = 0; j < across; ++j) sum += normal[j] * axes[j][p];
+    for (int j = 0; j < across; ++j) axes[j][p] -= normal[j] / half_square * sum;
   }
 }
 
@@ -123,6 +67,9 @@ bool Integral::survey(Terms& terms, const Bell& bell, const Frames& window, doub
     terms_.digest = terms.digest;
   }
   terms_.lay_out(window, bound);
+  terms_.curved.times(bell.mean.data(), terms_.readings.usual);
+  all_factored_ = sites.factorise(terms_.readings, factors_, values_);
+  terms_.curved.add_sums(values_.data(), nullptr, terms_.digest.sums);
 
   Cloud::Point origin{};
   Cloud::Axes axes{};
@@ -130,18 +77,33 @@ bool Integral::survey(Terms& terms, const Bell& bell, const Frames& window, doub
     origin[p] = bell.mean[p];
     for (int q = 0; q <= p; ++q) axes[size - 1 - p][q] = scale * bell.root.row(p)[q];
   }
-  cloud_.start_fibred(size, origin, axes);
+  terms.problem().monomials.reader(0, terms.digest.frames, window, axis_);
+  align(axis_, size - 1, axes);
+  pull_ = bell.pull;
+  // Where the likelihood falls as a power, so does a small window's posterior.
+  const bool powers = sites.form() == Likelihood::kGeneral || sites.law().variance().square > 0;
+  cloud_.start_fibred(size, origin, axes, powers && terms.digest.count < 5 * size);
   return cloud_.settle([&](double* density) { weigh(density); });
 }
 
 bool Integral::refine(bool for_tails) {
   const auto weigher = [&](double* density) { weigh(density); };
-  if (cloud_.grade() == Cloud::Grade::kFine) return true;
-  if (cloud_.grade() == Cloud::Grade::kPilot && !cloud_.refine(Cloud::Grade::kStandard, weigher)) {
-    return false;
+  const double usual = 400 * (std::min(terms_.problem().size(), 6) - 0.7) * (for_tails ? 2 : 1);
+  // Only a window that fits very badly has so many rows left.
+  const int finest = terms_.curved.count() > 256 ? kFinest - 1 : kFinest;
+  for (auto grade = static_cast<int>(cloud_.grade()); grade < finest;) {
+    // So many effective nodes give a median to about 0.013 sd. Their share hardly depends on the
+    // grade.
+    const double share = cloud_.effective() / cloud_.count();
+    const double enough = usual * (1.3 - share);
+    if (grade > 0 && cloud_.effective() >= 0.8 * enough) break;
+    do {
+      ++grade;
+    } while (grade < finest &&
+             share * cloud_.count_at(static_cast<Cloud::Grade>(grade)) < 0.35 * enough);
+    if (!cloud_.refine(static_cast<Cloud::Grade>(grade), weigher)) return false;
   }
-  const double enough = std::min(0.4 * cloud_.count(), 1000.0) * (for_tails ? 2 : 1);
-  return cloud_.effective() >= enough || cloud_.refine(Cloud::Grade::kFine, weigher);
+  return true;
 }
 
 const UniformMixture& Integral::marginal(const Vector& functional) {
@@ -149,81 +111,95 @@ const UniformMixture& Integral::marginal(const Vector& functional) {
   planes_.resize(size + 1);
   for (int j = 0; j <= size; ++j) {
     const Cloud::Point& point = j == 0 ? cloud_.origin() : cloud_.axis(j - 1);
-    planes_[j].assign(1,
-                      std::inner_product(functional.begin(), functional.end(), point.begin(), 0.0));
+    planes_[j].assign(1, along(functional, point));
   }
-  values_.resize(cloud_.count());
-  all_planes({planes_, size}, 1, cloud_.nodes(), cloud_.count(), cloud_.count(), values_.data());
+  evaluate_planes(cloud_, planes_, 0, 1, 0, cloud_.count(), values_);
   marginal_.assign(cloud_.mass(), values_);
   return marginal_;
 }
 
-void Integral::project(const Design& design, std::vector<Buffer<double>>& planes) const {
+void Integral::project(const Design& design) {
   const int size = terms_.problem().size();
-  planes.resize(size + 1);
-  design.times(cloud_.origin().data(), planes[0]);
-  for (int j = 0; j < size; ++j) design.times(cloud_.axis(j).data(), planes[j + 1]);
+  planes_.resize(size + 1);
+  design.times(cloud_.origin().data(), planes_[0]);
+  for (int j = 0; j < size; ++j) design.times(cloud_.axis(j).data(), planes_[j + 1]);
 }
 
 void Integral::confine(double* log_density) {
   const int size = terms_.problem().size();
   const int count = cloud_.count();
-  project(terms_.walls, planes_);
-  for (int i = 0; i < terms_.walls.count(); ++i) planes_[0][i] -= terms_.limits[i];
-  const Planes across(planes_, size - 1);
+  project(terms_.walls);
   const double per_unit = 1 / cloud_.axis(size - 1)[0];
-  for (Buffer<double>* column : {&low_, &high_, &values_}) column->resize(count);
-  const auto least = [&](int first, int last, double factor, Buffer<double>& result) {
-    if (first == last) return std::fill(result.begin(), result.end(), std::copysign(1e100, factor));
-    least_plane(across, first, last, cloud_.nodes(), count, factor, result.data());
+  const auto least = [&](int first, int last, double sign, Buffer<double>& result) {
+    coarse_.clear(size - 1);
+    for (int i = first; i < last; ++i)
+      coarse_.add(planes_, i, -per_unit * terms_.limits[i], per_unit);
+    coarse_.least(cloud_, sign, result);
   };
-  least(0, terms_.first_ceiling, -per_unit, low_);
-  least(terms_.first_ceiling, terms_.first_upright, per_unit, high_);
+  least(0, terms_.first_ceiling, -1, low_);
+  least(terms_.first_ceiling, terms_.first_upright, 1, high_);
   least(terms_.first_upright, terms_.walls.count(), 1, values_);
-  cloud_.confine(low_.data(), high_.data());
+  // Along a fibre the density has a peak, rises toward a wall, or is flat.
+  constexpr double kSpread = 1.25, kFar = 100;
+  const bool flat = terms_.problem().sites.form() == Likelihood::kBand;
+  const double spread = pull_ != 0 ? kSpread * per_unit / std::abs(pull_) : (flat ? 10 : kSpread);
+  cloud_.confine(low_.data(), high_.data(), pull_ != 0 ? std::copysign(kFar, pull_) : 0, spread);
   rule_out(count, values_.data(), low_.data(), high_.data(), log_density);
 }
 
-// The digest's form, in the cloud's coordinates.
+// In the cloud's coordinates the form is plane₀(v) + Σ vᵢ planeᵢ₊₁(v).
 void Integral::add_quadratic(double* log_density) {
   const QuadraticForm& sums = terms_.digest.sums;
   const int size = terms_.problem().size();
+  const int count = cloud_.count();
   if (sums.slope[0] == 0 && sums.curvature[0] == 0) return;
-  const auto along = [&](int j) {
-    return std::inner_product(pulled_.begin(), pulled_.end(), cloud_.axis(j).begin(), 0.0);
-  };
-  form_.clear(size);
-  axis_.assign(cloud_.origin().begin(), cloud_.origin().begin() + size);
-  sums.add_product(-1, axis_, pulled_ = sums.slope);
-  for (int j = 0; j < size; ++j) form_.slope[j] = along(j);
-  const bool linear = sums.curvature[0] == 0;
-  for (int i = 0; i < size && !linear; ++i) {
-    axis_.assign(cloud_.axis(i).begin(), cloud_.axis(i).begin() + size);
-    pulled_.assign(size, 0);
-    sums.add_product(1, axis_, pulled_);
-    for (int j = 0; j <= i; ++j) form_.curvature[QuadraticForm::entry(i, j)] = along(j);
+  const int terms = sums.curvature[0] == 0 ? 1 : size + 1;
+  for (Buffer<double>& column : planes_) column.assign(terms, 0);
+  for (int i = 0; i < terms; ++i) {
+    const Cloud::Point& point = i == 0 ? cloud_.origin() : cloud_.axis(i - 1);
+    axis_.assign(point.begin(), point.begin() + size);
+    pulled_ = i == 0 ? sums.slope : Vector(size, 0);
+    sums.add_product(i == 0 ? -1 : -0.5, axis_, pulled_);
+    for (int j = 0; j < size; ++j) planes_[j + 1][i] = along(pulled_, cloud_.axis(j));
+    evaluate_planes(cloud_, planes_, i, i + 1, 0, count, values_);
+    if (i == 0) {
+      std::transform(values_.begin(), values_.end(), log_density, log_density, std::plus<>());
+    } else {
+      add_products(count, values_.data(), cloud_.nodes() + std::ptrdiff_t{i - 1} * count,
+                   log_density);
+    }
   }
-  add_form(form_, size, linear, cloud_.nodes(), cloud_.count(), log_density);
 }
 
 void Integral::add_curved(double* log_density) {
-  const Problem& problem = terms_.problem();
+  const Sites& sites = terms_.problem().sites;
   const int rows = terms_.curved.count();
-  if (rows == 0) return;
-  project(terms_.curved, planes_);
+  project(terms_.curved);
+  for (std::size_t next = 0; next < factors_.size();) {
+    coarse_.clear(terms_.problem().size());
+    for (; next < factors_.size() && coarse_.count() < CoarsePlanes::kMostFactors; ++next) {
+      coarse_.add(planes_, factors_[next].row, factors_[next].start, factors_[next].rate);
+    }
+    coarse_.product(cloud_, values_);
+    add_logs(cloud_.count(), sites.factor_power(), values_.data(), log_density);
+  }
+  if (all_factored_) return;
   // A call of the law itself may be dear, and other batches should stay in the cache.
-  const int batch = problem.sites.form() == Likelihood::kGeneral ? 1 << 14 : 1 << 12;
-  const int step = kBlock * std::max(1, batch / kBlock / rows);
-  for (int start = 0; start < cloud_.count(); start += step) {
-    const int used = std::min(step, cloud_.count() - start);
-    terms_.batch.f.resize(static_cast<std::size_t>(rows) * used);
-    all_planes({planes_, problem.size()}, rows, cloud_.nodes() + start, cloud_.count(), used,
-               terms_.batch.f.data());
-    problem.sites.add_values(terms_.readings, used, terms_.batch, log_density + start);
+  const bool dear = sites.form() == Likelihood::kGeneral;
+  const int used = std::min(cloud_.count(), dear ? 1024 : 128);
+  const int step = dear ? 16384 / used : 16;
+  for (int start = 0; start < cloud_.count(); start += used) {
+    if (rows > 64) checkpoint();
+    for (int first = 0; first < rows; first += step) {
+      const int last = std::min(rows, first + step);
+      evaluate_planes(cloud_, planes_, first, last, start, used, terms_.batch.f);
+      sites.add_values(terms_.readings, first, last, terms_.batch, log_density + start);
+    }
   }
 }
 
 void Integral::weigh(double* density) {
+  checkpoint();
   confine(density);
   add_quadratic(density);
   add_curved(density);

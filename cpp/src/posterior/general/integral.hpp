@@ -2,6 +2,7 @@
 
 #include "posterior/cloud.hpp"
 #include "posterior/general/bell.hpp"
+#include "posterior/general/node_loops.hpp"
 #include "posterior/mixture.hpp"
 
 namespace locbayes {
@@ -20,8 +21,8 @@ class Integral {
   const UniformMixture& marginal(const Vector& functional);
 
  private:
-  /// Writes each functional's value at the cloud's origin, and its rate along each axis.
-  void project(const Design& design, std::vector<Buffer<double>>& planes) const;
+  /// Writes the planes of a design's functionals.
+  void project(const Design& design);
   void confine(double* log_density);
   void add_quadratic(double* log_density);
   void add_curved(double* log_density);
@@ -30,10 +31,13 @@ class Integral {
   Terms terms_;
   Cloud cloud_;
   UniformMixture marginal_;
-  std::vector<Buffer<double>> planes_;
+  std::vector<Sites::Factor> factors_;
+  bool all_factored_ = false;
+  Planes planes_;
+  CoarsePlanes coarse_;
   Buffer<double> low_, high_, values_;
   Vector axis_, pulled_;
-  QuadraticForm form_;
+  double pull_ = 0;
 };
 
 }  // namespace locbayes

@@ -47,7 +47,8 @@ double InverseRoot::factor(const Vector& matrix, int size) {
     const bool sound = given[p] > 0 && pivot > kLostInRounding * given[p];
     least = std::min(least, sound ? pivot / given[p] : 0);
     double* own = &entries_[QuadraticForm::entry(p, 0)];
-    own[p] = sound ? 1 / std::sqrt(pivot) : 0;
+    own[p] =
+        given[p] > 0 ? 1 / std::sqrt(std::max(std::abs(pivot), kLostInRounding * given[p])) : 0;
     for (int q = 0; q < p; ++q) {
       const double weight = -own[p] * lower_[q];
       const double* earlier = row(q);

@@ -31,7 +31,7 @@ struct QuadraticForm {
 class InverseRoot {
  public:
   /// Returns the least ratio of a pivot to its diagonal entry, which is positive if A is. A
-  /// coefficient whose pivot is lost in rounding is held at zero.
+  /// pivot that is lost in rounding is raised to the rounding error.
   double factor(const Vector& matrix, int size);
 
   const double* row(int p) const { return &entries_[QuadraticForm::entry(p, 0)]; }

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "posterior/general/support.hpp"
-#include "posterior/lattice.hpp"
 
 namespace locbayes {
 namespace {
@@ -34,9 +33,6 @@ struct RowTerms {
         r(form.r),
         per_y(y > 0 ? 1 / y : 1.0),
         per_rest(r * y > -1 ? 1 / (1 + r * y) : 1.0) {}
-
-  LOCBAYES_INLINE double alpha_term(double f) const { return alpha * simd::log(f * per_y); }
-  LOCBAYES_INLINE double beta_term(double rest) const { return beta * simd::log(rest * per_rest); }
 };
 
 constexpr double kTiny = 1e-70;
@@ -69,61 +65,57 @@ LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings&
     third[i] = 2 * u * u * (a * (1 + 6 * x) + 3 * k * (1 + 10 * x)) + 2 * v * v * b * (1 + 6 * z);
     fourth[i] = -6 * (u * u * u * (a + 4 * k) + v * v * v * b);
     firm[i] = simd::max(bend, -a * u);
-    value += row.alpha_term(f) + row.beta_term(rest) - row.kappa * (u - row.per_y) +
-             row.lambda * (f - row.y);
+    value += row.alpha * simd::log(f * row.per_y) + row.beta * simd::log(rest * row.per_rest) -
+             row.kappa * (u - row.per_y) + row.lambda * (f - row.y);
     magnitude += std::abs(row.alpha) + std::abs(row.beta);
   }
   out.value = value;
   out.rounding = 1e-15 * magnitude;
 }
 
-LOCBAYES_VECTORISED void add_log_linear(const LogLinear form, const Readings& readings, int count,
-                                        const double* f, double* sums) {
-  for (int i = 0; i < readings.count(); ++i, f += count) {
-    const RowTerms row(form, readings.y[i], readings.weight[i]);
-    if (row.alpha != 0) {
-#pragma omp simd
-      for (int k = 0; k < count; ++k) sums[k] += f[k] > 0 ? row.alpha_term(f[k]) : -kInfinity;
-    }
-    if (row.beta != 0) {
-#pragma omp simd
-      for (int k = 0; k < count; ++k) sums[k] += row.beta_term(simd::max(1 + row.r * f[k], 0.0));
-    }
-    if (row.kappa != 0) {
-#pragma omp simd
-      for (int k = 0; k < count; ++k)
-        sums[k] -= row.kappa * (1 / simd::max(f[k], kTiny) - row.per_y);
-    }
-#pragma omp simd
-    for (int k = 0; k < count; ++k) sums[k] += row.lambda * (f[k] - row.y);
-  }
+// How many factors stand for a power, or -1 if a product would be too long or too coarse.
+LOCBAYES_INLINE int count_factors(double power, double unit) {
+  const double multiple = power / unit;
+  const auto times = static_cast<int>(simd::min(multiple + 0.5, 9.0));
+  return power == 0 || (times <= 8 && std::abs(multiple - times) < 1e-9 && std::abs(unit) < 1e3)
+             ? times
+             : -1;
 }
 
-// Σ ln f as the logarithm of a product, in runs that stay in range.
-LOCBAYES_VECTORISED void add_log_products(double alpha, int rows, int count, const double* f,
-                                          double* sums) {
-  constexpr int kRun = 12;
-  constexpr int kBlock = Lattice::kBlock;
-  const double unit = 1 / simd::max(std::abs(f[0]), kTiny);
-  for (int first = 0; first < rows; first += kRun) {
-    for (int start = 0; start < count; start += kBlock) {
-      double product[kBlock];
-      for (double& entry : product) entry = 1;
-      for (std::ptrdiff_t i = first; i < simd::min(rows, first + kRun); ++i) {
+// The bases of a row's two powers, each 1 at its usual f.
+struct Powers {
+  double power[2];
+  Sites::Factor base[2];
+
+  LOCBAYES_INLINE Powers(const RowTerms& terms, int row, double usual)
+      : power{terms.alpha, terms.beta}, base{} {
+    const double per_rest = 1 / simd::max(1 + terms.r * usual, kTiny);
+    base[0] = {row, 0, 1 / simd::max(usual, kTiny)};
+    base[1] = {row, per_rest, terms.r * per_rest};
+  }
+};
+
+LOCBAYES_VECTORISED void add_rest(const LogLinear form, const Readings& readings, int first,
+                                  int last, int count, const double* f, double* sums) {
+  for (int i = first; i < last; ++i, f += count) {
+    const RowTerms row(form, readings.y[i], readings.weight[i]);
+    const Powers powers(row, i, readings.usual[i]);
+    for (int side = 0; side < 2; ++side) {
+      const double power = powers.power[side];
+      if (count_factors(power, form.unit) >= 0) continue;
+      const Sites::Factor factor = powers.base[side];
 #pragma omp simd
-        for (int k = 0; k < kBlock; ++k)
-          product[k] *= simd::max(unit * f[i * count + start + k], 0.0);
-      }
-#pragma omp simd
-      for (int k = 0; k < kBlock; ++k) {
-        const double term = alpha * simd::log(product[k]);
-        sums[start + k] += product[k] > 0 ? term : -kInfinity;
+      for (int k = 0; k < count; ++k) {
+        const double base = factor.start + factor.rate * f[k];
+        const double term = power * simd::log(base);
+        sums[k] += base > 0 ? term : -kInfinity;
       }
     }
-  }
-  const double shift = alpha * rows * simd::log(unit);
+    if (row.kappa == 0) continue;
+    const double per_usual = powers.base[0].rate;
 #pragma omp simd
-  for (int k = 0; k < count; ++k) sums[k] -= shift;
+    for (int k = 0; k < count; ++k) sums[k] -= row.kappa * (1 / simd::max(f[k], kTiny) - per_usual);
+  }
 }
 
 LOCBAYES_VECTORISED void add_rows(double factor, int rows, int count, const double* values,
@@ -157,9 +149,9 @@ LOCBAYES_VECTORISED void expand_values(const Readings& readings, const double* f
     const double near_down = simd::max(values[2 * count + i] - middle, -1e9);
     const double far_up = simd::max(values[3 * count + i] - middle, -1e9);
     const double far_down = simd::max(values[4 * count + i] - middle, -1e9);
-    const bool finite =
-        simd::min(simd::min(near_up, near_down), simd::min(far_up, far_down)) > -1e9;
-    const double factor = finite & (middle > -1e50) ? temper : 0.0;
+    const double lowest = simd::min(simd::min(near_up, near_down), simd::min(far_up, far_down));
+    const double finite = simd::step(lowest + 1e9) * simd::step(middle + 1e50);
+    const double factor = finite * temper;
     const double near_odd = factor * kNearShare * kNear * (near_up - near_down);
     const double far_odd = factor * kFarShare * kFar * (far_up - far_down);
     const double near_even = factor * kNearShare * (near_up + near_down);
@@ -172,7 +164,7 @@ LOCBAYES_VECTORISED void expand_values(const Readings& readings, const double* f
     third[i] = u * u * u * (near_odd * (kNear2 - 3) + far_odd * (kFar2 - 3));
     const double flatness =
         near_even * (kNear2 * (kNear2 - 6) + 3) + far_even * (kFar2 * (kFar2 - 6) + 3);
-    fourth[i] = u * u * u * u * (factor > 0 ? flatness : 10.0);
+    fourth[i] = u * u * u * u * (flatness + 10 * (1 - finite));
     // The weight of iterated least squares.
     const double distance = simd::max(std::abs(y[i] - f[i]), size / std::sqrt(weight[i]));
     firm[i] = simd::max(bend, (std::abs(first) + 1e-3 * temper / distance) / distance);
@@ -198,6 +190,8 @@ Sites::Sites(const Sample& sample, const std::vector<Index>& rows, const Law& la
   for (std::size_t i = 0; i < weight_.size(); ++i) weight_[i] = sample.weight[rows[i]];
   if (form_ == Likelihood::kFamily) log_linear_ = log_linear_of(law.variance(), temper_);
   if (form_ == Likelihood::kCeiling) log_linear_.alpha = -temper_;
+  const bool counts = log_linear_.alpha == 0;
+  log_linear_.unit = counts ? temper_ : log_linear_.alpha;
   set_limits();
 }
 
@@ -263,21 +257,41 @@ void Sites::expand(const Readings& readings, const double* f, const double* sd, 
   expand_values(readings, f, sd, batch.value.data(), temper_, size_, expansion);
 }
 
-void Sites::add_values(const Readings& readings, int count, LawBatch& batch, double* sums) const {
-  if (form_ == Likelihood::kCeiling) {
-    return add_log_products(-temper_, readings.count(), count, batch.f.data(), sums);
+bool Sites::factorise(const Readings& readings, std::vector<Factor>& factors,
+                      Buffer<double>& slope) const {
+  factors.clear();
+  slope.assign(readings.count(), 0);
+  if (form_ == Likelihood::kGeneral) return false;
+  bool complete = true;
+  for (int i = 0; i < readings.count(); ++i) {
+    const RowTerms row(log_linear_, readings.y[i], readings.weight[i]);
+    const Powers powers(row, i, readings.usual[i]);
+    slope[i] = row.lambda;
+    complete &= row.kappa == 0;
+    for (int side = 0; side < 2; ++side) {
+      const int times = count_factors(powers.power[side], log_linear_.unit);
+      complete &= times >= 0;
+      factors.insert(factors.end(), std::max(times, 0), powers.base[side]);
+    }
   }
-  if (form_ == Likelihood::kFamily) {
-    return add_log_linear(log_linear_, readings, count, batch.f.data(), sums);
+  return complete;
+}
+
+void Sites::add_values(const Readings& readings, int first, int last, LawBatch& batch,
+                       double* sums) const {
+  const int count = static_cast<int>(batch.f.size()) / (last - first);
+  if (form_ != Likelihood::kGeneral) {
+    return add_rest(log_linear_, readings, first, last, count, batch.f.data(), sums);
   }
   batch.y.resize(batch.f.size());
   batch.weight.resize(batch.f.size());
-  for (std::size_t i = 0; i < readings.y.size(); ++i) {
-    std::fill_n(&batch.y[i * count], count, readings.y[i]);
-    if (!weight_.empty()) std::fill_n(&batch.weight[i * count], count, readings.weight[i]);
+  for (std::ptrdiff_t i = first; i < last; ++i) {
+    std::fill_n(&batch.y[(i - first) * count], count, readings.y[i]);
+    if (!weight_.empty())
+      std::fill_n(&batch.weight[(i - first) * count], count, readings.weight[i]);
   }
   evaluate(batch);
-  add_rows(temper_, readings.count(), count, batch.value.data(), sums);
+  add_rows(temper_, last - first, count, batch.value.data(), sums);
 }
 
 void Sites::evaluate(LawBatch& batch) const {

@@ -10,6 +10,8 @@ namespace locbayes {
 /// Some rows' readings and weights, side by side.
 struct Readings {
   Buffer<double> y, weight;
+  /// A value of f near the posterior, to which factors are relative.
+  Buffer<double> usual;
 
   int count() const { return static_cast<int>(y.size()); }
 };
@@ -60,13 +62,28 @@ class Sites {
   /// Expands around f, with these standard deviations.
   void expand(const Readings& readings, const double* f, const double* sd, LawBatch& batch,
               Expansion& expansion) const;
-  /// `batch.f` holds `count` values for each row in turn. Adds Σ ℓ to each of `count` sums.
-  void add_values(const Readings& readings, int count, LawBatch& batch, double* sums) const;
+
+  /// start + rate f, at one row.
+  struct Factor {
+    int row;
+    double start, rate;
+  };
+  /// Splits Σ ℓ into Σ slopeᵢ fᵢ, `factor_power()` times the logarithm of a product of factors, and
+  /// a rest. True if there is no rest. A product costs far less than a sum of logarithms.
+  bool factorise(const Readings& readings, std::vector<Factor>& factors,
+                 Buffer<double>& slope) const;
+  double factor_power() const { return log_linear_.unit; }
+  /// `batch.f` holds so many values for each of the rows [first, last) in turn. Adds the rest to as
+  /// many sums.
+  void add_values(const Readings& readings, int first, int last, LawBatch& batch,
+                  double* sums) const;
 
   /// ℓ / w = α ln f + β ln (1 + r f) - κ / f + λ f, where α, β and κ are linear in y. That covers
   /// the ceiling and every family whose variance is V₁ f + V₂ f².
   struct LogLinear {
     double alpha = 0, alpha_y = 0, beta = 0, beta_y = 0, r = 0, kappa_y = 0, lambda = 0;
+    /// α and β are often small multiples of this.
+    double unit = 0;
   };
 
  private:

@@ -76,7 +76,7 @@ void Terms::add(Span<const Index> places, Digest& to) {
 }
 
 void Terms::lay_out(const Frames& window, double bound) {
-  const auto& [model, cells, monomials, sites] = problem_;
+  const auto& [model, cells, monomials, sites, levels] = problem_;
   curved.clear(model.size);
   curved.add(monomials, cells, digest.frames, digest.curved);
   sites.read(digest.curved, readings);
@@ -159,22 +159,33 @@ void Terms::absorb(const Vicinity& vicinity, Digest& shorter) {
   expand(vicinity.centre, slack_, expansion_);
   error_.resize(count);
   quadratic_errors(count, expansion_, sd_.data(), vicinity.stray, problem_.size(), error_.data());
+  // With no peak to outweigh it, a convex quadratic would swell at a cloud's furthest nodes.
+  for (int i = 0; i < count && !problem_.sites.peaked(); ++i) {
+    if (-expansion_.curvature[i] * sd_[i] * sd_[i] > 1e-3) error_[i] = kInfinity;
+  }
   const double threshold = error_threshold(count, error_.data(), kErrorBudget / digest.count);
   if (far) expand(vicinity.centre, sd_, expansion_);
 
-  Buffer<double>& slope = expansion_.slope;
-  Buffer<double>& curvature = expansion_.curvature;
-  shorter.curved.resize(count);
-  std::size_t kept = 0;
-  for (int i = 0; i < count; ++i) {
-    const bool absorbed = error_[i] <= threshold;
-    slope[i] = absorbed ? slope[i] + curvature[i] * f[i] : 0;
-    curvature[i] = absorbed ? curvature[i] : 0;
-    shorter.curved[kept] = digest.curved[i];
-    kept += absorbed ? 0 : 1;
+  // Convex rows go in only if the sum stays concave, or it would have no peak.
+  for (const double least_curvature : {-kInfinity, 0.0}) {
+    slope_.resize(count);
+    curvature_.resize(count);
+    shorter.curved.resize(count);
+    std::size_t kept = 0;
+    for (int i = 0; i < count; ++i) {
+      const double curvature = expansion_.curvature[i];
+      const bool absorbed = error_[i] <= threshold && curvature >= least_curvature;
+      slope_[i] = absorbed ? expansion_.slope[i] + curvature * f[i] : 0;
+      curvature_[i] = absorbed ? curvature : 0;
+      shorter.curved[kept] = digest.curved[i];
+      kept += absorbed ? 0 : 1;
+    }
+    shorter.curved.resize(kept);
+    shorter.sums = digest.sums;
+    curved.add_sums(slope_.data(), curvature_.data(), shorter.sums);
+    if (!problem_.sites.peaked() || root_.factor(shorter.sums.curvature, problem_.size()) > 0)
+      return;
   }
-  shorter.curved.resize(kept);
-  curved.add_sums(slope.data(), curvature.data(), shorter.sums);
 }
 
 void Terms::keep_near(const Vicinity& vicinity, int first, const std::vector<Index>& places,

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "data/levels.hpp"
 #include "posterior/general/design.hpp"
 #include "posterior/general/sites.hpp"
 #include "posterior/posterior.hpp"
@@ -15,6 +16,8 @@ struct Problem {
   Cells cells;
   Monomials monomials;
   Sites sites;
+  /// Empty unless summed tables can serve.
+  Levels levels;
 
   int size() const { return model.size; }
 };
@@ -89,6 +92,7 @@ class Terms {
   const Problem& problem_;
   Design chunk_;
   Vector reader_;
+  InverseRoot root_;
   Expansion expansion_;
   Buffer<double> slope_, curvature_, sd_, error_, slack_;
 };

@@ -1,3 +1,4 @@
+// Extreme points of the polynomials that keep within the walls.
 #pragma once
 
 #include "posterior/general/terms.hpp"
@@ -7,5 +8,8 @@ namespace locbayes {
 /// Finds the polynomial t whose least slack is greatest, and returns that slack. It is negative if
 /// no polynomial keeps within the walls. The box's walls then hold, and only the rows' give way.
 double find_deepest(const Terms& terms, Vector& t);
+
+/// Finds the t within the walls at which slope · t is greatest.
+void find_furthest(const Terms& terms, const Vector& slope, Vector& t);
 
 }  // namespace locbayes
