@@ -134,7 +134,7 @@ def test_units_stay_with_results_in_them_and_packing_does_not():
         xr.DataArray(Y, {"time": HOURS}).time,
         HOURS - HOURS[0],
         pl.Series((HOURS - HOURS[0]).to_numpy()),
-        pl.Series(np.datetime64("2020-01-01") + np.arange(N)),
+        pl.Series(np.datetime64("2020-01-01") + np.arange(N).astype("m8[D]")),
         pd.period_range("2020-01-01", periods=N, freq="D"),
         pd.Series(X, dtype="Int64"),
         pd.Series(np.arange(N) + 17 * 10**17, dtype="Int64"),
@@ -232,7 +232,7 @@ def test_a_table_of_new_points_is_read_by_name(table):
 
 
 def test_a_frame_keeps_every_nanosecond():
-    times = np.datetime64("2020-01-01", "ns") + np.arange(N) * (10**16 + 1)
+    times = np.datetime64("2020-01-01", "ns") + np.arange(N) * np.timedelta64(10**16 + 1, "ns")
     assert_array_equal(lb.regress(times, Y).to_frame()["x"], times)
 
 

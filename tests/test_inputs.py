@@ -11,7 +11,7 @@ from laws import ADDITIVE, LAWS, curve
 
 X = np.arange(40.0)
 Y = np.random.default_rng(0).integers(1, 30, 40).astype(float)
-DAYS = np.datetime64("2020-01-01") + np.arange(40)
+DAYS = np.datetime64("2020-01-01") + np.arange(40).astype("m8[D]")
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_containers_and_types(convert):
         DAYS.astype("datetime64[s]").tolist(),
         DAYS - DAYS[0],
         pd.Series(pd.date_range("2020-01-01", periods=40, tz="Europe/Paris")),
-        np.datetime64("2024-01-01", "ns") + np.arange(40),
+        np.datetime64("2024-01-01", "ns") + np.arange(40).astype("m8[ns]"),
         1_700_000_000_000_000_001 + np.arange(40),
     ],
 )
@@ -182,7 +182,7 @@ def test_dates_beyond_the_range_of_nanoseconds():
     fit = lb.regress(DAYS.astype("datetime64[ns]"), Y)
     far = np.array(["2600-01-01", "1500-01-01"], dtype="datetime64[D]")
     np.testing.assert_allclose(fit.predict(far), fit.estimate[[-1, 0]])
-    centuries = np.datetime64("1700-01-01") + 4000 * np.arange(40)
+    centuries = np.datetime64("1700-01-01") + np.timedelta64(4000, "D") * np.arange(40)
     np.testing.assert_allclose(
         lb.regress(centuries.astype("datetime64[ns]"), Y).estimate, fit.estimate
     )
@@ -191,5 +191,7 @@ def test_dates_beyond_the_range_of_nanoseconds():
 def test_a_window_in_months_is_refused():
     with pytest.raises(ValueError, match="h is in months or years"):
         lb.regress(
-            np.datetime64("2020-01") + np.arange(40), Y, method=lb.Window(np.timedelta64(9, "M"))
+            np.arange("2020-01", "2023-05", dtype="M8[M]"),
+            Y,
+            method=lb.Window(np.timedelta64(9, "M")),
         )
