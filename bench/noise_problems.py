@@ -31,7 +31,7 @@ def outliers(rng: np.random.Generator, n: int) -> Array:
     """0, but for 10 to 30 of either sign at 1% of the points."""
     spikes = np.zeros(n)
     spikes[rng.choice(n, n // 100, replace=False)] = rng.uniform(10, 30, n // 100)
-    return spikes * rng.choice([-1, 1], n)
+    return np.asarray(spikes * rng.choice([-1, 1], n))
 
 
 # Each has mean 0 and sd 1.

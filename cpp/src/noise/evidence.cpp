@@ -50,7 +50,7 @@ Noise choose_law(Values residuals, double blur) {
   for (std::size_t i = 0; i < residuals.size(); i += stride) some.push_back(residuals[i]);
   const Shape shape = shape_of(some);
   const double sd = std::sqrt(shape.variance);
-  const noise::Gaussian gaussian{sd};
+  Noise gaussian = noise::Gaussian{sd};
   const double needed = kClearEvidence - shape.count * (kLogRootTwoPi + 0.5 + std::log(sd));
   // Most data stop here, since either rival shows in the kurtosis.
   if (!(sd > 0) || std::abs(shape.kurtosis - 3) < std::max(0.3, 8 / std::sqrt(shape.count))) {

@@ -52,7 +52,7 @@ LOCBAYES_INLINE void for_readings(const Batch& batch, Span<double> out, Function
   const double* weight = batch.weight.data();
   const double* f = batch.f.data();
   const std::size_t count = batch.size();
-  if (batch.weight.empty()) {
+  if (batch.weight.empty()) {  // NOLINT(bugprone-branch-clone): the loops differ in their weights
 #pragma omp simd
     for (std::size_t i = 0; i < count; ++i) out[i] = of(y[i], 1.0, f[i]);
   } else {

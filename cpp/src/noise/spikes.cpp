@@ -78,7 +78,7 @@ class Surroundings {
 
   // The median slope between neighbours, or 0 if the noise could explain it.
   double steep_slope() const {
-    std::array<double, 2 * kRadius> slopes;
+    std::array<double, 10> slopes;
     std::size_t count = 0;
     const int from = std::max(lowest_, -5);
     const int to = std::min(highest_, 5);

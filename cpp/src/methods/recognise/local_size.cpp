@@ -149,7 +149,7 @@ std::vector<double> find_local_size(const Strand& strand, const Residuals& resid
   // The shape that the neighbours suggest allows for long tails. It is lowered further, since a
   // size that follows its own noise would bias the mean.
   const double found =
-      *std::get<noise::Gamma>(make_law(noise::Gamma{}, sample)->parameters()).shape;
+      std::get<noise::Gamma>(make_law(noise::Gamma{}, sample)->parameters()).shape.value_or(shape);
   const std::unique_ptr<Law> law = make_law(
       noise::Gamma{0.7 * std::min(shape, found * std::min(found / shape, 1.0) + 0.2)}, sample);
   const std::unique_ptr<Curve> curve = fit_curve(Tilings{3}, sample, *law, threads);

@@ -26,7 +26,7 @@ class Recogniser {
 
   Fitted run() {
     const Noise chosen = diagnose();
-    if (found_.events) fit_as_events();
+    if (found_.events) fit_as_events(*found_.events);
     const Noise law =
         std::holds_alternative<noise::Gaussian>(chosen) ? finish_gaussian() : finish_under(chosen);
     if (!is_tilings_) fitted_.stand_in = std::move(stand_in_);
@@ -70,9 +70,8 @@ class Recogniser {
     }
   }
 
-  void fit_as_events() {
-    EventFit events =
-        fit_events(*found_.events, *gaussian_stand_in(sample_, found_), tilings_, threads_);
+  void fit_as_events(const Events& found) {
+    EventFit events = fit_events(found, *gaussian_stand_in(sample_, found_), tilings_, threads_);
     found_.set_local_size(std::move(events.sd));
     fitted_.curve = std::move(events.curve);
     if (!is_tilings_) stand_in_ = gaussian_stand_in(sample_, found_);

@@ -35,11 +35,11 @@ bool settled(const Glimpse& before, const Glimpse& after, double tolerance) {
   for (std::size_t i = 0; i < after.mean.size(); ++i) {
     const double step = after.mean[i] - before.mean[i];
     moved += after.weight[i] * step * step;
-    freedom += tolerance * after.weight[i] * after.sd[i] * after.sd[i];
+    freedom += after.weight[i] * after.sd[i] * after.sd[i];
     drift += after.weight[i] * step;
     total += after.weight[i];
   }
-  return moved < freedom && drift * drift < 0.2 * freedom * total;
+  return moved < tolerance * freedom && drift * drift < 0.2 * freedom * total;
 }
 
 }  // namespace

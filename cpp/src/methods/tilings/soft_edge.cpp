@@ -135,7 +135,8 @@ bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
     return std::count_if(depths.begin(), depths.end(),
                          [most](double depth) { return depth < most; });
   };
-  for (double layer = 0.28; layer * count > 30; layer *= 0.6) {
+  for (int step = 0; step < std::log(0.28 * count / 30) / -std::log(0.6); ++step) {
+    const double layer = 0.28 * std::pow(0.6, step);
     const double back = std::min(6 * layer, layer + 0.4);
     const double first = within(layer);
     const double expected =

@@ -18,6 +18,7 @@ std::vector<double> some_readings(const Sample& sample) {
   if (y.size() <= kMost) return y;
   // Closer together toward the ends, where readings are far apart
   std::vector<double> chosen;
+  chosen.reserve(kMost);
   for (std::size_t k = 0; k < kMost; ++k) {
     chosen.push_back(y[std::lround((1 - std::cos(kPi * k / (kMost - 1))) / 2 * (y.size() - 1))]);
   }
