@@ -76,7 +76,8 @@ def test_every_law_beats_the_best_blur(name):
     y = draw(np.random.default_rng(1), f)
     fit = lb.denoise(y, noise=law)
     assert error(fit, f) < 0.4 * best_blur(unbiased(y.astype(float)), f)
-    assert 0.88 < coverage(fit, f) < 0.995
+    assert coverage(fit, f) > 0.88
+    assert np.mean(fit.std**2) < 3**2 * error(fit, f)
     low, high = fit.interval(level=0.5)
     assert np.all((low <= fit.estimate) & (fit.estimate <= high))
     for parameter, value in parameters.items():

@@ -22,7 +22,7 @@ from ._methods import Tilings
 from ._scalars import as_threads
 from .noise import Gaussian, Law
 
-_LEAST_CURVE_OVERLAP, _MOST_CURVE_OVERLAP = 4096, 2**18
+_CURVE_OVERLAP_DOUBLINGS = (13, 18)
 
 
 class Chunks:
@@ -34,12 +34,7 @@ class Chunks:
         # Dask already runs a chunk on each core.
         self._threads = as_threads(1 if threads is None else threads)
         self._long = tuple(axis for axis in grid.axes if grid.shape[axis] > 1)
-        self._depth = self._overlaps()
-        chunks = [
-            dask.overlap.ensure_minimum_chunksize(min(2 * self._depth[axis], sum(sizes)), sizes)
-            for axis, sizes in enumerate(array.chunks)
-        ]
-        self._depth = {axis: self._depth[axis] * (len(chunks[axis]) > 1) for axis in self._depth}
+        chunks, self._depth = self._divide()
         extras = [
             *cell_parameter(grid.noise).values(),
             *([] if grid.weights is None else [grid.weights]),
@@ -88,10 +83,11 @@ class Chunks:
         varies = isinstance(law, Gaussian) and getattr(law.sd, "ndim", 0) == self.array.ndim
         return Gaussian(noise_sd) if varies else law
 
-    def _overlaps(self) -> dict[int, int]:
-        depth = dict.fromkeys(range(self.array.ndim), 0)
+    def _divide(self) -> tuple[list[tuple[int, ...]], dict[int, int]]:
+        """The chunks to work in, and their overlap along each axis."""
+        chunks, depths = list(self.array.chunks), dict.fromkeys(range(self.array.ndim), 0)
         for axis in self._long:
-            sizes = self.array.chunks[axis]
+            sizes, extent = chunks[axis], self.array.shape[axis]
             if len(sizes) == 1:
                 continue
             if not isinstance(self._grid.method, Tilings):
@@ -99,11 +95,16 @@ class Chunks:
                     f"only Tilings smooths across chunks, and axis {axis} has {len(sizes)}:"
                     f" join them with rechunk({{{axis}: -1}})"
                 )
-            along_curve = np.clip(max(sizes) // 2, _LEAST_CURVE_OVERLAP, _MOST_CURVE_OVERLAP)
-            depth[axis] = (
-                _core.overlap(len(self._long)) if len(self._long) > 1 else int(along_curve)
+            depth = _core.overlap(len(self._long))
+            if len(self._long) == 1:
+                # Powers of two give a piece the same candidate cuts as the whole curve has.
+                depth = 2 ** int(np.clip(np.log2(max(sizes)), *_CURVE_OVERLAP_DOUBLINGS))
+                (sizes,) = self._dask.core.normalize_chunks(2 * depth, (extent,))
+            chunks[axis] = self._dask.overlap.ensure_minimum_chunksize(
+                min(2 * depth, extent), sizes
             )
-        return depth
+            depths[axis] = depth if len(chunks[axis]) > 1 else 0
+        return chunks, depths
 
     def _sample(self, layer: Any) -> Any:
         """The cells from which the noise is estimated, in one chunk for each group of series."""

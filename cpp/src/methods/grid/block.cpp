@@ -102,48 +102,63 @@ class Stages {
     return facets;
   }
 
-  void blend(const Filtered& textured, const Facets& faceted) {
-    Field gain = workspace_.field();
-    // The power of the textured estimate's residuals beyond the noise's
-    Field missed = workspace_.field();
+  // The local mean of `of(i)` over the observed cells, times their share
+  template <class Of>
+  Field local_mean(const Of& of) const {
+    Field values = workspace_.field();
     workspace_.each([&](std::size_t i) {
+      const float value = of(i);
+      values[i] = readings_.weight[i] > kNoWeight ? value : 0;
+    });
+    return tent_mean(values, plan_.wide_tent, workspace_);
+  }
+
+  Field share_of_facets(const Filtered& textured, const Facets& faceted) const {
+    Field share = local_mean([&](std::size_t i) {
       const float rough = readings_.value[i] - textured.mean[i];
       const float smooth = readings_.value[i] - faceted.value[i];
-      const float weight = readings_.weight[i];
       // Where a window finds no other cells on its facet, the pilot comes through, and its pull
       // too.
       const float kept = pilot_.variance[i] / (1 + plan_.facet_relief * faceted.weight[i]);
-      const float saved =
-          weight * (rough * rough - smooth * smooth + plan_.blend_cost * textured.variance[i] -
-                    plan_.facet_cost * kept);
-      gain[i] = weight > kNoWeight ? simd::clamp(saved, -100.0F, 100.0F) : 0;
-      missed[i] = weight > kNoWeight
-                      ? simd::min(weight * (rough * rough + 2 * textured.variance[i]), 25.0F) - 1
-                      : 0;
+      const float saved = rough * rough - smooth * smooth +
+                          plan_.blend_cost * textured.variance[i] - plan_.facet_cost * kept;
+      return simd::clamp(readings_.weight[i] * saved, -100.0F, 100.0F);
     });
-    gain = tent_mean(gain, plan_.wide_tent, workspace_);
-    missed = tent_mean(missed, plan_.wide_tent, workspace_);
-
-    const Doubts doubts = plan_.doubts;
-    const float wider = plan_.facet_doublings;
     workspace_.each([&](std::size_t i) {
-      const float odds = (plan_.facet_odds + plan_.blend_fit * gain[i]) * kBitsPerNat;
+      const float odds = (plan_.facet_odds + plan_.blend_fit * share[i]) * kBitsPerNat;
       const float lesser = rough_exp2(-std::abs(odds));
-      const float share = (odds > 0 ? 1 : lesser) / (1 + lesser);
-      const float gap = faceted.value[i] - textured.mean[i];
-      const float boxes = pilot_.variance[i];
-      const float noise = 1 / simd::max(usual_weight_[i], kNoWeight);
-      const float shift = faceted.value[i] - pilot_.mean[i];
-      const float rough = doubts.boxes * boxes + doubts.wiener * textured.variance[i] +
-                          doubts.texture * simd::max(missed[i], 0.0F) * noise;
-      const float smooth = doubts.facet_boxes * boxes + doubts.facet_shift * shift * shift +
-                           doubts.facet_noise * noise;
+      share[i] = (odds > 0 ? 1 : lesser) / (1 + lesser);
+    });
+    return share;
+  }
 
+  void blend(const Filtered& textured, const Facets& faceted) {
+    const Field shares = share_of_facets(textured, faceted);
+    // The power of the textured estimate's residuals beyond the noise's
+    const Field missed = local_mean([&](std::size_t i) {
+      const float gap = readings_.value[i] - textured.mean[i];
+      return simd::min(readings_.weight[i] * (gap * gap + 2 * textured.variance[i]), 25.0F) - 1;
+    });
+    // A geometric mean of the boxes' variance passes over edges, and rises with faint texture.
+    const Field unrest = local_mean([&](std::size_t i) {
+      return rough_log2(simd::min(readings_.weight[i] * pilot_.variance[i], 1.0F) + 1e-6F);
+    });
+    const Field seen = local_mean([](std::size_t) { return 1.0F; });
+    const Doubts doubts = plan_.doubts;
+    workspace_.each([&](std::size_t i) {
+      const float share = shares[i];
+      const float gap = faceted.value[i] - textured.mean[i];
+      const float shift = faceted.value[i] - pilot_.mean[i];
+      const float noise = 1 / simd::max(usual_weight_[i], kNoWeight);
+      const float rough = doubts.boxes * pilot_.variance[i] + doubts.wiener * textured.variance[i] +
+                          doubts.texture * simd::max(missed[i], 0.0F) * noise;
       const float variance =
-          (1 - share) * ((1 - share) * rough + doubts.rivalry * share * gap * gap) + share * smooth;
+          (1 - share) * ((1 - share) * rough + doubts.rivalry * share * gap * gap) +
+          share * doubts.shift * shift * shift +
+          doubts.unrest * noise * rough_exp2(simd::min(2 * unrest[i] / (seen[i] + 1e-9F), 0.0F));
       pilot_.mean[i] = textured.mean[i] + share * gap;
       pilot_.variance[i] = usual_weight_[i] > 0 ? variance : kUnknown;
-      pilot_.doublings[i] += share * wider;
+      pilot_.doublings[i] += share * plan_.facet_doublings;
     });
   }
 

@@ -220,6 +220,17 @@ Patches quietest(const std::vector<Patch>& patches, double most) {
   return white;
 }
 
+Patches without_corners(Patches patches) {
+  if (patches.empty()) return {};
+  std::vector<double> energies;
+  for (const Patch* patch : patches) energies.push_back(patch->both);
+  const double most = 2.2 * median(energies);
+  patches.erase(std::remove_if(patches.begin(), patches.end(),
+                               [&](const Patch* patch) { return patch->both > most; }),
+                patches.end());
+  return patches;
+}
+
 double clarity(const std::vector<Patch>& patches) {
   const Patches white = whitest(patches, kWhite);
   double fill = 0;
@@ -248,7 +259,8 @@ double noise_variance(const std::vector<Patch>& patches, const NoiseSize& shape)
   double sum = 0;
   double cells = 0;
   for (const Patch* patch : quietest(patches, kVeryWhite)) {
-    sum += patch->count * std::min(energy(*patch) / shape.at(patch->level), 6 * usual);
+    sum += patch->count * std::min(energy(*patch) / shape.at(patch->level),
+                                   (1.5 + 4.5 * patch->fill * patch->fill) * usual);
     cells += patch->count;
   }
   if (whitest(patches, kWhite).size() > kClearShare * all.size()) return sum / cells;

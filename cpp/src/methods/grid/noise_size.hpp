@@ -17,6 +17,9 @@ Patches whitest(const std::vector<Patch>& patches, double most);
 /// The third of those that lie in the whitest surroundings.
 Patches quietest(const std::vector<Patch>& patches, double most);
 
+/// For steady noise. A patch that only its corner takes across an edge is white, but too large.
+Patches without_corners(Patches patches);
+
 /// From 0 to 1, how well the patches show the noise. Texture passes for noise among gaps and uneven
 /// weights, and where few patches are free of it.
 double clarity(const std::vector<Patch>& patches);

@@ -179,6 +179,10 @@ void Patch::analyse(double cut, double step) {
     fit_plane(*this);
   if (!is_usable()) return;
 
+  int joined = 0;
+  for (Offset i = 0; i < cells(); ++i) joined += stray[i] && strays_beside(i) > 0 ? 1 : 0;
+  has_edge = joined >= 2 && 4 * joined > 3 * std::count(stray.begin(), stray.end(), true);
+
   double weights = 0;
   double squares = 0;
   for (Offset i = 0; i < cells(); ++i) {
@@ -208,15 +212,16 @@ void Patch::analyse(double cut, double step) {
   both = factor * (sum[0] + sum[1]) / (terms[0] + terms[1]);
 }
 
-bool Patch::is_lone_stray(Offset i) const {
-  if (!stray[i]) return false;
+int Patch::strays_beside(Offset i) const {
   const Region around = Region{{i / columns, i % columns}, {1, 1}}.widened({1, 1}, {rows, columns});
-  std::ptrdiff_t strays = 0;
+  int strays = 0;
   around.for_rows([&](const Shape& cell) {
-    const bool* first = &stray[cell[0] * columns + cell[1]];
-    strays += std::count(first, first + around.size[1], true);
+    const Offset first = cell[0] * columns + cell[1];
+    for (Offset j = first; j < first + around.size[1]; ++j) {
+      strays += j != i && stray[j] && residual[j] * residual[i] > 0 ? 1 : 0;
+    }
   });
-  return strays == 1;
+  return strays;
 }
 
 std::vector<Shape> surveyed_indices(const Shape& shape) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "methods/grid/source.hpp"
+#include "support/simd.hpp"
 
 namespace locbayes::grid {
 
@@ -31,6 +32,8 @@ struct Patch {
   int count = 0;
   /// The share of a full and evenly weighted patch that they are worth.
   double fill = 0;
+  /// Whether the strays hang together, and so are the far side of an edge.
+  bool has_edge = false;
   double level = 0;
   /// The variance of the residuals at middle frequencies, at high ones, and at both.
   double middle = 0;
@@ -40,9 +43,10 @@ struct Patch {
   Offset cells() const { return rows * columns; }
   bool is_usable() const { return count >= std::min<Offset>(cells(), 8); }
   bool is_constant() const { return high <= 1e-26 * (1 + level * level); }
-  /// Whether cell i is a stray with none beside it.
-  bool is_lone_stray(Offset i) const;
-  double colour() const { return middle / high; }
+  /// How many cells next to cell i are strays on its side of the plane.
+  int strays_beside(Offset i) const;
+  /// About 1 for white noise, and more for texture.
+  double colour() const { return has_edge ? kInfinity : middle / high; }
 
   /// Residuals beyond `cut` robust standard deviations are strays. Readings are rounded to `step`.
   void analyse(double cut, double step);

@@ -14,10 +14,11 @@ namespace locbayes::grid {
 struct Doubts {
   /// The textured estimate's, from the boxes' variance, the Wiener filter's, and missed texture.
   float boxes, wiener, texture;
-  /// The facets', from the boxes' variance, their squared distance from the boxes, and the noise.
-  float facet_boxes, facet_shift, facet_noise;
-  /// The blend's, from the squared distance between the two.
-  float rivalry;
+  /// The facets', from their squared distance from the boxes, and the blend's, from the squared
+  /// distance between its two parts.
+  float shift, rivalry;
+  /// Any estimate's, from the square of the boxes' usual variance nearby.
+  float unrest;
 };
 
 /// Variances are in units of the noise's, and tents are given by their doublings.

@@ -137,8 +137,10 @@ class Survey {
 
   // A custom law gets the readings as they are, as it may not allow any others. Under the rest, the
   // patch's mean is a steadier f than its plane.
-  void refine(SampledLaw& made, bool custom) const {
-    const Patches& patches = custom ? white_ : quiet_;
+  void refine(SampledLaw& made, const Noise& noise) const {
+    const bool custom = std::holds_alternative<noise::Custom>(noise);
+    const bool steady = std::holds_alternative<noise::Student>(noise);
+    const Patches patches = custom ? white_ : (steady ? without_corners(quiet_) : quiet_);
     if (patches.empty()) return;
     const auto restore = [&](double y) { return (centre_ + scale_ * y) / made.sample.y_unit; };
     std::vector<double> y, weight, f;
@@ -173,8 +175,7 @@ class Survey {
       law.refine_size(1);
       law.refine_size(std::max(sd / std::sqrt(law.variance().constant), made->sample.y_rounding()));
     }
-    if (law.needs_pilot() && !model.noiseless)
-      refine(*made, std::holds_alternative<noise::Custom>(noise));
+    if (law.needs_pilot() && !model.noiseless) refine(*made, noise);
     model.parameters = cell_parameter(noise) != nullptr ? with_cell_parameter(noise, {}) : noise;
     if (law.size_is_estimated() || law.needs_pilot()) model.parameters = law.parameters();
     model.range = {law.range().low * y_unit, law.range().high * y_unit};
@@ -265,9 +266,20 @@ class Survey {
 
   // Strays are outliers if the rest is Gaussian or uniform, and tails if it is heavy-tailed too.
   Noise steady_law(double variance) const {
+    // A few corners would hide uniform noise, under which hardly a patch goes this far.
+    Patches patches = without_corners(quiet_);
+    const auto far = std::stable_partition(patches.begin(), patches.end(), [&](const Patch* patch) {
+      for (Offset i = 0; i < patch->cells(); ++i) {
+        if (!patch->stray[i] && patch->residual[i] * patch->residual[i] > 6.5 * variance)
+          return false;
+      }
+      return true;
+    });
+    if (6 * (patches.end() - far) < patches.end() - patches.begin())
+      patches.erase(far, patches.end());
     std::vector<double> residuals;
     double spent = 0;
-    for_cells_of(quiet_, [&](const Patch& patch, Offset i) {
+    for_cells_of(patches, [&](const Patch& patch, Offset i) {
       if (patch.stray[i]) return;
       residuals.push_back(patch.residual[i]);
       spent += 3.0 / patch.count;
@@ -285,8 +297,10 @@ class Survey {
     double strays = 0;
     double cells = 0;
     for_cells_of(quiet_, [&](const Patch& patch, Offset i) {
-      strays +=
-          patch.is_lone_stray(i) && patch.residual[i] * patch.residual[i] > 36 * patch.both ? 1 : 0;
+      strays += patch.stray[i] && patch.strays_beside(i) == 0 &&
+                        patch.residual[i] * patch.residual[i] > 36 * patch.both
+                    ? 1
+                    : 0;
       cells += 1;
     });
     return cells > 0 && strays > 3 + 1e-3 * cells / std::pow(clarity(patches_), 2);
@@ -311,8 +325,10 @@ class Survey {
     }
     // Texture passes for heavy tails.
     const auto* student = std::get_if<noise::Student>(&law);
-    if (student != nullptr && student->df.value_or(0) < 6 * std::pow(clarity(patches_), 2))
+    if (student != nullptr && student->df.value_or(0) < 6 * std::pow(clarity(patches_), 2) &&
+        std::isnan(stuck[0]) && std::isnan(stuck[1])) {
       return fit(noise::Student{}, model);
+    }
     fit(std::holds_alternative<noise::Uniform>(law) ? Noise(noise::Uniform{}) : noise::Gaussian{},
         model);
     if (!size.is_steady()) vary(size, model);
@@ -320,7 +336,7 @@ class Survey {
     model.findings.rounding = rounded ? step_ * scale_ : 0;
 
     model.outliers = has_many_outliers() ? kManyOutliers : kRareOutliers;
-    if (skew != 0) model.outliers.sizes *= 2.5F;
+    if (skew != 0) model.outliers.sizes *= 4;
     model.outliers.least = 4 * step_ * scale_ / model.unit;
     model.evens_tails = skew != 0 && model.variance.is_flat() && !rounded;
     for (const std::size_t end : {0, 1})
