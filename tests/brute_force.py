@@ -73,6 +73,16 @@ def marginals(law, x, y, centre, h, degree, *, scale=1.0, m=1, bound=None, draws
     return _by_sampling(log_density, start, design, scale, draws)
 
 
+def on_grid(logpdf, y, grid):
+    """The posterior of a constant, however many modes it has."""
+    log_density = log_likelihood(logpdf, y, grid[:, None], 1.0)
+    mass = np.exp(log_density - log_density.max())
+    mass /= mass.sum()
+    low, median, high = np.interp([0.025, 0.5, 0.975], np.cumsum(mass) - mass / 2, grid)
+    sd = np.sqrt(mass @ (grid - mass @ grid) ** 2)
+    return Marginals(np.array([median]), np.array([sd]), low, high)
+
+
 def _support(law, y, scale, m, bound):
     if law == "gaussian":
         centre = np.clip(np.average(y, weights=scale**-2.0), -bound, bound)
@@ -153,8 +163,8 @@ def _by_sampling(log_density, centre, design, scale, log2_draws):
         weight = np.exp(log_weight - log_weight.max())
         return t, weight / weight.sum()
 
-    pilot = 4096 if size <= 6 else 16384
-    for _ in range(14 if size <= 4 else 30):
+    pilot, good_rounds = 4096, 0
+    for _ in range(60):
         t, weight = sample(pilot)
         if weight is None:
             root = root / 5
@@ -165,6 +175,9 @@ def _by_sampling(log_density, centre, design, scale, log2_draws):
         centre = weight @ t
         covariance = (t - centre).T * weight @ (t - centre) + root @ root.T * (weight @ weight) / 4
         root = 0.8 * np.linalg.cholesky(covariance)
+        good_rounds += weight @ weight < 3.0**size / pilot
+        if good_rounds == (12 if size > 3 or log2_draws >= 17 else 5):
+            break
 
     t, weight = sample(len(draws))
     assert weight @ weight < 1 / 2000, "the reference itself is too coarse here"
@@ -176,3 +189,14 @@ def _by_sampling(log_density, centre, design, scale, log2_draws):
     median = np.array([quantile(column, 0.5) for column in t.T])
     sd = np.sqrt(weight @ (t - weight @ t) ** 2)
     return Marginals(median, sd, *quantile(t[:, 0], [0.025, 0.975]))
+
+
+def literal_index(rungs, threshold):
+    """Lepski's rule, for rungs of (estimate, sd, count), or None where no polynomial fits."""
+    for k, wide in enumerate(rungs):
+        if wide is not None and all(
+            abs(wide[0] - rungs[level][0]) <= threshold(level, *rungs[level][1:])
+            for level in range(k + 1, len(rungs))
+        ):
+            return k
+    return len(rungs) - 1

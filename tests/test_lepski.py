@@ -35,16 +35,6 @@ def ladder_at(law, x, y, centre, degree, m, bound):
     return rungs
 
 
-def literal_index(rungs, threshold):
-    for k, wide in enumerate(rungs):
-        if wide is not None and all(
-            abs(wide[0] - rungs[level][0]) <= threshold(level, *rungs[level][1:])
-            for level in range(k + 1, len(rungs))
-        ):
-            return k
-    return len(rungs) - 1
-
-
 def chosen_index(fit, x):
     return np.rint(np.log2(np.ptp(x) / fit.bandwidth)).astype(int)
 
@@ -70,7 +60,7 @@ def test_a_given_rho_picks_the_literal_index(law, degree, m, bound, scattered):
             return rho * ((1 + level * np.log(2)) / count) ** (1 / GAMMA[law])
 
         fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree, rho, m, bound))
-        expected = [literal_index(rungs, threshold) for rungs in ladders]
+        expected = [brute_force.literal_index(rungs, threshold) for rungs in ladders]
         assert len(set(expected)) > 1
         np.testing.assert_array_equal(chosen_index(fit, x)[rows], expected)
 
@@ -104,7 +94,34 @@ def test_the_calibrated_rho_picks_the_literal_index_at_every_point(law, degree, 
     def threshold(level, sd, count):
         return TABLED_RHO[law][degree] * sd * (1 + level * np.log(2)) ** (1 / GAMMA[law])
 
-    expected = [literal_index(rungs, threshold) for rungs in whole_ladder(law, x, y, degree)]
+    expected = [
+        brute_force.literal_index(rungs, threshold) for rungs in whole_ladder(law, x, y, degree)
+    ]
+    np.testing.assert_array_equal(chosen_index(fit, x), expected)
+
+
+@pytest.mark.parametrize("law", ["student", "exponential", "poisson", "gamma", "binomial"])
+def test_shortcuts_pick_the_literal_index_under_the_other_laws(law):
+    x, y, _ = curve(law, 700, 2)
+    fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(1))
+    rho, gamma = (2.11, 1) if law == "exponential" else (1.15 * 1.39, 2)
+    one_reading = {
+        "student": 1.5**0.5,
+        "exponential": 1,
+        "poisson": y.max() ** 0.5,
+        "gamma": y.max() / 2,
+        "binomial": 12**-0.5,
+    }[law]
+
+    def threshold(level, sd, count):
+        return (
+            np.inf
+            if sd > 1.001 * one_reading
+            else rho * sd * (1 + level * np.log(2)) ** (1 / gamma)
+        )
+
+    expected = [brute_force.literal_index(rungs, threshold) for rungs in whole_ladder(law, x, y, 1)]
+    assert len(set(expected)) > 2
     np.testing.assert_array_equal(chosen_index(fit, x), expected)
 
 
@@ -127,6 +144,7 @@ def test_the_tabled_rho_meets_the_propagation_condition(law):
         (lb.noise.Gaussian(3.0), lb.Lepski(0, "theory", m=2), 1 / (8 * 3.0**2)),
         (lb.noise.Uniform(0.5), lb.Lepski(0, "theory"), 1),
         (lb.noise.MultiplicativeUniform(), lb.Lepski(0, "theory", m=2, bound=4), 1 / (2 * 4)),
+        (lb.noise.Exponential(3.0), lb.Lepski(0, "theory", m=2), 1 / (2 * 3)),
     ],
 )
 def test_the_theoretical_rho_of_a_constant(law, method, c3):

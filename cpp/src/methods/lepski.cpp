@@ -55,6 +55,15 @@ double theoretical_rho(const LocalModel& model, const Sample& sample, const Law&
   return std::pow(numerator * model.size / (c3 * gamma), 1 / gamma);
 }
 
+// A law's table is for a line and, if γ = 2, for a normal posterior. bench/calibrate.py finds that
+// skewed or heavy-tailed windows need more, and so do rungs that share fewer of their points.
+double calibrated_rho(const LocalModel& model, const Sample& sample, const Law& law) {
+  const Likelihood form = law.likelihood();
+  const double skewed = form == Likelihood::kFamily || form == Likelihood::kGeneral ? 1.15 : 1;
+  return law.calibrated_rho(model.degree, model.m) * skewed *
+         std::pow(std::min(sample.dimensions, 3), 0.3);
+}
+
 }  // namespace
 
 std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law& law,
@@ -81,7 +90,7 @@ std::unique_ptr<Curve> fit_curve(const Lepski& method, const Sample& sample, Law
     threshold.rho = theoretical_rho(model, sample, law);
     resolved.rho = threshold.rho * sample.y_unit;
   } else {
-    threshold.rho = law.calibrated_rho(method.degree, model.m);
+    threshold.rho = calibrated_rho(model, sample, law);
     threshold.relative = true;
     // No window that holds the point itself is this vague.
     const double lightest =

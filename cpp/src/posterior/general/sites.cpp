@@ -126,45 +126,40 @@ LOCBAYES_VECTORISED void add_rows(double factor, int rows, int count, const doub
   }
 }
 
-// Gauss and Hermite's rule of five nodes.
-constexpr int kNodes = 5;
-constexpr double kNear = 1.355626179974266, kNearShare = 0.2220759220056126;
-constexpr double kFar = 2.856970013872806, kFarShare = 0.01125741132772069;
-
-// E ℓ⁽ᵏ⁾ = E [ℓ(f + sd Z) Heₖ(Z)] / sdᵏ. A row that meets -∞ counts as very rough.
-LOCBAYES_VECTORISED void expand_values(const Readings& readings, const double* f, const double* sd,
-                                       const double* values, double temper, double size,
-                                       Expansion& out) {
+// `values` holds each node's values in turn. A row that meets -∞ counts as very rough.
+LOCBAYES_VECTORISED void expand_values(const SmoothingRule& rule, const Readings& readings,
+                                       const double* f, const double* sd, const double* values,
+                                       double temper, double size, Expansion& out) {
   const double* y = readings.y.data();
   const double* weight = readings.weight.data();
   double *slope = out.slope.data(), *curvature = out.curvature.data(), *third = out.third.data();
   double *fourth = out.fourth.data(), *firm = out.firm.data();
-  constexpr double kNear2 = kNear * kNear, kFar2 = kFar * kFar;
-  const std::ptrdiff_t count = readings.count();
+  double* lowest = firm;
+  const std::size_t count = readings.count();
+  for (double* sums : {slope, curvature, third, fourth, lowest}) std::fill_n(sums, count, 0.0);
+  for (std::size_t k = 1; k < rule.nodes.size(); ++k) {
+    const std::array<double, 4> part = rule.weights[k];
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) {
+      const double rise = simd::clamp(values[k * count + i] - values[i], -1e9, 1e9);
+      slope[i] += part[0] * rise;
+      curvature[i] -= part[1] * rise;
+      third[i] += part[2] * rise;
+      fourth[i] += part[3] * rise;
+      lowest[i] = simd::min(lowest[i], rise);
+    }
+  }
   double value = 0;
 #pragma omp simd reduction(+ : value)
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     const double middle = simd::max(values[i], -1e50);
-    const double near_up = simd::max(values[count + i] - middle, -1e9);
-    const double near_down = simd::max(values[2 * count + i] - middle, -1e9);
-    const double far_up = simd::max(values[3 * count + i] - middle, -1e9);
-    const double far_down = simd::max(values[4 * count + i] - middle, -1e9);
-    const double lowest = simd::min(simd::min(near_up, near_down), simd::min(far_up, far_down));
-    const double finite = simd::step(lowest + 1e9) * simd::step(middle + 1e50);
-    const double factor = finite * temper;
-    const double near_odd = factor * kNearShare * kNear * (near_up - near_down);
-    const double far_odd = factor * kFarShare * kFar * (far_up - far_down);
-    const double near_even = factor * kNearShare * (near_up + near_down);
-    const double far_even = factor * kFarShare * (far_up + far_down);
+    const double finite = simd::step(lowest[i] + 1e9) * simd::step(middle + 1e50);
     const double u = 1 / sd[i];
-    const double first = u * (near_odd + far_odd);
-    const double bend = -u * u * (near_even * (kNear2 - 1) + far_even * (kFar2 - 1));
-    slope[i] = first;
-    curvature[i] = bend;
-    third[i] = u * u * u * (near_odd * (kNear2 - 3) + far_odd * (kFar2 - 3));
-    const double flatness =
-        near_even * (kNear2 * (kNear2 - 6) + 3) + far_even * (kFar2 * (kFar2 - 6) + 3);
-    fourth[i] = u * u * u * u * (flatness + 10 * (1 - finite));
+    const double factor = finite * temper * u;
+    const double first = slope[i] *= factor;
+    const double bend = curvature[i] *= factor * u;
+    third[i] *= factor * u * u;
+    fourth[i] = u * u * u * (factor * fourth[i] + 10 * (1 - finite) * u);
     // The weight of iterated least squares.
     const double distance = simd::max(std::abs(y[i] - f[i]), size / std::sqrt(weight[i]));
     firm[i] = simd::max(bend, (std::abs(first) + 1e-3 * temper / distance) / distance);
@@ -192,6 +187,7 @@ Sites::Sites(const Sample& sample, const std::vector<Index>& rows, const Law& la
   if (form_ == Likelihood::kCeiling) log_linear_.alpha = -temper_;
   const bool counts = log_linear_.alpha == 0;
   log_linear_.unit = counts ? temper_ : log_linear_.alpha;
+  if (form_ == Likelihood::kGeneral) rule_ = smoothing_rule(law, y_);
   set_limits();
 }
 
@@ -245,16 +241,17 @@ void Sites::expand(const Readings& readings, const double* f, const double* sd, 
   if (form_ != Likelihood::kGeneral) {
     return expand_log_linear(log_linear_, readings, f, sd, expansion);
   }
-  for (Buffer<double>* column : {&batch.y, &batch.weight, &batch.f}) column->resize(kNodes * count);
+  for (Buffer<double>* column : {&batch.y, &batch.weight, &batch.f})
+    column->resize(rule_.nodes.size() * count);
   std::size_t start = 0;
-  for (const double node : {0.0, kNear, -kNear, kFar, -kFar}) {
+  for (const double node : rule_.nodes) {
     std::copy_n(readings.y.data(), count, batch.y.data() + start);
     std::copy_n(readings.weight.data(), count, batch.weight.data() + start);
     for (std::size_t i = 0; i < count; ++i) batch.f[start + i] = f[i] + node * sd[i];
     start += count;
   }
   evaluate(batch);
-  expand_values(readings, f, sd, batch.value.data(), temper_, size_, expansion);
+  expand_values(rule_, readings, f, sd, batch.value.data(), temper_, size_, expansion);
 }
 
 bool Sites::factorise(const Readings& readings, std::vector<Factor>& factors,

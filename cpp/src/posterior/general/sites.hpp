@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "noise/law.hpp"
+#include "posterior/general/smoothing_rule.hpp"
 
 namespace locbayes {
 
@@ -98,6 +99,7 @@ class Sites {
   double size_;
   double offset_ = 0;
   LogLinear log_linear_;
+  SmoothingRule rule_;
   Buffer<double> y_, weight_, floor_, ceiling_;
 };
 

@@ -1,0 +1,119 @@
+"""θ̂ on curves under the laws that have no closed form, against brute-force integration."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import brute_force
+import locbayes as lb
+from laws import GENERAL, draw, in_range, known
+
+TOLERANCE_IN_SD = 0.05
+
+
+def sample(law, n, seed=0, shape=lambda x: 3 + 4 * x - 3 * x**2):
+    rng = np.random.default_rng([seed, n])
+    x = np.sort(rng.uniform(size=n))
+    return x, draw(law, in_range(law, shape(x)), rng)
+
+
+def check(law, x, y, centre, h, degree, *, m=1, bound=None, noise=None, scale=1.0, weights=None):
+    draws = 16 if y.size < 200 else 15
+    exact = brute_force.marginals(
+        law, x, y, centre, h, degree, m=m, bound=bound, scale=scale, draws=draws
+    )
+    noise = noise or (lb.noise.Custom(law) if callable(law) else known(law))
+    fit = lb.regress(x, y, noise=noise, method=lb.Window(h, degree, m, bound), weights=weights)
+    theta = fit.coefficients(centre)
+    np.testing.assert_array_less(np.abs(theta - exact.median), TOLERANCE_IN_SD * exact.sd)
+    return fit, exact
+
+
+@pytest.mark.parametrize("law", GENERAL)
+@pytest.mark.parametrize(
+    ("degree", "n", "m", "place"), [(0, 2, 1, 0), (1, 5, 1, 0.5), (2, 14, 2, 1), (3, 60, 1, 0.3)]
+)
+def test_medians_of_a_whole_sample(law, degree, n, m, place):
+    x, y = sample(law, n)
+    check(law, x, y, x[0] + place * np.ptp(x), 2.1, degree, m=m)
+
+
+@pytest.mark.parametrize("law", GENERAL)
+def test_a_wide_window_that_the_polynomial_does_not_fit(law):
+    x, y = sample(law, 1500, shape=lambda x: 7 + 3 * np.sin(12 * x))
+    fit, exact = check(law, x, y, x[850], 0.5, 2)
+    assert fit.std[850] == pytest.approx(exact.sd[0], rel=0.07)
+    assert fit.interval(x[850]) == pytest.approx((exact.low, exact.high), abs=0.2 * exact.sd[0])
+    assert fit.predict(x[850]) == fit.estimate[850]
+
+
+@pytest.mark.parametrize("law", GENERAL)
+def test_a_binding_bound_is_honoured(law):
+    x, y = sample(law, 50)
+    free = lb.regress(x, y, noise=known(law), method=lb.Window(2.1, 1)).coefficients(0.5)
+    fit, exact = check(law, x, y, 0.5, 2.1, 1, bound=np.abs(free).max())
+    assert (np.abs(fit.coefficients(0.5) - free) > 0.2 * exact.sd).any()
+
+
+@pytest.mark.parametrize(("law", "reading"), [("poisson", 0), ("binomial", 0), ("binomial", 3)])
+@pytest.mark.parametrize(("n", "degree"), [(6, 1), (800, 2)])
+def test_readings_that_are_all_at_an_end_of_their_range(law, reading, n, degree):
+    x = np.linspace(0, 1, n)
+    fit, _ = check(law, x, np.full(n, reading), 0.4, 0.9, degree)
+    low, high = fit.interval(np.linspace(0, 1, 23))
+    assert ((low >= 0) & (low < high) & (high <= (1 if law == "binomial" else np.inf))).all()
+
+
+def test_a_rate_that_is_zero_over_part_of_the_window():
+    x, y = sample("poisson", 900, shape=lambda x: 8 * np.maximum(x - 0.5, 0))
+    check("poisson", x, y, 0.55, 0.8, 1)
+
+
+def test_a_constant_rate_with_exposures_has_a_gamma_posterior():
+    exposure, y = np.array([0.5, 2, 7, 0.1]), np.array([0, 1, 3, 0])
+    fit = lb.regress(range(4), y, noise=lb.noise.Poisson(exposure), method=lb.Window(9, 0))
+    exact = stats.gamma(y.sum() + 1, scale=1 / exposure.sum())
+    assert fit.estimate == pytest.approx(exact.median(), abs=0.01 * exact.std())
+
+
+@pytest.mark.parametrize("law", ["student", "exponential"])
+def test_weights_divide_the_scale_by_their_root(law):
+    rng = np.random.default_rng(3)
+    x, weights = np.sort(rng.uniform(size=60)), rng.uniform(0.2, 5, 60)
+    y = draw(law, 2 + x, rng, weights**-0.5)
+    check(law, x, y, 0.4, 2.1, 1, scale=weights**-0.5, weights=weights)
+
+
+def laplace(y, f):
+    return -np.abs(y - f)
+
+
+def triangular(y, f):
+    return np.log(2 - np.abs(y - f))
+
+
+def negative_binomial(y, f):
+    return np.where(f > 0, special.xlogy(y, f) - (y + 3) * np.log(3 + f), -np.inf)
+
+
+@pytest.mark.parametrize(
+    ("logpdf", "drawn"),
+    [
+        (laplace, lambda f, rng: rng.laplace(f)),
+        (triangular, lambda f, rng: f + rng.triangular(-2, 0, 2, f.size)),
+        (negative_binomial, lambda f, rng: rng.negative_binomial(3, 3 / (3 + f)).astype(float)),
+    ],
+)
+@pytest.mark.parametrize(("n", "degree", "h"), [(9, 1, 2.1), (70, 2, 2.1), (700, 1, 0.8)])
+def test_custom_densities_with_kinks_edges_and_limits(logpdf, drawn, n, degree, h):
+    rng = np.random.default_rng(n)
+    x = np.linspace(0, 1, n)
+    check(logpdf, x, drawn(6 + 2 * x, rng), 0.45, h, degree)
+
+
+@pytest.mark.parametrize(("low", "high"), [(3, 3), (7, 6), (6, 8), (200, 203)])
+def test_a_window_with_a_mode_on_either_side_of_a_jump(low, high):
+    y = np.repeat([0.0, 14.0], [low, high]) + np.random.default_rng(low).standard_t(3, low + high)
+    exact = brute_force.on_grid("student", y, np.linspace(-10, 24, 4000))
+    fit = lb.regress(range(y.size), y, noise=known("student"), method=lb.Window(2 * y.size, 0))
+    assert fit.estimate == pytest.approx(exact.median[0], abs=TOLERANCE_IN_SD * exact.sd[0])
