@@ -6,6 +6,7 @@ Usage: python bench/lepski_speed.py [peer] [laws] [degree] [threads] [general] [
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable
 from itertools import product
 
@@ -79,7 +80,7 @@ def threads() -> None:
 
 
 def microseconds(law: str, x: problems.Array, method: lb.Window | lb.Lepski) -> str:
-    """The time a point on one thread, for waves with a round step, under a law that is known."""
+    """The CPU time a point on one thread, for waves with a round step, under a law that is known."""
     u = x / np.ptp(x, axis=0)
     shape = np.sin(7 * u[:, 0]) * np.cos(4 * u[:, -1]) + 2 * (np.linalg.norm(u - 0.5, axis=1) < 0.3)
     rng = np.random.default_rng(0)
@@ -87,9 +88,9 @@ def microseconds(law: str, x: problems.Array, method: lb.Window | lb.Lepski) -> 
         y = 1.0 * (rng.uniform(size=len(x)) < (shape + 1.5) / 5)
     else:
         y, _ = problems.observe(shape, law, rng)
-    (seconds,) = best_seconds(
-        lambda: lb.regress(x, y, noise=KNOWN_LAWS[law], method=method, threads=1), rounds=1
-    )
+    start = time.process_time()
+    lb.regress(x, y, noise=KNOWN_LAWS[law], method=method, threads=1)
+    seconds = time.process_time() - start
     return f"{seconds / len(x) * 1e6:.3g}"
 
 

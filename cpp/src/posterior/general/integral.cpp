@@ -88,7 +88,7 @@ bool Integral::survey(Terms& terms, const Bell& bell, const Frames& window, doub
 
 bool Integral::refine(bool for_tails) {
   const auto weigher = [&](double* density) { weigh(density); };
-  const double usual = 400 * (std::min(terms_.problem().size(), 6) - 0.7) * (for_tails ? 4 : 1);
+  const double usual = 400 * (std::min(terms_.problem().size(), 6) - 0.7) * (for_tails ? 2 : 1);
   // Only a window that fits very badly has so many rows left.
   const int finest = terms_.curved.count() > 256 ? kFinest - 1 : kFinest;
   for (auto grade = static_cast<int>(cloud_.grade()); grade < finest;) {

@@ -209,7 +209,10 @@ void Terms::thin(std::vector<Index>& walls_kept) {
   if (axes > 3) return;
   const int steps = kSteps[axes];
   const auto cells = static_cast<std::size_t>(std::pow(steps, axes));
-  if (walls_kept.size() <= cells + cells / 2) return;
+  // Among walls that readings set, the second closest may matter in a tail, so they are seldom
+  // thinned.
+  const bool level = axes == 0 || problem_.sites.form() == Likelihood::kFamily;
+  if (walls_kept.size() <= (level ? cells + cells / 2 : 8 * cells)) return;
   const auto coordinate = [&](Index wall, int a) { return walls(wall, 0) * walls(wall, 1 + a); };
   std::vector<int> cell(walls_kept.size(), 0);
   for (int a = 0; a < axes; ++a) {
