@@ -1,4 +1,4 @@
-"""The peers on scattered points, each tuned by five-fold cross-validation on one thread."""
+"""The peers on scattered points, tuned by five-fold cross-validation."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from problems import Array
 
 Predictor = Callable[[Array], Array]
 Fitter = Callable[[Array, Array], Predictor]
+
+MANY = 20_000
 
 
 def _folds(x: Array) -> list[tuple[Any, Any]]:
@@ -55,14 +57,15 @@ def tuned_neighbours(x: Array, y: Array) -> Predictor:
     def fit(x: Array, y: Array, k: int) -> Any:
         return KNeighborsRegressor(k).fit(x, y).predict
 
-    return _tuned(x, y, fit, [3, 5, 10, 20, 40, 80] if y.size < 20_000 else [5, 15, 50, 150])
+    return _tuned(x, y, fit, [3, 5, 10, 20, 40, 80] if y.size < MANY else [5, 15, 50, 150])
 
 
-def _boosted(x: Array, y: Array, make: Callable[[int, int], Any], most: int) -> Predictor:
-    """Tries two depths, and every number of trees up to `most`."""
-    errors = {depth: np.zeros(most) for depth in (3, 6)}
+def _boosted(x: Array, y: Array, make: Callable[[int, int], Any]) -> Predictor:
+    """Tries two depths and up to 300 trees, or on many points one depth and 150 on one fold."""
+    depths, most, folds = ((3, 6), 300, 5) if y.size < MANY else ((6,), 150, 1)
+    errors = {depth: np.zeros(most) for depth in depths}
     for depth, error in errors.items():
-        for a, b in _folds(x):
+        for a, b in _folds(x)[:folds]:
             stages = make(depth, most).fit(x[a], y[a]).staged_predict(x[b])
             error += [np.sum((stage - y[b]) ** 2) for stage in stages]
     depth = min(errors, key=lambda depth: errors[depth].min())
@@ -74,14 +77,14 @@ def tuned_boosting(x: Array, y: Array) -> Predictor:
     def make(depth: int, trees: int) -> Any:
         return GradientBoostingRegressor(max_depth=depth, n_estimators=trees, random_state=0)
 
-    return _boosted(x, y, make, 300)
+    return _boosted(x, y, make)
 
 
 def tuned_histogram_boosting(x: Array, y: Array) -> Predictor:
     def make(depth: int, trees: int) -> Any:
         return HistGradientBoostingRegressor(max_depth=depth, max_iter=trees, early_stopping=False)
 
-    return _boosted(x, y, make, 300)
+    return _boosted(x, y, make)
 
 
 def random_forest(x: Array, y: Array) -> Predictor:

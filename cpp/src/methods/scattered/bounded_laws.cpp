@@ -73,7 +73,8 @@ void refit(Edge& edge, bool free_scale, const std::vector<Residual>& all) {
     edge = trial;
     return true;
   };
-  for (double step = 2; step > 0.02; step *= 0.6) {
+  for (int round = 0; round < 9; ++round) {
+    const double step = 2 * std::pow(0.6, round);
     const double stretch = std::exp(step / (edge.side == 0 ? 24 : 8));
     if (free_scale && !improves(stretch, 1)) improves(1 / stretch, 1);
     if (step > 0.2 && !improves(1, std::exp(step))) improves(1, std::exp(-step));

@@ -33,7 +33,7 @@ void keep_within(const Range& range, Beliefs& beliefs, const Beliefs& backdrop);
 class Forest {
  public:
   /// The points that go down the trees together.
-  static constexpr std::size_t kBatch = 2048;
+  static constexpr std::size_t kBatch = 1024;
 
   Forest(const Backdrop& backdrop, int max_degree);
 

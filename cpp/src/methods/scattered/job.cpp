@@ -59,7 +59,7 @@ void Job::pilot(double dispersion, double stated) {
   stated_ = stated;
   precision_ = weight;
   for (double& precision : precision_) precision /= dispersion;
-  forest_.emplace(backdrop_, method_.max_degree);
+  forest_ = std::make_unique<Forest>(backdrop_, method_.max_degree);
   forest_->grow({cloud, y.data(), precision_.data()}, smooth_, kPilotTrees, threads);
   beliefs_ = forest_->revise(cloud, smooth_, false, threads);
   keep_within(range, beliefs_, smooth_);
@@ -122,7 +122,7 @@ void Job::refine(Law& law) const {
 }
 
 std::unique_ptr<Curve> Job::finish(const Output& output) && {
-  Forest& forest = forest_.value();
+  Forest& forest = *forest_;
   forest.grow({cloud, y.data(), precision_.data()}, smooth_,
               (forest.has_cliffs() ? kTreesAtCliffs : kTrees) - kPilotTrees, threads);
   Beliefs at_inputs = forest.revise(cloud, smooth_, true, threads);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <optional>
+#include <vector>
 
 #include "methods/curve.hpp"
 #include "methods/scattered/forest.hpp"
@@ -44,7 +44,7 @@ class Job {
   /// Gives the backdrop more waves, if it lacks them and the pilot is no simpler than it is. Says
   /// whether it did, and a new fit is due.
   bool enlarge_backdrop();
-  bool has_pilot() const { return forest_.has_value(); }
+  bool has_pilot() const { return forest_ != nullptr; }
   /// Takes all say from a stand-in.
   void set_aside(std::size_t i);
 
@@ -75,7 +75,7 @@ class Job {
   double least_variance_;
   Backdrop backdrop_;
   double stated_ = 1;
-  std::optional<Forest> forest_;
+  std::unique_ptr<Forest> forest_;
   std::vector<double> precision_;
   Beliefs smooth_{0};
   Beliefs beliefs_{0};

@@ -226,7 +226,7 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
     for (int k = 0; k < count; ++k) {
       std::fill_n(products[k], length, 1.0);
       for (std::size_t j = 0; j < stem.size(); ++j) {
-        multiply(products[k], along[2 * stem[j] + (k >> j) % 2], length, products[k]);
+        multiply(products[k], along[2 * stem[j] + (static_cast<unsigned>(k) >> j) % 2], length, products[k]);
       }
     }
     Matrix sums(count, sides);

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kLargestTile = 1 << 17;
 constexpr std::size_t kSmallestTile = 3;
 constexpr int kDeepest = 64;
-constexpr double kNegligible = 0.01;  // probability
+constexpr double kNegligible = 0.04;  // probability
 constexpr double kTilePrice = 6;
 constexpr double kClearGain = 14;  // noise seldom offers a proposal as much
 constexpr int kFirstPatience = 3;
@@ -77,11 +77,11 @@ class Grower {
     if (points.size() >= 2 * kSmallestTile && (place.depth < kDeepest || !whole)) {
       split = choose_split(fit, tree_[index].frame, place, patience += whole ? 0 : 1);
     }
-    const std::size_t low = split ? partition(points, *split, tree_[index]) : 0;
-    if (low == 0) {
+    if (!split) {
       tree_[index].tile = Tile(fit);
       return {alone, 1};
     }
+    const std::size_t low = partition(points, *split, tree_[index]);
     const double breadth = breadth_;
     const Summary below = grow(points.subspan(0, low), place.child(0), patience);
     tree_[index].high = tree_.size();
@@ -96,8 +96,8 @@ class Grower {
     node.stop = std::clamp((stop - kNegligible) / (1 - 2 * kNegligible), 0.0, 1.0);
     if (node.stop > 0) node.tile = Tile(fit);
     const double tiles = below.tiles + above.tiles;
-    // Elsewhere than at a cliff, the sides overlap by a part of the width of their tiles.
-    if (!split->cliff) node.ramp = std::max(node.ramp, 0.5 * breadth / std::sqrt(tiles));
+    // The sides overlap by a part of the width of their tiles.
+    node.ramp = std::max(node.gap, 0.4 * breadth / std::sqrt(tiles));
     if (node.stop == 1) tree_.resize(index + 1);
     return {std::max(own, cut) + simd::log(1 + odds), stop + (1 - stop) * tiles};
   }
@@ -227,7 +227,7 @@ class Grower {
     }
     std::copy_n(spare_.begin(), high, points.begin() + low);
     node.cut.c[0] -= (nearest[1] - nearest[0]) / 2;
-    node.ramp = (nearest[0] + nearest[1]) / 2;
+    node.gap = (nearest[0] + nearest[1]) / 2;
     return low;
   }
 

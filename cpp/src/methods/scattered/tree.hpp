@@ -15,7 +15,9 @@ struct Node {
   /// Unless `stop` is 1: the low side is the next node, and the high side the node `high`.
   Cut cut;
   std::size_t high = 0;
-  /// The sides overlap where |t| is below this.
+  /// No point lies where |t| is below this.
+  double gap = 0;
+  /// The sides may overlap where |t| is below this.
   double ramp = 0;
   bool cliff = false;
 };

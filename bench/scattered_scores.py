@@ -1,0 +1,113 @@
+"""Error, coverage and time of Tilings on scattered points, beside tuned peers, on one thread.
+
+Usage: python bench/scattered_scores.py [small] [large] [friedman] [laws] [alone]
+
+`alone` leaves out the peers, which take about five minutes.
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import locbayes as lb
+from problems import Array
+from scattered_peers import PEERS, Fitter
+from scattered_problems import SURFACES, Problem, draw
+
+TUNED = ("loess", "neighbours", "histogram boosting", "boosting")
+SMALL = [(name, 0.1) for name in SURFACES if name != "Friedman"] + [
+    (name, sd) for name in ("Franke", "oblique cliff") for sd in (0.03, 0.3)
+]
+LARGE = [(name, 0.1) for name in ("Franke", "straight cliff", "round cliff")]
+
+Noise = Callable[[np.random.Generator, Array], Array]
+# The noise, and what turns a Gaussian fit to it into an estimate of f
+LAWS: dict[str, tuple[Noise, Callable[[Array], Array]]] = {
+    "uniform": (lambda rng, f: f + rng.uniform(-0.3, 0.3, f.size), lambda mean: mean),
+    "exponential": (lambda rng, f: f + rng.exponential(0.2, f.size), lambda mean: mean - 0.2),
+    "multiplicative_uniform": (lambda rng, f: f * rng.random(f.size), lambda mean: 2 * mean),
+    "student": (lambda rng, f: f + 0.1 * rng.standard_t(2, f.size), lambda mean: mean),
+    "poisson": (lambda rng, f: rng.poisson(f).astype(float), lambda mean: mean),
+    "gamma": (lambda rng, f: f * rng.gamma(4, 0.25, f.size), lambda mean: mean),
+}
+
+
+def ours(x: Array, y: Array) -> Callable[[Array], Array]:
+    return lb.regress(x, y, threads=1).predict
+
+
+def coverage(fit: lb.Fit, f: Array) -> float:
+    low, high = fit.interval()
+    return float(np.mean((low <= f) & (f <= high)))
+
+
+def measure(fitter: Fitter, problem: Problem, repeats: int) -> str:
+    seconds = np.inf
+    for _ in range(repeats):
+        start = time.process_time()
+        predict = fitter(problem.x, problem.y)
+        seconds = min(seconds, time.process_time() - start)
+    at_inputs = np.mean((predict(problem.x) - problem.f) ** 2)
+    at_new = np.mean((predict(problem.new_x) - problem.new_f) ** 2)
+    return f"{at_inputs:10.3g} {at_new:10.3g} {1000 * seconds:10.1f}"
+
+
+def compare(name: str, n: int, sd: float, d: int, peers: tuple[str, ...]) -> None:
+    problem = draw(SURFACES[name], n, sd, d)
+    covered = coverage(lb.regress(problem.x, problem.y, threads=1), problem.f)
+    print(f"{name}, n = {n}, d = {d}, sd = {sd}: 95% bands cover {covered:.1%}")
+    print(f"  {'':20} {'at inputs':>10} {'at new':>10} {'ms':>10}")
+    print(f"  {'Tilings':20} {measure(ours, problem, 3)}")
+    for peer in () if "alone" in sys.argv else peers:
+        print(f"  {peer:20} {measure(PEERS[peer], problem, 1)}", flush=True)
+
+
+def small() -> None:
+    for name, sd in SMALL:
+        compare(name, 2000, sd, 2, TUNED)
+
+
+def large() -> None:
+    for name, sd in LARGE:
+        compare(name, 100_000, sd, 2, TUNED)
+
+
+def friedman() -> None:
+    for d in (5, 10):
+        compare("Friedman", 5000, 1, d, ("neighbours", "forest", "histogram boosting"))
+
+
+def laws() -> None:
+    print("Error as a share of a Gaussian fit's, coverage, and time as a multiple")
+    for law, (noise, from_mean) in LAWS.items():
+        cells = []
+        for name in ("Franke", "round cliff"):
+            rows = []
+            for seed in range(5):
+                rng = np.random.default_rng(seed)
+                x = rng.random((2000, 2))
+                f = 1 + SURFACES[name](x)
+                run = partial(lb.regress, x, noise(rng, f), threads=1)
+                start = time.process_time()
+                fit = run(noise=law)
+                middle = time.process_time()
+                plain = from_mean(run(noise="gaussian").estimate)
+                times = (middle - start, time.process_time() - middle)
+                errors = (np.mean((value - f) ** 2) for value in (fit.estimate, plain))
+                rows.append([*errors, coverage(fit, f), *times])
+            error, plain_error, covered, own_time, plain_time = np.mean(rows, axis=0)
+            cells.append(f"{name}: {error / plain_error:.2f} {covered:.0%} {own_time / plain_time:.1f}")
+        print(f"  {law:24}", *cells, sep="   ")
+
+
+if __name__ == "__main__":
+    parts = [small, large, friedman, laws]
+    with threadpool_limits(1):
+        for part in [part for part in parts if part.__name__ in sys.argv] or parts:
+            part()
