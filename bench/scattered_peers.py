@@ -60,9 +60,9 @@ def tuned_neighbours(x: Array, y: Array) -> Predictor:
     return _tuned(x, y, fit, [3, 5, 10, 20, 40, 80] if y.size < MANY else [5, 15, 50, 150])
 
 
-def _boosted(x: Array, y: Array, make: Callable[[int, int], Any]) -> Predictor:
-    """Tries two depths and up to 300 trees, or on many points one depth and 150 on one fold."""
-    depths, most, folds = ((3, 6), 300, 5) if y.size < MANY else ((6,), 150, 1)
+def _boosted(x: Array, y: Array, make: Callable[[int, int], Any], hasty: bool) -> Predictor:
+    """Tries two depths and up to 300 trees, or if `hasty` one depth and 150 on one fold."""
+    depths, most, folds = ((6,), 150, 1) if hasty else ((3, 6), 300, 5)
     errors = {depth: np.zeros(most) for depth in depths}
     for depth, error in errors.items():
         for a, b in _folds(x)[:folds]:
@@ -77,14 +77,14 @@ def tuned_boosting(x: Array, y: Array) -> Predictor:
     def make(depth: int, trees: int) -> Any:
         return GradientBoostingRegressor(max_depth=depth, n_estimators=trees, random_state=0)
 
-    return _boosted(x, y, make)
+    return _boosted(x, y, make, hasty=y.size >= MANY)
 
 
 def tuned_histogram_boosting(x: Array, y: Array) -> Predictor:
     def make(depth: int, trees: int) -> Any:
         return HistGradientBoostingRegressor(max_depth=depth, max_iter=trees, early_stopping=False)
 
-    return _boosted(x, y, make)
+    return _boosted(x, y, make, hasty=False)
 
 
 def random_forest(x: Array, y: Array) -> Predictor:

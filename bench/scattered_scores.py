@@ -102,7 +102,9 @@ def laws() -> None:
                 errors = (np.mean((value - f) ** 2) for value in (fit.estimate, plain))
                 rows.append([*errors, coverage(fit, f), *times])
             error, plain_error, covered, own_time, plain_time = np.mean(rows, axis=0)
-            cells.append(f"{name}: {error / plain_error:.2f} {covered:.0%} {own_time / plain_time:.1f}")
+            cells.append(
+                f"{name}: {error / plain_error:.2f} {covered:.0%} {own_time / plain_time:.1f}"
+            )
         print(f"  {law:24}", *cells, sep="   ")
 
 

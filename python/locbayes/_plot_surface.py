@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 4000
-_CELLS = 200
+_CELLS = 300
 
 
 def plot_surface(fit: _core.Fit, columns: Columns, y_label: str, ax: Axes | None) -> Axes:
@@ -34,18 +34,26 @@ def plot_surface(fit: _core.Fit, columns: Columns, y_label: str, ax: Axes | None
 def _draw_map(
     fit: _core.Fit, columns: Columns, ticks: Array, x: Array, y: Array, y_label: str, ax: Axes
 ) -> None:
-    """The surface in colour, and each point in the colour of its reading."""
-    grid = np.stack(np.meshgrid(*ticks.T), axis=-1)
-    surface = fit.predict(grid.reshape(-1), 0).reshape(_CELLS, _CELLS)
+    """The surface in colour, fading where it is unknown, and each point in its reading's colour."""
+    grid = np.stack(np.meshgrid(*ticks.T), axis=-1).reshape(-1)
+    surface = fit.predict(grid, 0).reshape(_CELLS, _CELLS)
+    below, above = fit.interval(grid, 0.95)
+    low, high = fit.estimate.min(), fit.estimate.max()
+    doubt = (above - below).reshape(surface.shape) / (high - low + 10 * np.median(fit.std))
     spans, names = ticks[-1] - ticks[0], columns.names or (None, None)
     across = scale_axis(ax.xaxis, columns.axes[0], spans[0], names[0])
     up = scale_axis(ax.yaxis, columns.axes[1], spans[1], names[1])
-    mesh = ax.pcolormesh(
-        across(ticks[:, 0]), up(ticks[:, 1]), surface, shading="gouraud", rasterized=True
+    ax.pcolormesh(
+        across(ticks[:, 0]),
+        up(ticks[:, 1]),
+        surface,
+        vmin=low,
+        vmax=high,
+        alpha=np.clip(1.5 - 2.5 * np.nan_to_num(doubt), 0.2, 1),
+        rasterized=True,
     )
-    low, high = mesh.get_clim()
     size = float(np.clip(6000 / y.size, 2, 30))
-    ax.scatter(
+    points = ax.scatter(
         across(x[:, 0]),
         up(x[:, 1]),
         s=size,
@@ -56,7 +64,7 @@ def _draw_map(
         linewidths=size / 50,
         label="data",
     )
-    ax.figure.colorbar(mesh, ax=ax).set_label(y_label or "estimate", parse_math=False)
+    ax.figure.colorbar(points, ax=ax).set_label(y_label or "estimate", parse_math=False)
 
 
 def _draw_agreement(fit: _core.Fit, x: Array, y: Array, y_label: str, ax: Axes) -> None:

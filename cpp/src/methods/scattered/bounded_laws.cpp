@@ -17,12 +17,16 @@ constexpr double kStrays = 0.003;  // the density beyond the edge, as a share of
 constexpr double kWidestBlur = 0.4;
 constexpr double kCaution = 1.2;  // on the variance of the last fit
 constexpr double kStrayDeviance = 4;
-constexpr int kRounds = 4;
+constexpr double kMostGain = 12;            // the χ² that one stand-in may offer
+constexpr double kOneSidedInflation = 1.4;  // no opposite edge cancels the error of the blur
+constexpr int kRounds = 5;
 
-// A reading less what the others say of f, and the variance of the latter, both at weight 1
+// A reading less what the others say of f, with the variance and the doubt of the latter, at weight
+// 1
 struct Residual {
   double value;
   double variance;
+  double doubt;
 };
 
 // At the depth d within the edge, in units of the scale, the density is about
@@ -87,7 +91,7 @@ struct StandIn {
 };
 
 // In units of the scale. Where the fit is too vague for the edge to help, a reading stands for
-// itself. One far beyond the edge keeps a weak pull, in case a cliff is misplaced.
+// itself, as does one that may lie across a cliff. Any other far beyond the edge keeps a weak pull.
 StandIn stand_in(const Edge& edge, const Residual& residual) {
   const double slope = std::abs(edge.side);
   const double b = edge.blur(residual.variance);
@@ -99,13 +103,20 @@ StandIn stand_in(const Edge& edge, const Residual& residual) {
   const double plain = residual.value / edge.scale - edge.side;
   const double shift =
       vague * plain + (1 - vague) * inward * (slope - (1 - inside) / b) / information;
-  const double precision = std::max(information, edge.side == 0 ? 3.0 : 1.0);
+  const double plain_precision = edge.side == 0 ? 3 : 1;
+  const double usual = std::max(information, plain_precision);
+  // A reading at the edge asks for a long step. With the same score and more weight it asks for a
+  // short one, and a few such side by side cannot win a tile of their own.
+  const double precision = usual * std::max(1.0, (1 - vague) * usual * shift * shift / kMostGain);
+  const bool unlikely = depth < -3 * b || depth > 5;
+  if (unlikely && residual.value * residual.value < 36 * residual.doubt)
+    return {plain, plain_precision};
 
   const double sound = inside / (inside + kStrays);
   const double reach = residual.value / edge.scale;
   const double weak = (1 - sound) * kStrayDeviance / (reach * reach + 1);
   const double total = sound * precision + weak;
-  return {(sound * precision * shift + weak * reach) / total, total};
+  return {(sound * usual * shift + weak * reach) / total, total};
 }
 
 }  // namespace
@@ -129,6 +140,14 @@ Output fit_bounded(Job& job, Law& law) {
     clip_spikes(job, edge.scale);
     fit_unknown_dispersion(job, 1.5 * share * edge.scale * edge.scale);
   }
+  if (logarithmic) {
+    // y tells three times as much of its mean as ln y does, so one step is taken toward that.
+    for (std::size_t i = 0; i < count; ++i) {
+      const double mean = job.held_out(i).mean;
+      job.y[i] = mean + std::min(2 * simd::exp(y[i] - mean), 4.0) - 1;
+    }
+    fit_unknown_dispersion(job, 0.5);
+  }
   // The first fit is of the mean, less a scale that may have been far off.
   const double assumed = edge.scale;
   if (!logarithmic) {
@@ -142,7 +161,7 @@ Output fit_bounded(Job& job, Law& law) {
       const HeldOut others = job.held_out(i);
       const double weight = sample.weight_at(i);
       residuals[i] = {(y[i] - others.mean) * std::sqrt(weight) - misplaced,
-                      others.variance * weight};
+                      others.variance * weight, others.doubt * weight};
     }
     refit(edge, !logarithmic, residuals);
     edge.scale = std::max(edge.scale, std::sqrt(job.least_variance()));
@@ -156,7 +175,7 @@ Output fit_bounded(Job& job, Law& law) {
     job.pilot(1);
   }
   if (law.size_is_estimated()) law.refine_size(edge.scale);
-  return {logarithmic};
+  return {logarithmic, edge.side == 0 ? 1 : kOneSidedInflation};
 }
 
 }  // namespace locbayes::scattered

@@ -65,14 +65,16 @@ void Descent::add(const Tree& tree) {
   for (const Voice& voice : voices_) {
     const Anchor& anchor = anchors_[voice.point];
     const double difference = voice.value - anchor.value;
-    const double slack = simd::max(1 - difference * difference / (2 * kTolerance * anchor.within + 1e-300), 0.0);
+    const double slack =
+        simd::max(1 - difference * difference / (2 * kTolerance * anchor.within + 1e-300), 0.0);
     const double say = voice.sharp + slack * slack * (voice.soft - voice.sharp);
     double* sums = &sums_[voice.point * stride_];
     sums[kSay] += say;
     sums[kValue] += say * voice.value;
     sums[kSquare] += say * voice.square;
     sums[kWithin] += say * voice.within;
-    for (std::size_t k = 0; k < axes; ++k) sums[kLogWidths + k] += say * log_widths_[voice.tile + k];
+    for (std::size_t k = 0; k < axes; ++k)
+      sums[kLogWidths + k] += say * log_widths_[voice.tile + k];
   }
 }
 
@@ -81,7 +83,8 @@ void Descent::visit(const Tree& tree, std::size_t index, const Visitors& here, s
   if (here.count == 0) return;
   const Node& node = tree[index];
   const bool cuts = node.stop < 1;
-  const int terms = std::max({1, node.tile.terms(), cuts && node.cut.slot < 0 ? node.cut.terms : 0});
+  const int terms =
+      std::max({1, node.tile.terms(), cuts && node.cut.slot < 0 ? node.cut.terms : 0});
   patch_.locate(cloud_, {here.points.data(), here.count}, node.frame, terms,
                 cuts ? node.cut.slot : -1);
   if (!cuts) return hear(node, here);
@@ -132,13 +135,14 @@ void Descent::hear(const Node& node, const Visitors& here) {
     const double say = node.stop / (remoteness * remoteness);
     const double own = results_[Tile::kOwn][i] - backdrop_[point];
     const double over = results_[Tile::kOver][i];
-    const Voice& voice = voices[i] = {static_cast<Index>(point - first_),
-                 tile,
-                 say * here.sharp[i],
-                 say * here.soft[i],
-                 (1 - borrowed) * own + borrowed * over,
-                 (1 - borrowed) * own * own + borrowed * over * over,
-                 results_[Tile::kVariance][i] + borrowed * backdrop_variance_[point]};
+    const Voice& voice =
+        voices[i] = {static_cast<Index>(point - first_),
+                     tile,
+                     say * here.sharp[i],
+                     say * here.soft[i],
+                     (1 - borrowed) * own + borrowed * over,
+                     (1 - borrowed) * own * own + borrowed * over * over,
+                     results_[Tile::kVariance][i] + borrowed * backdrop_variance_[point]};
     Anchor& anchor = anchors_[voice.point];
     anchor.say += voice.sharp;
     anchor.value += voice.sharp * voice.value;

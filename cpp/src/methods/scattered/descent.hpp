@@ -14,8 +14,8 @@ class Descent {
   /// measured from the backdrop. A log width follows for each axis, if any were given.
   enum Sum { kSay, kValue, kSquare, kWithin, kLogWidths };
 
-  /// Takes `count` points of the cloud from `first`. The backdrop has a value and a variance at each
-  /// point of the cloud, and a width along each axis. All must outlive this.
+  /// Takes `count` points of the cloud from `first`. The backdrop has a value and a variance at
+  /// each point of the cloud, and a width along each axis. All must outlive this.
   Descent(const Cloud& cloud, std::size_t first, std::size_t count, const Monomials& monomials,
           const double* backdrop, const double* backdrop_variance, Values backdrop_widths);
 

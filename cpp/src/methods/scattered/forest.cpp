@@ -58,7 +58,8 @@ Beliefs Forest::revise(const Cloud& cloud, const Beliefs& backdrop, bool widths,
   parallel_for((cloud.count + kBatch - 1) / kBatch, threads, [&](std::size_t batch) {
     const std::size_t first = batch * kBatch;
     const std::size_t count = std::min(kBatch, cloud.count - first);
-    Descent descent(cloud, first, count, monomials_, backdrop.value.data(), backdrop.within.data(), wanted);
+    Descent descent(cloud, first, count, monomials_, backdrop.value.data(), backdrop.within.data(),
+                    wanted);
     for (const Tree& tree : trees_) descent.add(tree);
     for (std::size_t i = first; i < first + count; ++i) {
       const double* sums = descent.sums(i);

@@ -12,6 +12,7 @@ namespace {
 constexpr int kPilotTrees = 2;
 constexpr int kTrees = 4;
 constexpr int kTreesAtCliffs = 6;
+constexpr int kMoreTreesPastAPlane = 4;  // where there are many more ways to cut
 constexpr double kNoSay = 1e-6;
 
 // The range of the values, without the outer twentieths
@@ -49,14 +50,14 @@ Job::Job(const Sample& sample, const Tilings& method, int threads)
 
 void Job::smooth(const Scatter& scatter) {
   backdrop_.fit({cloud, y.data(), weight.data()}, scatter, threads);
-  stated_ = backdrop_.dispersion();
-  smooth_ = believe(backdrop_, stated_, cloud, threads);
+  dispersion_ = backdrop_.dispersion();
+  smooth_ = believe(backdrop_, dispersion_, cloud, threads);
   forest_.reset();
 }
 
-void Job::pilot(double dispersion, double stated) {
-  for (double& variance : smooth_.within) variance *= stated / stated_;
-  stated_ = stated;
+void Job::pilot(double dispersion) {
+  for (double& variance : smooth_.within) variance *= dispersion / dispersion_;
+  dispersion_ = dispersion;
   precision_ = weight;
   for (double& precision : precision_) precision /= dispersion;
   forest_ = std::make_unique<Forest>(backdrop_, method_.max_degree);
@@ -76,7 +77,7 @@ double Job::freedom() const {
 }
 
 void Job::set_aside(std::size_t i) {
-  y[i] = held_out(i).mean;
+  y[i] = beliefs_.value[i];
   weight[i] *= kNoSay;
 }
 
@@ -123,11 +124,12 @@ void Job::refine(Law& law) const {
 
 std::unique_ptr<Curve> Job::finish(const Output& output) && {
   Forest& forest = *forest_;
-  forest.grow({cloud, y.data(), precision_.data()}, smooth_,
-              (forest.has_cliffs() ? kTreesAtCliffs : kTrees) - kPilotTrees, threads);
+  const int trees =
+      (forest.has_cliffs() ? kTreesAtCliffs : kTrees) + (cloud.axes > 2 ? kMoreTreesPastAPlane : 0);
+  forest.grow({cloud, y.data(), precision_.data()}, smooth_, trees - kPilotTrees, threads);
   Beliefs at_inputs = forest.revise(cloud, smooth_, true, threads);
   keep_within(range, at_inputs, smooth_);
-  return make_surface({method_, space, std::move(backdrop_), stated_, std::move(forest), range,
+  return make_surface({method_, space, std::move(backdrop_), dispersion_, std::move(forest), range,
                        output, sample.points, std::move(at_inputs)});
 }
 

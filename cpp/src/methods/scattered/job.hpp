@@ -37,10 +37,8 @@ class Job {
   /// Fits the backdrop to the stand-ins.
   void smooth(const Scatter& scatter);
   double backdrop_dispersion() const { return backdrop_.dispersion(); }
-  /// Grows a few trees afresh, for stand-ins of the variance `dispersion` / weight. The backdrop's
-  /// variance is taken at the dispersion `stated`.
-  void pilot(double dispersion, double stated);
-  void pilot(double dispersion) { pilot(dispersion, dispersion); }
+  /// Grows a few trees afresh, for stand-ins of the variance `dispersion` / weight.
+  void pilot(double dispersion);
   /// Gives the backdrop more waves, if it lacks them and the pilot is no simpler than it is. Says
   /// whether it did, and a new fit is due.
   bool enlarge_backdrop();
@@ -74,7 +72,7 @@ class Job {
   Tilings method_;
   double least_variance_;
   Backdrop backdrop_;
-  double stated_ = 1;
+  double dispersion_ = 1;  // at which `smooth_` is taken
   std::unique_ptr<Forest> forest_;
   std::vector<double> precision_;
   Beliefs smooth_{0};

@@ -195,7 +195,7 @@ class Diagnosis {
 Output recognise(Job& job, Sample& sample, Fitted& fitted) {
   constexpr int kMostRounds = 5;
   fitted.law = make_law(noise::Gaussian{}, sample);
-  const bool coarse = is_coarse(sample);
+  const bool coarse = is_coarse(job.sample);
   bool stale = !coarse && clip_spikes(job, fitted.law->size());
   double dispersion = fit_unknown_dispersion(job, std::pow(fitted.law->size(), 2));
   Diagnosis diagnosis(job, coarse);
@@ -207,9 +207,9 @@ Output recognise(Job& job, Sample& sample, Fitted& fitted) {
     const bool resized = !noiseless && round < 3 && diagnosis.find_local_size();
     if (resized) diagnosis.read(dispersion);
     if (!diagnosis.find_outliers() && !resized && !stale) break;
-    for (Index i = 0; i < sample.size(); ++i) {
-      job.y[i] = sample.y[i];
-      job.weight[i] = sample.weight_at(i) / diagnosis.local_variance(i);
+    for (Index i = 0; i < job.sample.size(); ++i) {
+      job.y[i] = job.sample.y[i];
+      job.weight[i] = job.sample.weight_at(i) / diagnosis.local_variance(i);
     }
     for (const std::size_t i : diagnosis.outliers) job.set_aside(i);
     dispersion = fit_unknown_dispersion(job, dispersion);

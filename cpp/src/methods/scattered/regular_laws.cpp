@@ -21,28 +21,32 @@ Output fit_quadratic(Job& job, Law& law) {
 }
 
 // The backdrop is fitted through the law's link. The tiles are fitted to the readings themselves,
-// weighted by the variance at the last fit, which leaves them unbiased however rough that fit was.
+// weighted by the variance at the backdrop, which leaves them unbiased however rough that is.
 Output fit_family(Job& job, Law& law) {
+  constexpr double kLeastDispersion = 1e-9;  // as a share of the first estimate
   const Sample& sample = job.sample;
   const Range range = job.range = law.range();
   const Link link = range.high < kInfinity ? Link::kLogit : Link::kLog;
-  const double scale = law.variance().square;
+  const Variance variance = law.variance();
   for (Index i = 0; i < sample.size(); ++i) job.y[i] = std::max(job.y[i], law.lowest_reading());
-  job.smooth(
-      {link, law.variance(), law.needs_pilot() ? 1e-9 : 1, law.needs_pilot() ? kInfinity : 1});
-  for (int round = 0; round < 3; ++round) {
-    const Beliefs& beliefs = job.beliefs();
-    const Variance variance = law.variance();
-    for (Index i = 0; i < sample.size(); ++i) {
-      // Near an end of the range the variance vanishes, so it is taken one sd farther in.
-      const double f = beliefs.value[i];
-      const double sd = std::sqrt(beliefs.within[i] + beliefs.between[i]);
-      const double middle = range.high / 2;
-      const double inner = f < middle ? std::min(f + sd, middle) : std::max(f - sd, middle);
-      job.weight[i] = sample.weight_at(i) / variance(inner);
-    }
-    job.pilot(1, law.needs_pilot() ? variance.square / scale : 1);
+  job.smooth({link, variance, law.needs_pilot() ? kLeastDispersion : 1,
+              law.needs_pilot() ? kInfinity : 1});
+  // Near an end of the range the variance vanishes, so it is taken one sd farther in.
+  const double middle = range.high / 2;
+  for (Index i = 0; i < sample.size(); ++i) {
+    const double f = job.beliefs().value[i];
+    const double sd = std::sqrt(job.beliefs().within[i]);
+    job.weight[i] /= variance(f < middle ? std::min(f + sd, middle) : std::max(f - sd, middle));
+  }
+  double dispersion = std::min(job.backdrop_dispersion(), 1.0);
+  for (int round = 0; round < 4; ++round) {
+    job.pilot(dispersion);
+    if (!law.needs_pilot()) break;
     job.refine(law);
+    const double ratio =
+        std::max(law.variance().square / variance.square, kLeastDispersion) / dispersion;
+    if (ratio > 0.75 && ratio < 1.33) break;
+    dispersion *= ratio;
   }
   return {};
 }

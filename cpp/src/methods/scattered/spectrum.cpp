@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "locbayes/regress.hpp"
 #include "methods/scattered/small_system.hpp"
 #include "support/simd.hpp"
 
@@ -14,9 +15,11 @@ namespace {
 
 using Shape = std::array<double, 2 + kMostFactors>;
 
-// A weak normal prior on the shape, and its bounds
-constexpr Shape kUsualShape{0, 2, 0.2, 0.2, 0.2};
-constexpr Shape kShapePrecision{0, 0.2, 1, 1, 1};
+// A normal prior on a shape
+struct Expectation {
+  Shape mean{0, 2, 0.2, 0.2, 0.2};
+  Shape precision{0, 1, 1, 1, 1};
+};
 constexpr Shape kLeastShape{-kInfinity, 0, 0, 0, 0};
 
 Shape features(const Wave& wave) {
@@ -87,7 +90,8 @@ Shape bounded_step(SmallSystem system, const Shape& shape, int count) {
 // Waves overlap, and share their information. So each is taken for a fraction of an independent one
 // with the share h = square / share, whose share becomes ρh / (1 - h + ρh) when its variance is
 // multiplied by ρ. That gives the marginal likelihood's own slope and expected curvature.
-Shape refit_shape(const Effect& effect, Span<const Wave> waves, Span<const Usage> usage) {
+Shape refit_shape(const Effect& effect, Span<const Wave> waves, Span<const Usage> usage,
+                  const Expectation& prior) {
   // An effect is charged a little, as is each degree of freedom, so that what is idle fades away.
   constexpr double kRent = 0.25;
   constexpr double kSurcharge = 1.15;
@@ -116,8 +120,8 @@ Shape refit_shape(const Effect& effect, Span<const Wave> waves, Span<const Usage
     }
     observe(design[0], kRent, kRent / 4);
     for (int i = 0; i < count; ++i) {
-      system[i][i] += kShapePrecision[i];
-      system[i][count] -= kShapePrecision[i] * (shape[i] - kUsualShape[i]);
+      system[i][i] += prior.precision[i];
+      system[i][count] -= prior.precision[i] * (shape[i] - prior.mean[i]);
     }
     const Shape step = bounded_step(system, shape, count);
     double largest = kLargestStep;
@@ -128,6 +132,22 @@ Shape refit_shape(const Effect& effect, Span<const Wave> waves, Span<const Usage
     for (int i = 0; i < count; ++i) shape[i] += step[i] * kLargestStep / largest;
   }
   return shape;
+}
+
+// A surface that looks alike in every direction has one spectrum. So an axis alone is expected to
+// continue that of a pair that holds it, as far as the pair has `freedom` to show one.
+Expectation continuing(const Effect& pair, int axis, double freedom) {
+  const double trust = freedom * freedom / (freedom * freedom + 50);
+  const double decay = pair.shape[axis == pair.axes[0] ? 2 : 3];
+  const Shape mean{pair.shape[0] - kLog2, pair.shape[1], decay};
+  const Shape precision{3, 15, 30 / std::pow(decay + 0.05, 2)};
+  Expectation prior;
+  for (int i = 0; i < 3; ++i) {
+    const double total = prior.precision[i] + trust * precision[i];
+    if (total > 0) prior.mean[i] += trust * precision[i] / total * (mean[i] - prior.mean[i]);
+    prior.precision[i] = total;
+  }
+  return prior;
 }
 
 // Two rows for each axis: its coordinate and a parabola, centred and orthogonal
@@ -188,19 +208,33 @@ Basis choose_basis(std::vector<Effect>& effects, const Room& room, double consta
 }
 
 void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vector<Usage>& usage) {
-  for (std::size_t e = 0; e < effects.size(); ++e) {
-    const auto first = static_cast<std::size_t>(basis.starts[e]);
-    const std::size_t count = basis.starts[e + 1] - first;
-    effects[e].shape =
-        refit_shape(effects[e], {&basis.waves[first], count}, {&usage[first], count});
-    for (std::size_t k = first; k < first + count; ++k) {
-      basis.variance[k] = simd::exp(inner(effects[e].shape, features(basis.waves[k])));
+  std::array<Expectation, kMaxDimensions> of_axis{};
+  std::array<double, kMaxDimensions> most_freedom{};
+  for (const bool alone : {false, true}) {
+    for (std::size_t e = 0; e < effects.size(); ++e) {
+      Effect& effect = effects[e];
+      if ((effect.axes.size() == 1) != alone) continue;
+      const auto first = static_cast<std::size_t>(basis.starts[e]);
+      const std::size_t count = basis.starts[e + 1] - first;
+      effect.shape = refit_shape(effect, {&basis.waves[first], count}, {&usage[first], count},
+                                 alone ? of_axis[effect.axes[0]] : Expectation{});
+      double freedom = 0;
+      for (std::size_t k = first; k < first + count; ++k) {
+        basis.variance[k] = simd::exp(inner(effect.shape, features(basis.waves[k])));
+        freedom += usage[k].share;
+      }
+      for (const int axis : effect.axes) {
+        if (effect.axes.size() != 2 || freedom <= most_freedom[axis]) continue;
+        most_freedom[axis] = freedom;
+        of_axis[axis] = continuing(effect, axis, freedom);
+      }
     }
   }
 }
 
-// A candidate is a stem, which is empty, any axis or a pair in use, times one more axis. Its score
-// is the χ² of the products of contrasts along its axes, each against its own empirical variance.
+// A candidate is a stem, which is empty, an axis or a pair (of many axes, one in use), times one
+// more axis. Its score is the χ² of the products of contrasts along its axes, each against its own
+// empirical variance.
 std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud& cloud,
                                  const double* weight, const double* residual) {
   constexpr std::size_t kMostNew = 12;
@@ -216,8 +250,13 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
 
   std::vector<std::vector<int>> stems{{}};
   for (int axis = 0; axis < cloud.axes; ++axis) stems.push_back({axis});
-  for (const Effect& effect : effects) {
-    if (effect.axes.size() == 2) stems.push_back(effect.axes);
+  const auto is_among = [](const std::vector<Effect>& some, const std::vector<int>& axes) {
+    return std::any_of(some.begin(), some.end(), [&](const Effect& e) { return e.axes == axes; });
+  };
+  for (int a = 0; a < cloud.axes; ++a) {
+    for (int b = a + 1; b < cloud.axes; ++b) {
+      if (cloud.axes <= 8 || is_among(effects, {a, b})) stems.push_back({a, b});
+    }
   }
   std::vector<std::pair<double, std::vector<int>>> found;
   Matrix products(4, length);
@@ -226,7 +265,8 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
     for (int k = 0; k < count; ++k) {
       std::fill_n(products[k], length, 1.0);
       for (std::size_t j = 0; j < stem.size(); ++j) {
-        multiply(products[k], along[2 * stem[j] + (static_cast<unsigned>(k) >> j) % 2], length, products[k]);
+        multiply(products[k], along[2 * stem[j] + (static_cast<unsigned>(k) >> j) % 2], length,
+                 products[k]);
       }
     }
     Matrix sums(count, sides);
@@ -253,11 +293,7 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
   std::sort(found.begin(), found.end(), std::greater{});
   std::vector<Effect> fresh;
   for (const auto& [excess, axes] : found) {
-    const auto same = [&wanted = axes](const Effect& effect) { return effect.axes == wanted; };
-    if (fresh.size() == kMostNew || std::any_of(effects.begin(), effects.end(), same) ||
-        std::any_of(fresh.begin(), fresh.end(), same)) {
-      continue;
-    }
+    if (fresh.size() == kMostNew || is_among(effects, axes) || is_among(fresh, axes)) continue;
     // A cosine's mean square is about a third.
     fresh.emplace_back(axes, std::pow(6.0, axes.size()) * variance * (excess + 10) / cloud.count);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -50,6 +51,15 @@ struct Summary {
 struct Split {
   Cut cut;
   bool cliff;
+};
+
+// What a survey says of where to cut
+struct Prospect {
+  std::vector<std::pair<double, int>> ranking;  // scores and slots, the best first
+  Proposal strongest;
+  bool oblique = false;  // whether that is far better than any cut along a slot
+
+  bool shows() const { return strongest.gain > kClearGain; }
 };
 
 class Grower {
@@ -118,52 +128,61 @@ class Grower {
     const auto count = static_cast<double>(patch_.count());
     survey_.load(patch_, fit, best);
     const bool misfits = best.misfit > count + 2.5 * std::sqrt(2 * count) || survey_.has_pattern();
-    // The backdrop smears a cliff, which thus shows best without it. But with many axes, a
-    // polynomial alone leaves too much else.
-    const Patch::Response response = monomials_.linear() <= 3 ? Patch::kOwn : best.response;
-    if (response != best.response) survey_.load(patch_, fit, fit.best(response));
+    if (!misfits && patience == 0 && best.response != Patch::kOwn && monomials_.linear() <= 3)
+      return {};
+    // The backdrop smears a cliff, which thus shows best without it. But with many axes a
+    // polynomial alone may leave too much else, and cliffs are also sought on top of the backdrop.
+    const bool own = best.response == Patch::kOwn;
+    const bool both = !own && monomials_.linear() > 3;
+    Prospect over{};
+    if (both) over = prospect(frame, place);
+    if (!own) survey_.load(patch_, fit, fit.best(Patch::kOwn));
+    const Prospect alone = prospect(frame, place);
+    const Prospect& chosen = both ? over : alone;
 
-    std::vector<Proposal> proposals = survey_.along_slots();
-    std::vector<std::pair<double, int>> ranking;
-    for (int slot = 0; slot < monomials_.slots(); ++slot) {
-      const double prior = frame[slot].half * std::sqrt(monomials_.relevance(slot) + 0.01);
-      const double luck = 1 + 2 * place.draw(kSlots + slot);
-      ranking.emplace_back(prior * std::sqrt(proposals[slot].gain + 10) * luck, slot);
+    if (misfits || ((own || both) && chosen.shows())) patience = std::max(patience, 2);
+    if (patience == 0) return {};
+    const double chance = 0.02 + 0.96 * place.draw(kOffset);
+    for (const Patch::Response response : {Patch::kOwn, Patch::kOverBackdrop}) {
+      const Prospect& seen = response == Patch::kOwn ? alone : over;
+      if (!seen.shows()) continue;
+      const std::optional<Cut> cliff =
+          cliffs_.find(patch_, response, seen.strongest, repertoire_.max_degree, chance);
+      if (cliff && divides(*cliff)) return Split{*cliff, true};
     }
-    std::sort(ranking.begin(), ranking.end(), std::greater{});
+
+    --patience;
+    const double share = 0.25 + 0.5 * place.draw(kPosition);
+    if (chosen.shows() && chosen.oblique) {
+      if (const auto cut = through(chosen.strongest.cut, share)) return Split{*cut, false};
+    }
+    for (const auto& [score, slot] : chosen.ranking) {
+      if (const auto cut = through({slot, 2, {0, 1}}, share)) return Split{*cut, false};
+    }
+    return {};
+  }
+
+  // A slot ranks high if the window is long along it, if it matters, and if the residuals show it.
+  Prospect prospect(const Frame& frame, Place place) {
+    std::vector<Proposal> proposals = survey_.along_slots();
+    Prospect result;
+    for (int slot = 0; slot < monomials_.slots(); ++slot) {
+      const double signal = (monomials_.relevance(slot) + 0.01) * (proposals[slot].gain + 10);
+      const double luck = 1 + 2 * place.draw(kSlots + slot);
+      result.ranking.emplace_back(frame[slot].half * std::sqrt(signal) * luck, slot);
+    }
+    std::sort(result.ranking.begin(), result.ranking.end(), std::greater{});
     std::vector<int> plane;
-    for (const auto& [score, slot] : ranking) {
+    for (const auto& [score, slot] : result.ranking) {
       if (slot < monomials_.linear()) plane.push_back(slot);
     }
     const auto weaker = [](const Proposal& a, const Proposal& b) { return b.beats(a); };
     const double straight_gain = std::max_element(proposals.begin(), proposals.end(), weaker)->gain;
     proposals.push_back(survey_.in_plane(plane[0], plane[1], place.draw(kTurn)));
     if (monomials_.linear() > 2) proposals.push_back(survey_.across_slope());
-    const Proposal& strongest = *std::max_element(proposals.begin(), proposals.end(), weaker);
-
-    const bool shows = strongest.gain > kClearGain;
-    if (misfits || (shows && response == best.response)) {
-      patience = std::max(patience, 2);
-    }
-    if (--patience < 0) return {};
-
-    if (shows) {
-      const double chance = 0.02 + 0.96 * place.draw(kOffset);
-      const std::optional<Cut> cliff =
-          cliffs_.find(patch_, response, strongest, repertoire_.max_degree, chance);
-      if (cliff && divides(*cliff)) {
-        ++patience;
-        return Split{*cliff, true};
-      }
-    }
-    const double share = 0.5 + 0.5 * (place.draw(kPosition) - 0.5);
-    if (shows && strongest.gain > 2 * straight_gain) {
-      if (const auto cut = through(strongest.cut, share)) return Split{*cut, false};
-    }
-    for (const auto& [score, slot] : ranking) {
-      if (const auto cut = through({slot, 2, {0, 1}}, share)) return Split{*cut, false};
-    }
-    return {};
+    result.strongest = *std::max_element(proposals.begin(), proposals.end(), weaker);
+    result.oblique = result.strongest.gain > 2 * straight_gain;
+    return result;
   }
 
   // Leaves the cut's t in `t_`.
