@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 import locbayes as lb
 from problems import Array
@@ -101,7 +101,7 @@ def laws() -> None:
                 times = (middle - start, time.process_time() - middle)
                 errors = (np.mean((value - f) ** 2) for value in (fit.estimate, plain))
                 rows.append([*errors, coverage(fit, f), *times])
-            error, plain_error, covered, own_time, plain_time = np.mean(rows, axis=0)
+            error, plain_error, covered, own_time, plain_time = np.array(rows).mean(axis=0)
             cells.append(
                 f"{name}: {error / plain_error:.2f} {covered:.0%} {own_time / plain_time:.1f}"
             )

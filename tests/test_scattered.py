@@ -96,7 +96,23 @@ def test_a_plane_comes_close_to_least_squares():
     ],
 )
 def test_noiseless_data_come_back(truth):
-    np.testing.assert_allclose(lb.regress(X, truth(X)).estimate, truth(X), atol=1e-5)
+    fit = lb.regress(X, truth(X))
+    np.testing.assert_allclose(fit.estimate, truth(X), atol=1e-5)
+    assert not str(fit.findings)
+
+
+def test_a_few_enormous_weights_pin_the_surface_and_no_more():
+    pinned = np.arange(600) < 3
+    fit = lb.regress(X, hills(X) + 0.1 * NOISE * ~pinned, weights=np.where(pinned, 1e20, 1))
+    assert np.abs(fit.estimate - hills(X))[pinned].max() < 1e-3
+    assert np.mean((fit.estimate - hills(X)) ** 2) < 0.1 * 0.1**2
+
+
+def test_a_line_in_a_skewed_column_reaches_its_tail():
+    x = np.random.default_rng(4).lognormal(0, 1.5, (600, 3))
+    fit = lb.regress(x, x.sum(axis=1) + 0.1 * NOISE)
+    assert np.abs(fit.estimate - x.sum(axis=1)).max() < 0.5
+    assert np.median(fit.predict(x, derivative=1)) == pytest.approx(1, rel=0.02)
 
 
 def test_order_and_threads_do_not_matter():

@@ -159,14 +159,14 @@ Output fit_bounded(Job& job, Law& law) {
   for (int round = 0; round < kRounds; ++round, misplaced = 0) {
     for (Index i = 0; i < sample.size(); ++i) {
       const HeldOut others = job.held_out(i);
-      const double weight = sample.weight_at(i);
+      const double weight = job.given_weight(i);
       residuals[i] = {(y[i] - others.mean) * std::sqrt(weight) - misplaced,
                       others.variance * weight, others.doubt * weight};
     }
     refit(edge, !logarithmic, residuals);
     edge.scale = std::max(edge.scale, std::sqrt(job.least_variance()));
     for (Index i = 0; i < sample.size(); ++i) {
-      const double root = std::sqrt(sample.weight_at(i));
+      const double root = std::sqrt(job.given_weight(i));
       const auto [shift, precision] = stand_in(edge, residuals[i]);
       job.y[i] = y[i] + (shift * edge.scale - residuals[i].value) / root;
       job.weight[i] = precision * std::pow(root / edge.scale, 2);

@@ -15,12 +15,16 @@ constexpr int kTreesAtCliffs = 6;
 constexpr int kMoreTreesPastAPlane = 4;  // where there are many more ways to cut
 constexpr double kNoSay = 1e-6;
 
-// The range of the values, without the outer twentieths
-double bulk_range(Values values) {
+std::vector<double> some_sorted(Values values) {
   std::vector<double> some;
   for (std::size_t i = 0; i < values.size(); i += 1 + values.size() / 256)
     some.push_back(values[i]);
   std::sort(some.begin(), some.end());
+  return some;
+}
+
+// The range of sorted values, without the outer twentieths
+double bulk_range(const std::vector<double>& some) {
   const std::size_t outer = some.size() / 20;
   return some[some.size() - 1 - outer] - some[outer];
 }
@@ -38,14 +42,18 @@ Job::Job(const Sample& sample, const Tilings& method, int threads)
       backdrop_(space, size()) {
   require(method.max_degree >= 0 && method.max_degree <= kMaxDegree,
           "max_degree must be between 0 and ", kMaxDegree, ", got ", method.max_degree);
+  if (!sample.weight.empty()) {
+    const std::vector<double> some = some_sorted(sample.weight);
+    heaviest_ = std::min(1e5 * some[some.size() / 2], 1.0);
+  }
   for (Index i = 0; i < sample.size(); ++i) {
     y[i] = sample.y[i];
-    weight[i] = sample.weight_at(i);
+    weight[i] = given_weight(i);
   }
   // A tile's misfit is a difference of squares, which keeps half of the digits.
-  const double bulk = bulk_range(sample.y);
+  const double bulk = bulk_range(some_sorted(sample.y));
   const double range = bulk > 0 ? bulk : sample.highest_y - sample.lowest_y;
-  least_variance_ = std::pow(std::max(1e-7 * range, sample.y_rounding()), 2);
+  least_variance_ = heaviest_ * std::pow(std::max(1e-7 * range, sample.y_rounding()), 2);
 }
 
 void Job::smooth(const Scatter& scatter) {
@@ -99,7 +107,7 @@ double Job::residual_dispersion() const {
   double squares = 0;
   double freedom = 0;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (weight[i] < 100 * kNoSay * sample.weight_at(static_cast<Index>(i))) continue;
+    if (weight[i] < 100 * kNoSay * given_weight(i)) continue;
     const double residual = y[i] - beliefs_.value[i];
     const double calm = 1 / (1 + beliefs_.between[i] * precision_[i]);
     squares += calm * weight[i] * residual * residual;
@@ -115,7 +123,7 @@ void Job::refine(Law& law) const {
   for (Index i = 0; i < sample.size(); ++i) {
     if (held_out(i).doubt * precision_[i] > 0.5) continue;
     readings.push_back(sample.y[i]);
-    weights.push_back(sample.weight_at(i));
+    weights.push_back(given_weight(i));
     f.push_back(beliefs_.value[i]);
     spent += leverage(i);
   }
@@ -148,13 +156,26 @@ double fit_unknown_dispersion(Job& job, double guess) {
   return dispersion;
 }
 
-// The margin exceeds any cliff in the bulk of the data.
+// The margin exceeds any cliff in the bulk of the data, and any slope out into a column's tail.
 bool clip_spikes(Job& job, double size) {
   constexpr std::size_t kSide = 6;
   const std::size_t count = job.size();
   if (count <= 2 * kSide) return false;
   const std::vector<double> y(job.y.begin(), job.y.begin() + count);
-  const double bulk = bulk_range(y);
+  const double bulk = bulk_range(some_sorted(y));
+  std::vector<Extent> bulks;
+  for (int axis = 0; axis < job.cloud.axes; ++axis) {
+    const std::vector<double> some = some_sorted({job.cloud.at[axis], count});
+    bulks.push_back({some[some.size() / 2], bulk_range(some) / 2});
+  }
+  const auto remoteness = [&](std::size_t i) {
+    double most = 1;
+    for (int axis = 0; axis < job.cloud.axes; ++axis) {
+      const auto [middle, half] = bulks[axis];
+      if (half > 0) most = std::max(most, std::abs(job.cloud.at[axis][i] - middle) / half - 1);
+    }
+    return most;
+  };
   bool found = false;
   for (std::size_t i = 0; i < count && bulk > 0; ++i) {
     const double noise = size / std::sqrt(job.weight[i]);
@@ -167,7 +188,7 @@ bool clip_spikes(Job& job, double size) {
     std::array<double, 2 * kSide + 1> sorted{};
     std::partial_sort_copy(near, near + sorted.size(), sorted.begin(), sorted.end());
     const double inner = std::clamp(y[i], sorted[2], sorted[2 * kSide - 2]);
-    if (std::abs(y[i] - inner) < margin) continue;
+    if (std::abs(y[i] - inner) < margin * remoteness(i)) continue;
     job.y[i] = inner;
     found = true;
   }

@@ -1,6 +1,7 @@
 // A fit in progress. Every law is fitted through Gaussian readings that stand in for its own.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,10 @@ class Job {
   Job(const Sample& sample, const Tilings& method, int threads);
 
   std::size_t size() const { return cloud.count; }
+  /// A reading's weight, up to a limit beyond which it would drown the digits of the others.
+  double given_weight(std::size_t i) const {
+    return std::min(sample.weight_at(static_cast<Index>(i)), heaviest_);
+  }
   /// No variance of the noise is taken to be below this.
   double least_variance() const { return least_variance_; }
   void set_least_variance(double variance) { least_variance_ = variance; }
@@ -70,6 +75,7 @@ class Job {
 
  private:
   Tilings method_;
+  double heaviest_ = 1;
   double least_variance_;
   Backdrop backdrop_;
   double dispersion_ = 1;  // at which `smooth_` is taken

@@ -41,11 +41,15 @@ class Diagnosis {
   // Standardises the residuals. Those by a cliff are set to count for little.
   void read(double dispersion) {
     const Sample& sample = job_.sample;
+    // What is left of noiseless data is the fit's own error, whose size and law say nothing.
+    const double faint = 1e7 * job_.least_variance();
+    noiseless_ = dispersion < faint;
+    dispersion = std::max(dispersion, faint);
     calm_.clear();
     double blur = 0;
     for (Index i = 0; i < sample.size(); ++i) {
       const HeldOut others = job_.held_out(i);
-      const double noise = dispersion * local_variance(i) / sample.weight_at(i);
+      const double noise = dispersion * local_variance(i) / job_.given_weight(i);
       const double doubt = std::max(others.doubt - 0.1 * noise, 0.0);
       z_[i] = (sample.y[i] - others.mean) / std::sqrt(noise + others.variance + doubt);
       if (others.variance + doubt > noise) continue;
@@ -57,7 +61,7 @@ class Diagnosis {
     spread_ = quantile(z_, 0.75, [&](double z) { return std::abs(z - centre_); }) / 1.15;
     const std::vector<double> core = calm_within(usual_bound());
     const double skew = skewness(core);
-    const bool skewed = std::abs(skew) > 0.15 + 8 / std::sqrt(core.size() + 1.0);
+    const bool skewed = !noiseless_ && std::abs(skew) > 0.15 + 8 / std::sqrt(core.size() + 1.0);
     long_side_ = skewed ? std::copysign(1.0, skew) : 0;
   }
 
@@ -96,7 +100,7 @@ class Diagnosis {
       squares[i] = std::min(z_[i] * z_[i], cap) + 1e-3;
       weight[i] = 1;
     }
-    if (calm_.size() < 2 * kFewest || !varies(squares, weight)) return false;
+    if (noiseless_ || calm_.size() < 2 * kFewest || !varies(squares, weight)) return false;
     for (const Index i : calm_) squares[i] *= local_variance(i);
     Backdrop surface(job_.space, count, 0.4);
     surface.fit({job_.cloud, squares.data(), weight.data()}, {Link::kLog, {0, 0, 2}, 1.5},
@@ -116,7 +120,7 @@ class Diagnosis {
 
   Noise law() const {
     const std::vector<double> kept = kept_residuals();
-    if (coarse_ || long_side_ != 0 || kept.size() < kFewest) return noise::Gaussian{};
+    if (coarse_ || noiseless_ || long_side_ != 0 || kept.size() < kFewest) return noise::Gaussian{};
     return choose_law(kept, blur_);
   }
 
@@ -131,7 +135,7 @@ class Diagnosis {
  private:
   // Gaussian noise stays within it in all but a few samples in a thousand.
   double usual_bound() const {
-    return (std::sqrt(2 * std::log(z_.size())) + 1.2) * std::max(spread_, 1e-3);
+    return (std::sqrt(2 * std::log(z_.size())) + 1.2) * std::max(spread_, noiseless_ ? 10 : 1e-3);
   }
 
   std::vector<double> calm_within(double bound) const {
@@ -182,6 +186,7 @@ class Diagnosis {
 
   Job& job_;
   bool coarse_;
+  bool noiseless_ = false;
   double long_side_ = 0;  // of skewed noise
   std::vector<double> z_;
   std::vector<Index> calm_;
@@ -202,14 +207,12 @@ Output recognise(Job& job, Sample& sample, Fitted& fitted) {
   for (int round = 0; job.size() >= kFewest || stale; ++round, stale = false) {
     diagnosis.read(dispersion);
     if (round == kMostRounds) break;
-    // What is left of noiseless data is the fit's own error, whose size says nothing.
-    const bool noiseless = dispersion < 1e7 * job.least_variance();
-    const bool resized = !noiseless && round < 3 && diagnosis.find_local_size();
+    const bool resized = round < 3 && diagnosis.find_local_size();
     if (resized) diagnosis.read(dispersion);
     if (!diagnosis.find_outliers() && !resized && !stale) break;
     for (Index i = 0; i < job.sample.size(); ++i) {
       job.y[i] = job.sample.y[i];
-      job.weight[i] = job.sample.weight_at(i) / diagnosis.local_variance(i);
+      job.weight[i] = job.given_weight(i) / diagnosis.local_variance(i);
     }
     for (const std::size_t i : diagnosis.outliers) job.set_aside(i);
     dispersion = fit_unknown_dispersion(job, dispersion);

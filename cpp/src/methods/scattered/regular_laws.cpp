@@ -73,7 +73,7 @@ Output fit_general(Job& job, Law& law) {
     for (Index i = 0; i < sample.size(); ++i) {
       // A reading by a cliff may well be right, and counts as nearer than it is.
       const HeldOut others = job.held_out(i);
-      const double nearer = 1 / std::sqrt(1 + others.doubt * sample.weight_at(i) / variance);
+      const double nearer = 1 / std::sqrt(1 + others.doubt * job.given_weight(i) / variance);
       const double fit = (others.mean + job.beliefs().value[i]) / 2;
       f[i] = std::clamp(likeliest[i] + nearer * (fit - likeliest[i]), range.low, range.high);
     }
@@ -86,7 +86,10 @@ Output fit_general(Job& job, Law& law) {
       const double factor = secant > 1e-200 ? std::min(secant, 10.0) : 1e-200;
       total += factor;
       job.y[i] = likeliest[i];
-      job.weight[i] = factor * std::min(information[i], 1 / job.least_variance());
+      job.weight[i] = factor *
+                      std::min(information[i] / sample.weight_at(static_cast<Index>(i)),
+                               1 / job.least_variance()) *
+                      job.given_weight(i);
     }
     inflation = std::max(total / count, 1.0);
     job.smooth({});

@@ -30,6 +30,25 @@ bool repeats(const Axis& axis, const Axis& other, const Sample& sample) {
   return true;
 }
 
+// The square of the correlation between the axis and y, times a factor that y alone sets
+double affinity(const Axis& axis, const Sample& sample) {
+  double sum = 0;
+  double sum_y = 0;
+  double squares = 0;
+  double products = 0;
+  const auto step = static_cast<Index>(1 + sample.y.size() / 16384);
+  double count = 0;
+  for (std::int64_t i = 0; i < sample.size(); i += step, count += 1) {
+    const double u = axis(sample.point(static_cast<Index>(i))[axis.column()]);
+    const double y = sample.y[i] - sample.y[0];
+    sum += u;
+    sum_y += y;
+    squares += u * u;
+    products += u * y;
+  }
+  return std::pow(products - sum * sum_y / count, 2) / (squares - sum * sum / count);
+}
+
 }  // namespace
 
 Cloud Cloud::thinned(std::size_t step) const {
@@ -77,6 +96,13 @@ Axis::Axis(const Sample& sample, int column) : column_(column) {
   }
 }
 
+Axis Axis::straightened(const Sample& sample) const {
+  Axis straight = *this;
+  straight.knee_ = 0;
+  straight.span(sample.lowest(column_), sample.highest(column_));
+  return straight;
+}
+
 double Axis::bend(double x) const {
   return knee_ > 0 ? std::asinh((x - origin_) / knee_) : x - origin_;
 }
@@ -98,6 +124,9 @@ Space::Space(const Sample& sample) : columns_(sample.dimensions) {
     if (axis.levels() > 1 && std::none_of(axes_.begin(), axes_.end(), is_repeated)) {
       columns_[column].axis = static_cast<int>(axes_.size());
       axes_.push_back(axis);
+      const Axis straight = axis.straightened(sample);
+      if (axis.bends() && affinity(straight, sample) > affinity(axis, sample))
+        axes_.push_back(straight);
     }
   }
   if (axes_.size() < 2) axes_.resize(2);

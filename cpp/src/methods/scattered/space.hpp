@@ -33,6 +33,10 @@ class Axis {
   /// The change in x for a change of 1 in the cube.
   double unit_at(double x) const;
 
+  bool bends() const { return knee_ > 0; }
+  /// The linear map of the same column.
+  Axis straightened(const Sample& sample) const;
+
   int column() const { return column_; }
   /// The number of distinct values, as far as kManyLevels.
   int levels() const { return levels_; }
@@ -50,7 +54,8 @@ class Axis {
   double stretch_ = 0;
 };
 
-/// An axis for each column that varies and repeats no other, and at least two.
+/// An axis for each column that varies and repeats no other, and at least two. A column that bends
+/// has a second, straight axis if y follows that more closely.
 class Space {
  public:
   explicit Space(const Sample& sample);

@@ -208,8 +208,8 @@ Basis choose_basis(std::vector<Effect>& effects, const Room& room, double consta
 }
 
 void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vector<Usage>& usage) {
-  std::array<Expectation, kMaxDimensions> of_axis{};
-  std::array<double, kMaxDimensions> most_freedom{};
+  std::array<Expectation, 2 * std::size_t{kMaxDimensions}> of_axis{};
+  std::vector<double> most_freedom(of_axis.size());
   for (const bool alone : {false, true}) {
     for (std::size_t e = 0; e < effects.size(); ++e) {
       Effect& effect = effects[e];

@@ -48,7 +48,7 @@ class Surface final : public Curve {
         for (std::size_t i = 0; i < cloud.count; ++i) {
           cloud.at[k][i] += kStep;
           const std::size_t at = (first + i) * columns_ + axis.column();
-          out[at] = (to_f(above[i]) - to_f(below[i])) / (2 * kStep * axis.unit_at(x[at]));
+          out[at] += (to_f(above[i]) - to_f(below[i])) / (2 * kStep * axis.unit_at(x[at]));
         }
       }
     });
