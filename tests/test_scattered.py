@@ -132,6 +132,14 @@ def test_units_do_not_matter(fit, scale, offset):
     np.testing.assert_allclose(moved.bandwidth / units, fit.bandwidth, rtol=1e-2)
 
 
+@pytest.mark.parametrize("law", ["student", "uniform", "exponential", "gamma"])
+def test_units_do_not_matter_under_other_laws(law):
+    expected = lb.regress(X, Y + 2, noise=law).estimate
+    np.testing.assert_allclose(
+        lb.regress(X, 1e5 * (Y + 2), noise=law).estimate, 1e5 * expected, rtol=1e-4
+    )
+
+
 def test_constant_and_repeated_columns_change_nothing(fit):
     padded = np.column_stack([np.full(600, 3.0), X, 2 * X[:, 1]])
     difference = lb.regress(padded, Y).estimate - fit.estimate

@@ -34,12 +34,10 @@ def plot_surface(fit: _core.Fit, columns: Columns, y_label: str, ax: Axes | None
 def _draw_map(
     fit: _core.Fit, columns: Columns, ticks: Array, x: Array, y: Array, y_label: str, ax: Axes
 ) -> None:
-    """The surface in colour, fading where it is unknown, and each point in its reading's colour."""
+    """The surface in colour, fading far from the data, and each point in its reading's colour."""
     grid = np.stack(np.meshgrid(*ticks.T), axis=-1).reshape(-1)
     surface = fit.predict(grid, 0).reshape(_CELLS, _CELLS)
-    below, above = fit.interval(grid, 0.95)
     low, high = fit.estimate.min(), fit.estimate.max()
-    doubt = (above - below).reshape(surface.shape) / (high - low + 10 * np.median(fit.std))
     spans, names = ticks[-1] - ticks[0], columns.names or (None, None)
     across = scale_axis(ax.xaxis, columns.axes[0], spans[0], names[0])
     up = scale_axis(ax.yaxis, columns.axes[1], spans[1], names[1])
@@ -49,7 +47,7 @@ def _draw_map(
         surface,
         vmin=low,
         vmax=high,
-        alpha=np.clip(1.5 - 2.5 * np.nan_to_num(doubt), 0.2, 1),
+        alpha=np.clip(_nearness(ticks, x), 0.15, 1),
         rasterized=True,
     )
     size = float(np.clip(6000 / y.size, 2, 30))
@@ -65,6 +63,13 @@ def _draw_map(
         label="data",
     )
     ax.figure.colorbar(points, ax=ax).set_label(y_label or "estimate", parse_math=False)
+
+
+def _nearness(ticks: Array, x: Array) -> Array:
+    """About the number of points near each cell, with a row for each value of the second column."""
+    reach = (ticks[-1] - ticks[0]) * max(0.04, 1.5 / len(x) ** 0.5)
+    across, up = (np.exp(-(((ticks[:, k, None] - x[:, k]) / reach[k]) ** 2)) for k in range(2))
+    return np.asarray(2 * up @ across.T)
 
 
 def _draw_agreement(fit: _core.Fit, x: Array, y: Array, y_label: str, ax: Axes) -> None:

@@ -223,7 +223,10 @@ void Backdrop::fit(const Readings& readings, const Scatter& scatter, int threads
     start(readings, variance);
     dispersion_ = std::clamp(0.2 * squares / working->cloud().count, scatter.least_dispersion,
                              scatter.most_dispersion);
+  } else if (scatter.least_dispersion != least_dispersion_) {
+    dispersion_ = scatter.least_dispersion;  // The weights have taken on other units.
   }
+  least_dispersion_ = scatter.least_dispersion;
 
   const int top = *std::max_element(room_.top.begin(), room_.top.end());
   const int most_rounds = least_rounds + (linked ? 8 : 4);

@@ -66,6 +66,7 @@ class Backdrop {
   Link link_ = Link::kIdentity;
   double offset_ = 0;
   double dispersion_ = 1;
+  double least_dispersion_ = 0;  // of the last fit
   double freedom_ = 0;
   WaveSum sum_;
   std::vector<double> relevance_;
