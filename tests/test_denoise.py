@@ -158,6 +158,19 @@ def test_auto_removes_salt_and_pepper():
     assert error(lb.denoise(y), F) < 0.5 * best_blur(y.astype(float), F)
 
 
+def test_salt_and_pepper_alone_is_removed():
+    f = np.where(F > 100, 140, 60) + 5 * (F > 50)
+    chance = np.random.default_rng(5).random(f.shape)
+    y = np.where(chance < 0.02, 0, np.where(chance > 0.98, 255, f))
+    assert np.mean(np.abs(lb.denoise(y).estimate - f) > 3) < 0.005
+
+
+def test_a_frontier_does_not_need_the_stated_spread_below_it():
+    y = F * np.random.default_rng(5).beta(3, 1, F.shape)
+    fit = lb.denoise(y, noise="multiplicative_uniform")
+    assert np.median(fit.estimate / F) == pytest.approx(1, abs=0.03)
+
+
 def test_auto_follows_noise_that_varies_with_the_place():
     sd = np.linspace(4, 30, F.shape[1])
     y = noisy(F, sd)

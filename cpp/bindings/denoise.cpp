@@ -73,6 +73,7 @@ void register_denoise(py::module_& module) {
              Interval band = without_gil([&] { return fit.interval(level); });
              return std::pair(to_array(std::move(band.low)), to_array(std::move(band.high)));
            })
+      .def("limits", &Denoised::limits)
       .def("noise", &Denoised::noise, release)
       .def("findings", &Denoised::findings, release)
       .def("series_fit", [](const Denoised& fit, std::size_t series) {

@@ -75,6 +75,9 @@ std::vector<double> Denoised::std() const { return state_->std(); }
 std::vector<double> Denoised::bandwidth() const { return state_->bandwidth(); }
 std::vector<double> Denoised::noise_sd() const { return state_->noise_sd(); }
 std::size_t Denoised::series_count() const { return state_->layout.series_count(); }
+std::pair<double, double> Denoised::limits() const {
+  return {state_->range.low, state_->range.high};
+}
 bool Denoised::is_regressed() const { return state_->is_regressed(); }
 
 Interval Denoised::interval(double level) const {

@@ -194,6 +194,8 @@ class GridFit(Fit):
                 return np.broadcast_to(False, grid.shape)
             return read_only(grid.by_cell([fit.violated for fit in self._series_fits()]))
         assert core is not None  # A pickle holds all the rest.
+        if name == "limits":
+            return core.limits()
         if name == "laws":
             return [Law._from_core(core.noise(number)) for number in numbers]
         if name == "findings":
@@ -201,12 +203,12 @@ class GridFit(Fit):
         return read_only(self._ask(getattr(core, name))).reshape(grid.shape)
 
     def _band(self, level: float) -> tuple[Array, Array]:
-        if self._denoised is not None:
-            low, high = self._ask(self._denoised.interval, level)
-        elif self._grid.is_picture:
+        if self._grid.is_picture:
             low, high = _normal_band(
-                self._result("estimate"), self._result("std"), self._result("laws")[0], level
+                self._result("estimate"), self._result("std"), self._result("limits"), level
             )
+        elif self._denoised is not None:
+            low, high = self._ask(self._denoised.interval, level)
         else:
             bands = [fit.interval(level=level) for fit in self._series_fits()]
             low, high = map(self._grid.by_cell, zip(*bands, strict=True))
@@ -253,7 +255,7 @@ class GridFit(Fit):
         return np.moveaxis(values, len(self._grid.others) + span, self._grid.axes[0] + span)
 
     def _state(self) -> State:
-        results = {name: self._result(name) for name in (*_TABLES, "laws", "findings")}
+        results = {name: self._result(name) for name in (*_TABLES, "laws", "findings", "limits")}
         if not self._grid.is_picture:
             results["series"] = list(self._series_fits())
         return {"grid": self._grid, "labels": self._labels, "results": results}
@@ -267,16 +269,13 @@ class GridFit(Fit):
         return fit
 
 
-def _normal_band(estimate: Array, std: Array, law: Law, level: float) -> tuple[Array, Array]:
-    """The core's interval of a picture, from what a pickle holds."""
+def _normal_band(
+    estimate: Array, std: Array, limits: tuple[float, float], level: float
+) -> tuple[Array, Array]:
+    """The interval of a picture, from what a pickle holds too."""
     from statistics import NormalDist
 
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, got {level}")
-    positive = noise.Poisson | noise.Binomial | noise.Gamma | noise.MultiplicativeUniform
-    limits = (
-        0 if isinstance(law, positive) else -np.inf,
-        1 if isinstance(law, noise.Binomial) else np.inf,
-    )
     half = NormalDist().inv_cdf((1 + level) / 2) * std
     return np.clip(estimate - half, *limits), np.clip(estimate + half, *limits)

@@ -36,8 +36,7 @@ def plot_picture(table: Any, smoothed: tuple[int, ...], what: str, ax: Axes | No
     image = ax.imshow(
         np.asarray(table[tuple(middle)]),
         cmap=colours,
-        norm="log" if what == "bandwidth" else None,
         aspect="equal" if len(smoothed) > 1 else "auto",
     )
-    ax.figure.colorbar(image, ax=ax, label=label, format="%g")
+    ax.figure.colorbar(image, ax=ax, label=label)
     return ax

@@ -72,6 +72,9 @@ class Denoised {
   /// What else was found in its noise. Outliers are numbered row by row within the series.
   NoiseFindings findings(std::size_t series = 0) const;
 
+  /// The lowest and the highest f that the law allows, to which a picture's intervals are cut.
+  std::pair<double, double> limits() const;
+
   /// Whether each series went through `regress`, with the cells' coordinates as x. That is so along
   /// one axis, and under every method but Tilings.
   bool is_regressed() const;

@@ -134,28 +134,21 @@ class Stages {
 
   void blend(const Filtered& textured, const Facets& faceted) {
     const Field shares = share_of_facets(textured, faceted);
-    // The power of the textured estimate's residuals beyond the noise's
-    const Field missed = local_mean([&](std::size_t i) {
-      const float gap = readings_.value[i] - textured.mean[i];
-      return simd::min(readings_.weight[i] * (gap * gap + 2 * textured.variance[i]), 25.0F) - 1;
-    });
-    // A geometric mean of the boxes' variance passes over edges, and rises with faint texture.
-    const Field unrest = local_mean([&](std::size_t i) {
-      return rough_log2(simd::min(readings_.weight[i] * pilot_.variance[i], 1.0F) + 1e-6F);
-    });
+    // Where a region is textured, some of its texture has gone unseen. A geometric mean of the
+    // textured estimate's share tells such a region from a plane that noise has ruffled.
+    const Field busy = local_mean([&](std::size_t i) { return rough_log2(1.001F - shares[i]); });
     const Field seen = local_mean([](std::size_t) { return 1.0F; });
     const Doubts doubts = plan_.doubts;
     workspace_.each([&](std::size_t i) {
       const float share = shares[i];
       const float gap = faceted.value[i] - textured.mean[i];
-      const float shift = faceted.value[i] - pilot_.mean[i];
-      const float noise = 1 / simd::max(usual_weight_[i], kNoWeight);
-      const float rough = doubts.boxes * pilot_.variance[i] + doubts.wiener * textured.variance[i] +
-                          doubts.texture * simd::max(missed[i], 0.0F) * noise;
+      const float texture = rough_exp2(simd::min(busy[i] / (seen[i] + 1e-9F), 0.0F));
+      const float unseen =
+          doubts.least + texture * texture * (doubts.square + doubts.cube * texture);
+      const float rough = doubts.boxes * pilot_.variance[i] + doubts.wiener * textured.variance[i];
       const float variance =
           (1 - share) * ((1 - share) * rough + doubts.rivalry * share * gap * gap) +
-          share * doubts.shift * shift * shift +
-          doubts.unrest * noise * rough_exp2(simd::min(2 * unrest[i] / (seen[i] + 1e-9F), 0.0F));
+          unseen / simd::max(usual_weight_[i], kNoWeight);
       pilot_.mean[i] = textured.mean[i] + share * gap;
       pilot_.variance[i] = usual_weight_[i] > 0 ? variance : kUnknown;
       pilot_.doublings[i] += share * plan_.facet_doublings;
@@ -168,6 +161,24 @@ class Stages {
   Workspace& workspace_;
   Field usual_weight_;
 };
+
+// A frontier lies where the readings end, even if they are not spread below it as the law says. So
+// their mean may move the pilot only by as much as texture could explain.
+void centre_on_pilot(Readings& readings, const Field& f, const Plan& plan, Workspace& workspace) {
+  Field gap = workspace.field();
+  Field seen = workspace.field();
+  workspace.each([&](std::size_t i) {
+    seen[i] = readings.weight[i] > kNoWeight ? 1 : 0;
+    gap[i] = readings.value[i] - f[i];
+  });
+  gap = tent_mean(gap, plan.wide_tent, workspace);
+  seen = tent_mean(seen, plan.wide_tent, workspace);
+  workspace.each([&](std::size_t i) {
+    const float mean = gap[i] / (seen[i] + 1e-6F);
+    const float sds = std::abs(mean) * std::sqrt(readings.weight[i]);
+    readings.value[i] -= mean * simd::clamp((sds - 0.4F) / 0.3F, 0.0F, 1.0F);
+  });
+}
 
 LOCBAYES_VECTORISED void stabilise(Summary summary, const float* f, const float* slope,
                                    Readings& readings, BoxAverage& pilot, std::size_t first,
@@ -197,6 +208,8 @@ BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& pla
     stabiliser.forward(&pilot.mean[first], slope.data(), f.size());
     stabilise(noise.summary, f.data(), slope.data(), readings, pilot, first, f.size());
   });
+  if (noise.summary == Summary::kFloor || noise.summary == Summary::kCeiling)
+    centre_on_pilot(readings, pilot.mean, plan, workspace);
   BoxAverage fit = Stages(std::move(readings), std::move(pilot), plan, workspace).run();
   workspace.for_cells([&](std::size_t first, std::size_t last) {
     Field slope(last - first);

@@ -97,8 +97,9 @@ LOCBAYES_INLINE void screen_runs(const Neighbourhood& cells, const OutlierRule r
       const float size = std::sqrt(variance(held) / simd::min(weight[i], 1.0F));
       const float limit =
           stuck ? 2 * size : simd::max(rule.sizes * size + rule.spreads * spread, rule.least);
-      result[i] =
-          std::abs(value - held) > limit && (value - held) * rule.side >= 0 ? kNoWeight : weight[i];
+      result[i] = std::abs(value - held) > ((value - held) * rule.side < 0 ? 6 : 1) * limit
+                      ? kNoWeight
+                      : weight[i];
     }
   }
 }

@@ -16,7 +16,7 @@ namespace locbayes::grid {
 struct OutlierRule {
   float sizes = 0;
   float spreads = 0;
-  /// 1 if only high readings can be outliers, and -1 if only low ones.
+  /// 1 if the law forbids high readings, and -1 if low ones. On the other side it takes far more.
   float side = 0;
   /// Measures from the very highest and lowest neighbour, which spares the tips of sharp corners.
   bool only_alone = false;
@@ -60,7 +60,7 @@ struct NoiseModel {
   /// Under Student's law, its degrees of freedom. z is then in units of its scale.
   float df = 0;
   /// Under any other law that is known only by its values.
-  std::shared_ptr<const SampledLaw> general;
+  std::shared_ptr<const SampledLaw> general{};
 
   /// The law's own variance, in z at weight 1.
   Variance reported{};

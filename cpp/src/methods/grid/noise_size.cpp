@@ -10,17 +10,12 @@
 namespace locbayes::grid {
 namespace {
 
-// Nine in ten patches of pure noise have a colour below the first, and six in ten below the second.
-constexpr double kWhite = 1.6;
+// Six in ten patches of pure noise have a colour below this.
 constexpr double kVeryWhite = 1.1;
 // With fewer white patches than this, texture is everywhere.
 constexpr double kClearShare = 0.65;
 
-double median(std::vector<double> values) {
-  double* middle = &values[values.size() / 2];
-  std::nth_element(values.data(), middle, values.data() + values.size());
-  return *middle;
-}
+double median(std::vector<double> values) { return quantile(std::move(values), 0.5); }
 
 // The mean of logarithms of energies, with the far ones drawn in, and its standard error. Heavy
 // tails scatter the energies more than the cells' number would.
@@ -177,6 +172,12 @@ Places compare_places(const Patches& white, const NoiseSize& size) {
 
 }  // namespace
 
+double quantile(std::vector<double> values, double share) {
+  double* place = &values[static_cast<std::size_t>(share * values.size())];
+  std::nth_element(values.data(), place, values.data() + values.size());
+  return *place;
+}
+
 Patches whitest(const std::vector<Patch>& patches, double most) {
   Patches varied;
   std::vector<double> colours;
@@ -186,9 +187,7 @@ Patches whitest(const std::vector<Patch>& patches, double most) {
     colours.push_back(patch.colour());
   }
   if (varied.empty()) return {};
-  double* sixth = &colours[colours.size() / 6];
-  std::nth_element(colours.data(), sixth, colours.data() + colours.size());
-  const double limit = std::max(most, *sixth);
+  const double limit = std::max(most, quantile(colours, 1.0 / 6));
   varied.erase(std::remove_if(varied.begin(), varied.end(),
                               [&](const Patch* patch) { return patch->colour() > limit; }),
                varied.end());

@@ -11,6 +11,12 @@ namespace locbayes::grid {
 
 using Patches = std::vector<const Patch*>;
 
+/// Nine in ten patches of pure noise have a colour below this.
+constexpr double kWhite = 1.6;
+
+/// `share` is below 1.
+double quantile(std::vector<double> values, double share);
+
 /// The patches that vary, and whose `colour` is below `most`, or the whitest sixth if that is more.
 Patches whitest(const std::vector<Patch>& patches, double most);
 

@@ -90,7 +90,9 @@ void for_windows(const std::vector<Shape>& starts, const Visit& visit) {
 void fit_plane(Patch& patch) {
   // Sums of w, w u, w v, w u², w u v, w v², w y, w u y and w v y
   std::array<double, 9> sum{};
-  const double base = patch.level;
+  Offset kept = 0;
+  while (kept + 1 < patch.cells() && (patch.root[kept] == 0 || patch.stray[kept])) ++kept;
+  const double base = patch.y[kept];
   patch.count = 0;
   for (Offset row = 0, i = 0; row < patch.rows; ++row) {
     for (Offset column = 0; column < patch.columns; ++column, ++i) {
@@ -172,7 +174,7 @@ PatchValues transform_rows(const PatchValues& values, Offset rows, Offset column
 
 void Patch::analyse(double cut, double step) {
   stray.fill(false);
-  level = y[std::max_element(root.begin(), root.end()) - root.begin()];
+
   fit_plane(*this);
   // Strays pull the plane, so the first to go may hide others.
   for (int round = 0; round < 3 && count > 0 && mark_strays(*this, cut, step); ++round)

@@ -70,6 +70,9 @@ class Pictures : public Denoised::State {
               " has no observed cell: give at least one that is not NaN, masked or of weight 0");
       models_[series] = std::move(*model);
     });
+    range = models_[0].range;
+    for (const NoiseModel& model : models_)
+      range = {std::min(range.low, model.range.low), std::max(range.high, model.range.high)};
     if (options.weights || !parameter_.empty() ||
         std::any_of(models_.begin(), models_.end(), std::mem_fn(&NoiseModel::varies_with_place))) {
       size_.assign(estimate.size(), 1);
@@ -96,7 +99,7 @@ class Pictures : public Denoised::State {
     const double z = normal::quantile((1 + level) / 2);
     const auto end = [&](double sds) {
       return tabulate([&](const NoiseModel& model, Offset i) {
-        return std::clamp(estimate[i] + sds * sd_at(model, i), model.range.low, model.range.high);
+        return std::clamp(estimate[i] + sds * sd_at(model, i), range.low, range.high);
       });
     };
     return {end(-z), end(z)};
@@ -188,7 +191,7 @@ class Pictures : public Denoised::State {
                   weight[first + k] = root[k] > 0 ? relative * relative : kNoWeight;
                 }
               });
-    if (model.noiseless) return block;
+
     if (model.outliers.applies()) {
       drop_outliers(value, weight, model, workspace);
       block.outlier.resize(weight.size());

@@ -70,35 +70,35 @@ constexpr Tuning kSteady{
     0.96F, 8.5F, 1.3F, 0.68F,
     0.17F, 0.081F, 0.018F, 0.19F, 0.12F, 23, 1.4F,
     1.2F, 56, 3.4F,
-    {0.3F, 4.2F, 3.5F, 0.11F, 4.2F, 1}};
+    {0.2F, 0.4F, 2.5F, 1e-3F, 0.175F, 0.03F}};
 constexpr Tuning kVarying{
     3, -0.044F, 1.1F,
     130, 2, 5.5F,
     1.4F, 4.1F, 1.6F, 0.63F,
     0.018F, 0.03F, 0.003F, 0.22F, 0.12F, 42, 1.4F,
     0.95F, 61, 2.3F,
-    {0.3F, 6, 3.5F, 0.07F, 1.1F, 0.25F}};
+    {0.25F, 0.4F, 0.4F, 2e-4F, 0.03F, 0.4F}};
 constexpr Tuning kBand{
     3.2F, 0.06F, 1.3F,
     24, 2, 4.2F,
     0.54F, 10, 1.5F, 0.19F,
     0.54F, 0.075F, 0.00032F, 0.38F, 1, 15, 2.8F,
     -1.2F, 68, 3,
-    {0.85F, 0.45F, 0.11F, 0.036F, 0.42F, 0.25F}};
+    {0.5F, 0.22F, 0.45F, 8e-5F, 0.006F, 0.02F}};
 constexpr Tuning kFloor{
     3.4F, -0.0098F, 1.3F,
     40, 3.4F, 4,
     0.21F, 7, 2.9F, 0.81F,
     1.2F, 0.024F, 0.00012F, 0.47F, 1, 35, 1.9F,
     4.4F, 34, 2.1F,
-    {0.3F, 0.8F, 0.4F, 0.03F, 0.3F, 10}};
+    {1, 0.8F, 0.6F, 4e-3F, 1.5F, 0.5F}};
 constexpr Tuning kCeiling{
     3.4F, 0.055F, 0.93F,
     40, 3.4F, 4,
     0.78F, 7, 1.4F, 0.23F,
     0.12F, 0.0002F, 8.3e-05F, 0.095F, 1, 35, 1.9F,
     1.1F, 70, 1.8F,
-    {0.4F, 1, 0.25F, 0.08F, 0.54F, 65}};
+    {0.3F, 0.8F, 0.56F, 1.5e-4F, 0.21F, 0.12F}};
 // clang-format on
 
 const Tuning& tuning_for(const NoiseModel& noise) {
@@ -113,10 +113,7 @@ Tuning for_volumes(Tuning tuning, Summary summary) {
   tuning.power_1 = 6;
   tuning.tolerance_2 *= 0.15F;
   tuning.tolerance_3 *= 0.15F;
-  Doubts& doubts = tuning.doubts;
-  for (float* doubt : {&doubts.boxes, &doubts.wiener, &doubts.texture, &doubts.rivalry})
-    *doubt *= 0.4F;
-  doubts.unrest *= 0.1F;
+  tuning.doubts.least *= summary == Summary::kMean ? 2 : 6;
   if (summary != Summary::kMean) return tuning;
   tuning.temperature *= 0.6F;
   tuning.lattice_fit *= 0.3F;
@@ -178,8 +175,6 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   plan.facet_cost = noise.summary == Summary::kMean ? 2 : 0;
   plan.facet_relief = noise.variance.is_flat() ? 2e3F : 1e6F;
   plan.doubts = tuning.doubts;
-  // Student's law also holds back true detail, which then leaves no trace in the residuals.
-  if (noise.df > 0) plan.doubts.wiener *= 1 + 3 / noise.df;
   return plan;
 }
 

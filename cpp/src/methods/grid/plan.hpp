@@ -10,15 +10,13 @@
 
 namespace locbayes::grid {
 
-/// What the variance of each rival is made of. The factors make 95% bands cover about that much.
+/// What the variance of the result is made of. The factors make 95% bands cover about that much.
 struct Doubts {
-  /// The textured estimate's, from the boxes' variance, the Wiener filter's, and missed texture.
-  float boxes, wiener, texture;
-  /// The facets', from their squared distance from the boxes, and the blend's, from the squared
-  /// distance between its two parts.
-  float shift, rivalry;
-  /// Any estimate's, from the square of the boxes' usual variance nearby.
-  float unrest;
+  /// On the boxes' variance, the Wiener filter's, and the squared distance between the two rivals.
+  float boxes, wiener, rivalry;
+  /// The variance of unseen detail is `least` + `square` t² + `cube` t³, where t is the textured
+  /// estimate's usual share nearby.
+  float least, square, cube;
 };
 
 /// Variances are in units of the noise's, and tents are given by their doublings.

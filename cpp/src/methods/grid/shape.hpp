@@ -128,7 +128,9 @@ class Partition {
           longest = axis;
         }
       }
-      if (cells <= most_cells || most_margins < 1) return;
+      // An even number of pieces keeps two threads busy to the end.
+      const bool even = size() % 2 == 0 || size() == 1 || kind == kInside;
+      if ((cells <= most_cells && even) || most_margins < 1) return;
       ++counts_[longest];
     }
   }

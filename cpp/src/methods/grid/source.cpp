@@ -203,6 +203,7 @@ void Source::apply_law(Offset index, double& y, double& root) const {
       check(y <= amount * (1 + 1e-9), "array", y,
             "it exceeds trials, so give their number, as in Binomial(trials=…)");
     }
+    check(y <= 0x1p53, "array", y, "that is too large to be a count, so check its units");
     root = std::sqrt(amount);
     if (amount > 0) y /= amount;
   } else if (per_cell_ != nullptr) {

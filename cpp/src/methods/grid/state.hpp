@@ -38,6 +38,7 @@ class Denoised::State {
   grid::Layout layout;
   int threads;
   Buffer<double> estimate;
+  Range range;
 };
 
 namespace grid {

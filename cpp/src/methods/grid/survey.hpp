@@ -3,12 +3,18 @@
 
 #include <optional>
 
-#include "methods/grid/noise_model.hpp"
+#include "methods/grid/patch_survey.hpp"
 #include "methods/grid/source.hpp"
 
 namespace locbayes::grid {
 
-/// Nothing if no cell was observed.
+/// Under a law that is named.
+NoiseModel model_under(const Noise& noise, PatchSurvey& survey);
+
+/// Under "auto".
+NoiseModel recognise(PatchSurvey& survey);
+
+/// Either. Nothing if no cell was observed.
 std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads);
 
 }  // namespace locbayes::grid
