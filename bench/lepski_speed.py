@@ -80,7 +80,7 @@ def threads() -> None:
 
 
 def microseconds(law: str, x: problems.Array, method: lb.Window | lb.Lepski) -> str:
-    """The CPU time a point on one thread, for waves with a round step, under a law that is known."""
+    """The CPU time a point on one thread, for waves with a round step, under a known law."""
     u = x / np.ptp(x, axis=0)
     shape = np.sin(7 * u[:, 0]) * np.cos(4 * u[:, -1]) + 2 * (np.linalg.norm(u - 0.5, axis=1) < 0.3)
     rng = np.random.default_rng(0)
@@ -118,10 +118,10 @@ def surfaces() -> None:
             microseconds("gaussian", x, lb.Lepski()),
             "µs a point",
         )
-    print("| µs a cell of 96² | Window(12) | Lepski(1) | Lepski() |")
+    print("| µs a cell of 64² | Window(12) | Lepski(1) | Lepski() |")
     methods = (lb.Window(12), lb.Lepski(1), lb.Lepski())
     for law in KNOWN_LAWS:
-        print("|", law, "|", " | ".join(microseconds(law, grid(96, 2), m) for m in methods), "|")
+        print("|", law, "|", " | ".join(microseconds(law, grid(64, 2), m) for m in methods), "|")
 
 
 if __name__ == "__main__":

@@ -145,10 +145,20 @@ void Descent::guide(std::size_t depth) {
   Stage& stage = stages_[depth];
   const Stage* parent = depth > 0 && stages_[depth - 1].guided ? &stages_[depth - 1] : nullptr;
   stage.origin = parent != nullptr ? parent->origin : depth;
+  // Each row of the fringe can shift the odds of two modes by so much. Until the best mode is the
+  // same for every window, nothing can be left out.
+  constexpr double kSway = 5;
+  const auto is_contested = [&](const Bell& bell) {
+    return bell.lead < kNegligibleMode + kSway * stage.fringe.size();
+  };
   const auto fit_both = [&] {
     fit_core(stage, stage.fringe, stage.cell.high, parent != nullptr ? &parent->wide : nullptr,
              stage.wide);
-    fit_core(stage, {}, stage.cell.low, &stage.wide, stage.narrow);
+    if (is_contested(stage.wide)) {
+      stage.narrow = stage.wide;
+    } else {
+      fit_core(stage, {}, stage.cell.low, &stage.wide, stage.narrow);
+    }
   };
   fit_both();
   if (parent != nullptr && !(holds(stage.wide, depth) && holds(stage.narrow, depth))) {
@@ -167,9 +177,7 @@ void Descent::guide(std::size_t depth) {
   for (int p = 0; p < problem.size(); ++p) stage.middle[p] += (wide.mean[p] - narrow.mean[p]) / 2;
   stage.drift = distance(wide.mean, stage.middle) + std::abs(wide.violation - narrow.violation);
   stage.spread = std::max({spread_of(narrow), spread_of(wide), 1e-9 * problem.sites.size()});
-  // Each row of the fringe can shift the odds of two modes by so much.
-  constexpr double kSway = 5;
-  if (std::min(narrow.lead, wide.lead) < kNegligibleMode + kSway * stage.fringe.size()) {
+  if (is_contested(narrow)) {
     stage.drift = stage.leeway = stage.margin = kInfinity;
     return;
   }
