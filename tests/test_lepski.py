@@ -104,7 +104,9 @@ def test_the_calibrated_rho_picks_the_literal_index_at_every_point(law, degree, 
 def test_shortcuts_pick_the_literal_index_under_the_other_laws(law):
     x, y, _ = curve(law, 700, 2)
     fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(1))
-    rho, gamma = (2.11, 1) if law == "exponential" else (1.15 * 1.39, 2)
+    rho, gamma = (
+        (2.11, 1) if law == "exponential" else ((1.25 if law == "gamma" else 1.15) * 1.39, 2)
+    )
     one_reading = {
         "student": 1.5**0.5,
         "exponential": 1,

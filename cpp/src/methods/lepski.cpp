@@ -59,7 +59,9 @@ double theoretical_rho(const LocalModel& model, const Sample& sample, const Law&
 // skewed or heavy-tailed windows need more, and so do rungs that share fewer of their points.
 double calibrated_rho(const LocalModel& model, const Sample& sample, const Law& law) {
   const Likelihood form = law.likelihood();
-  const double skewed = form == Likelihood::kFamily || form == Likelihood::kGeneral ? 1.15 : 1;
+  double skewed = form == Likelihood::kFamily || form == Likelihood::kGeneral ? 1.15 : 1;
+  // Where the noise grows in step with f, a few low readings also understate their sd.
+  if (form == Likelihood::kFamily && law.variance().square > 0) skewed = 1.25;
   return law.calibrated_rho(model.degree, model.m) * skewed *
          std::pow(std::min(sample.dimensions, 3), 0.3);
 }

@@ -78,18 +78,11 @@ LOCBAYES_VECTORISED Shape sum_shape(int count, const Expansion& expansion, const
   return {skew, kurtosis, std::sqrt(squares)};
 }
 
-double quantile_of(Buffer<double>& values, double probability) {
-  const auto nth = values.begin() + static_cast<std::ptrdiff_t>(probability * values.size());
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
-}
-
 }  // namespace
 
 void BellSearch::find(Terms& terms, const Bell* start, Bell& bell) {
   const Sites& sites = terms.problem().sites;
   bell.violation = 0;
-  bell.lead = kInfinity;
   bell.solid = bell.free = true;
   if (terms.walls.count() == 0 && terms.curved.count() == 0) {
     bell.root.factor(terms.digest.sums.curvature, terms.problem().size());
@@ -107,7 +100,6 @@ void BellSearch::find(Terms& terms, const Bell* start, Bell& bell) {
     if (!start_cold(terms, bell)) return;
     climb(terms, bell, kInfinity);
   }
-  if (may_have_rivals(terms)) seek_rivals(terms, bell);
 }
 
 // Starts from a constant if one keeps within the walls.
@@ -171,7 +163,7 @@ double BellSearch::likely_constant(const Terms& terms) {
   const Readings& readings = terms.readings;
   if (readings.count() == 0) return sums.curvature[0] > 0 ? sums.slope[0] / sums.curvature[0] : 0;
   if (terms.problem().sites.form() == Likelihood::kGeneral) {
-    return quantile_of(scratch_ = readings.y, 0.5);
+    return readings.quantile(0.5);
   }
   return std::inner_product(readings.y.begin(), readings.y.end(), readings.weight.begin(), 0.0) /
          std::reduce(readings.weight.begin(), readings.weight.end());
@@ -307,85 +299,26 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
   }
 }
 
-// Where many readings lie far from the bell, they may agree on a mode of their own.
-bool BellSearch::may_have_rivals(const Terms& terms) const {
-  const Sites& sites = terms.problem().sites;
-  const int count = terms.curved.count();
-  if (sites.form() != Likelihood::kGeneral || count < terms.digest.count) return false;
-  int far = 0;
-  for (int i = 0; i < count; ++i) {
-    const double z = (terms.readings.y[i] - terms.f[i]) / sites.size();
-    far += terms.readings.weight[i] * z * z > 16 ? 1 : 0;
-  }
-  return 12 * far > count;
+bool BellSearch::climb_from(Terms& terms, const Vector& start, Bell& bell) {
+  bell.mean = start;
+  bell.solid = terms.slacks(start, slack_) > 0;
+  if (!bell.solid) return false;
+  barred_ = false;
+  spread_evenly(terms);
+  climb(terms, bell, kInfinity);
+  return true;
 }
 
-// Climbs from three constants and from least squares. Modes of some weight share one wide bell.
-void BellSearch::seek_rivals(Terms& terms, Bell& bell) {
-  const int size = terms.problem().size();
-  const Readings& readings = terms.readings;
-  std::vector<Bell> modes{bell};
-  const auto climb_from = [&](const Vector& start) {
-    Bell rival = bell;
-    rival.mean = start;
-    if (!(terms.slacks(start, slack_) > 0)) return;
-    barred_ = false;
-    spread_evenly(terms);
-    climb(terms, rival, kInfinity);
-    const auto is_same = [&](const Bell& mode) {
-      Vector apart = mode.mean, pulled(size, 0);
-      for (int p = 0; p < size; ++p) apart[p] -= rival.mean[p];
-      model_.add_product(1, apart, pulled);
-      return dot(apart, pulled) < 4;
-    };
-    if (std::none_of(modes.begin(), modes.end(), is_same)) modes.push_back(rival);
-  };
-  Vector start(size, 0);
-  for (const double probability : {0.15, 0.5, 0.85}) {
-    start[0] = quantile_of(scratch_ = readings.y, probability);
-    climb_from(start);
-  }
-  scratch_.assign(readings.count(), 1);
-  model_.clear(size);
-  terms.curved.add_sums(readings.y.data(), scratch_.data(), model_);
-  InverseRoot root;
-  root.factor(model_.curvature, size);
-  root.solve(model_.slope, start);
-  climb_from(start);
+double BellSearch::sds_apart(const Vector& a, const Vector& b) const {
+  Vector apart = a, pulled(a.size(), 0);
+  for (std::size_t p = 0; p < a.size(); ++p) apart[p] -= b[p];
+  model_.add_product(1, apart, pulled);
+  return std::sqrt(std::abs(dot(apart, pulled)));
+}
 
-  std::sort(modes.begin(), modes.end(),
-            [](const Bell& a, const Bell& b) { return a.log_mass > b.log_mass; });
-  bell = modes[0];
-  bell.lead = modes.size() > 1 ? modes[0].log_mass - modes[1].log_mass : kInfinity;
-  if (bell.lead > kNegligibleMode) {
-    terms.curved.deviations(bell.root, sd_);
-    return terms.expand(bell.mean, sd_, expansion_);
-  }
-  Vector covariance = bell.root.inverse(), shift(size, 0);
-  double total = 1;
-  for (std::size_t k = 1; k < modes.size(); ++k) {
-    const double lead = bell.log_mass - modes[k].log_mass;
-    if (lead > kNegligibleMode) break;
-    const double mass = std::exp(-lead);
-    const Vector own = modes[k].root.inverse();
-    total += mass;
-    for (int p = 0, entry = 0; p < size; ++p) {
-      start[p] = modes[k].mean[p] - bell.mean[p];
-      shift[p] += mass * start[p];
-      for (int q = 0; q <= p; ++q, ++entry) {
-        covariance[entry] += mass * (own[entry] + start[p] * start[q]);
-      }
-    }
-  }
-  for (int p = 0, entry = 0; p < size; ++p) {
-    bell.mean[p] += shift[p] /= total;
-    for (int q = 0; q <= p; ++q, ++entry) {
-      covariance[entry] = covariance[entry] / total - shift[p] * shift[q];
-    }
-  }
-  root.factor(covariance, size);
-  bell.root.factor(root.inverse(), size);
-  bell.free = false;
+void BellSearch::return_to(Terms& terms, const Bell& bell) {
+  terms.curved.deviations(bell.root, sd_);
+  terms.expand(bell.mean, sd_, expansion_);
 }
 
 Shape BellSearch::shape(const Terms& terms, const Bell& bell, const Vector& functional) {

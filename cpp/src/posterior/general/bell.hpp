@@ -1,14 +1,9 @@
 // A normal law that lies where a window's posterior does.
 #pragma once
 
-#include <vector>
-
 #include "posterior/general/terms.hpp"
 
 namespace locbayes {
-
-/// A mode whose mass is below the best one's by this logarithm does not matter.
-constexpr double kNegligibleMode = 6;
 
 struct Bell {
   /// False if the posterior has no volume. `mean` is then the polynomial that is closest to keeping
@@ -22,9 +17,7 @@ struct Bell {
   /// The force with which the likelihood presses the constant term against the walls, or 0 if
   /// its curvature matters more.
   double pull = 0;
-  /// The logarithm of the mass, and by how much it exceeds that of any other mode that was found.
   double log_mass = 0;
-  double lead = kInfinity;
 };
 
 /// How a marginal departs from a bell's.
@@ -42,6 +35,12 @@ class BellSearch {
  public:
   /// `start` is the bell of a like posterior in the same frames, or null.
   void find(Terms& terms, const Bell* start, Bell& bell);
+  /// False if the start is not within the walls.
+  bool climb_from(Terms& terms, const Vector& start, Bell& bell);
+  /// The distance between two polynomials, under the last bell found.
+  double sds_apart(const Vector& a, const Vector& b) const;
+  /// Makes an earlier bell of the same terms the one whose shape is told.
+  void return_to(Terms& terms, const Bell& bell);
   /// The shape of functional · t, for the last bell found if that is free.
   Shape shape(const Terms& terms, const Bell& bell, const Vector& functional);
 
@@ -54,9 +53,6 @@ class BellSearch {
   void raise_barrier(const Terms& terms, double weight);
   bool factor(const Terms& terms, Bell& bell);
   double clearance(const Terms& terms, const Bell& bell);
-
-  bool may_have_rivals(const Terms& terms) const;
-  void seek_rivals(Terms& terms, Bell& bell);
 
   Expansion expansion_;
   QuadraticForm model_;

@@ -131,7 +131,7 @@ void Descent::start_core(std::size_t depth) {
 
 // The box of coefficients turns with the centre, so the two fits take it at opposite corners.
 void Descent::fit_core(const Stage& stage, Span<const Index> more, const Vector& corner,
-                       const Bell* start, Bell& bell) {
+                       const Outline* start, Outline& bell) {
   corner_ = window_;
   for (std::size_t a = 0; a < corner.size(); ++a) corner_[a].centre = corner[a];
   terms_.digest = stage.core;
@@ -148,8 +148,8 @@ void Descent::guide(std::size_t depth) {
   // Each row of the fringe can shift the odds of two modes by so much. Until the best mode is the
   // same for every window, nothing can be left out.
   constexpr double kSway = 5;
-  const auto is_contested = [&](const Bell& bell) {
-    return bell.lead < kNegligibleMode + kSway * stage.fringe.size();
+  const auto is_contested = [&](const Outline& bell) {
+    return bell.lead() < kNegligibleMode + kSway * stage.fringe.size();
   };
   const auto fit_both = [&] {
     fit_core(stage, stage.fringe, stage.cell.high, parent != nullptr ? &parent->wide : nullptr,
@@ -170,8 +170,8 @@ void Descent::guide(std::size_t depth) {
     fit_both();
   }
 
-  const Bell& narrow = stage.narrow;
-  const Bell& wide = stage.wide;
+  const Outline& narrow = stage.narrow;
+  const Outline& wide = stage.wide;
   stage.guided = true;
   stage.middle = narrow.mean;
   for (int p = 0; p < problem.size(); ++p) stage.middle[p] += (wide.mean[p] - narrow.mean[p]) / 2;
@@ -202,14 +202,14 @@ double Descent::distance(const Vector& a, const Vector& b) {
   return largest_size(values_, probes_.count());
 }
 
-double Descent::spread_of(const Bell& bell) {
+double Descent::spread_of(const Outline& bell) {
   if (!bell.solid) return 0;
   probes_.deviations(bell.root, values_);
   return largest_size(values_, probes_.count());
 }
 
 // Against the stages above `depth`.
-bool Descent::holds(const Bell& bell, std::size_t depth) {
+bool Descent::holds(const Outline& bell, std::size_t depth) {
   const double reach = 3 * spread_of(bell);
   for (std::size_t above = stages_[depth - 1].origin; above < depth; ++above) {
     const Stage& stage = stages_[above];

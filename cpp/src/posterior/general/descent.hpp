@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "posterior/general/bell.hpp"
+#include "posterior/general/modes.hpp"
 #include "posterior/general/summed_table.hpp"
 
 namespace locbayes {
@@ -31,7 +31,7 @@ class Descent {
 
     /// The posteriors of the core, and of the core with its fringe, unless the law is Gaussian.
     bool guided = false;
-    Bell narrow, wide;
+    Outline narrow, wide;
     /// Their middle, how far f differs from it, and its greatest sd.
     Vector middle;
     double drift = 0, spread = 0;
@@ -44,7 +44,7 @@ class Descent {
   };
 
   /// It works in `terms`, with `search`.
-  Descent(Terms& terms, BellSearch& search) : terms_(terms), search_(search) {}
+  Descent(Terms& terms, ModeSearch& search) : terms_(terms), search_(search) {}
 
   /// Starts at the root, toward the window of this width around `centre`.
   void aim(const double* centre, double width);
@@ -57,7 +57,7 @@ class Descent {
   /// The same from every row in full.
   void digest_in_full();
   /// Whether a bell that was found from the digest lies where the digest holds.
-  bool holds(const Bell& bell) { return !stage().guided || holds(bell, depth_ + 1); }
+  bool holds(const Outline& bell) { return !stage().guided || holds(bell, depth_ + 1); }
 
   /// Goes down until the core determines a polynomial, or else lists the window's rows.
   const std::vector<Index>* few_rows();
@@ -74,17 +74,17 @@ class Descent {
   void build(std::size_t depth);
   void start_core(std::size_t depth);
   void guide(std::size_t depth);
-  void fit_core(const Stage& stage, Span<const Index> more, const Vector& corner, const Bell* start,
-                Bell& bell);
-  bool holds(const Bell& bell, std::size_t depth);
+  void fit_core(const Stage& stage, Span<const Index> more, const Vector& corner,
+                const Outline* start, Outline& bell);
+  bool holds(const Outline& bell, std::size_t depth);
   double distance(const Vector& a, const Vector& b);
-  double spread_of(const Bell& bell);
+  double spread_of(const Outline& bell);
   void set_boxes(const Box& cell);
   /// Makes the hull the window itself.
   void close_in();
 
   Terms& terms_;
-  BellSearch& search_;
+  ModeSearch& search_;
   double width_ = 0;
   Vector centre_;
   Frames window_, corner_;

@@ -158,7 +158,7 @@ class GeneralPosterior : public Posterior {
     }
   }
 
-  void find_bell(const Bell* start) {
+  void find_bell(const Outline* start) {
     const Digest& digest = terms_.digest;
     bound_ = problem_.model.bound;
     if (!problem_.model.bounded() && lacks_variance(problem_, digest.count)) {
@@ -231,7 +231,7 @@ class GeneralPosterior : public Posterior {
 
   const Problem& problem_;
   Terms terms_;
-  BellSearch search_;
+  ModeSearch search_;
   Descent descent_;
   Integral integral_;
   LoneConstant constant_;
@@ -241,7 +241,7 @@ class GeneralPosterior : public Posterior {
   Neighbourhood solved_;
   std::size_t builds_ = 0;
   double bound_ = kInfinity;
-  Bell bell_;
+  Outline bell_;
   Route route_ = Route::kStandIn;
   // Of the coefficient in hand.
   Vector reader_;

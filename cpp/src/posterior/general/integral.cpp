@@ -56,12 +56,12 @@ LOCBAYES_VECTORISED void exponentiate(int count, double* values) {
 
 }  // namespace
 
-bool Integral::survey(Terms& terms, const Bell& bell, const Frames& window, double bound) {
+bool Integral::survey(Terms& terms, const Outline& bell, const Frames& window, double bound) {
   const Sites& sites = terms.problem().sites;
   const int size = terms.problem().size();
   // Where no force presses it against the walls, the bell touches them at 1 sd.
   const double scale = sites.form() == Likelihood::kBand ? 0.6 : 1;
-  if (terms.digest.count > 4 * size && bell.lead > kNegligibleMode) {
+  if (terms.digest.count > 4 * size && bell.lead() > kNegligibleMode) {
     terms.condense({bell.mean, &bell.root, 1.5, 0, 6 * scale, true}, terms_.digest);
   } else {
     terms_.digest = terms.digest;

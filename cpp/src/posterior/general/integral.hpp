@@ -1,7 +1,7 @@
 #pragma once
 
 #include "posterior/cloud.hpp"
-#include "posterior/general/bell.hpp"
+#include "posterior/general/modes.hpp"
 #include "posterior/general/node_loops.hpp"
 #include "posterior/mixture.hpp"
 
@@ -14,7 +14,7 @@ class Integral {
   explicit Integral(const Problem& problem) : terms_(problem) {}
 
   /// Settles a cloud of few nodes, and tells whether that worked.
-  bool survey(Terms& terms, const Bell& bell, const Frames& window, double bound);
+  bool survey(Terms& terms, const Outline& bell, const Frames& window, double bound);
   /// Takes a surveyed cloud to as many nodes as medians need, or tails. False if it finds no mass.
   bool refine(bool for_tails);
   /// The law of functional · t.

@@ -171,6 +171,13 @@ LOCBAYES_VECTORISED void expand_values(const SmoothingRule& rule, const Readings
 
 }  // namespace
 
+double Readings::quantile(double probability) const {
+  std::vector<double> values(y.begin(), y.end());
+  const auto nth = values.begin() + static_cast<std::ptrdiff_t>(probability * count());
+  std::nth_element(values.begin(), nth, values.end());
+  return *nth;
+}
+
 Sites::Sites(const Sample& sample, const std::vector<Index>& rows, const Law& law, double m)
     : law_(law),
       form_(law.likelihood()),

@@ -15,6 +15,7 @@ struct Readings {
   Buffer<double> usual;
 
   int count() const { return static_cast<int>(y.size()); }
+  double quantile(double probability) const;
 };
 
 /// The derivatives of each row's ℓ, averaged over a normal law of f. Unlike those at a point, they
