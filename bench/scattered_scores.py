@@ -110,9 +110,8 @@ def draws() -> None:
             )
             rows.append([*errors, coverage(fit, f)])
         own, peer, covered = np.array(rows).T
-        print(
-            f"  {name}, sd = {sd}: {own.sum() / peer.sum():.2f} {sum(own < peer)} {covered.mean():.0%}"
-        )
+        share = own.sum() / peer.sum()
+        print(f"  {name}, sd = {sd}: {share:.2f} {sum(own < peer)} {covered.mean():.0%}")
 
 
 def tables() -> None:

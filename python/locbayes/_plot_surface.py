@@ -47,7 +47,7 @@ def _draw_map(
         surface,
         vmin=low,
         vmax=high,
-        alpha=np.clip(_nearness(ticks, x), 0.15, 1),
+        alpha=np.clip(_nearness(ticks, x), 0.15, 1),  # type: ignore[arg-type]
         rasterized=True,
     )
     size = float(np.clip(6000 / y.size, 2, 30))

@@ -12,6 +12,8 @@
 namespace locbayes {
 namespace {
 
+constexpr std::size_t kTask = 1 << 14;
+
 struct Keyed {
   double key;
   Index row;
@@ -45,6 +47,7 @@ class Path {
       for (std::size_t i = 0; i < count; ++i) keyed[i] = {coordinate(rows[i], axis), rows[i]};
       std::nth_element(keyed, keyed + count / 2, keyed + count,
                        [](const Keyed& a, const Keyed& b) { return a.key < b.key; });
+      if (count > kTask) checkpoint();
       const double median = keyed[count / 2].key;
       std::size_t below = 0;
       std::size_t above = 0;
@@ -94,7 +97,6 @@ class Path {
 void order_along_path(Values x, const std::vector<int>& columns,
                       const std::function<bool(Index, Index)>& tie_break, Buffer<Index>& rows,
                       int threads) {
-  constexpr std::size_t kTask = 1 << 14;
   Path path(x, columns, tie_break, rows);
   std::vector<Cell> cells{{0, rows.size(), 0}};
   while (!cells.empty()) {

@@ -76,6 +76,7 @@ class Working {
   double linearise(const WaveSum* sum, double offset, int threads) {
     constexpr double kLargestMove = 2;
     if (sum != nullptr) sum->evaluate(cloud_, rows_[kSum], nullptr, threads);
+    checkpoint();
     double moved = 0;
     for (std::size_t i = 0; i < cloud_.count; ++i) {
       double& eta = rows_[kEta][i];
@@ -213,6 +214,7 @@ void Backdrop::fit(const Readings& readings, const Scatter& scatter, int threads
   offset_ = working->start();
   working->linearise(nullptr, offset_, threads);
 
+  checkpoint();
   const std::size_t length = padded(working->cloud().count);
   std::vector<double> pull(length);
   multiply(working->weight(), working->y(), length, pull.data());

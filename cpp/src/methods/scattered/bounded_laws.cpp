@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "methods/scattered/job.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes::scattered {
 namespace {
@@ -163,6 +164,7 @@ Output fit_bounded(Job& job, Law& law) {
       residuals[i] = {(y[i] - others.mean) * std::sqrt(weight) - misplaced,
                       others.variance * weight, others.doubt * weight};
     }
+    checkpoint();
     refit(edge, !logarithmic, residuals);
     edge.scale = std::max(edge.scale, std::sqrt(job.least_variance()));
     for (Index i = 0; i < sample.size(); ++i) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "methods/scattered/surface.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes::scattered {
 namespace {
@@ -104,6 +105,7 @@ HeldOut Job::held_out(std::size_t i) const {
 
 // Choosing among tilings spends a little more than the leverage.
 double Job::residual_dispersion() const {
+  checkpoint();
   double squares = 0;
   double freedom = 0;
   for (std::size_t i = 0; i < size(); ++i) {
@@ -176,6 +178,7 @@ bool clip_spikes(Job& job, double size) {
     }
     return most;
   };
+  checkpoint();
   bool found = false;
   for (std::size_t i = 0; i < count && bulk > 0; ++i) {
     const double noise = size / std::sqrt(job.weight[i]);

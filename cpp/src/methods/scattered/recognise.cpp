@@ -9,6 +9,7 @@
 
 #include "noise/evidence.hpp"
 #include "noise/shape.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes::scattered {
 namespace {
@@ -45,6 +46,7 @@ class Diagnosis {
     const double faint = 1e7 * job_.least_variance();
     noiseless_ = dispersion < faint;
     dispersion = std::max(dispersion, faint);
+    checkpoint();
     calm_.clear();
     double blur = 0;
     for (Index i = 0; i < sample.size(); ++i) {
@@ -67,6 +69,7 @@ class Diagnosis {
 
   // Returns whether the outliers have changed enough to change a fit.
   bool find_outliers() {
+    checkpoint();
     std::vector<std::size_t> found;
     const double bound = usual_bound();
     std::array bounds{bound, bound};
@@ -93,6 +96,7 @@ class Diagnosis {
   // Fits a smooth ln variance to the squared residuals. Returns whether it changed the last one.
   bool find_local_size() {
     const std::size_t count = z_.size();
+    checkpoint();
     std::vector<double> squares(padded(count));
     std::vector<double> weight(padded(count));
     const double cap = coarse_ ? 100 : 25 * std::max(spread_ * spread_, 1.0);
@@ -139,6 +143,7 @@ class Diagnosis {
   }
 
   std::vector<double> calm_within(double bound) const {
+    checkpoint();
     std::vector<double> kept;
     for (const Index i : calm_) {
       if (std::abs(z_[i] - centre_) < bound) kept.push_back(z_[i]);
@@ -147,6 +152,7 @@ class Diagnosis {
   }
 
   std::vector<double> kept_residuals() const {
+    checkpoint();
     std::vector<double> kept;
     for (const Index i : calm_) {
       if (!std::binary_search(outliers.begin(), outliers.end(), i)) kept.push_back(z_[i]);
@@ -167,6 +173,7 @@ class Diagnosis {
     const double mean = dot(sizes.data(), weight.data(), sizes.size()) / count;
     const double variance = dot(squares.data(), weight.data(), sizes.size()) / count - mean * mean;
     const auto differ = [&](int bins, const auto& place) {
+      checkpoint();
       std::vector<std::array<double, 2>> sums(bins);
       for (const Index i : calm_) {
         auto& sum = sums[std::clamp(static_cast<int>(place(i) * bins), 0, bins - 1)];

@@ -8,6 +8,7 @@
 
 #include "locbayes/regress.hpp"
 #include "methods/scattered/small_system.hpp"
+#include "support/parallel.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::scattered {
@@ -261,6 +262,7 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
   std::vector<std::pair<double, std::vector<int>>> found;
   Matrix products(4, length);
   for (const std::vector<int>& stem : stems) {
+    checkpoint();
     const int count = 1 << stem.size();
     for (int k = 0; k < count; ++k) {
       std::fill_n(products[k], length, 1.0);
