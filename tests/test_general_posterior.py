@@ -84,6 +84,11 @@ def test_weights_divide_the_scale_by_their_root(law):
     check(law, x, y, 0.4, 2.1, 1, scale=weights**-0.5, weights=weights)
 
 
+def test_readings_that_span_too_many_orders_of_magnitude_are_refused():
+    with pytest.raises(ValueError, match="orders of magnitude"):
+        lb.regress(range(17), [1.0] * 16 + [1e150], noise=known("gamma"), method=lb.Window(9, 0))
+
+
 def laplace(y, f):
     return -np.abs(y - f)
 

@@ -29,7 +29,7 @@ void align(const Vector& functional, int across, Cloud::Axes& axes) {
   const auto square = [&] {
     return std::inner_product(normal.begin(), normal.end(), normal.begin(), 0.0);
   };
-  normal[0] += std::copysign(std::sqrt(square()), normal[0]);
+  normal[0] += std::sqrt(square());
   const double half_square = square() / 2;
   for (int p = 0; p <= across && half_square > 0; ++p) {
     double sum = 0;

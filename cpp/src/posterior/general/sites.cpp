@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "posterior/general/support.hpp"
+#include "support/require.hpp"
 
 namespace locbayes {
 namespace {
@@ -36,6 +37,7 @@ struct RowTerms {
 };
 
 constexpr double kTiny = 1e-70;
+constexpr double kWidestRatio = 1e-40;
 
 // The averages are series in x = (sd / f)², which is capped where they would diverge.
 LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings& readings,
@@ -186,7 +188,16 @@ Sites::Sites(const Sample& sample, const std::vector<Index>& rows, const Law& la
       y_(rows.size()),
       weight_(sample.weight.size()) {
   if (!curved()) offset_ = std::clamp(0.0, sample.lowest_y, sample.highest_y);
-  const double lowest = law.lowest_reading();
+  double lowest = law.lowest_reading();
+  // A rare reading far below all others may be raised, which keeps the powers of 1/f in range.
+  if (lowest > 0 && lowest < kWidestRatio * sample.highest_y) {
+    lowest = kWidestRatio * sample.highest_y;
+    const auto slight = std::count_if(sample.y.begin(), sample.y.end(),
+                                      [&](double y) { return y > 0 && y < lowest; });
+    require(4 * slight < sample.size(),
+            "y spans more than 40 orders of magnitude, too many for this ",
+            "method under this law: remove the wild readings, or fit the logarithm of y");
+  }
   for (std::size_t i = 0; i < rows.size(); ++i)
     y_[i] = std::max(sample.y[rows[i]], lowest) - offset_;
   for (std::size_t i = 0; i < weight_.size(); ++i) weight_[i] = sample.weight[rows[i]];

@@ -58,7 +58,10 @@ double find_deepest(const Terms& terms, Vector& t) {
 
 void find_furthest(const Terms& terms, const Vector& slope, Vector& t) {
   Unknowns cost{};
-  for (std::size_t p = 0; p < slope.size(); ++p) cost[p] = -slope[p] / std::abs(slope[0]);
+  // On a symmetric window, rounding errors must not choose between equal corners.
+  for (std::size_t p = 0; p < slope.size(); ++p) {
+    cost[p] = std::abs(slope[p]) > 1e-12 * std::abs(slope[0]) ? -slope[p] / std::abs(slope[0]) : 0;
+  }
   minimise_within(terms, cost, Give::kNothing, t);
 }
 
