@@ -24,7 +24,7 @@ TileFit::TileFit(const Patch& patch, const double* weight, double count,
   const int all = monomials.size();
   system_.add(patch.terms(), all + 2, weight, patch.length());
   int top = repertoire.max_degree;
-  while (top > 0 && count < kPointsPerTerm * monomials.up_to(top)) --top;
+  while (top > 0 && count < kPointsPerTerm * (monomials.up_to(top) - 1)) --top;
   terms_ = monomials.up_to(top);
   const std::array squares{system_[all][all], system_[all + 1][all + 1]};
   for (int k = 0; k < terms_; ++k) std::copy_n(&system_[k][all], 2, &system_[k][terms_]);
