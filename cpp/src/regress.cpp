@@ -1,5 +1,6 @@
 #include "locbayes/regress.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include "data/inputs.hpp"
@@ -7,6 +8,7 @@
 #include "data/sample.hpp"
 #include "methods/fitted.hpp"
 #include "methods/scattered/fitted_surface.hpp"
+#include "noise/enormous.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -19,14 +21,19 @@ struct Table {
   Buffer<std::uint8_t> violated;
 };
 
+Fitted fit(Sample& sample, const RegressOptions& options, int threads) {
+  bring_in_enormous_readings(options.noise, sample);
+  return (sample.dimensions == 1 ? fit_sample : fit_scattered)(sample, options.noise,
+                                                               options.method, threads);
+}
+
 }  // namespace
 
 struct Fit::State {
   State(Values x, int dimensions, Values y, const RegressOptions& options)
       : threads(resolve_threads(options.threads)),
         sample(make_sample(x, dimensions, y, options.weights, threads)),
-        fitted((dimensions == 1 ? fit_sample : fit_scattered)(sample, options.noise, options.method,
-                                                              threads)),
+        fitted(fit(sample, options, threads)),
         given(x, y, sample, threads),
         inputs(Queries::at_inputs(x, sample)),
         at_inputs(tabulate(inputs)),
@@ -137,6 +144,11 @@ std::vector<double> Fit::coefficients(Values x) const {
   const Queries queries(x, state_->sample);
   std::vector<double> result = state_->fitted.curve->coefficients(queries.x(), state_->threads);
   if (!x.empty()) state_->restore(result, queries, result.size() / queries.size());
+  for (const double coefficient : result) {
+    require(std::isfinite(coefficient),
+            "a coefficient overflows, since x has a gap far wider than "
+            "the rest: drop the far points, or lower the degree");
+  }
   return result;
 }
 

@@ -36,7 +36,7 @@ LOCBAYES_VECTORISED Survey copy_rows(const double* x, const double* y, std::size
     y_copy[i] = y[i];
     lowest = simd::min(lowest, y[i]);
     highest = simd::max(highest, y[i]);
-    faults += (x[i] > x[i - 1] ? 0.0 : 1.0) + (std::abs(y[i]) < kInfinity ? 0.0 : 1.0);
+    faults += (x[i] > (x - 1)[i] ? 0.0 : 1.0) + (std::abs(y[i]) < kInfinity ? 0.0 : 1.0);
   }
   return {lowest, highest, faults == 0};
 }

@@ -39,6 +39,10 @@ void require_not_negative(const Sample& sample, const char* law) {
 
 void require_counts(const Sample& sample, const char* law, const char* remedy) {
   require_not_negative(sample, law);
+  constexpr double kLargestCount = 1e18;
+  require(sample.highest_y * sample.y_unit <= kLargestCount, "y holds ",
+          sample.highest_y * sample.y_unit,
+          ", which is too large to be a count: if it marks a missing value, put NaN there");
   if (sample.y_unit == 1 && all_whole(sample.y)) return;
   for (Index i = 0; i < sample.size(); ++i) {
     const double count = sample.y[i] * sample.y_unit;

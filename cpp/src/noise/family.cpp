@@ -36,6 +36,12 @@ Range FamilyLaw::inner_range() const {
 double FamilyLaw::size() const { return std::sqrt(variance_(mean_)); }
 double FamilyLaw::largest_size() const { return std::sqrt(variance_(noisiest_)); }
 
+// One point gives E Z^(1/m) ≤ exp(-(m - 1) u² / 2m²V), with V the greatest variance on the way.
+double FamilyLaw::separation(double m, double bound) const {
+  const double noisiest = range_.high < kInfinity ? noisiest_ : std::max(bound, mean_);
+  return (m - 1) / (2 * m * m * variance_(noisiest));
+}
+
 void divide_counts(Values amounts, const char* name, Sample& sample) {
   require(amounts.size() == 1 || amounts.size() == sample.caller_rows, name,
           " and y differ in length: ", amounts.size(), " and ", sample.caller_rows);

@@ -15,6 +15,7 @@ class FamilyLaw : public Law {
   Range inner_range() const override;
   double size() const override;
   double largest_size() const override;
+  double separation(double m, double bound) const override;
 
  protected:
   void set_variance(const Variance& variance) { variance_ = variance; }

@@ -81,7 +81,7 @@ std::unique_ptr<Law> fit_law(const noise::Student& noise, Sample& sample) {
           ": leave it out to have it estimated, or choose gaussian noise");
   const double scale = noise.scale ? AdditiveLaw::given_size(*noise.scale, "scale", sample)
                                    : residual_sd(sample) / (1 + 1 / df);
-  return std::make_unique<StudentLaw>(df, scale, sample, noise);
+  return std::make_unique<StudentLaw>(df, std::max(scale, sample.y_rounding()), sample, noise);
 }
 
 }  // namespace locbayes

@@ -157,10 +157,12 @@ Output fit_bounded(Job& job, Law& law) {
   double misplaced = edge.side * (assumed - edge.scale);
 
   std::vector<Residual> residuals(count);
+  std::vector<double> centres(count);
   for (int round = 0; round < kRounds; ++round, misplaced = 0) {
     for (Index i = 0; i < sample.size(); ++i) {
       const HeldOut others = job.held_out(i);
       const double weight = job.given_weight(i);
+      centres[i] = others.mean;
       residuals[i] = {(y[i] - others.mean) * std::sqrt(weight) - misplaced,
                       others.variance * weight, others.doubt * weight};
     }
@@ -170,7 +172,7 @@ Output fit_bounded(Job& job, Law& law) {
     for (Index i = 0; i < sample.size(); ++i) {
       const double root = std::sqrt(job.given_weight(i));
       const auto [shift, precision] = stand_in(edge, residuals[i]);
-      job.y[i] = y[i] + (shift * edge.scale - residuals[i].value) / root;
+      job.y[i] = centres[i] + (misplaced + shift * edge.scale) / root;
       job.weight[i] = precision * std::pow(root / edge.scale, 2);
     }
     job.smooth({});
