@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
+from dask.callbacks import Callback
 from distributed import Client, LocalCluster
 
 import locbayes as lb
 from locbayes import noise
 from scenes import error, noisy, scene
 
-F = scene((330, 400))
+F = scene((330, 600))
 Y = noisy(F)
 
 
@@ -37,7 +38,7 @@ def test_chunks_give_the_result_in_memory():
 
 
 def test_channels_gaps_and_array_parameters_follow_their_chunks():
-    exposure = np.linspace(1, 3, 400)
+    exposure = np.linspace(1, 3, 600)
     counts = np.random.default_rng(0).poisson(F[:120, :, None] * exposure[:, None] / [10, 40])
     counts = np.ma.array(counts, mask=np.random.default_rng(1).random(counts.shape) < 0.1)
     weights = np.arange(120)[:, None, None] % 9 > 0
@@ -50,6 +51,27 @@ def test_channels_gaps_and_array_parameters_follow_their_chunks():
     np.testing.assert_allclose(
         lazy.estimate, lb.denoise(counts, weights=weights, **options).estimate, atol=0.03
     )
+
+
+def test_the_chunks_held_at_once_do_not_grow_with_the_array():
+    def most_held(side):
+        held = []
+
+        def count(key, result, graph, state, worker):
+            held.append(
+                sum(
+                    np.size(value)
+                    for value in state["cache"].values()
+                    if isinstance(value, np.ndarray)
+                )
+            )
+
+        estimate = lb.denoise(da.ones((128 * side,) * 2, chunks=128), noise="gaussian").estimate
+        with Callback(posttask=count):
+            estimate.sum().compute(scheduler="synchronous")
+        return max(held)
+
+    assert most_held(16) < 1.3 * most_held(8)
 
 
 def test_a_blank_chunk_is_filled():
@@ -96,5 +118,7 @@ def test_from_zarr_to_zarr_on_a_cluster(tmp_path):
     )
     with cluster, Client(cluster):
         lb.denoise(da.from_zarr(tmp_path / "in.zarr")).estimate.to_zarr(tmp_path / "out.zarr")
+        held = lb.denoise(da.from_zarr(tmp_path / "in.zarr").persist()).estimate.compute()
     wanted = lb.denoise(Y.astype(np.float32)).estimate
+    np.testing.assert_allclose(held, wanted, atol=0.01 * 15)
     np.testing.assert_allclose(zarr.open(tmp_path / "out.zarr")[:], wanted, atol=0.01 * 15)

@@ -42,7 +42,7 @@ class Chunks:
         layers = [array, *(dask.broadcast_to(dask.asarray(extra), grid.shape) for extra in extras)]
         layers = [layer.rechunk(chunks) for layer in layers]
         self._samples = [self._sample(layer) for layer in layers]
-        wide = [dask.overlap.overlap(layer, self._depth, "none") for layer in layers]
+        wide = [self._widen(layer) for layer in layers] if any(self._depth.values()) else layers
         self._chunks = layers[0].chunks
         # Tasks carry the settings alone, and get the arrays among them by the chunk.
         self._settings = dataclasses.replace(
@@ -106,6 +106,33 @@ class Chunks:
             depths[axis] = depth if len(chunks[axis]) > 1 else 0
         return chunks, depths
 
+    def _widen(self, layer: Any) -> Any:
+        """`layer` with an overlap on each chunk.
+
+        Dask keeps a chunk until its last use, and with shared reads whole rows of them pile up. So
+        each strip of the overlap comes from a read of its own, made after the samples are taken.
+        """
+        graphs = optional("dask.graph_manipulation", extra="dask")
+        for axis, depth in self._depth.items():
+            if not depth:
+                continue
+            before, count = (slice(None),) * axis, layer.numblocks[axis]
+            strips = []
+            for shift, part in (1, slice(-depth, None)), (-1, slice(depth)):
+                chunks = (*layer.chunks[:axis], (depth,) * count, *layer.chunks[axis + 1 :])
+                cut = graphs.clone(layer).map_blocks(
+                    _cut, (*before, part), chunks=chunks, meta=layer._meta
+                )
+                strips.append(cut.blocks[(*before, np.roll(range(count), shift).tolist())])
+            sizes = (
+                n + depth * ((k > 0) + (k + 1 < count)) for k, n in enumerate(layer.chunks[axis])
+            )
+            chunks = (*layer.chunks[:axis], tuple(sizes), *layer.chunks[axis + 1 :])
+            layer = self._dask.map_blocks(
+                _join, layer, *strips, axis, count, chunks=chunks, meta=layer._meta
+            )
+        return graphs.bind(layer, self._samples)
+
     def _sample(self, layer: Any) -> Any:
         """The cells from which the noise is estimated, in one chunk for each group of series."""
         extents = tuple(layer.shape[axis] for axis in self._long)
@@ -114,12 +141,17 @@ class Chunks:
             before = (slice(None),) * axis
             parts = [layer[(*before, slice(run[0], run[-1] + 1))] for run in runs]
             layer = self._dask.concatenate(parts, axis)
-        # A view would keep its whole chunk in memory.
-        return layer.map_blocks(_copy, meta=layer._meta).rechunk(dict.fromkeys(self._long, -1))
+        return layer.map_blocks(_cut, meta=layer._meta).rechunk(dict.fromkeys(self._long, -1))
 
 
-def _copy(block: Any) -> Any:
-    return block.copy()
+def _cut(block: Any, part: tuple[slice, ...] = ()) -> Any:
+    """A copy, as a view would keep its whole chunk in memory."""
+    return block[part].copy()
+
+
+def _join(own: Any, before: Any, after: Any, axis: int, count: int, block_id: Any = None) -> Any:
+    parts = [before] * (block_id[axis] > 0) + [own] + [after] * (block_id[axis] + 1 < count)
+    return np.ma.concatenate(parts, axis) if np.ma.isMA(own) else np.concatenate(parts, axis)
 
 
 def _for_chunk(settings: Grid, layers: Sequence[Any]) -> Grid:

@@ -18,7 +18,8 @@
 namespace locbayes::grid {
 namespace {
 
-constexpr Offset kBlockCells = 2'200'000;
+// A block takes about 100 bytes a cell. A volume's margins ask for larger ones.
+constexpr Offset kBlockCells = 1'200'000;
 // A window's side is kept as so many steps to each doubling.
 constexpr float kSideSteps = 16;
 constexpr double kUnset = std::numeric_limits<double>::quiet_NaN();
@@ -56,7 +57,7 @@ class Pictures : public Denoised::State {
     require(!options.survey || options.survey->series.size() == models_.size(),
             "survey is of another number of series or axes than the array has");
     // Small series take a thread each, and large ones share them all.
-    const bool small = cells_in(layout.extents()) < kBlockCells / 16 && models_.size() > 1;
+    const bool small = cells_in(layout.extents()) < kBlockCells / 8 && models_.size() > 1;
     const auto for_series = [&](const auto& job) {
       parallel_for(models_.size(), small ? threads : 1, [&](std::size_t series) {
         job(Source(array, options, layout, series), series, small ? 1 : threads);
@@ -152,7 +153,8 @@ class Pictures : public Denoised::State {
     {
       const Plan plan = plan_for(shape, model, method);
       const Shape margin(shape.size(), block_margin(shape.size()));
-      const Partition blocks(shape, margin, kBlockCells, Partition::kInside);
+      const Partition blocks(shape, margin, (shape.size() == 2 ? 1 : 2) * kBlockCells,
+                             Partition::kInside);
       Workspace workspace(share);
       parallel_for(blocks.size(), 1, [&](std::size_t index) {
         const Region core = blocks[index];
