@@ -99,8 +99,8 @@ def grid(side: int, dimensions: int) -> problems.Array:
 
 
 def general() -> None:
-    print("| µs a point | Window(n/10), n = 10⁵ | Lepski(), n = 10⁴ | Lepski(), n = 10⁵ |")
-    jobs = ((10**5, lb.Window(10**4)), (10**4, lb.Lepski()), (10**5, lb.Lepski()))
+    print("| µs a point | Window(n/10), n = 40,000 | Lepski(), n = 4,000 | Lepski(), n = 40,000 |")
+    jobs = ((40_000, lb.Window(4000)), (4000, lb.Lepski()), (40_000, lb.Lepski()))
     for law in ("poisson", "gamma", "binomial", "student", "exponential"):
         print("|", law, "|", " | ".join(microseconds(law, grid(n, 1), m) for n, m in jobs), "|")
 

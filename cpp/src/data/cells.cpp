@@ -14,9 +14,11 @@ namespace {
 
 // Without branches, which would be mispredicted along the edge of a window.
 LOCBAYES_INLINE bool holds(const double* low, const double* high, const double* point, int axes) {
-  bool inside = true;
-  for (int a = 0; a < axes; ++a) inside &= (low[a] <= point[a]) & (point[a] <= high[a]);
-  return inside;
+  // Rounding never changes the sign of a difference.
+  double depth = kInfinity;
+  for (int a = 0; a < axes; ++a)
+    depth = simd::min(depth, simd::min(point[a] - low[a], high[a] - point[a]));
+  return depth >= 0;
 }
 
 }  // namespace

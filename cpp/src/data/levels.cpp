@@ -18,7 +18,8 @@ Levels::Levels(const Cells& cells) {
     std::sort(values.begin(), values.end());
     values.erase(std::unique(values.begin(), values.end()), values.end());
     values.shrink_to_fit();
-    if ((room /= values.size()) < 1) return;
+    room /= values.size();
+    if (room < 1) return;
   }
   values_ = std::move(all);
   for (Index place = 0; place < count; ++place) {

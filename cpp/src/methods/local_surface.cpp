@@ -40,16 +40,8 @@ class BoxLadder {
     };
     int level = std::max(depth_ - 1, 0);
     Support found = support(level);
-    if (found != Support::kEnough) {
-      while (level > 0) {
-        const Support wider = support(level - 1);
-        if (wider == Support::kEnough && !ends_before(found, level)) break;
-        --level;
-        if ((found = wider) == Support::kEnough) break;
-      }
-    } else {
-      while (found == Support::kEnough && level + 1 < rungs_.size()) found = support(++level);
-    }
+    while (found != Support::kEnough && level > 0) found = support(--level);
+    while (found == Support::kEnough && level + 1 < rungs_.size()) found = support(++level);
     depth_ = ends_before(found, level) ? level : level + 1;
   }
 
@@ -86,7 +78,7 @@ class LocalSurface : public LocalFit {
   /// Whether a window of the plan's width determines the polynomial at any of some rows.
   bool serves(const Sample& sample) const {
     const std::unique_ptr<Posterior> posterior = posteriors_->single();
-    for (Index i = 0; i < sample.size(); i += sample.size() / 1024 | 1) {
+    for (Index i = 0; i < sample.size(); i += sample.size() / 2048 * 2 + 1) {
       if (posterior->support({0, plan_.h_max, 0, 0, sample.point(i)}) != Support::kTooFew)
         return true;
     }
