@@ -220,6 +220,21 @@ bool Descent::holds(const Outline& bell, std::size_t depth) {
   return true;
 }
 
+// The drift shows what the fringe can do, unless its two sides cancel. The last few cuts show that,
+// as each moved the centre by as much as it can still move along that axis.
+Range Descent::bracket() {
+  const Problem& problem = terms_.problem();
+  const std::size_t cuts = centre_.size();
+  if (depth_ < cuts || !stages_[depth_ - cuts].guided) return {};
+  problem.monomials.reader(0, stage().core.frames, window_, reader_);
+  double error = 1.5 * stage().drift + 2 * stage().spread;
+  for (std::size_t k = depth_ - cuts; k < depth_; ++k) {
+    error += 1.5 * std::abs(dot(reader_, stages_[k].middle) - dot(reader_, stages_[k + 1].middle));
+  }
+  const double middle = dot(reader_, stage().middle) + problem.sites.offset();
+  return {middle - error, middle + error};
+}
+
 const std::vector<Index>* Descent::few_rows() {
   while (!stage().digested() && advance()) {
   }

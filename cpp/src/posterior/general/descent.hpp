@@ -52,6 +52,9 @@ class Descent {
   bool advance();
   const Stage& stage() const { return stages_[depth_]; }
 
+  /// Where the window's estimate lies, as far as the stages so far can tell.
+  Range bracket();
+
   /// Goes to the last stage, and writes the window's digest into the terms.
   void digest();
   /// The same from every row in full.
@@ -98,7 +101,7 @@ class Descent {
   Design probes_, design_;
   Box hull_, core_, box_;
   std::vector<Index> rows_, others_;
-  Vector difference_;
+  Vector difference_, reader_;
   Buffer<double> values_;
   QuadraticForm moments_;
   InverseRoot root_;

@@ -89,14 +89,10 @@ class GeneralPosterior : public Posterior {
     if (problem_.sites.form() == Likelihood::kQuadratic) return false;
     aim(window);
     do {
-      const Descent::Stage& stage = descent_.stage();
-      if (!stage.guided || 4 * static_cast<Index>(stage.fringe.size()) > stage.core.count) continue;
-      problem_.monomials.reader(0, stage.core.frames, descent_.window(), reader_);
-      const double middle = dot(reader_, stage.middle) + problem_.sites.offset();
-      const double error = 3 * stage.drift + 2 * stage.spread;
-      if (allowed(0, middle + error) < range.low || allowed(0, middle - error) > range.high) {
+      const Range estimates = descent_.bracket();
+      if (estimates.high == kInfinity) continue;
+      if (allowed(0, estimates.high) < range.low || allowed(0, estimates.low) > range.high)
         return true;
-      }
     } while (descent_.advance());
     return false;
   }
