@@ -122,6 +122,7 @@ def surfaces() -> None:
     methods = (lb.Window(12), lb.Lepski(1), lb.Lepski())
     for law in KNOWN_LAWS:
         print("|", law, "|", " | ".join(microseconds(law, grid(64, 2), m) for m in methods), "|")
+    print("poisson, 192²: Lepski(1) takes", microseconds("poisson", grid(192, 2), methods[1]), "µs")
 
 
 if __name__ == "__main__":
