@@ -124,7 +124,8 @@ def test_a_dask_worker_uses_one_thread_by_default():
 
     from locbayes._scalars import as_threads
 
-    with Client(processes=False, dashboard_address=None, host="tcp://127.0.0.1") as client:
+    loopback = {"host": "tcp://127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(processes=False, scheduler_kwargs={"dashboard": False}, **loopback) as client:
         assert client.submit(as_threads, None).result() == 1
         assert client.submit(as_threads, 3).result() == 3
         assert as_threads(None) == 0
