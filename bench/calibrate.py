@@ -34,7 +34,7 @@ KNOWN_LAWS = {
     "gamma": lb.noise.Gamma(4.0),
     "binomial": lb.noise.Binomial(),
 }
-# A window with a greater sd than this has no say. Under the other laws, next to none has.
+# A window with a greater sd than this has no say. Under the other laws, next to none is so vague.
 VAGUEST = {"student": 1.5**0.5}
 SHARP_LAWS = ("uniform", "multiplicative_uniform", "exponential")
 
