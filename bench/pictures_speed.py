@@ -25,6 +25,7 @@ def peers() -> None:
         lambda: lb.denoise(y, noise="gaussian", threads=1),
         lambda: lb.denoise(y, noise="gaussian", threads=2),
         lambda: denoise_nl_means(y, patch_size=7, patch_distance=11, h=15, sigma=25),
+        rounds=10,
     )
     profile = BM3DProfile()
     profile.num_threads = 1
@@ -80,8 +81,8 @@ def dask() -> None:
     from distributed import Client
 
     for shape, chunk in [
-        ((3072,) * 2, 768),
-        ((6144,) * 2, 768),
+        ((2048,) * 2, 512),
+        ((5120,) * 2, 512),
         ((2**23,), 2**19),
         ((2**26,), 2**19),
     ]:

@@ -264,13 +264,13 @@ class Pyramid {
   Offset span(const Shape& level) const {
     Offset span = 0;
     for (std::size_t side = 0; side < level.size(); ++side) {
-      span += ((Offset{1} << level[side]) - 1) * steps_[side];
+      span += (two_to(level[side]) - 1) * steps_[side];
     }
     return span;
   }
 
   static float doublings(const Shape& level) {
-    return std::accumulate(level.begin(), level.end(), 0.0F);
+    return static_cast<float>(std::accumulate(level.begin(), level.end(), Offset{0}));
   }
 
   void rise(Offset shape, const BoxModel& model) {
@@ -282,7 +282,7 @@ class Pyramid {
     for (std::size_t side = level.size(); side-- > 0;) {
       if (level[side] == 0) continue;
       box.split[side] = tile_.plane();
-      cuts.push_back({&shapes_[shape - next_[side]], steps_[side] << (level[side] - 1), side});
+      cuts.push_back({&shapes_[shape - next_[side]], steps_[side] * two_to(level[side] - 1), side});
     }
     sum_up(cuts, box, tile_.size() - span(level), model,
            model.price + model.price_per_doubling * doublings(level));
@@ -306,7 +306,7 @@ class Pyramid {
     bool on_path = true;
     for (std::size_t side = level.size(); side-- > 0;) {
       if (level[side] + 1 < levels_[side]) {
-        wholes.push_back({&shapes_[shape + next_[side]], steps_[side] << level[side], side});
+        wholes.push_back({&shapes_[shape + next_[side]], steps_[side] * two_to(level[side]), side});
         handing += on_path ? 1 : 0;
       }
       on_path = on_path && level[side] == 0;
@@ -350,7 +350,7 @@ BoxAverage average_boxes(const Field& reading, const Field& weight, const BoxMod
   Shape reach(lattice.size(), 0);
   float largest = 1;
   for (const Side& side : lattice) {
-    const Offset cells = Offset{1} << side.doublings;
+    const Offset cells = two_to(side.doublings);
     largest *= cells;
     for (std::size_t axis = 0; axis < reach.size(); ++axis) {
       reach[axis] += std::abs(side.direction[axis]) * (cells - 1);

@@ -130,18 +130,17 @@ Field over_neighbours(const Field& reading, const Field& weight, Workspace& work
 
 }  // namespace
 
-// One axis at a time would need no margin along the others, but as many trips through memory.
 Field tent_mean(const Field& values, int doublings, Workspace& workspace) {
   Field means = workspace.field();
   const std::size_t axes = workspace.shape().size();
-  workspace.for_tiles(Shape(axes, (1 << doublings) - 1), 2 * kTileCells, [&](const Tile& tile) {
+  workspace.for_tiles(Shape(axes, two_to(doublings) - 1), 2 * kTileCells, [&](const Tile& tile) {
     Plane in = tile.load(values, 0);
     Plane out = tile.plane();
     Offset lost = 0;
     for (const Offset step : tile.steps()) {
       for (int level = 0; level < doublings; ++level) {
-        lost += step << level;
-        widen(in.get(), step << level, out.get(), lost, tile.size() - lost);
+        lost += step * two_to(level);
+        widen(in.get(), step * two_to(level), out.get(), lost, tile.size() - lost);
         std::swap(in, out);
       }
     }

@@ -181,7 +181,7 @@ void Patch::analyse(double cut, double step) {
     fit_plane(*this);
   if (!is_usable()) return;
 
-  int joined = 0;
+  std::ptrdiff_t joined = 0;
   for (Offset i = 0; i < cells(); ++i) joined += stray[i] && strays_beside(i) > 0 ? 1 : 0;
   has_edge = joined >= 2 && 4 * joined > 3 * std::count(stray.begin(), stray.end(), true);
 

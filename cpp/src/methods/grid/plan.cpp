@@ -9,7 +9,7 @@ namespace {
 
 // The most doublings that an axis has room for
 int fitting(int doublings, Offset extent) {
-  while (doublings > 0 && (Offset{1} << (doublings - 1)) >= extent) --doublings;
+  while (doublings > 0 && two_to(doublings - 1) >= extent) --doublings;
   return doublings;
 }
 
@@ -162,9 +162,10 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   const double radius = by_axes(3.2, 1.8, 1.5);
   plan.facets = {{by_axes(2.3, radius, radius), 1, tuning.tolerance_1, 0, 0, tuning.power_1},
                  {radius, by_axes(3, 2, 2), tuning.tolerance_2, 0, 1e-3F, tuning.power_2}};
-  if (axes <= 3)
+  if (axes <= 3) {
     plan.facets.push_back({by_axes(2.3, radius, radius), by_axes(8, 4, 4), tuning.tolerance_3,
                            tuning.bend, 5e-3F, 1});
+  }
   plan.facet_doubt = tuning.facet_doubt;
   plan.facet_doublings = 2;
 

@@ -70,7 +70,8 @@ class Regressed : public Denoised::State {
   bool is_regressed() const override { return true; }
 
   Fit series_fit(std::size_t series) const override {
-    return fits_.empty() ? run(inputs_[series], series) : fits_[series].value();
+    const std::optional<Fit> kept = fits_.empty() ? std::nullopt : fits_[series];
+    return kept ? *kept : run(inputs_[series], series);
   }
 
   std::vector<std::optional<Noise>> steady_laws() const {
@@ -118,12 +119,13 @@ class Regressed : public Denoised::State {
       first += shape.back();
     });
     if (!options.weights) inputs.weights = std::vector<double>();
-    const std::vector<double>* values = cell_parameter(options.noise);
-    std::vector<double> own;
-    if (values != nullptr)
+    if (const std::vector<double>* values = cell_parameter(options.noise)) {
+      std::vector<double> own;
       layout.for_cells(series, [&](std::size_t, Offset i) { own.push_back((*values)[i]); });
-    inputs.noise =
-        values != nullptr ? with_cell_parameter(options.noise, std::move(own)) : options.noise;
+      inputs.noise = with_cell_parameter(options.noise, std::move(own));
+    } else {
+      inputs.noise = options.noise;
+    }
     return inputs;
   }
 

@@ -22,9 +22,9 @@ LOCBAYES_INLINE float rough_exp2(float x) {
 
 /// log₂ x to within 2e-4, for positive normal x.
 LOCBAYES_INLINE float rough_log2(float x) {
-  const auto bits = simd::bit_cast<std::int32_t>(x);
-  const float r = simd::bit_cast<float>((bits & 0x007fffff) | 0x3f800000) - 1;
-  return static_cast<float>((bits >> 23) - 127) +
+  const auto bits = simd::bit_cast<std::uint32_t>(x);
+  const float r = simd::bit_cast<float>((bits & 0x007fffffU) | 0x3f800000U) - 1;
+  return static_cast<float>(static_cast<std::int32_t>(bits >> 23U) - 127) +
          r * (1.4380676F + r * (-0.6746666F + r * (0.3179700F + r * -0.0813710F)));
 }
 

@@ -18,6 +18,10 @@ using Shape = std::vector<Offset>;
 /// One value for each cell of a block.
 using Field = Buffer<float>;
 
+inline Offset two_to(Offset doublings) {
+  return static_cast<Offset>(std::size_t{1} << static_cast<unsigned>(doublings));
+}
+
 inline Offset cells_in(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), Offset{1}, std::multiplies<>());
 }

@@ -19,9 +19,8 @@ double noise_sd(const PatchSurvey& survey, const SampledLaw& made) {
 std::shared_ptr<SampledLaw> make(const PatchSurvey& survey, const Noise& noise) {
   std::vector<double> y = survey.y;
   // One wild reading must not set the law's unit.
-  for (double& value : y)
-    value =
-        std::clamp(value, survey.centre - 1e9 * survey.scale, survey.centre + 1e9 * survey.scale);
+  const double reach = 1e9 * survey.scale;
+  for (double& value : y) value = std::clamp(value, survey.centre - reach, survey.centre + reach);
   Noise plain = cell_parameter(noise) != nullptr ? noise::Gaussian{survey.scale} : noise;
   const bool poisson = std::holds_alternative<noise::Poisson>(noise);
   if (poisson || std::holds_alternative<noise::Binomial>(noise)) {

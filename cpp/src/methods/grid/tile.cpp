@@ -9,7 +9,7 @@ namespace locbayes::grid {
 
 // An odd number of cache lines, so that planes do not compete for the same cache sets.
 void Pool::resize_planes(Offset cells) {
-  plane_cells_ = ((cells + kLine - 1) / kLine | 1) * kLine;
+  plane_cells_ = ((cells + kLine - 1) / kLine / 2 * 2 + 1) * kLine;
   slab_ = 0;
   used_ = 0;
   planes_ = 0;
@@ -27,9 +27,11 @@ Plane Pool::take() {
     ++slab_;
     used_ = 0;
   }
-  if (slab_ == slabs_.size())
-    slabs_.emplace_back(
-        std::min<Offset>(64 * plane_cells_, std::max<Offset>(plane_cells_, 1 << 22)));
+  // One large slab gets huge pages, and what is never used of it costs nothing.
+  constexpr Offset kMostInSlab = 7'500'000;
+  const Offset planes = std::clamp<Offset>(kMostInSlab / plane_cells_, 1, 320);
+  if (slab_ == slabs_.size()) slabs_.emplace_back(planes * plane_cells_);
+  // So that giving a plane back cannot throw
   free_.reserve(++planes_);
   used_ += plane_cells_;
   return Plane(slabs_[slab_].data() + used_ - plane_cells_, {this});
