@@ -165,6 +165,14 @@ def test_along_one_axis_it_is_regress(method):
         assert fit.series(1).jumps().location.tolist() == [120.5]
 
 
+def test_a_stack_too_large_to_keep_its_fits_answers_alike():
+    y = np.random.default_rng(0).standard_normal((43, 100_000), np.float32)
+    fit = lb.denoise(y, axes=1, noise="gaussian")
+    wanted = lb.denoise(y[7], noise="gaussian")
+    y[:] = 0
+    np.testing.assert_array_equal(fit.std[7], wanted.std)
+
+
 def test_each_series_gets_its_own_part_of_an_array_parameter():
     exposure = np.random.default_rng(0).integers(1, 9, (2, 50))
     counts = np.random.default_rng(1).poisson(3 * exposure)

@@ -151,7 +151,8 @@ def _cut(block: Any, part: tuple[slice, ...] = ()) -> Any:
 
 def _join(own: Any, before: Any, after: Any, axis: int, count: int, block_id: Any = None) -> Any:
     parts = [before] * (block_id[axis] > 0) + [own] + [after] * (block_id[axis] + 1 < count)
-    return np.ma.concatenate(parts, axis) if np.ma.isMA(own) else np.concatenate(parts, axis)
+    library: Any = np.ma if isinstance(own, np.ma.MaskedArray) else np
+    return library.concatenate(parts, axis)
 
 
 def _for_chunk(settings: Grid, layers: Sequence[Any]) -> Grid:

@@ -134,8 +134,9 @@ LOCBAYES_INLINE void fit(const std::vector<Neighbour>& window, const FacetPass& 
   }
 }
 
-LOCBAYES_VECTORISED void fit(std::size_t slopes, const std::vector<Neighbour>& window,
-                             const FacetPass& pass, Offset first, Offset last, Planes& planes) {
+LOCBAYES_VECTORISED void fit_planes(std::size_t slopes, const std::vector<Neighbour>& window,
+                                    const FacetPass& pass, Offset first, Offset last,
+                                    Planes& planes) {
   if (slopes == 2) return fit<2>(window, pass, first, last, planes);
   if (slopes == 3) return fit<3>(window, pass, first, last, planes);
   fit<0>(window, pass, first, last, planes);
@@ -206,8 +207,8 @@ Facets smooth_facets(const Facets& facets, const Field& tolerance, const FacetPa
         guess_slopes(planes, axis, tile.steps()[axis] * pass.spacing, pass.spacing, tile.size());
       planes.slopes[axis] = tile.plane();
     }
-    fit(slopes, window_of(ways, pass.spacing, tile.steps()), pass, tile.begin(), tile.end(),
-        planes);
+    fit_planes(slopes, window_of(ways, pass.spacing, tile.steps()), pass, tile.begin(), tile.end(),
+               planes);
     tile.store(planes.value, result.value);
     tile.store(planes.total, result.weight);
     for (std::size_t axis = 0; axis < slopes; ++axis)

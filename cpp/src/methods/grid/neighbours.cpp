@@ -104,8 +104,8 @@ LOCBAYES_INLINE void screen_runs(const Neighbourhood& cells, const OutlierRule r
   }
 }
 
-LOCBAYES_VECTORISED void screen_runs(const Neighbourhood& cells, const OutlierRule& rule,
-                                     const VarianceCurve& variance) {
+LOCBAYES_VECTORISED void screen(const Neighbourhood& cells, const OutlierRule& rule,
+                                const VarianceCurve& variance) {
   if (!rule.has_stuck()) return screen_runs<2>(cells, rule, variance);
   screen_runs<4>(cells, rule, variance);
 }
@@ -164,9 +164,8 @@ void drop_outliers(const Field& reading, Field& weight, const NoiseModel& model,
   rule.sizes *= model.local_size[1];
   for (int round = 0; round < (model.outliers.only_alone && !model.outliers.has_stuck() ? 1 : 3);
        ++round) {
-    weight = over_neighbours(reading, weight, workspace, [&](const Neighbourhood& cells) {
-      screen_runs(cells, rule, variance);
-    });
+    weight = over_neighbours(reading, weight, workspace,
+                             [&](const Neighbourhood& cells) { screen(cells, rule, variance); });
   }
 }
 

@@ -138,8 +138,8 @@ LOCBAYES_INLINE void shrink(const std::vector<Band>& bands, const Patches& patch
   }
 }
 
-LOCBAYES_VECTORISED void shrink(const std::vector<Band>& bands, const Patches& patches,
-                                const WienerModel& model, Run* kept) {
+LOCBAYES_VECTORISED void shrink_patches(const std::vector<Band>& bands, const Patches& patches,
+                                        const WienerModel& model, Run* kept) {
   switch (model.sides[0]) {
     case 2:
       return shrink<2>(bands, patches, model, kept);
@@ -181,10 +181,10 @@ class TileFilter {
     Plane weight = tile_.filled(0);
     Plane variance = tile_.filled(0);
     Buffer<Run> kept(cells_in(model_.sides));
-    shrink(bands,
-           {bases_[0].data(), tile_.steps()[0], tile_.end(), noise.get(), texture.get(),
-            spectrum.data(), weight.get(), variance.get()},
-           model_, kept.data());
+    shrink_patches(bands,
+                   {bases_[0].data(), tile_.steps()[0], tile_.end(), noise.get(), texture.get(),
+                    spectrum.data(), weight.get(), variance.get()},
+                   model_, kept.data());
 
     for (std::size_t axis = 1; axis < axes; ++axis) bands = synthesise(bands, axis);
     Plane mean = std::move(bands[0].filtered);
