@@ -81,7 +81,7 @@ std::pair<double, double> Denoised::limits() const {
 bool Denoised::is_regressed() const { return state_->is_regressed(); }
 
 Interval Denoised::interval(double level) const {
-  require(level > 0 && level < 1, "level must lie between 0 and 1, such as 0.95, got ", level);
+  require_level(level);
   return state_->interval(level);
 }
 

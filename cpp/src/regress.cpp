@@ -62,7 +62,7 @@ struct Fit::State {
   }
 
   Interval interval(const Queries& queries, double level) const {
-    require(level > 0 && level < 1, "level must lie between 0 and 1, such as 0.95, got ", level);
+    require_level(level);
     Interval band{std::vector<double>(queries.size()), std::vector<double>(queries.size())};
     fitted.curve->interval(queries.x(), level, band.low, band.high, threads);
     restore(band.low, queries);

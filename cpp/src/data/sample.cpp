@@ -11,6 +11,7 @@
 #include "data/path.hpp"
 #include "locbayes/regress.hpp"
 #include "support/parallel.hpp"
+#include "support/quantile.hpp"
 #include "support/require.hpp"
 #include "support/simd.hpp"
 #include "support/sort.hpp"
@@ -230,9 +231,8 @@ double Sample::y_rounding() const {
   std::array<double, 64> sizes{};
   for (std::size_t k = 0; k < sizes.size(); ++k)
     sizes[k] = std::abs(y[y.size() * k / sizes.size()]);
-  double* quartile = &sizes[3 * sizes.size() / 4];
-  std::nth_element(sizes.data(), quartile, sizes.data() + sizes.size());
-  const double typical = *quartile > 0 ? *quartile : std::max(-lowest_y, highest_y);
+  const double quartile = select_quantile(sizes, 0.75);
+  const double typical = quartile > 0 ? quartile : std::max(-lowest_y, highest_y);
   return 8 * std::numeric_limits<double>::epsilon() * std::max(typical, 0x1p-192);
 }
 

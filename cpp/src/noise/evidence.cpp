@@ -7,6 +7,7 @@
 #include "noise/law.hpp"
 #include "noise/shape.hpp"
 #include "noise/student_fit.hpp"
+#include "support/quantile.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
@@ -60,10 +61,9 @@ Noise choose_law(Values residuals, double blur) {
   if (shape.kurtosis > 3) {
     std::vector<double> squares(some.size());
     std::transform(some.begin(), some.end(), squares.begin(), [](double r) { return r * r; });
-    double* middle = &squares[squares.size() / 2];
-    std::nth_element(squares.data(), middle, squares.data() + squares.size());
-    if (*middle < 1e-12 * shape.variance) return gaussian;
-    const StudentFit fit = fit_student(squares, {4, std::sqrt(*middle) / 0.74}, true, true);
+    const double middle = select_median(squares);
+    if (middle < 1e-12 * shape.variance) return gaussian;
+    const StudentFit fit = fit_student(squares, {4, std::sqrt(middle) / 0.74}, true, true);
     constexpr double kMostDf = 15;  // beyond it the Gaussian loses under 2%
     if (fit.log_likelihood < needed || fit.df > kMostDf || is_lopsided(some)) return gaussian;
     return noise::Student{fit.df, fit.scale};

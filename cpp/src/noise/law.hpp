@@ -6,6 +6,7 @@
 
 #include "data/sample.hpp"
 #include "locbayes/noise.hpp"
+#include "support/range.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
@@ -18,12 +19,6 @@ enum class Likelihood {
   kEdge,       // exp(-√w |y - f| / size) where y lies on the law's side of f
   kFamily,     // ln L has the slope w (y - f) / V(f), so readings at one f merge into their mean
   kGeneral,    // known by its values alone
-};
-
-/// The values that f may take.
-struct Range {
-  double low = -kInfinity;
-  double high = kInfinity;
 };
 
 /// V(f), the variance of a reading of weight 1.
@@ -87,6 +82,7 @@ class Law {
   virtual Values likeliest(Values y, Buffer<double>& /*storage*/) const { return y; }
 
   virtual Variance variance() const = 0;
+  /// The values that f may take.
   virtual Range range() const { return {}; }
   /// The same, less the ends at which a reading would have no variance and count without limit.
   virtual Range inner_range() const { return range(); }

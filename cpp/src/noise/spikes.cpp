@@ -10,6 +10,7 @@
 #include "noise/differences.hpp"
 #include "support/join.hpp"
 #include "support/parallel.hpp"
+#include "support/quantile.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
@@ -87,8 +88,7 @@ class Surroundings {
       if (gap > 0 && k != 0 && k != -1) slopes[count++] = (rise(k + 1) - rise(k)) / gap;
     }
     if (count < 3) return 0;
-    std::sort(slopes.begin(), slopes.begin() + count);
-    const double median = (slopes[(count - 1) / 2] + slopes[count / 2]) / 2;
+    const double median = select_median({slopes.data(), count});
     return std::abs(median * (distance(to) - distance(from)) / unit_) > 1.5 * count ? median : 0;
   }
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "shrink/component.hpp"
-#include "shrink/search.hpp"
 #include "support/normal.hpp"
+#include "support/root.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::shrinkage {

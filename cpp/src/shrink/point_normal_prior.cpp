@@ -6,6 +6,7 @@
 #include "shrink/families.hpp"
 #include "shrink/likelihood.hpp"
 #include "shrink/search.hpp"
+#include "support/root.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::shrinkage {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "support/simd.hpp"
 
@@ -118,24 +119,6 @@ double median(const std::vector<Node>& nodes) {
     below += node.weight;
   }
   return nodes.back().place;
-}
-
-double find_root(const std::function<std::pair<double, double>(double)>& f, double start,
-                 Range range, double tolerance) {
-  double place = std::clamp(start, range.low, range.high);
-  double last_step = kInfinity, step_before = kInfinity;
-  for (int iteration = 0; iteration < 10 * kMostSteps; ++iteration) {
-    const auto [value, slope] = f(place);
-    (value < 0 ? range.low : range.high) = place;
-    double next = place - value / slope;
-    const bool inside = next >= range.low && next <= range.high;
-    if (std::abs(value) <= tolerance) return inside ? next : place;
-    if (!inside || std::abs(next - place) > step_before / 2) next = range.low / 2 + range.high / 2;
-    if (next == place) break;
-    step_before = std::exchange(last_step, std::abs(next - place));
-    place = next;
-  }
-  return place;
 }
 
 }  // namespace locbayes::shrinkage

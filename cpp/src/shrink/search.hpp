@@ -1,17 +1,14 @@
-// Maxima, integrals and roots of functions of one variable.
+// Maxima and integrals of functions of one variable.
 #pragma once
 
 #include <functional>
-#include <utility>
 #include <vector>
+
+#include "support/range.hpp"
 
 namespace locbayes::shrinkage {
 
 using Function = std::function<double(double)>;
-
-struct Range {
-  double low, high;
-};
 
 struct Peak {
   double place, height;
@@ -29,10 +26,5 @@ struct Node {
 std::vector<Node> discretise(const Function& log_density, double mode, double step, Range range);
 
 double median(const std::vector<Node>& nodes);
-
-/// The t in `range` at which a rising function is 0. `f` returns its value and slope. Newton's
-/// steps, kept inside a shrinking bracket, stop at a value within `tolerance` of 0.
-double find_root(const std::function<std::pair<double, double>(double)>& f, double start,
-                 Range range, double tolerance);
 
 }  // namespace locbayes::shrinkage

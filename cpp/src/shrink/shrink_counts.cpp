@@ -11,6 +11,7 @@
 #include "support/normal.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
+#include "support/root.hpp"
 
 namespace locbayes {
 namespace {
@@ -103,7 +104,7 @@ class CountLaw : public shrinkage::RowLaw {
     if (tail != last_tail_) last_tail_ = tail, normal_score_ = -normal::quantile(tail);
     const double start = std::log(binomial_ ? a_ / b_ : a_) +
                          side * normal_score_ * std::sqrt(1 / (a_ + 0.5) + 1 / (b_ + 0.5));
-    const double u = shrinkage::find_root(shortfall, start, {-700, 700}, 1e-5);
+    const double u = find_root(shortfall, start, {-700, 700}, 1e-5);
     return binomial_ ? 1 / (1 + std::exp(-u)) : std::exp(u) / a_ * mean_;
   }
 

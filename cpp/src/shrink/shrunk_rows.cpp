@@ -35,7 +35,7 @@ std::vector<double> ShrunkRows::std() const {
 }
 
 std::pair<std::vector<double>, std::vector<double>> ShrunkRows::interval(double level) const {
-  require(level > 0 && level < 1, "level is ", level, ": give a probability such as 0.95");
+  require_level(level);
   const double tail = (1 - level) / 2;
   std::vector<double> high(estimate.size());
   std::vector<double> low = ask_each_row([&](RowLaw& law, std::size_t row) {

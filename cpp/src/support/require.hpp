@@ -18,4 +18,8 @@ void require(bool condition, const Parts&... message) {
   if (!condition) refuse(message...);
 }
 
+inline void require_level(double level) {
+  require(level > 0 && level < 1, "level must lie between 0 and 1, such as 0.95, got ", level);
+}
+
 }  // namespace locbayes

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "noise/differences.hpp"
+#include "support/quantile.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::recognise {
@@ -31,11 +32,6 @@ LOCBAYES_VECTORISED double lagged_product(Values values, std::size_t lag) {
 #pragma omp simd reduction(+ : sum)
   for (std::size_t i = lag; i < values.size(); ++i) sum += values[i] * values[i - lag];
   return sum;
-}
-
-double median(std::vector<double>& values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 }  // namespace
@@ -65,8 +61,8 @@ BendCorrelation correlation_of_bends(const Strand& strand) {
     }
   });
   if (doubling.size() < 3) return {};
-  const double second = 2 * std::log(median(doubling));
-  const double fourth = 2 * std::log(median(quadrupling));
+  const double second = 2 * std::log(select_median(doubling));
+  const double fourth = 2 * std::log(select_median(quadrupling));
   const double error = 0.6 / std::sqrt(doubling.size());
   const bool clear = second > std::max(0.3, 2 * error) && fourth > std::max(0.45, 3 * error);
   const auto phi_at = [&](double growth, double phi) {

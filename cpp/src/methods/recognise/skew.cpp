@@ -6,6 +6,7 @@
 
 #include "noise/law.hpp"
 #include "noise/shape.hpp"
+#include "support/quantile.hpp"
 
 namespace locbayes::recognise {
 namespace {
@@ -18,12 +19,6 @@ std::vector<double> some_residuals(const Residuals& residuals, Keep keep) {
     if (keep(i)) z.push_back(residuals.z[i]);
   }
   return z;
-}
-
-double quantile(std::vector<double>& values, double probability) {
-  const auto rank = values.begin() + static_cast<std::ptrdiff_t>(probability * (values.size() - 1));
-  std::nth_element(values.begin(), rank, values.end());
-  return *rank;
 }
 
 }  // namespace
@@ -48,7 +43,7 @@ int long_side(const Residuals& residuals, int suspected, double phi) {
   }
   const double independent = z.size() * (1 - phi) / (1 + phi * phi);
   const double by_moment = side * shape.skewness / std::sqrt(std::max(influence / z.size(), 6.0));
-  const double by_median = side * (shape.mean - quantile(z, 0.5)) / (0.75 * sd);
+  const double by_median = side * (shape.mean - select_quantile(z, 0.5)) / (0.75 * sd);
   const double errors = std::max(by_moment, by_median) * std::sqrt(independent);
   return errors > (side == suspected ? 2.3 : 3.7) ? side : 0;
 }
@@ -56,7 +51,7 @@ int long_side(const Residuals& residuals, int suspected, double phi) {
 // A log-normal law with σ = 1.5 has half a percent of its sd in the mean beyond this.
 double end_of_tail(const Residuals& residuals, int side) {
   std::vector<double> z = some_residuals(residuals, [](std::size_t /*place*/) { return true; });
-  return 12 * std::max(side * quantile(z, side > 0 ? 0.975 : 0.025), 1.0);
+  return 12 * std::max(side * select_quantile(z, side > 0 ? 0.975 : 0.025), 1.0);
 }
 
 double skewness(const Residuals& residuals) {

@@ -8,83 +8,16 @@
 #include <vector>
 
 #include "methods/scattered/job.hpp"
+#include "noise/blurred_edge.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::scattered {
 namespace {
 
-constexpr double kLogisticVariance = kPi * kPi / 3;
-constexpr double kStrays = 0.003;  // the density beyond the edge, as a share of that at it
-constexpr double kWidestBlur = 0.4;
-constexpr double kCaution = 1.2;  // on the variance of the last fit
 constexpr double kStrayDeviance = 4;
 constexpr double kMostGain = 12;            // the χ² that one stand-in may offer
 constexpr double kOneSidedInflation = 1.4;  // no opposite edge cancels the error of the blur
 constexpr int kRounds = 5;
-
-// A reading less what the others say of f, with the variance and the doubt of the latter, at weight
-// 1
-struct Residual {
-  double value;
-  double variance;
-  double doubt;
-};
-
-// At the depth d within the edge, in units of the scale, the density is about
-// exp(-|side| d) Λ(d / b) + kStrays, where Λ is the logistic function.
-struct Edge {
-  double side;  // as the law's
-  double scale;
-  double own_blur = 0.003;
-
-  LOCBAYES_INLINE double blur(double variance) const {
-    const double square =
-        own_blur * own_blur + kCaution * variance / (scale * scale * kLogisticVariance);
-    return simd::min(std::sqrt(square), kWidestBlur);
-  }
-  // Blur moves the edge of a falling density inward by its variance.
-  LOCBAYES_INLINE double depth(double residual, double b) const {
-    return side == 0 ? 1 - std::abs(residual) / scale
-                     : side * residual / scale - kLogisticVariance * b * b * (1 - b);
-  }
-};
-
-// ln ∫ exp(-d) Λ(d / b) dd = ln(πb / sin πb) ≈ (πb)² / 6
-LOCBAYES_VECTORISED double log_likelihood(const Edge& edge, Span<const Residual> residuals) {
-  double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (std::size_t i = 0; i < residuals.size(); ++i) {
-    const double b = edge.blur(residuals[i].variance);
-    const double depth = edge.depth(residuals[i].value, b);
-    const double fall =
-        std::abs(edge.side) * (simd::min(depth, 8.0) + kLogisticVariance * b * b / 2);
-    sum +=
-        simd::log(1 / (simd::exp(fall) + simd::exp(fall - depth / b)) + (depth < 0 ? kStrays : 0));
-  }
-  return sum - residuals.size() * std::log(edge.scale);
-}
-
-// A compass search for the scale, if it is free, and for any blur that the noise has itself
-void refit(Edge& edge, bool free_scale, const std::vector<Residual>& all) {
-  std::vector<Residual> some;
-  for (std::size_t i = 0; i < all.size(); i += 1 + all.size() / 16384) some.push_back(all[i]);
-  double best = log_likelihood(edge, some);
-  const auto improves = [&](double stretch, double widen) {
-    const Edge trial{edge.side, edge.scale * stretch,
-                     std::clamp(edge.own_blur * widen, 1e-3, kWidestBlur)};
-    const double value = log_likelihood(trial, some);
-    if (!(value > best)) return false;
-    best = value;
-    edge = trial;
-    return true;
-  };
-  for (int round = 0; round < 9; ++round) {
-    const double step = 2 * std::pow(0.6, round);
-    const double stretch = std::exp(step / (edge.side == 0 ? 24 : 8));
-    if (free_scale && !improves(stretch, 1)) improves(1 / stretch, 1);
-    if (step > 0.2 && !improves(1, std::exp(step))) improves(1, std::exp(-step));
-  }
-}
 
 struct StandIn {
   double shift;  // from what the others say
@@ -93,27 +26,20 @@ struct StandIn {
 
 // In units of the scale. Where the fit is too vague for the edge to help, a reading stands for
 // itself, as does one that may lie across a cliff. Any other far beyond the edge keeps a weak pull.
-StandIn stand_in(const Edge& edge, const Residual& residual) {
-  const double slope = std::abs(edge.side);
-  const double b = edge.blur(residual.variance);
-  const double depth = edge.depth(residual.value, b);
-  const double inside = 1 / (1 + simd::exp(-depth / b));
-  const double inward = edge.side != 0 ? edge.side : -std::copysign(1.0, residual.value);
-  const double information = (1 - slope * b) / (2 * b);
-  const double vague = std::clamp(2 * b / (edge.side == 0 ? 0.3 : kWidestBlur) - 1, 0.0, 1.0);
+StandIn stand_in(const BlurredEdge& edge, const BlurredEdge::Residual& residual, double doubt) {
+  const auto [b, depth, score, information, sound] = edge.pull(residual);
+  const double vague =
+      std::clamp(2 * b / (edge.side == 0 ? 0.3 : BlurredEdge::kWidestBlur) - 1, 0.0, 1.0);
   const double plain = residual.value / edge.scale - edge.side;
-  const double shift =
-      vague * plain + (1 - vague) * inward * (slope - (1 - inside) / b) / information;
+  const double shift = vague * plain + (1 - vague) * score / information;
   const double plain_precision = edge.side == 0 ? 3 : 1;
   const double usual = std::max(information, plain_precision);
   // A reading at the edge asks for a long step. With the same score and more weight it asks for a
   // short one, and a few such side by side cannot win a tile of their own.
   const double precision = usual * std::max(1.0, (1 - vague) * usual * shift * shift / kMostGain);
   const bool unlikely = depth < -3 * b || depth > 5;
-  if (unlikely && residual.value * residual.value < 36 * residual.doubt)
-    return {plain, plain_precision};
+  if (unlikely && residual.value * residual.value < 36 * doubt) return {plain, plain_precision};
 
-  const double sound = inside / (inside + kStrays);
   const double reach = residual.value / edge.scale;
   const double weak = (1 - sound) * kStrayDeviance / (reach * reach + 1);
   const double total = sound * precision + weak;
@@ -132,7 +58,7 @@ Output fit_bounded(Job& job, Law& law) {
     for (double& value : y) value = std::log(std::max(value, law.lowest_reading()));
     job.set_least_variance(1e-6);
   }
-  Edge edge{static_cast<double>(law.side()), logarithmic ? 1 : law.rough_size()};
+  BlurredEdge edge{static_cast<double>(law.side()), logarithmic ? 1 : law.rough_size()};
   const double share = edge.side == 0 ? 1.0 / 3 : 1;  // the variance over the square of the scale
   if (!job.has_pilot()) {
     for (Index i = 0; i < sample.size(); ++i) {
@@ -156,22 +82,23 @@ Output fit_bounded(Job& job, Law& law) {
   }
   double misplaced = edge.side * (assumed - edge.scale);
 
-  std::vector<Residual> residuals(count);
-  std::vector<double> centres(count);
+  std::vector<BlurredEdge::Residual> residuals(count);
+  std::vector<double> centres(count), doubts(count);
   for (int round = 0; round < kRounds; ++round, misplaced = 0) {
     for (Index i = 0; i < sample.size(); ++i) {
       const HeldOut others = job.held_out(i);
       const double weight = job.given_weight(i);
       centres[i] = others.mean;
       residuals[i] = {(y[i] - others.mean) * std::sqrt(weight) - misplaced,
-                      others.variance * weight, others.doubt * weight};
+                      others.variance * weight};
+      doubts[i] = others.doubt * weight;
     }
     checkpoint();
-    refit(edge, !logarithmic, residuals);
+    edge.refit(residuals, !logarithmic);
     edge.scale = std::max(edge.scale, std::sqrt(job.least_variance()));
     for (Index i = 0; i < sample.size(); ++i) {
       const double root = std::sqrt(job.given_weight(i));
-      const auto [shift, precision] = stand_in(edge, residuals[i]);
+      const auto [shift, precision] = stand_in(edge, residuals[i], doubts[i]);
       job.y[i] = centres[i] + (misplaced + shift * edge.scale) / root;
       job.weight[i] = precision * std::pow(root / edge.scale, 2);
     }

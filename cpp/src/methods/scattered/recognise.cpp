@@ -10,6 +10,7 @@
 #include "noise/evidence.hpp"
 #include "noise/shape.hpp"
 #include "support/parallel.hpp"
+#include "support/quantile.hpp"
 
 namespace locbayes::scattered {
 namespace {
@@ -20,11 +21,9 @@ constexpr std::size_t kFewest = 30;  // readings that can tell anything of their
 template <class Of>
 double quantile(const std::vector<double>& values, double share, const Of& of) {
   std::vector<double> some;
-  for (std::size_t i = 0; i < values.size(); i += 1 + values.size() / 4096)
+  for (std::size_t i = 0; i < values.size(); i += stride_for(values.size()))
     some.push_back(of(values[i]));
-  const auto place = some.begin() + static_cast<std::ptrdiff_t>(share * some.size());
-  std::nth_element(some.begin(), place, some.end());
-  return *place;
+  return select_quantile(some, share);
 }
 
 // Whether neighbours are often equal, as rare counts and labels are. Their rare values are no

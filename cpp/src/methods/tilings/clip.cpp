@@ -8,6 +8,7 @@
 #include "data/strand.hpp"
 #include "noise/law.hpp"
 #include "support/parallel.hpp"
+#include "support/quantile.hpp"
 
 namespace locbayes::tilings {
 namespace {
@@ -41,10 +42,7 @@ double chance_height(const Strand& strand, double size) {
       heights.push_back(std::abs(*here - narrow) * root);
   }
   const double tail = 2 * std::cbrt(1e-3 / strand.size());
-  const auto rank =
-      heights.begin() + static_cast<std::ptrdiff_t>((1 - tail) * (heights.size() - 1));
-  std::nth_element(heights.begin(), rank, heights.end());
-  return *rank;
+  return select_quantile(heights, 1 - tail);
 }
 
 LOCBAYES_VECTORISED void clip(const double* y, const double* weight, std::size_t count, double size,

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "support/range.hpp"
+
 namespace locbayes::tilings {
 namespace {
 
@@ -33,11 +35,6 @@ void add_seam(Arc left, const Arc& right, double start, double end, Buffer<Arc>&
       {start + gap / 2, start, f, after - falling * gap, falling, right.width, false, false});
 }
 
-struct Range {
-  double low = kInfinity;
-  double high = -kInfinity;
-};
-
 // Whether the arcs [first, last) leave the range on their way to the next.
 bool swings(const Buffer<Arc>& arcs, std::size_t first, std::size_t last, const Range& range) {
   for (std::size_t j = first; j < last; ++j) {
@@ -53,7 +50,7 @@ bool swings(const Buffer<Arc>& arcs, std::size_t first, std::size_t last, const 
 
 void close_seams(Values x, const std::vector<Break>& breaks, double most_swing, Path& path) {
   const Buffer<Arc>& open = path.arcs;
-  Range range;
+  Range range{kInfinity, -kInfinity};
   for (const Arc& arc : open) {
     if (arc.observed) range = {std::min(range.low, arc.f[0]), std::max(range.high, arc.f[0])};
   }
