@@ -194,6 +194,11 @@ def test_local_methods_get_the_cells_as_points(method):
     np.testing.assert_allclose(fit.bandwidth.ravel(), np.sqrt(wanted.bandwidth.prod(axis=1)))
 
 
+def test_local_methods_pass_over_an_axis_of_one_cell():
+    row, wanted = (lb.denoise(y, method=lb.Window(9)) for y in (Y[:1], Y[0]))
+    np.testing.assert_array_equal(row.predict([2.5])[0], wanted.predict([2.5]))
+
+
 def test_predict_is_linear_between_cells(fit):
     corners = fit.estimate[10:12, 20:22]
     assert fit.predict([10.5, 20.5]) == pytest.approx(corners.mean())

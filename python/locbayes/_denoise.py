@@ -79,6 +79,10 @@ def denoise(
         raise ValueError(f"array must have one axis or more and a cell, got the shape {shape}")
     smoothed = _read_axes(axes, shape, array.dims if is_from(array, "xarray", "DataArray") else ())  # type: ignore[union-attr]
 
+    if not isinstance(method, Tilings | None):
+        # No polynomial is determined along an axis of one cell.
+        smoothed = tuple(axis for axis in smoothed if shape[axis] > 1) or smoothed[:1]
+
     def aligned(values: Any, name: str) -> Any:
         values = _bare(labels.align(values, name))
         require_fit(values, shape, name)
