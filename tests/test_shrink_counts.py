@@ -113,7 +113,7 @@ def test_a_fitted_prior_applies_to_new_data_and_pickles(shrink):
         (lambda: lb.shrink_counts([1, 2], [1, 0]), "impossible"),
         (lambda: lb.shrink_counts([1, 2], np.inf), "exposure is inf"),
         (lambda: lb.shrink_counts([1], prior=lb.shrink_rates([1], 2).prior), "other kind"),
-        (lambda: lb.shrink_counts([1]).interval(95), "level is 95"),
+        (lambda: lb.shrink_counts([1]).interval(95), "level must lie between 0 and 1.*got 95"),
     ],
 )
 def test_refusals(call, message):
