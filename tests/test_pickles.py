@@ -121,6 +121,8 @@ def test_a_fit_from_another_release_keeps_its_numbers_and_says_so():
     with pytest.warns(UserWarning, match="another release"):
         fit.predict(3.5)
     assert_array_equal(fit.estimate, lb.regress(X, Y).estimate)
+    low, high = fit.interval(level=0.5)
+    assert ((low <= fit.estimate) & (fit.estimate <= high)).all()
     with pytest.raises(ValueError, match="later release: upgrade"):
         restore(kind, version + 1, state)
 

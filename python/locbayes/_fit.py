@@ -128,6 +128,9 @@ class Fit(Stored):
             low, high = map(np.copy, self._result("interval"))
         else:
             low, high = self._ask(self._core.interval, None, level)
+            if self._unpickled:  # Another release may have stored the estimate.
+                estimate = self._result("estimate")
+                low, high = np.minimum(low, estimate), np.maximum(high, estimate)
         return self._at_inputs(low), self._at_inputs(high)
 
     def coefficients(self, x: ArrayLike) -> Array:
