@@ -5,6 +5,7 @@ import pytest
 
 import locbayes as lb
 from noise_problems import correlated
+from problems import curve
 
 X = np.linspace(0, 1, 1500)
 WAVE = 5 * np.sin(9 * X)
@@ -172,3 +173,16 @@ def test_a_sensor_that_is_off_half_the_time_still_shows_its_noise(rng):
     fit = lb.regress(X, truth + (truth > 0) * rng.standard_normal(X.size))
     assert error(fit, truth) < 0.03
     assert fit.findings.outliers.size == 0
+
+
+def test_a_lone_end_of_a_sparse_curve_is_no_outlier():
+    draws = [curve("sine", "gaussian", 25, seed, scattered=True) for seed in range(100)]
+    assert sum(lb.regress(x, y).findings.outliers.size > 0 for x, y, _ in draws) <= 3
+
+
+@pytest.mark.parametrize("rows", [[2], [40, 42, 44], [600, 601]])
+def test_outliers_that_hide_each_other_are_found(rng, rows):
+    y = WAVE + rng.standard_normal(X.size)
+    rows = sorted([*rows, 300, 900, 1100, 1300])
+    y[rows] += 50
+    assert lb.regress(X, y).findings.outliers.tolist() == rows

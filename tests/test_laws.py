@@ -123,6 +123,7 @@ def test_a_jump_in_a_rate_has_its_size_in_the_units_of_the_rate(rng):
         ([1, 2, 3], {"noise": Student(df=-1)}, "df must"),
         ([1, 2, 3], {"noise": Exponential(scale=0)}, "scale must"),
         ([1, 2, 3], {"noise": Exponential(side="left")}, "side must"),
+        ([1, 2, 3], {"noise": Custom(lambda y, f: (y - f) ** 2)}, "not a loss"),
         ([1, 2, 3], {"noise": Custom(lambda y, f: 0.0)}, "one value for each y"),
         ([1, 2, 3], {"noise": Custom(lambda y, f: np.log(0 * f))}, "-inf or NaN at y = 1"),
     ],
@@ -210,6 +211,7 @@ OTHER = {
         lambda rng, f: rng.negative_binomial(10, 10 / (10 + f)),
         0.25,
     ),
+    "waiting time": (lambda y, f: np.log(f) - f * y, lambda rng, f: rng.exponential(1 / f), 0.4),
     "log rate": (lambda y, f: y * f - np.exp(f), lambda rng, f: rng.poisson(np.exp(f)), 0.04),
     "volatility": (
         lambda y, f: -np.log(f) - (y / f) ** 2 / 2,

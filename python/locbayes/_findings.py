@@ -53,7 +53,10 @@ class NoiseFindings:
     def __str__(self) -> str:
         count = self.outliers.size
         phrases = [
-            (self.size_ratio > 1, f"the noise's size varies {self.size_ratio:.2g}-fold along x"),
+            (
+                self.size_ratio > 1,
+                f"the noise's size varies {float(f'{self.size_ratio:.2g}'):g}-fold",
+            ),
             (self.correlation != 0, f"neighbours' noise is correlated ({self.correlation:.2f})"),
             (self.rounding > 0, f"the readings are rounded to steps of {self.rounding:.4g}"),
             (self.skewness != 0, f"the noise is skewed ({self.skewness:.2g}), and f is the mean"),

@@ -32,7 +32,7 @@ def read_x(values: Any) -> tuple[NDArray[Any], Zone]:
     if isinstance(first, str) or array.dtype.kind in "SU":
         raise TypeError(
             "x must hold real numbers, dates or durations, but it holds text: "
-            "convert it first, as with pandas.to_datetime"
+            "convert dates with pandas.to_datetime, and categories with pandas.get_dummies"
         )
     if isinstance(first, datetime.date | datetime.timedelta) or is_from(first, "pandas", "Period"):
         array, zone = _from_objects(array)

@@ -28,6 +28,7 @@ struct Run {
   double shoulder;  // on both sides, and in proportion to the height
   double higher_shoulder;
   double unrest;
+  double doubt;  // the height that the curve itself might reach there
 };
 
 // The readings around one, less their slope, in its standard deviations and with it on top.
@@ -53,8 +54,8 @@ class Surroundings {
           first > lowest_ && left > least && at(first - 1) - level(last + 1, 1) > least;
       const bool grows_right =
           last < highest_ && right > least && at(last + 1) - level(first - 1, -1) > least;
-      // The highest reading of a run speaks for it.
-      if ((first > lowest_ && at(first - 1) >= 0) || (last < highest_ && at(last + 1) > 0)) break;
+      // The highest readings of a run speak for it.
+      if ((first > lowest_ && at(first - 1) > 2) || (last < highest_ && at(last + 1) > 2)) break;
       const double shoulder = both_shoulders(left, right, -high);
       if (shoulder > least || !(grows_left || grows_right)) {
         if (-high < least) break;
@@ -64,6 +65,7 @@ class Surroundings {
             std::max(std::isfinite(left) ? left : 0, std::isfinite(right) ? right : 0);
         run.unrest = unrest(first, last, -high);
         if (run.unrest > 0.63) break;
+        run.doubt = doubt(first, last);
         return run;
       }
       first -= grows_left ? 1 : 0;
@@ -126,6 +128,32 @@ class Surroundings {
     return rough / pairs;
   }
 
+  // From how far the other readings stray from a line beyond their noise, one of them aside, and
+  // from how wide the run's gaps are beside theirs.
+  double doubt(int first, int last) const {
+    constexpr double kRangeOfNoise = 3.5;
+    const int near_end = first - lowest_ < 3 ? last + 2 : lowest_ + 1;
+    const int far_end = highest_ - last < 3 ? first - 2 : highest_ - 1;
+    const double width = near_end < far_end ? distance(far_end) - distance(near_end) : 0;
+    const double tilt = width > 0 ? (level(far_end - 2, 1) - level(near_end - 2, 1)) / width : 0;
+    std::vector<double> others;
+    for (int k = lowest_; k <= highest_; ++k) {
+      if (k < first || k > last) others.push_back(at(k) - tilt * distance(k));
+    }
+    std::sort(others.begin(), others.end());
+    const double range =
+        std::min(others.back() - others[1], others[others.size() - 2] - others.front());
+    const int from = std::max(first - 1, lowest_);
+    const int to = std::min(last + 1, highest_);
+    const double own = distance(to) - distance(from);
+    const double rest = distance(highest_) - distance(lowest_) - own;
+    const double sparseness =
+        own > 0 ? own / (to - from) / (rest / (highest_ - lowest_ - (to - from))) : 1;
+    const double bent =
+        std::max(range - kRangeOfNoise, 0.0) + std::abs((slope_ / unit_ + tilt) * own) / 10;
+    return bent * std::clamp(sparseness, 1.0, 30.0) * (to - from == last - first + 2 ? 1.5 : 3);
+  }
+
   // A jump beside a spike makes one shoulder only, and noise makes small ones.
   static double both_shoulders(double left, double right, double height) {
     if (!std::isfinite(left)) left = right;
@@ -140,7 +168,7 @@ class Surroundings {
     const double high = std::max(before, after);
     // Beside a jump, a run is taken to belong to the nearer side.
     const double middle = high - std::min(before, after) < 3 ? (before + after) / 2 : high;
-    Run run{centre_ + first, static_cast<std::size_t>(last - first + 1), {}, 0, 0, 0};
+    Run run{centre_ + first, static_cast<std::size_t>(last - first + 1), {}, 0, 0, 0, 0};
     for (int k = first; k <= last; ++k) {
       run.level[k - first] = strand_.y[centre_] + middle * unit_ + slope_ * distance(k);
     }
@@ -194,10 +222,10 @@ Buffer<Run> find_all_runs(const Strand& strand, double sd, double least, int thr
 class Company {
  public:
   Company(const Buffer<Run>& runs, const Strand& strand, double sd, double least)
-      : strand_(strand), sd_(sd) {
+      : strand_(strand), sd_(sd), least_(least) {
     for (const Run& run : runs) {
       const bool plain = run.length == 1 && run.unrest < kRestless && run.higher_shoulder < 2;
-      singles_ += plain && std::abs(height(run, 0)) > least + 1.5 ? 1 : 0;
+      singles_ += plain && std::abs(height(run, 0)) > least + 1.5 + run.doubt ? 1 : 0;
       peaks_ += run.shoulder > 2.5 && run.higher_shoulder > 3.3 ? 1 : 0;
     }
   }
@@ -230,11 +258,13 @@ class Company {
     if (peaks_ > singles_ + 1 && run.higher_shoulder > 1.5) return false;
     // Where spikes are common, noise will give one of them shoulders.
     if (spikes_are_common()) return run.shoulder <= 3.3;
-    return run.shoulder <= 2 && (run.unrest < kRestless || std::abs(height(run, 0)) > 9);
+    const double size = std::abs(height(run, 0));
+    return run.shoulder <= 2 && size > least_ + run.doubt && (run.unrest < kRestless || size > 9);
   }
 
   const Strand& strand_;
   double sd_;
+  double least_;
   double singles_ = 0;
   double peaks_ = 0;
 };

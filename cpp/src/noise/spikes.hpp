@@ -7,9 +7,9 @@
 
 namespace locbayes {
 
-/// The factor on the weight of a row that is set aside. It is not 0, so that a curve still reaches
-/// it.
-constexpr double kWeightAside = 1e-6;
+/// The factor on the weight of a row that is set aside, and given the level of its neighbours. Much
+/// less would leave f without bounds there, should the row get a tile of its own.
+constexpr double kWeightAside = 0.02;
 
 struct Spike {
   std::size_t place;  // in the strand

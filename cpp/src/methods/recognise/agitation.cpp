@@ -6,6 +6,7 @@
 
 #include "noise/differences.hpp"
 #include "noise/law.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes::recognise {
 namespace {
@@ -75,6 +76,7 @@ std::vector<std::pair<std::size_t, double>> agitated_bins(const Strand& strand, 
   std::vector<double> noisy;
   for (std::size_t bin = 0; bin < unsteady.size(); ++bin) {
     if (unsteady[bin] == 0 || share_around(unsteady, bin) < 0.45 * width) continue;
+    checkpoint();
     noisy.resize(unsteady.size());
     noisy[bin] =
         looks_like_noise(bends_between(strand, low(bin) * width, high(bin) * width)) ? 1 : 0;

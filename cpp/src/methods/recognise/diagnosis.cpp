@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "methods/recognise/agitation.hpp"
+#include "methods/recognise/excursions.hpp"
 #include "methods/recognise/outliers.hpp"
 #include "methods/recognise/skew.hpp"
 #include "noise/differences.hpp"
@@ -108,8 +109,17 @@ void Diagnosis::screen() {
   screened_sd_ = size.sd;
   const double sd = size.sd * (coarse.step > 0 ? 1.6 : 1);
   const double least = std::max(outlier_threshold(strand.size()) - 1.3, 3.0);
-  spikes_ = weight.empty() ? find_spikes(strand, sd, least, threads_)
-                           : find_spikes(Strand(sample_, sample_.y, weight), sd, least, threads_);
+  const auto has_a_say = [&](const Spike& spike) { return residuals.aside[spike.place] == 0; };
+  spikes_.erase(std::remove_if(spikes_.begin(), spikes_.end(), has_a_say), spikes_.end());
+  add_spikes(weight.empty() ? find_spikes(strand, sd, least, threads_)
+                            : find_spikes(Strand(sample_, sample_.y, weight), sd, least, threads_));
+}
+
+void Diagnosis::add_spikes(const std::vector<Spike>& more) {
+  std::vector<Spike> all;
+  std::set_union(more.begin(), more.end(), spikes_.begin(), spikes_.end(), std::back_inserter(all),
+                 [](const Spike& a, const Spike& b) { return a.place < b.place; });
+  spikes_ = std::move(all);
 }
 
 void Diagnosis::set_aside(std::vector<std::size_t> places) {
@@ -166,6 +176,7 @@ Change Diagnosis::learn() {
     for (std::size_t i = 0; i < f.size(); ++i)
       f[i] = residuals.aside[i] == 1 ? level_at(i) : fit_at(i);
     plateaus = plateau_inflation(coarse, strand, f);
+    if (!plateaus.empty()) size.sd = std::hypot(size.least, coarse.dither() * coarse.step);
   }
   if (!plateaus.empty()) {
     learn_outliers();
@@ -183,8 +194,10 @@ Change Diagnosis::learn() {
     if (structure) detail.clear();
     structure |= learn_correlation();
     if (structure || differs(size.sd / screened_sd_, 0.15)) screen();
-    structure |= see_through_spikes() && long_tail != 0;
+    const bool chased = see_through_spikes();
     structure |= learn_skew();
+    if (long_tail != 0 || (!structure && size.least == 0)) add_spikes(spikes_in_excursions(*this));
+    structure |= (see_through_spikes() || chased) && long_tail != 0;
   }
   const bool others = learn_outliers();
   if (fixes_sd()) structure |= learn_sd();
@@ -254,6 +267,7 @@ bool Diagnosis::learn_local_size() {
   std::vector<double> found = find_local_size(strand, residuals, size, phi, threads_);
   if (found.empty() && size.local.empty()) return false;
   if (!found.empty() && !size.local.empty()) {
+    checkpoint();
     std::vector<double> change(found.size());
     for (std::size_t i = 0; i < found.size(); ++i) change[i] = simd::log(found[i] / size.local[i]);
     const auto [least, most] = std::minmax_element(change.begin(), change.end());
@@ -264,6 +278,7 @@ bool Diagnosis::learn_local_size() {
 }
 
 void Diagnosis::set_local_size(std::vector<double> sd) {
+  checkpoint();
   SizeModel next{0, std::move(sd), size.least};
   const std::vector<double>& sizes = next.local.empty() ? size.local : next.local;
   const double root_mean_square =
@@ -286,6 +301,7 @@ bool Diagnosis::learn_skew() {
 }
 
 bool Diagnosis::learn_outliers() {
+  checkpoint();
   std::vector<std::size_t> found = find_outliers(
       residuals, spikes_,
       coarse.step > 0 ? 1.6 : (size.local.empty() ? 1 : 1 + 3 / std::sqrt(strand.size())));
@@ -297,6 +313,8 @@ bool Diagnosis::learn_outliers() {
     };
     found.erase(std::remove_if(found.begin(), found.end(), in_tail), found.end());
   }
+  const auto on_the_curve = [this](std::size_t place) { return curve_may_reach(*this, place); };
+  found.erase(std::remove_if(found.begin(), found.end(), on_the_curve), found.end());
   std::vector<std::size_t> changed;
   std::set_symmetric_difference(found.begin(), found.end(), outliers.begin(), outliers.end(),
                                 std::back_inserter(changed));
@@ -309,6 +327,7 @@ bool Diagnosis::learn_outliers() {
 }
 
 bool Diagnosis::learn_sd() {
+  checkpoint();
   // A misfit that raised the size would cause more misfit. So the size is read from the residuals'
   // bends, and large ones count only where the noise is known to have them.
   constexpr double kLargest = 2.5;

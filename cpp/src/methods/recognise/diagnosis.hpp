@@ -62,6 +62,7 @@ class Diagnosis {
 
  private:
   void screen();
+  void add_spikes(const std::vector<Spike>& more);
   bool see_through_spikes();
   void set_aside(std::vector<std::size_t> places);
   double taken_up() const;

@@ -154,6 +154,7 @@ std::vector<double> find_local_size(const Strand& strand, const Residuals& resid
       noise::Gamma{0.7 * std::min(shape, found * std::min(found / shape, 1.0) + 0.2)}, sample);
   const std::unique_ptr<Curve> curve = fit_curve(Tilings{3}, sample, *law, threads);
 
+  checkpoint();
   const std::size_t places = strand.size();
   std::vector<double> at(places), local(places), doubt(places), width(places);
   for (std::size_t first = 0, last = 1; first < places; first = last++) {
@@ -161,6 +162,7 @@ std::vector<double> find_local_size(const Strand& strand, const Residuals& resid
     std::fill(&at[first], &at[last - 1] + 1,
               std::clamp((first + last - 1) / 2.0, sample.x.front(), sample.x.back()));
   }
+  checkpoint();
   std::vector<std::uint8_t> violated(places);
   curve->estimate(at, {local, doubt, width, violated}, threads);
   // Too small a size does more harm than too large a one, above all just before a sudden rise.
@@ -173,6 +175,7 @@ std::vector<double> find_local_size(const Strand& strand, const Residuals& resid
                    ? local[i - 1]
                    : std::max(std::sqrt(square * sample.y_unit), size.least);
   }
+  checkpoint();
   const auto [lowest, highest] = std::minmax_element(local.begin(), local.end());
   return *highest > kLeastSizeRatio * *lowest ? local : std::vector<double>();
 }

@@ -16,8 +16,8 @@ std::vector<std::size_t> find_outliers(const Residuals& residuals, const std::ve
   const double threshold = caution * outlier_threshold(z.size());
   // One that is already set aside gets some grace, so that the rounds settle.
   const auto beyond = [&](std::size_t place, double limit) {
-    return std::abs(z[place]) >
-           (limit - 0.5 * residuals.aside[place]) * std::sqrt(1 + residuals.leverage[place]);
+    return std::abs(z[place]) > (limit - 0.5 * residuals.aside[place]) *
+                                    std::sqrt(1 + std::min(residuals.leverage[place], 2.0F));
   };
   const auto clear = std::count_if(spikes.begin(), spikes.end(), [&](const Spike& spike) {
     return beyond(spike.place, threshold);

@@ -103,14 +103,13 @@ std::vector<double> plateau_inflation(const Coarseness& coarse, const Strand& st
   return climb.is_rounded_curve() ? inflation : std::vector<double>();
 }
 
-// In steps. Each border is a yes-or-no question, whose answer is logistic in f. Noise of sd σ makes
-// the share 1.13 σ of neighbours differ. A weak pull to the level holds f where no border is near.
+// In steps. Each border is a yes-or-no question, whose answer is logistic in f. A weak pull to the
+// level holds f where no border is near.
 StandIn undo_rounding(const Coarseness& coarse, double y, double f, double variance,
                       double plateau) {
   constexpr double kMostGain = 6;
   const double step = coarse.step;
-  const double blur =
-      std::sqrt(std::pow(coarse.changing / 1.13, 2) + variance / (step * step)) / 1.7;
+  const double blur = std::sqrt(std::pow(coarse.dither(), 2) + variance / (step * step)) / 1.7;
   const double offset = (y - f) / step;
   double precision = 2 / plateau;
   double pull = precision * offset;

@@ -15,6 +15,10 @@ struct Coarseness {
   /// The step of the lattice on which the readings lie, if its rounding is the noise or part of it.
   double step = 0;
   bool may_be_rounded = false;
+
+  /// The sd of the noise before rounding, in steps. It makes 1.13 times that share of neighbours
+  /// differ.
+  double dither() const { return changing / 1.13; }
 };
 
 Coarseness find_coarseness(const Strand& strand);

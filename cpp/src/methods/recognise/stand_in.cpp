@@ -4,12 +4,14 @@
 #include <cmath>
 
 #include "methods/recognise/skew.hpp"
+#include "support/parallel.hpp"
 
 namespace locbayes::recognise {
 namespace {
 
 std::unique_ptr<Sample> weighted_copy(const Sample& sample, const Diagnosis& found) {
   auto copy = std::make_unique<Sample>(sample);
+  checkpoint();
   copy->weight.resize(sample.y.size(), 1);
   for (std::size_t i = 0; i < found.size.local.size(); ++i) {
     copy->weight[i] /= found.size.local[i] * found.size.local[i];
@@ -34,6 +36,7 @@ void tame_tail(const Diagnosis& found, Sample& sample) {
   constexpr double kMostGain = 8;  // in squared standard deviations
   const Residuals& residuals = found.residuals;
   const double skew = std::min(std::abs(skewness(residuals)), 4.0);
+  checkpoint();
   double shift = 0;
   for (std::size_t i = 0; i < residuals.size(); ++i) {
     shift += residuals.aside[i] == 1 ? 0 : residuals.z[i] / residuals.size();
@@ -87,6 +90,7 @@ std::unique_ptr<Sample> gaussian_stand_in(const Sample& sample, const Diagnosis&
     copy->y[found.strand.row(place)] = found.level_at(place);
     copy->weight[found.strand.row(place)] *= kWeightAside;
   }
+  checkpoint();
   const auto [lowest, highest] = std::minmax_element(copy->y.begin(), copy->y.end());
   copy->lowest_y = *lowest;
   copy->highest_y = *highest;

@@ -47,6 +47,8 @@ Tiled fit_sharp_edge(Job& job, EdgeRows& rows, Values y, const Pass& pilot, doub
     limits.scale *= 1 + 1.5 / std::sqrt(y.size());  // over three standard errors too wide
     limits.scale_is_fitted = true;
     limits.stated_scale = stated_scale;
+  } else if (rows.link == Link::kLog) {
+    limits.hold_at_lone_points(pilot.series.x);
   }
   BoundedTiles model(pilot.series, std::move(limits), pilot.tiled.path, pilot.variance,
                      job.threads);
@@ -82,7 +84,9 @@ Outcome fit_bounded(Job& job) {
     const Glimpse some = job.glimpse(outcome.tiled.path, strays.y(), rows.weights.values);
     if (estimated && rows.side != 0)
       rows.scale = std::max(mean_depth(some), job.sample.y_rounding());
-    if (edge_seems_blurred(rows, some, outcome.tiled.tiles(), pilot.tiled.tiles())) {
+    // A stated half-width that leaves room holds any blur.
+    const bool has_room = rows.side == 0 && stated_scale > 1.1 * rows.scale;
+    if (!has_room && edge_seems_blurred(rows, some, outcome.tiled.tiles(), pilot.tiled.tiles())) {
       const double sharp_scale = std::exchange(rows.scale, pilot_scale);
       SoftEdge soft = fit_soft_edge(job, rows, std::move(pilot.tiled.path));
       if (soft.blur > 0) {

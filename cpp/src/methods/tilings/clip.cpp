@@ -64,11 +64,11 @@ LOCBAYES_VECTORISED void clip(const double* y, const double* weight, std::size_t
 
 // Past an end the readings are mirrored. A steep slope then makes a peak there, and is kept.
 Buffer<double> clip_to_median(const Sample& sample, Values y, Values weight, double size,
-                              int threads) {
+                              bool keeps_peaks, int threads) {
   const std::size_t rows = y.size();
   if (rows <= kAround) return {y.begin(), y.end()};
   const Strand strand(sample, y, weight);
-  const double chance = chance_height(strand, size);
+  const double chance = keeps_peaks ? chance_height(strand, size) : kInfinity;
   Buffer<double> clipped(rows);
   in_chunks(rows, threads, [&](std::size_t from, std::size_t to) {
     std::array<double, kBlock + 2 * kAround> padded;

@@ -6,6 +6,7 @@
 
 #include "methods/tilings/clip.hpp"
 #include "methods/tilings/scoring.hpp"
+#include "support/quantile.hpp"
 
 namespace locbayes::tilings {
 namespace {
@@ -26,8 +27,9 @@ LOCBAYES_VECTORISED void reach_far_readings(const double* pilot, const double* l
     const double secant =
         simd::max(score * reach / (reach * reach + 1e-6 / precision[i]), 1e-12 * precision[i]);
     const double near = simd::max(precision[i], score * score / simd::clamp(deviance, 6.0, 14.0));
-    precision[i] = simd::max(blend(near, simd::min(secant, near), deviance * deviance, 100),
-                             std::abs(score) / longest_step);
+    const double far = simd::clamp(secant, score * score / simd::max(deviance, 6.0), near);
+    precision[i] =
+        simd::max(blend(near, far, deviance * deviance, 100), std::abs(score) / longest_step);
     reading[i] = pilot[i] + score / precision[i];
   }
 }
@@ -93,22 +95,26 @@ class GeneralScorer final : public Scorer {
   double longest_step_;
 };
 
-// A Gaussian fit to where each reading alone would put f. Far ones are brought in, unless f has a
-// range: then the readings may be rare counts, of which a median keeps none.
+// A Gaussian fit to where each reading alone would put f. Far ones are brought in, unless the
+// readings are rare counts, of which a median keeps none.
 Pass first_pass(Job& job, Values likeliest, Link link) {
   const RowWeights weights(job.sample, job.threads);
-  if (link == Link::kIdentity) {
-    const double size = job.law.size() * weights.size_scale;
+  const auto clipped_pass = [&](Values y, double size) {
     return job.gaussian_pass(
-        clip_to_median(job.sample, likeliest, weights.values, size, job.threads), weights.values,
-        size * size, false, Purpose::kRoughPilot);
-  }
+        clip_to_median(job.sample, y, weights.values, size, link == Link::kIdentity, job.threads),
+        weights.values, size * size, false, Purpose::kRoughPilot);
+  };
+  if (link == Link::kIdentity) return clipped_pass(likeliest, job.law.size() * weights.size_scale);
   Buffer<double> linked(likeliest.begin(), likeliest.end());
   apply_link(link, linked);
-  // About twice the noise's, so that this errs on the smooth side
-  double variance = job.law.size() / linked.size();
-  for (std::size_t i = 1; i < linked.size(); ++i)
-    variance += std::pow(linked[i] - linked[i - 1], 2) / linked.size();
+  std::vector<double> steps{0};
+  double variance =
+      job.law.size() / linked.size();  // about twice the noise's, to err on the smooth side
+  for (std::size_t i = 1; i < linked.size(); i += stride_for(linked.size())) {
+    steps.push_back(std::abs(linked[i] - linked[i - 1]));
+    variance += steps.back() * steps.back() * stride_for(linked.size()) / linked.size();
+  }
+  if (select_quantile(steps, 0.3) > 0) return clipped_pass(linked, select_median(steps));
   return job.gaussian_pass(linked, weights.values, variance, true, Purpose::kRoughPilot);
 }
 

@@ -51,6 +51,10 @@ double peak_of(const Density& density, double y, double sd, const Range& range, 
     const std::size_t best = std::max_element(values.begin(), values.end()) - values.begin();
     require(values[best] > -kInfinity, "logpdf is -inf or NaN at y = ", y * unit,
             " for every f that was tried: check that the density can produce that reading");
+    const double middle = values[values.size() / 2];
+    require(
+        round > 0 || std::min(values.front(), values.back()) <= middle + 1 || middle == -kInfinity,
+        "logpdf rises on both sides as f moves away: give the log density, and not a loss");
     const auto is_near = [&](double value) { return value > values[best] - kNearly; };
     if (round == 0 && range.low == -kInfinity &&
         is_near(values.front()) != is_near(values.back())) {
