@@ -4,6 +4,7 @@ python3 run.py example    smooth the Nile series, and save nile.png
 python3 run.py test       run the tests; further arguments go to pytest
 python3 run.py lint       run ruff, mypy, clang-format and clang-tidy
 python3 run.py docs       build the manual into build/site
+python3 run.py figures    draw every figure of the manual again
 python3 run.py release    build an sdist and its wheel into dist/, and do all the above on them
 """
 
@@ -76,6 +77,15 @@ def docs() -> None:
     run("mkdocs", "build", "--strict")
 
 
+def figures() -> None:
+    folder = ROOT / "docs" / "figures"
+    drawn = ("tilings_figure", "noise_real", "pictures_figure", "scattered_figure", "rates")
+    for script in drawn:
+        run("python", ROOT / "bench" / f"{script}.py")
+    for script in ("clock_offset", "event_rate", "frontier", "stein"):
+        run("python", ROOT / "examples" / f"{script}.py", cwd=folder)
+
+
 def build_wheel(work: Path) -> tuple[Path, Path]:
     """The unpacked sdist, and the manylinux wheel that it gives."""
     shutil.rmtree(ROOT / "dist", ignore_errors=True)
@@ -112,6 +122,7 @@ JOBS: dict[str, tuple[Callable[[], None], list[str]]] = {
     "test": (run_tests, [".[test]"]),
     "lint": (lint, [".[test,lint]"]),
     "docs": (docs, [".[docs]"]),
+    "figures": (figures, [".[bench]"]),
     "release": (release, ["build", "auditwheel", "patchelf"]),
 }
 

@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import subprocess
-import sysconfig
 
 import numpy as np
 import pytest
@@ -16,7 +15,7 @@ from numpy.testing import assert_allclose
 
 import locbayes as lb
 from laws import curve
-from project import ROOT, code_blocks, pages_with, run
+from project import ROOT, build, code_blocks, needs_googletest, pages_with, run
 
 NILE = ROOT / "examples" / "data" / "nile.csv"
 CLANG = os.environ.get("LOCBAYES_CLANG") or shutil.which("clang++")
@@ -39,14 +38,6 @@ RESULTS = {law: lambda law=law: lb.regress(X, Y, noise=law) for law in LAWS} | {
     "rates": lambda: lb.shrink_rates(COUNTS, 40),
     "counts": lambda: lb.shrink_counts(COUNTS, 2),
 }
-
-
-def build(source, directory, *options, prefix=""):
-    search = f"-DCMAKE_PREFIX_PATH={sysconfig.get_path('purelib')};{prefix}"
-    no_python = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("Python", "Python3")]
-    run("cmake", "-S", source, "-B", directory, "-GNinja", search, *no_python, *options)
-    run("cmake", "--build", directory, "--parallel", str(os.cpu_count()))
-    return directory
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +93,12 @@ def test_cpp_gets_the_other_answers_of_python(printed):
     assert_allclose(printed["stein"], lb.james_stein(Y).estimate)
     assert_allclose(printed["eigen"], Y * Y[0] * (Y @ Y))
     assert printed["stops"] == 1
+
+
+@needs_googletest
+def test_the_cores_own_tests_pass(prefix, tmp_path):
+    source = ROOT / "tests" / "core"
+    run(build(source, tmp_path, prefix=prefix) / "core_tests", "--gtest_brief=1", cwd=source)
 
 
 def test_the_cpp_of_the_manual_runs(programs):

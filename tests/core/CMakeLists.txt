@@ -2,13 +2,14 @@
 cmake_minimum_required(VERSION 3.20...4.0)
 project(locbayes_tests LANGUAGES CXX)
 
-set(SANITIZE "" CACHE STRING "Builds the core with these sanitizers, such as address,undefined")
+set(SANITIZE "" CACHE STRING "Sanitizers for Clang to build the core with, such as address,undefined")
 option(FUZZ "Build the fuzzer too, which needs Clang" OFF)
 
 if(SANITIZE)
   # Run-time choice of instructions starts before the thread sanitizer does.
   set(LOCBAYES_HAS_TARGET_CLONES OFF CACHE BOOL "")
-  add_compile_options(-O1 -g1 -fsanitize=${SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-O1 -gline-tables-only -Wno-deprecated-declarations -fsanitize=${SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(SANITIZED)
   add_link_options(-fsanitize=${SANITIZE})
   if(FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)

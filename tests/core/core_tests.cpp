@@ -22,6 +22,12 @@ namespace {
 namespace lb = locbayes;
 using Vector = std::vector<double>;
 
+#ifdef SANITIZED
+constexpr int kSeededCases = 60;
+#else
+constexpr int kSeededCases = 1000;
+#endif
+
 struct Data {
   Vector x, plane, y, counts;
 
@@ -196,7 +202,7 @@ TEST(Refusals, NameTheirCause) {
 TEST(AwkwardInput, FromSeeds) {
   std::mt19937 engine;  // NOLINT(bugprone-random-generator-seed)
   std::vector<std::uint8_t> bytes(56);
-  for (int count = 0; count < 500; ++count) {
+  for (int count = 0; count < kSeededCases; ++count) {
     for (std::uint8_t& byte : bytes) byte = engine();
     EXPECT_EQ(run_case(bytes), "") << to_hex(bytes);
   }

@@ -114,6 +114,8 @@ double correlation_of_residuals(const Residuals& residuals, double taken, double
     if (correlation - lowest > 0.25 + 3 * error) return 0;
     lowest = std::min(lowest, correlation);
   }
+  // A walk that never returns is a curve.
+  if (phi > std::max(0.9, strongest(residuals.size()))) return 0;
   const double usable = std::min({phi, most, strongest(residuals.size())});
   return usable > 0.1 ? usable : 0;
 }
