@@ -186,3 +186,11 @@ def test_outliers_that_hide_each_other_are_found(rng, rows):
     rows = sorted([*rows, 300, 900, 1100, 1300])
     y[rows] += 50
     assert lb.regress(X, y).findings.outliers.tolist() == rows
+
+
+def test_noise_that_tied_rows_share_is_not_followed(rng):
+    level = rng.integers(0, 40, 800)
+    truth = np.sin(level / 8)
+    y = truth + rng.normal(0, 0.4, 40)[level] + rng.normal(0, 0.4, level.size)
+    fit = lb.regress(level, y)
+    assert error(fit, truth) < 0.4 * error(lb.regress(level, y, noise="gaussian"), truth)

@@ -34,4 +34,10 @@ void bends(const Strand& strand, std::size_t first, std::size_t lag, Span<double
               strand.weight.empty() ? nullptr : &strand.weight[start], lag, out);
 }
 
+double share_of_turns(Values bend) {
+  double turns = 0;
+  for (std::size_t i = 1; i < bend.size(); ++i) turns += bend[i] * bend[i - 1] < 0 ? 1 : 0;
+  return turns / bend.size();
+}
+
 }  // namespace locbayes

@@ -9,4 +9,8 @@ namespace locbayes {
 /// weight 1 (Gasser, Sroka and Jennen-Steinmetz). Those neighbours must exist.
 void bends(const Strand& strand, std::size_t first, std::size_t lag, Span<double> out);
 
+/// The share of bends whose sign differs from the last one's. It is 0.73 under independent noise,
+/// and near 0 on a curve that the readings resolve.
+double share_of_turns(Values bend);
+
 }  // namespace locbayes

@@ -24,16 +24,12 @@ double mean_square(const std::vector<double>& values) {
   return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / values.size();
 }
 
-// Noise bends this way and that at 73% of places, as no curve does that the readings could resolve.
-// Peaks bend too, but unevenly: under Gaussian noise the mean size is 0.8 of the root mean square.
+// Peaks bend this way and that too, but unevenly: under Gaussian noise the mean size is 0.8 of the
+// root mean square.
 bool looks_like_noise(const std::vector<double>& bend) {
-  double turns = 0;
   double size = 0;
-  for (std::size_t i = 0; i < bend.size(); ++i) {
-    turns += i > 0 && bend[i] * bend[i - 1] < 0 ? 1 : 0;
-    size += std::abs(bend[i]) / bend.size();
-  }
-  return turns >= 0.58 * bend.size() && size * size >= 0.42 * mean_square(bend);
+  for (const double value : bend) size += std::abs(value) / bend.size();
+  return share_of_turns(bend) >= 0.58 && size * size >= 0.42 * mean_square(bend);
 }
 
 }  // namespace

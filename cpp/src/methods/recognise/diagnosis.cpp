@@ -11,6 +11,7 @@
 #include "methods/recognise/excursions.hpp"
 #include "methods/recognise/outliers.hpp"
 #include "methods/recognise/skew.hpp"
+#include "methods/recognise/ties.hpp"
 #include "noise/differences.hpp"
 #include "support/parallel.hpp"
 
@@ -69,6 +70,7 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
     bends_say_ = correlation_of_bends(strand);
     if (size.least > 0) bends_say_.suspected = 0;
   }
+  if (size.least == 0) ties = tie_inflation(sample);
   size.sd = std::max(sd / std::sqrt(bend_share(bends_say_.suspected, 1)), size.least);
   screen();
   if (size.least == 0 && is_all_spikes(strand, spikes_, sd)) {
@@ -255,6 +257,7 @@ bool Diagnosis::learn_detail() {
 }
 
 bool Diagnosis::learn_correlation() {
+  if (!ties.empty()) return false;
   const double found = correlation_of_residuals(residuals, taken_up(), bends_say_.most);
   if ((found > 0) == (phi > 0) && !differs(long_run_factor(found) / long_run_factor(phi), 0.1))
     return false;
