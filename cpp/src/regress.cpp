@@ -38,7 +38,9 @@ struct Fit::State {
         inputs(Queries::at_inputs(x, sample)),
         at_inputs(tabulate(inputs)),
         noise(fitted_noise(fitted, sample, x, at_inputs.value)),
-        method(fitted.curve->method()) {}
+        method(fitted.curve->method()) {
+    fitted.curve->remember(inputs, at_inputs.value, at_inputs.bandwidth);
+  }
 
   // Takes results in the units of y back to the caller's order and unit.
   template <class Vector>

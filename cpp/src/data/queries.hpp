@@ -20,11 +20,13 @@ class Queries {
   /// Each point's coordinates in turn.
   Values x() const { return borrowed_ != nullptr ? borrowed_->coordinates() : x_; }
   std::size_t size() const { return x().size() / dimensions_; }
+  /// Where the caller had point i.
+  std::size_t caller_row(std::size_t i) const { return rows().empty() ? i : rows()[i]; }
 
   /// Moves results, `columns` for each point, from the order of x() to the caller's.
   template <class Vector>
   void restore_order(Vector& results, int threads, std::size_t columns = 1) const {
-    const Buffer<Index>& rows = borrowed_ != nullptr ? borrowed_->rows : rows_;
+    const Buffer<Index>& rows = this->rows();
     if (rows.empty()) return;
     Vector restored(results.size());
     in_chunks(rows.size(), threads, [&](std::size_t first, std::size_t last) {
@@ -39,6 +41,8 @@ class Queries {
 
  private:
   explicit Queries(const Sample& sample) : dimensions_(sample.dimensions), borrowed_(&sample) {}
+
+  const Buffer<Index>& rows() const { return borrowed_ != nullptr ? borrowed_->rows : rows_; }
 
   int dimensions_;
   const Sample* borrowed_ = nullptr;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "data/queries.hpp"
 #include "data/sample.hpp"
 #include "locbayes/methods.hpp"
 #include "locbayes/regress.hpp"
@@ -30,6 +31,9 @@ class Curve {
   virtual Method method() const = 0;
 
   virtual void estimate(Values x, const Estimates& out, int threads) const = 0;
+  /// Lends the curve its results at the inputs, in the caller's order and units, for as long as it
+  /// is used. It need not then choose their windows again.
+  virtual void remember(const Queries& /*inputs*/, Values /*value*/, Values /*bandwidth*/) {}
   /// `order` is at least 1.
   virtual void derivative(Values x, int order, Span<double> out, int threads) const = 0;
   virtual void interval(Values x, double level, Span<double> low, Span<double> high,

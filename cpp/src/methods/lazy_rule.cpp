@@ -12,11 +12,13 @@ LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const 
     if (at_hand) record(level, Sketch::exact(fitted[level]), windows[level].count());
   }
   int level = last_widest_ = widest_possible();
-  if (last_chosen_ >= level && last_chosen_ < depth()) fit(last_chosen_);
+  if (rungs_.threshold().rho == kInfinity) return {level, fit(level)};
+  rule_out(std::clamp(last_chosen_, level, depth() - 1), level);
   while (level + 1 < depth() && !agrees_with_narrower(level)) ++level;
   // A window that just reaches over a jump can have a mode on either side of it.
   while (level > 0 && knowledge_[level - 1] == Knowledge::kLocalSketch) {
     fit(level - 1);
+    ruled_out_[level - 1] = false;
     if (!agrees_with_narrower(level - 1)) break;
     --level;
   }
@@ -40,20 +42,31 @@ int LazyRule::widest_possible() {
   return level;
 }
 
-bool LazyRule::agrees_with_narrower(int wide) {
-  if (rungs_.threshold().rho == kInfinity) return true;
-  const auto known = [&](int level) { return knowledge_[level] != Knowledge::kNone; };
-  if (!known(wide)) {
-    Range open;
-    for (int narrow = wide + 1; narrow < depth(); ++narrow) {
-      if (!known(narrow)) continue;
-      open.low = std::max(open.low, seen_[narrow].median - seen_[narrow].outer);
-      open.high = std::min(open.high, seen_[narrow].median + seen_[narrow].outer);
+// Works outward from the likely choice. Each rung narrows the range that is open to the wider ones,
+// which are the dear ones. Soon nothing is open, and the rest need no look.
+void LazyRule::rule_out(int likely, int widest) {
+  std::fill_n(ruled_out_.begin(), depth(), false);
+  look_at(likely);
+  Range open;
+  for (int level = likely; level >= widest; --level) {
+    Posterior& posterior = rungs_.posterior(level);
+    ruled_out_[level] = open.low > open.high;
+    if (ruled_out_[level]) continue;
+    if (!known(level) && posterior.lies_outside(windows_[level], open)) {
+      ruled_out_[level] = true;
+      const std::optional<Sketch> glimpse = posterior.glimpse();
+      if (!glimpse || !rungs_.threshold().relative) continue;
+      record(level, *glimpse, 0);
+    } else {
+      look_at(level);
     }
-    if (open.high < kInfinity && rungs_.posterior(wide).lies_outside(windows_[wide], open)) {
-      return false;
-    }
+    open.low = std::max(open.low, seen_[level].median - seen_[level].outer);
+    open.high = std::min(open.high, seen_[level].median + seen_[level].outer);
   }
+}
+
+bool LazyRule::agrees_with_narrower(int wide) {
+  if (ruled_out_[wide]) return false;
   look_at(wide);
   if (wide != last_chosen_ && last_witness_ > wide && last_witness_ < depth())
     look_at(last_witness_);
@@ -69,7 +82,7 @@ bool LazyRule::agrees_with_narrower(int wide) {
 }
 
 bool LazyRule::agree(int wide, int narrow) {
-  if (knowledge_[narrow] == Knowledge::kNone && rungs_.threshold().relative) {
+  if (!known(narrow) && rungs_.threshold().relative) {
     const double highest = seen_[wide].median + seen_[wide].error;
     if (rungs_.posterior(narrow).surely_agrees(windows_[narrow], highest, rungs_.factor(narrow))) {
       return true;
@@ -111,7 +124,7 @@ const Summary& LazyRule::fit(int level) {
 
 // A threshold that the caller gave may be tight beside a sketch's error, so it gets none.
 void LazyRule::look_at(int level) {
-  if (knowledge_[level] != Knowledge::kNone) return;
+  if (known(level)) return;
   if (rungs_.threshold().relative) {
     if (const std::optional<Sketch> sketch = rungs_.posterior(level).sketch(windows_[level])) {
       record(level, *sketch, 0);

@@ -31,6 +31,7 @@ class LazyRule {
   };
 
   int depth() const { return static_cast<int>(windows_.size()); }
+  bool known(int level) const { return knowledge_[level] != Knowledge::kNone; }
   const Summary& fit(int level);
   void look_at(int level);
   void record(int level, const Sketch& sketch, Index count);
@@ -38,6 +39,7 @@ class LazyRule {
   bool agree(int wide, int narrow);
 
   int widest_possible();
+  void rule_out(int likely, int widest);
   bool agrees_with_narrower(int wide);
 
   Rungs& rungs_;
@@ -45,10 +47,11 @@ class LazyRule {
   std::array<Knowledge, Rungs::kMost> knowledge_{};
   std::array<Summary, Rungs::kMost> summaries_{};
   std::array<Seen, Rungs::kMost> seen_{};
+  std::array<bool, Rungs::kMost> ruled_out_{};
 
   // What the last point found, which tells where to look first and never decides anything.
   int last_widest_ = std::numeric_limits<int>::max();
-  int last_chosen_ = -1;
+  int last_chosen_ = std::numeric_limits<int>::max();
   int last_witness_ = -1;
 };
 

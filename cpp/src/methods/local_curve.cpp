@@ -18,8 +18,7 @@ class LocalCurve : public LocalFit {
  public:
   LocalCurve(const Method& method, const LadderPlan& plan, const Sample& sample, const Law& law,
              int threads)
-      : LocalFit(method, plan, make_posteriors(sample, law, plan.model, threads)),
-        sample_(sample) {}
+      : LocalFit(method, plan, sample, make_posteriors(sample, law, plan.model, threads)) {}
 
   void estimate(Values x, const Estimates& out, int threads) const override {
     for_each_tile(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
@@ -47,23 +46,42 @@ class LocalCurve : public LocalFit {
   }
 
   void for_each_choice(Values x, int threads, const Visit& visit) const override {
+    const bool known = remembers(x);
     for_each_tile(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
       Buffer<double> value(count), sd(count), width(count);
       Buffer<std::uint8_t> violated(count);
-      ladder.choose(x.subspan(first, count), {value, sd, width, violated});
-      for (std::size_t i = 0; i < count; ++i) {
+      if (!known) ladder.choose(x.subspan(first, count), {value, sd, width, violated});
+      for (std::size_t i = first; i < first + count; ++i) {
         if (i % 16 == 0) checkpoint();
-        visit(first + i, {{value[i], sd[i], violated[i] != 0},
-                          find_neighbourhood(sample_, x[first + i], width[i]),
-                          ladder.posterior(width[i])});
+        const double h = known ? remembered_width(i) : width[i - first];
+        visit(i, {{known ? remembered_median(i) : value[i - first]},
+                  find_neighbourhood(sample_, x[i], h),
+                  ladder.posterior(h)});
       }
     });
   }
-
-  const Sample& sample_;
 };
 
 }  // namespace
+
+void LocalFit::remember(const Queries& inputs, Values value, Values bandwidth) {
+  inputs_ = &inputs;
+  value_ = value;
+  bandwidth_ = bandwidth;
+}
+
+bool LocalFit::remembers(Values x) const {
+  return inputs_ != nullptr &&
+         std::equal(x.begin(), x.end(), inputs_->x().begin(), inputs_->x().end());
+}
+
+double LocalFit::remembered_median(std::size_t i) const {
+  return value_[inputs_->caller_row(i)] / sample_.y_unit;
+}
+
+double LocalFit::remembered_width(std::size_t i) const {
+  return bandwidth_[inputs_->caller_row(i) * plan_.sides.size()] / plan_.sides[0];
+}
 
 // f⁽ᵖ⁾ = p! θ_p / h^p. In several dimensions p is 1, and θ holds the gradient after the constant.
 void LocalFit::derivative(Values x, int order, Span<double> out, int threads) const {

@@ -23,6 +23,7 @@ class LocalFit : public Curve {
   };
 
   Method method() const final { return method_; }
+  void remember(const Queries& inputs, Values value, Values bandwidth) final;
   void derivative(Values x, int order, Span<double> out, int threads) const final;
   void interval(Values x, double level, Span<double> low, Span<double> high,
                 int threads) const final;
@@ -31,16 +32,29 @@ class LocalFit : public Curve {
  protected:
   using Visit = std::function<void(std::size_t point, const Choice& choice)>;
 
-  LocalFit(Method method, LadderPlan plan, std::unique_ptr<Posteriors> posteriors)
-      : plan_(std::move(plan)), posteriors_(std::move(posteriors)), method_(std::move(method)) {}
+  LocalFit(Method method, LadderPlan plan, const Sample& sample,
+           std::unique_ptr<Posteriors> posteriors)
+      : sample_(sample),
+        plan_(std::move(plan)),
+        posteriors_(std::move(posteriors)),
+        method_(std::move(method)) {}
 
+  /// A choice's summary may hold only the median.
   virtual void for_each_choice(Values x, int threads, const Visit& visit) const = 0;
 
+  /// Whether these points are the inputs, whose choices are remembered.
+  bool remembers(Values x) const;
+  double remembered_median(std::size_t i) const;
+  double remembered_width(std::size_t i) const;
+
+  const Sample& sample_;
   LadderPlan plan_;
   std::unique_ptr<Posteriors> posteriors_;
 
  private:
   Method method_;
+  const Queries* inputs_ = nullptr;
+  Values value_, bandwidth_;
 };
 
 /// Checks the parameters that these methods share, and that the sample can support the degree.

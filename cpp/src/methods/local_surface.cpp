@@ -26,6 +26,13 @@ class BoxLadder {
     return {summary, windows_[level], rungs_.posterior(level)};
   }
 
+  /// A choice that was made earlier.
+  LocalFit::Choice take(const double* point, double width, double median) {
+    point_ = point;
+    const int level = std::ilogb(rungs_.width(0) / width);
+    return {{median}, window(level), rungs_.posterior(level)};
+  }
+
  private:
   Neighbourhood window(int level) const {
     return {0, std::ldexp(rungs_.width(0), -level), 0, 0, point_};
@@ -63,7 +70,7 @@ class BoxLadder {
 class LocalSurface : public LocalFit {
  public:
   LocalSurface(const Method& method, const LadderPlan& plan, const Sample& sample, const Law& law)
-      : LocalFit(method, plan, general_posteriors(sample, law, plan.model, plan.sides)) {
+      : LocalFit(method, plan, sample, general_posteriors(sample, law, plan.model, plan.sides)) {
     double widest = 0;
     for (int a = 0; a < sample.dimensions; ++a) {
       narrowest_ = std::min(narrowest_, x_rounding(sample, a) / plan.sides[a]);
@@ -76,10 +83,10 @@ class LocalSurface : public LocalFit {
   }
 
   /// Whether a window of the plan's width determines the polynomial at any of some rows.
-  bool serves(const Sample& sample) const {
+  bool serves() const {
     const std::unique_ptr<Posterior> posterior = posteriors_->single();
-    for (Index i = 0; i < sample.size(); i += sample.size() / 2048 * 2 + 1) {
-      if (posterior->support({0, plan_.h_max, 0, 0, sample.point(i)}) != Support::kTooFew)
+    for (Index i = 0; i < sample_.size(); i += sample_.size() / 2048 * 2 + 1) {
+      if (posterior->support({0, plan_.h_max, 0, 0, sample_.point(i)}) != Support::kTooFew)
         return true;
     }
     return false;
@@ -87,7 +94,8 @@ class LocalSurface : public LocalFit {
 
   void estimate(Values x, const Estimates& out, int threads) const override {
     const std::size_t axes = plan_.sides.size();
-    for_each_choice(x, threads, [&](std::size_t i, const Choice& choice) {
+    for_each_point(x, threads, [&](BoxLadder& ladder, std::size_t i) {
+      const Choice choice = ladder.choose(&x[i * axes]);
       out.value[i] = choice.summary.median;
       out.sd[i] = choice.summary.sd;
       out.violated[i] = choice.summary.violated ? 1 : 0;
@@ -98,8 +106,18 @@ class LocalSurface : public LocalFit {
   }
 
  private:
-  // A task starts its ladder afresh, which costs a few passes over each window.
   void for_each_choice(Values x, int threads, const Visit& visit) const override {
+    const bool known = remembers(x);
+    for_each_point(x, threads, [&](BoxLadder& ladder, std::size_t i) {
+      const double* point = &x[i * plan_.sides.size()];
+      visit(i, known ? ladder.take(point, remembered_width(i), remembered_median(i))
+                     : ladder.choose(point));
+    });
+  }
+
+  // A task starts its ladder afresh, which costs a few passes over each window.
+  void for_each_point(Values x, int threads,
+                      const std::function<void(BoxLadder&, std::size_t)>& visit) const {
     constexpr std::size_t kMostTasks = 32;
     const std::size_t axes = plan_.sides.size();
     const std::size_t count = x.size() / axes;
@@ -112,7 +130,7 @@ class LocalSurface : public LocalFit {
     parallel_for((count + length - 1) / length, threads, [&](std::size_t task) {
       BoxLadder ladder(*posteriors_, plan_, narrowest_);
       for (std::size_t k = task * length; k < std::min(count, (task + 1) * length); ++k) {
-        visit(order[k].second, ladder.choose(&x[order[k].second * axes]));
+        visit(ladder, order[k].second);
       }
     });
   }
@@ -125,7 +143,7 @@ class LocalSurface : public LocalFit {
 std::unique_ptr<Curve> local_surface(const Method& method, const LadderPlan& plan,
                                      const Sample& sample, const Law& law) {
   auto surface = std::make_unique<LocalSurface>(method, plan, sample, law);
-  require(!plan.given || surface->serves(sample), "too few points for degree ", plan.model.degree,
+  require(!plan.given || surface->serves(), "too few points for degree ", plan.model.degree,
           ": the windows of this h do not determine its ", plan.model.size, " coefficients; ",
           "widen h or lower the degree");
   return surface;

@@ -79,6 +79,8 @@ class Posterior {
   virtual bool lies_outside(const Neighbourhood& /*window*/, const Range& /*range*/) {
     return false;
   }
+  /// What `lies_outside` has just seen of its window, if it answered true.
+  virtual std::optional<Sketch> glimpse() { return std::nullopt; }
   virtual std::optional<Sketch> sketch(const Neighbourhood& /*window*/) { return std::nullopt; }
   /// True only if `wider`, the median of a wider window, is within `sds` sd of this one's.
   virtual bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double /*sds*/) {

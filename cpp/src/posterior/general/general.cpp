@@ -97,6 +97,17 @@ class GeneralPosterior : public Posterior {
     return false;
   }
 
+  // The core has fewer rows than the window, so its bell is the wider.
+  std::optional<Sketch> glimpse() override {
+    const Descent::Stage& stage = descent_.stage();
+    if (!stage.narrow.solid || !stage.wide.solid) return std::nullopt;
+    const Range estimates = descent_.bracket();
+    const double low = allowed(0, estimates.low), high = allowed(0, estimates.high);
+    problem_.monomials.reader(0, stage.core.frames, descent_.window(), reader_);
+    const Summary summary{(low + high) / 2, std::sqrt(stage.narrow.root.variance(reader_))};
+    return Sketch{summary, (high - low) / 2, false, 0, stage.narrow.free ? 1.3 : 3};
+  }
+
   std::optional<Sketch> sketch(const Neighbourhood& window) override {
     solve(window);
     if (route_ != Route::kUnsurveyed) return std::nullopt;

@@ -175,13 +175,17 @@ void Integral::add_curved(double* log_density) {
   const Sites& sites = terms_.problem().sites;
   const int rows = terms_.curved.count();
   project(terms_.curved);
-  for (std::size_t next = 0; next < factors_.size();) {
-    coarse_.clear(terms_.problem().size());
-    for (; next < factors_.size() && coarse_.count() < CoarsePlanes::kMostFactors; ++next) {
-      coarse_.add(planes_, factors_[next].row, factors_[next].start, factors_[next].rate);
+  double power = sites.factor_power();
+  for (const std::vector<Sites::Factor>& factors : factors_) {
+    for (std::size_t next = 0; next < factors.size();) {
+      coarse_.clear(terms_.problem().size());
+      for (; next < factors.size() && coarse_.count() < CoarsePlanes::kMostFactors; ++next) {
+        coarse_.add(planes_, factors[next].row, factors[next].start, factors[next].rate);
+      }
+      coarse_.product(cloud_, values_);
+      add_logs(cloud_.count(), power, values_.data(), log_density);
     }
-    coarse_.product(cloud_, values_);
-    add_logs(cloud_.count(), sites.factor_power(), values_.data(), log_density);
+    power *= 2;
   }
   if (all_factored_) return;
   // A call of the law itself may be dear, and other batches should stay in the cache.

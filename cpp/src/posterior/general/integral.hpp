@@ -31,7 +31,7 @@ class Integral {
   Terms terms_;
   Cloud cloud_;
   UniformMixture marginal_;
-  std::vector<Sites::Factor> factors_;
+  Sites::Factors factors_;
   bool all_factored_ = false;
   Planes planes_;
   CoarsePlanes coarse_;

@@ -36,6 +36,7 @@ struct RowTerms {
         per_rest(r * y > -1 ? 1 / (1 + r * y) : 1.0) {}
 };
 
+constexpr int kPowerDigits = std::tuple_size_v<Sites::Factors>;
 constexpr double kTiny = 1e-70;
 constexpr double kWidestRatio = 1e-40;
 
@@ -75,13 +76,12 @@ LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings&
   out.rounding = 1e-15 * magnitude;
 }
 
-// How many factors stand for a power, or -1 if a product would be too long or too coarse.
-LOCBAYES_INLINE int count_factors(double power, double unit) {
+// The whole number of units in a power, or -1 if it has none or single precision is too coarse.
+LOCBAYES_INLINE int count_units(double power, double unit) {
   const double multiple = power / unit;
-  const auto times = static_cast<int>(simd::min(multiple + 0.5, 9.0));
-  return power == 0 || (times <= 8 && std::abs(multiple - times) < 1e-9 && std::abs(unit) < 1e3)
-             ? times
-             : -1;
+  const auto times =
+      static_cast<int>(simd::clamp<double>(multiple + 0.5, 0, (1 << kPowerDigits) - 1));
+  return power == 0 || (std::abs(multiple - times) < 1e-9 && std::abs(power) < 8e3) ? times : -1;
 }
 
 // The bases of a row's two powers, each 1 at its usual f.
@@ -104,7 +104,7 @@ LOCBAYES_VECTORISED void add_rest(const LogLinear form, const Readings& readings
     const Powers powers(row, i, readings.usual[i]);
     for (int side = 0; side < 2; ++side) {
       const double power = powers.power[side];
-      if (count_factors(power, form.unit) >= 0) continue;
+      if (count_units(power, form.unit) >= 0) continue;
       const Sites::Factor factor = powers.base[side];
 #pragma omp simd
       for (int k = 0; k < count; ++k) {
@@ -272,9 +272,8 @@ void Sites::expand(const Readings& readings, const double* f, const double* sd, 
   expand_values(rule_, readings, f, sd, batch.value.data(), temper_, size_, expansion);
 }
 
-bool Sites::factorise(const Readings& readings, std::vector<Factor>& factors,
-                      Buffer<double>& slope) const {
-  factors.clear();
+bool Sites::factorise(const Readings& readings, Factors& factors, Buffer<double>& slope) const {
+  for (std::vector<Factor>& product : factors) product.clear();
   slope.assign(readings.count(), 0);
   if (form_ == Likelihood::kGeneral) return false;
   bool complete = true;
@@ -284,9 +283,11 @@ bool Sites::factorise(const Readings& readings, std::vector<Factor>& factors,
     slope[i] = row.lambda;
     complete &= row.kappa == 0;
     for (int side = 0; side < 2; ++side) {
-      const int times = count_factors(powers.power[side], log_linear_.unit);
+      const int times = count_units(powers.power[side], log_linear_.unit);
       complete &= times >= 0;
-      factors.insert(factors.end(), std::max(times, 0), powers.base[side]);
+      for (int digit = 0; times >= 1 << digit; ++digit) {
+        if ((times >> digit & 1) != 0) factors[digit].push_back(powers.base[side]);
+      }
     }
   }
   return complete;

@@ -1,6 +1,7 @@
 // Each row's tempered log-likelihood ℓ(f), as limits on f and a smooth part between them.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "noise/law.hpp"
@@ -70,10 +71,11 @@ class Sites {
     int row;
     double start, rate;
   };
-  /// Splits Σ ℓ into Σ slopeᵢ fᵢ, `factor_power()` times the logarithm of a product of factors, and
+  /// Entry k is a product to the power 2^k. A row is in those of its own power's binary digits.
+  using Factors = std::array<std::vector<Factor>, 12>;
+  /// Splits Σ ℓ into Σ slopeᵢ fᵢ, `factor_power()` times the logarithm of the factors' product, and
   /// a rest. True if there is no rest. A product costs far less than a sum of logarithms.
-  bool factorise(const Readings& readings, std::vector<Factor>& factors,
-                 Buffer<double>& slope) const;
+  bool factorise(const Readings& readings, Factors& factors, Buffer<double>& slope) const;
   double factor_power() const { return log_linear_.unit; }
   /// `batch.f` holds so many values for each of the rows [first, last) in turn. Adds the rest to as
   /// many sums.
