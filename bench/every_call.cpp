@@ -9,6 +9,7 @@
 #include <fstream>
 #include <iostream>
 #include <locbayes/locbayes.hpp>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -58,13 +59,16 @@ void run(const Job& job) {
   }
 }
 
-// The best of as many runs as fit in 10 ms.
+// The best of as many runs as fit in 10 ms, and of two if the first is under 60 ms.
 double best_seconds(const Job& job) {
   double best = HUGE_VAL;
-  for (const std::clock_t first = std::clock(); std::clock() - first < CLOCKS_PER_SEC / 100;) {
+  double total = 0;
+  for (int runs = 0; total < (runs < 2 ? 0.06 : 0.01); ++runs) {
     const std::clock_t start = std::clock();
     run(job);
-    best = std::min(best, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+    const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    best = std::min(best, seconds);
+    total += seconds;
   }
   return best;
 }

@@ -63,9 +63,9 @@ def rough(x: Array) -> Array:
 
 
 def cpu_seconds(call: Callable[[], object]) -> float:
-    """The best of as many runs as fit in 10 ms."""
+    """The best of as many runs as fit in 10 ms, and of two if the first is under 60 ms."""
     times: list[float] = []
-    while sum(times) < 0.01:
+    while sum(times) < (0.06 if len(times) < 2 else 0.01):
         start = time.process_time()
         call()
         times.append(time.process_time() - start)

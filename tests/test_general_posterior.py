@@ -69,6 +69,19 @@ def test_a_rate_that_is_zero_over_part_of_the_window():
     check("poisson", x, y, 0.55, 0.8, 1)
 
 
+def test_large_counts_beside_a_rate_of_zero():
+    x, y = np.array([0, 0.01, 0.02, 0.5, 0.7, 1]), np.array([0, 0, 1, 23, 45, 54])
+    check("poisson", x, y, 0.01, 2.1, 1)
+
+
+def test_a_custom_density_whose_f_lies_far_from_its_readings():
+    x, y = np.arange(12.0), np.random.default_rng(0).geometric(0.2, 12) + 1
+    noise = lb.noise.Custom(stats.geom.logpmf)
+    fit = lb.regress(x, y, noise=noise, method=lb.Window(30, 0))
+    exact = stats.beta(1 + y.size, 1 + (y - 1).sum())
+    assert fit.estimate == pytest.approx(exact.median(), abs=TOLERANCE_IN_SD * exact.std())
+
+
 def test_a_constant_rate_with_exposures_has_a_gamma_posterior():
     exposure, y = np.array([0.5, 2, 7, 0.1]), np.array([0, 1, 3, 0])
     fit = lb.regress(range(4), y, noise=lb.noise.Poisson(exposure), method=lb.Window(9, 0))

@@ -137,6 +137,34 @@ def test_lepski_picks_the_literal_index(law, degree, rho):
     np.testing.assert_array_equal(np.log2(spans / fit.bandwidth[rows])[:, 1], expected)
 
 
+def test_rough_fits_of_wide_windows_pick_the_literal_index():
+    x = grid(65, 65)
+    y = readings("poisson", x, step=3)
+    fit = lb.regress(x, y, noise="poisson", method=lb.Lepski(1))
+    rungs = [lb.regress(x, y, noise="poisson", method=lb.Window(64 / 2**k, 1)) for k in range(6)]
+
+    def threshold(level, sd, count):
+        z = 1.39 * 1.15 * 2**0.3
+        return np.inf if sd > 1.001 * y.max() ** 0.5 else z * sd * (1 + level * np.log(2)) ** 0.5
+
+    columns = [zip(rung.estimate, rung.std, y, strict=True) for rung in rungs]
+    expected = [brute_force.literal_index(own, threshold) for own in zip(*columns, strict=True)]
+    assert {0, 1, 2} <= set(expected)
+    np.testing.assert_array_equal(np.log2(64 / fit.bandwidth[:, 0]), expected)
+
+
+@pytest.mark.parametrize("dimensions", [1, 2])
+@pytest.mark.parametrize("law", ["gaussian", "uniform", "poisson"])
+def test_the_windows_kept_at_the_inputs_are_those_that_the_rule_picks(law, dimensions):
+    x = scatter(300, dimensions) * [3, 70][:dimensions]
+    y = readings(law, x, step=9)
+    x, y[::7] = x.squeeze(), np.nan
+    fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(1))
+    assert np.unique(fit.bandwidth).size > 2
+    for ask in (lambda at: np.transpose(fit.interval(at)), fit.coefficients):
+        np.testing.assert_allclose(ask(x)[1:], ask(x[1:]), rtol=1e-9)
+
+
 def test_lepski_does_not_depend_on_the_units_of_a_column():
     x = scatter(500, 3)
     y = readings("gaussian", x, step=5)

@@ -47,6 +47,7 @@ int LazyRule::widest_possible() {
 void LazyRule::rule_out(int likely, int widest) {
   std::fill_n(ruled_out_.begin(), depth(), false);
   look_at(likely);
+  if (knowledge_[likely] == Knowledge::kLocalSketch) fit(likely);
   Range open;
   for (int level = likely; level >= widest; --level) {
     Posterior& posterior = rungs_.posterior(level);

@@ -134,24 +134,49 @@ LOCBAYES_VECTORISED void moments(const double* nodes, int dimensions, int count,
 }
 
 // Student's law with 2 degrees of freedom, centred as near `peak` as the limits allow and cut to
-// them. With x = v / spread, it is uniform in s = x / √(1 + x²).
+// them. With x = v / spread, it is uniform in s = x / √(1 + x²). The roots are much quicker in
+// single precision.
 LOCBAYES_VECTORISED void place_between(int count, const double* share, const double* low,
                                        const double* high, double peak, double least_spread,
                                        double* node, double* volume) {
+  constexpr int kBlock = Lattice::kBlock;
   const double* across = share + count;
   const double* tail = across + count;
+  for (int start = 0; start < count; start += kBlock) {
+    alignas(64) double spread[kBlock], centre[kBlock];
+    alignas(64) float below[kBlock], above[kBlock], unit[kBlock], x[kBlock], slope[kBlock];
 #pragma omp simd
-  for (int k = 0; k < count; ++k) {
-    const double spread = least_spread * simd::max(tail[k], 1.0);
-    const double top = simd::max(high[k], low[k]);
-    const double centre = simd::clamp(peak, low[k], top);
-    const double below = low[k] - centre, above = top - centre;
-    const double from = below / std::sqrt(spread * spread + below * below);
-    const double length = above / std::sqrt(spread * spread + above * above) - from;
-    const double s = from + share[k] * length;
-    const double stretch = 1 / std::sqrt(1 - s * s);
-    node[k] = centre + spread * s * stretch;
-    volume[k] = across[k] * spread * length * stretch * stretch * stretch;
+    for (int k = 0; k < kBlock; ++k) {
+      spread[k] = least_spread * simd::max(tail[start + k], 1.0);
+      centre[k] = simd::min(simd::max(peak, low[start + k]), high[start + k]);
+    }
+#pragma omp simd
+    for (int k = 0; k < kBlock; ++k) {
+      below[k] = static_cast<float>(low[start + k] - centre[k]);
+      above[k] = static_cast<float>(high[start + k] - centre[k]);
+      unit[k] = static_cast<float>(spread[k]);
+      x[k] = static_cast<float>(share[start + k]);
+    }
+#pragma omp simd
+    for (int k = 0; k < kBlock; ++k) {
+      below[k] = simd::max(below[k] / unit[k], -1e9F);
+      above[k] = simd::min(above[k] / unit[k], 1e9F);
+    }
+#pragma omp simd
+    for (int k = 0; k < kBlock; ++k) {
+      const float least = simd::min(below[k], 0.0F);
+      const float from = least / std::sqrt(1 + least * least);
+      const float length = above[k] / std::sqrt(1 + above[k] * above[k]) - from;
+      const float s = from + x[k] * length;
+      const float stretch = 1 / std::sqrt(1 - s * s);
+      x[k] = s * stretch;
+      slope[k] = length * stretch * stretch * stretch;
+    }
+#pragma omp simd
+    for (int k = 0; k < kBlock; ++k) {
+      node[start + k] = centre[k] + spread[k] * x[k];
+      volume[start + k] = across[start + k] * spread[k] * slope[k];
+    }
   }
 }
 
@@ -175,8 +200,9 @@ void Cloud::start_fibred(int size, const Point& origin, const Axes& axes, bool h
 
 void Cloud::confine(const double* low, const double* high, double peak, double spread) {
   const std::ptrdiff_t last = std::ptrdiff_t{dimensions_ - 1} * count_;
-  place_between(count_, pattern_ + last, low, high, peak, spread, &confined_[last],
-                &confined_[last + count_]);
+  Copy& copy = copies_[static_cast<int>(grade_)];
+  place_between(count_, copy.pattern + last, low, high, peak, std::clamp(spread, 1e-20, 1e20),
+                &copy.nodes[last], &copy.nodes[last + count_]);
 }
 
 void Cloud::evaluate(const Coefficients& functional, double offset, Buffer<double>& values) const {
@@ -223,18 +249,20 @@ void Cloud::choose_lattice(Grade grade) {
   const Lattice lattice = lattice_at(grade);
   count_ = lattice.count;
   mass_.resize(count_);
-  if (fibred_ && pattern_ != lattice.nodes) {
-    pattern_ = lattice.nodes;
-    confined_.resize(std::size_t{1} * (dimensions_ + 1) * count_);
-    std::copy_n(pattern_, (dimensions_ - 1) * count_, confined_.data());
+  Copy& copy = copies_[static_cast<int>(grade)];
+  if (fibred_ && copy.pattern != lattice.nodes) {
+    copy.pattern = lattice.nodes;
+    copy.nodes.resize(std::size_t{1} * (dimensions_ + 1) * count_);
+    std::copy_n(copy.pattern, (dimensions_ - 1) * count_, copy.nodes.data());
   }
-  lattice_ = fibred_ ? confined_.data() : lattice.nodes;
+  lattice_ = fibred_ ? copy.nodes.data() : lattice.nodes;
 }
 
 bool Cloud::take_moments() {
   effective_ = normalise(count_, lattice_ + std::ptrdiff_t{dimensions_} * count_, mass_.data());
   // A large cloud with so many nodes at work fits well enough.
-  const bool fits = fibred_ && grade_ != Grade::kPilot && effective_ > 0.15 * count_;
+  const bool fits =
+      fibred_ && grade_ != Grade::kPilot && effective_ > std::min(0.15 * count_, 1500.0);
   if (effective_ > 0 && !fits) {
     moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
   } else {

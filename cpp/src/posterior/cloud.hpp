@@ -33,8 +33,7 @@ class Cloud {
   /// it does. `weigh(density)` writes the density at each node, up to a factor. Its last call is
   /// at the final nodes.
   template <class Weigh>
-  bool settle(const Weigh& weigh) {
-    const int most_rounds = fibred_ ? 16 : 60;
+  bool settle(const Weigh& weigh, int most_rounds = 60) {
     for (rounds_ = 1;; ++rounds_) {
       const bool close = measure(Grade::kPilot, weigh) && misfit() < 1.7;
       if (close || dimensions_ == 0 || rounds_ == most_rounds) return close;
@@ -108,11 +107,15 @@ class Cloud {
   int rounds_ = 0;
   int count_ = 0;
   const double* lattice_ = nullptr;
-  // A fibred cloud has its own copy of its lattice.
+  // A fibred cloud has its own copy of each grade's lattice, since every fit passes through
+  // several.
+  struct Copy {
+    const double* pattern = nullptr;
+    Buffer<double> nodes;
+  };
   bool fibred_ = false;
   bool heavy_tailed_ = false;
-  const double* pattern_ = nullptr;
-  Buffer<double> confined_;
+  std::array<Copy, static_cast<int>(Grade::kFinest) + 1> copies_;
   Buffer<double> mass_;
   double effective_ = 0;
   // The density's mean and the Cholesky factor of its covariance, in the cloud's coordinates.

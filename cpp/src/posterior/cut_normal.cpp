@@ -69,7 +69,7 @@ Summary CutNormal::fit(const Coefficients& mean, const CoefficientMatrix& factor
   }
   if (!cut_) return {mean_[0], sd_[0]};
   if (size_ == 1) return {quantile_on_interval(0.5), sd_on_interval()};
-  // A covariance that is singular to rounding leaves nothing to integrate, and the mean is clipped.
+  // A covariance that is singular to rounding leaves nothing to integrate, and the mode stands in.
   cut_ = integrate(factor);
   const double median = quantile(0, 0.5);
   return {median, cut_ ? marginal_.spread().sd : std::min(sd_[0], bound_)};
@@ -158,8 +158,13 @@ bool CutNormal::integrate(const CoefficientMatrix& factor) {
     cloud_.greatest_excess(walls_, scratch_);
     exponentiate_inside(cloud_.count(), scratch_.data(), density);
   };
-  cloud_.settle(weigh);
-  return cloud_.refine(Cloud::Grade::kFine, weigh);
+  // No number of rounds or nodes finds a posterior that is thinner than rounding error.
+  const bool thin = (guess.diagonal().array() < 1e-13 * mode.array().abs()).any();
+  const bool found =
+      thin ? cloud_.settle(weigh, 4) : (cloud_.settle(weigh) || cloud_.effective() > 0);
+  if (found && cloud_.refine(Cloud::Grade::kFine, weigh)) return true;
+  mean_ = as_coefficients(mode);
+  return false;
 }
 
 }  // namespace locbayes

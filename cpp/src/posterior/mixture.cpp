@@ -66,7 +66,9 @@ void UniformMixture::assign(Values mass, Buffer<double>& shift, const double* lo
   }
   spread_ = spread_of(mass, middle_.data(), steepness_.data());
   // A little blur joins the steps of a grainy CDF, and moves its quantiles in second order only.
-  variances_to_densities(count, spread_.sd / 16 + 1e-300, steepness_.data());
+  const double least_width = spread_.sd / 16 + 1e-300;
+  if (low == nullptr) return std::fill(steepness_.begin(), steepness_.end(), 1 / least_width);
+  variances_to_densities(count, least_width, steepness_.data());
 }
 
 double UniformMixture::quantile(double probability) const {

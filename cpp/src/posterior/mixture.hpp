@@ -7,6 +7,7 @@
 
 #include "locbayes/span.hpp"
 #include "support/buffer.hpp"
+#include "support/root.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
@@ -29,28 +30,21 @@ struct Cumulative {
   double density;
 };
 
-/// Inverts `cumulative`, by Newton's method inside a shrinking bracket. Unless it is `exact`, the
-/// result need only be better than the quadrature behind it.
+/// Inverts `cumulative`. Unless it is `exact`, the result need only be better than the quadrature
+/// behind it.
 template <class Function>
 double invert(const Function& cumulative, double probability, const Spread& spread, bool exact) {
   // Where the density is smooth, the last step squares this error.
   const double tolerance = (exact ? 1e-8 : std::clamp(0.05 * spread.smoothness, 1e-3, 0.03)) *
                            std::min(probability, 1 - probability);
   // Cantelli's inequality
-  double low = spread.mean - spread.sd * std::sqrt((1 - probability) / probability);
-  double high = spread.mean + spread.sd * std::sqrt(probability / (1 - probability));
-  double value = spread.mean;
-  for (int round = 0; round < 200; ++round) {
+  const Range range{spread.mean - spread.sd * std::sqrt((1 - probability) / probability),
+                    spread.mean + spread.sd * std::sqrt(probability / (1 - probability))};
+  const auto excess = [&](double value) {
     const Cumulative at = cumulative(value);
-    (at.probability < probability ? low : high) = value;
-    const double newton = value + (probability - at.probability) / at.density;
-    const bool usable = newton >= low && newton <= high;
-    if (std::abs(at.probability - probability) <= tolerance && usable) return newton;
-    const double next = usable && round % 4 != 3 ? newton : (low + high) / 2;
-    if (next == value) break;
-    value = next;
-  }
-  return value;
+    return std::pair{at.probability - probability, at.density};
+  };
+  return find_root(excess, spread.mean, range, tolerance);
 }
 
 /// A mixture of uniform laws.

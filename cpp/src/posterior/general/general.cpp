@@ -6,6 +6,7 @@
 #include "posterior/general/descent.hpp"
 #include "posterior/general/integral.hpp"
 #include "posterior/general/lone_constant.hpp"
+#include "posterior/scouted.hpp"
 #include "support/normal.hpp"
 #include "support/parallel.hpp"
 
@@ -26,8 +27,8 @@ bool lacks_variance(const Problem& problem, Index count) {
 
 class GeneralPosterior : public Posterior {
  public:
-  explicit GeneralPosterior(const Problem& problem)
-      : problem_(problem), terms_(problem), descent_(terms_, search_), integral_(problem) {}
+  explicit GeneralPosterior(const Problem& problem, double budget = Terms::kFitBudget)
+      : problem_(problem), terms_(problem, budget), descent_(terms_, search_), integral_(problem) {}
 
   Summary fit(const Neighbourhood& window) override {
     solve(window);
@@ -119,7 +120,13 @@ class GeneralPosterior : public Posterior {
     }
     if (!survey()) return std::nullopt;
     const double median = marginal_value(0, 0.5);
-    return Sketch{{median, sd_}, 0.6 * sd_, false, 0.65, problem_.sites.curved() ? 2.0 : 1.5};
+    // The tails of counts are light, so their cloud is as good as its number of nodes.
+    const double doubt = 1 / std::sqrt(integral_.effective());
+    const Sites& sites = problem_.sites;
+    if (sites.form() == Likelihood::kFamily && sites.law().variance().linear > 0 && doubt < 0.12) {
+      return Sketch{{median, sd_}, 4 * doubt * sd_, false, 1 - 2.5 * doubt, 1 + 3.5 * doubt};
+    }
+    return Sketch{{median, sd_}, 0.6 * sd_, false, 0.65, sites.curved() ? 2.0 : 1.5};
   }
 
   bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double sds) override {
@@ -265,7 +272,11 @@ class GeneralPosteriors : public Posteriors {
   explicit GeneralPosteriors(Problem problem) : problem_(std::move(problem)) {}
 
   std::unique_ptr<Posterior> single() const override {
-    return std::make_unique<GeneralPosterior>(problem_);
+    constexpr double kScoutBudget = 0.5;
+    auto fine = std::make_unique<GeneralPosterior>(problem_);
+    if (problem_.sites.form() != Likelihood::kFamily) return fine;
+    return scouted(std::move(fine), std::make_unique<GeneralPosterior>(problem_, kScoutBudget),
+                   kScoutBudget);
   }
   bool needs_bound(const Neighbourhood& window) const override {
     return lacks_variance(problem_, window.count());

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <numeric>
 
 #include "posterior/design_rule.hpp"
 #include "support/parallel.hpp"
@@ -11,11 +11,6 @@ namespace locbayes {
 namespace {
 
 constexpr auto kFinest = static_cast<int>(Cloud::Grade::kFinest);
-
-LOCBAYES_VECTORISED void add_products(int count, const double* a, const double* b, double* sums) {
-#pragma omp simd
-  for (int k = 0; k < count; ++k) sums[k] += a[k] * b[k];
-}
 
 double along(const Vector& functional, const Cloud::Point& axis) {
   return std::inner_product(functional.begin(), functional.end(), axis.begin(), 0.0);
@@ -83,7 +78,7 @@ bool Integral::survey(Terms& terms, const Outline& bell, const Frames& window, d
   // Where the likelihood falls as a power, so does a small window's posterior.
   const bool powers = sites.form() == Likelihood::kGeneral || sites.law().variance().square > 0;
   cloud_.start_fibred(size, origin, axes, powers && terms.digest.count < 5 * size);
-  return cloud_.settle([&](double* density) { weigh(density); });
+  return cloud_.settle([&](double* density) { weigh(density); }, 16);
 }
 
 bool Integral::refine(bool for_tails) {
@@ -97,10 +92,13 @@ bool Integral::refine(bool for_tails) {
     const double share = cloud_.effective() / cloud_.count();
     const double enough = usual * (1.3 - share);
     if (grade > 0 && cloud_.effective() >= 0.8 * enough) break;
+    const bool pilot = grade == 0;
     do {
       ++grade;
     } while (grade < finest &&
-             share * cloud_.count_at(static_cast<Cloud::Grade>(grade)) < 0.35 * enough);
+             share * cloud_.count_at(static_cast<Cloud::Grade>(grade)) < 0.6 * enough);
+    // The pilot is too rough a guide for so many nodes.
+    if (pilot && grade == finest) grade = 1;
     if (!cloud_.refine(static_cast<Cloud::Grade>(grade), weigher)) return false;
   }
   return true;
@@ -147,28 +145,25 @@ void Integral::confine(double* log_density) {
   rule_out(count, values_.data(), low_.data(), high_.data(), log_density);
 }
 
-// In the cloud's coordinates the form is plane₀(v) + Σ vᵢ planeᵢ₊₁(v).
+// With t = origin + A v, the slope becomes Aᵀ (slope - C origin), and the curvature Aᵀ C A.
 void Integral::add_quadratic(double* log_density) {
   const QuadraticForm& sums = terms_.digest.sums;
   const int size = terms_.problem().size();
-  const int count = cloud_.count();
   if (sums.slope[0] == 0 && sums.curvature[0] == 0) return;
-  const int terms = sums.curvature[0] == 0 ? 1 : size + 1;
-  for (Buffer<double>& column : planes_) column.assign(terms, 0);
-  for (int i = 0; i < terms; ++i) {
-    const Cloud::Point& point = i == 0 ? cloud_.origin() : cloud_.axis(i - 1);
-    axis_.assign(point.begin(), point.begin() + size);
-    pulled_ = i == 0 ? sums.slope : Vector(size, 0);
-    sums.add_product(i == 0 ? -1 : -0.5, axis_, pulled_);
-    for (int j = 0; j < size; ++j) planes_[j + 1][i] = along(pulled_, cloud_.axis(j));
-    evaluate_planes(cloud_, planes_, i, i + 1, 0, count, values_);
-    if (i == 0) {
-      std::transform(values_.begin(), values_.end(), log_density, log_density, std::plus<>());
-    } else {
-      add_products(count, values_.data(), cloud_.nodes() + std::ptrdiff_t{i - 1} * count,
-                   log_density);
+  form_.clear(size);
+  axis_.assign(cloud_.origin().begin(), cloud_.origin().begin() + size);
+  pulled_ = sums.slope;
+  sums.add_product(-1, axis_, pulled_);
+  for (int i = 0; i < size; ++i) form_.slope[i] = along(pulled_, cloud_.axis(i));
+  for (int i = 0; i < size; ++i) {
+    axis_.assign(cloud_.axis(i).begin(), cloud_.axis(i).begin() + size);
+    pulled_.assign(size, 0);
+    sums.add_product(1, axis_, pulled_);
+    for (int j = 0; j <= i; ++j) {
+      form_.curvature[QuadraticForm::entry(i, j)] = along(pulled_, cloud_.axis(j));
     }
   }
+  add_quadratic_form(cloud_, form_, log_density);
 }
 
 void Integral::add_curved(double* log_density) {

@@ -17,6 +17,8 @@ class Integral {
   bool survey(Terms& terms, const Outline& bell, const Frames& window, double bound);
   /// Takes a surveyed cloud to as many nodes as medians need, or tails. False if it finds no mass.
   bool refine(bool for_tails);
+  /// How many equal nodes the cloud is worth.
+  double effective() const { return cloud_.effective(); }
   /// The law of functional · t.
   const UniformMixture& marginal(const Vector& functional);
 
@@ -33,6 +35,7 @@ class Integral {
   UniformMixture marginal_;
   Sites::Factors factors_;
   bool all_factored_ = false;
+  QuadraticForm form_;
   Planes planes_;
   CoarsePlanes coarse_;
   Buffer<double> low_, high_, values_;

@@ -47,6 +47,30 @@ LOCBAYES_VECTORISED_TEMPLATE void each_plane(const Planes& planes, int first, in
 }
 
 template <int kDimensions>
+LOCBAYES_VECTORISED_TEMPLATE void add_form(const QuadraticForm& form, const double* nodes,
+                                           int count, double* sums) {
+  double slope[kDimensions], bend[kDimensions][kDimensions];
+  for (int i = 0; i < kDimensions; ++i) {
+    slope[i] = form.slope[i];
+    for (int j = 0; j <= i; ++j) {
+      bend[i][j] = form.curvature[QuadraticForm::entry(i, j)] * (i == j ? 0.5 : 1);
+    }
+  }
+#pragma omp simd
+  for (int k = 0; k < count; ++k) {
+    double sum = sums[k];
+#pragma GCC unroll 16
+    for (int i = 0; i < kDimensions; ++i) {
+      double rate = slope[i];
+#pragma GCC unroll 16
+      for (int j = 0; j <= i; ++j) rate -= bend[i][j] * nodes[j * count + k];
+      sum += rate * nodes[i * count + k];
+    }
+    sums[k] = sum;
+  }
+}
+
+template <int kDimensions>
 LOCBAYES_VECTORISED_TEMPLATE void least_plane(Span<const float> planes, const double* nodes,
                                               int count, double sign, double* result) {
   for (int start = 0; start < count; start += kBlock) {
@@ -91,6 +115,12 @@ void evaluate_planes(const Cloud& cloud, const Planes& planes, int first, int la
   with_constant<1, kMostIntegrated>(static_cast<int>(planes.size()) - 1, [&](auto size) {
     each_plane<size()>(planes, first, last, cloud.nodes() + start, cloud.count(), used,
                        result.data());
+  });
+}
+
+void add_quadratic_form(const Cloud& cloud, const QuadraticForm& form, double* sums) {
+  with_constant<1, kMostIntegrated>(static_cast<int>(form.slope.size()), [&](auto size) {
+    add_form<size()>(form, cloud.nodes(), cloud.count(), sums);
   });
 }
 

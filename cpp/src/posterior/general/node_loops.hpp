@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "posterior/cloud.hpp"
+#include "posterior/general/quadratic_form.hpp"
 
 namespace locbayes {
 
@@ -14,6 +15,9 @@ using Planes = std::vector<Buffer<double>>;
 /// Writes the planes [first, last) in turn, at `used` nodes from `start` on.
 void evaluate_planes(const Cloud& cloud, const Planes& planes, int first, int last, int start,
                      int used, Buffer<double>& result);
+
+/// Adds a form in the cloud's coordinates to the sum at each node.
+void add_quadratic_form(const Cloud& cloud, const QuadraticForm& form, double* sums);
 
 /// Planes in single precision, which is ample where their values are about 1.
 class CoarsePlanes {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "posterior/general/support.hpp"
+#include "support/quantile.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
@@ -175,9 +176,7 @@ LOCBAYES_VECTORISED void expand_values(const SmoothingRule& rule, const Readings
 
 double Readings::quantile(double probability) const {
   std::vector<double> values(y.begin(), y.end());
-  const auto nth = values.begin() + static_cast<std::ptrdiff_t>(probability * count());
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
+  return select_quantile(values, probability);
 }
 
 Sites::Sites(const Sample& sample, const std::vector<Index>& rows, const Law& law, double m)

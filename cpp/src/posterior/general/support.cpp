@@ -18,7 +18,12 @@ struct Brackets {
 class SupportSearch {
  public:
   SupportSearch(const Law& law, Values y, Values weight)
-      : law_(law), y_(y), weight_(weight), f_(y.size()), value_(y.size()) {
+      : law_(law),
+        y_(y),
+        weight_(weight),
+        likeliest_(law.likeliest(y, storage_)),
+        f_(y.size()),
+        value_(y.size()) {
     for (Brackets* side : {&low_, &high_}) {
       side->possible.assign(y.size(), NAN);
       side->beyond.assign(y.size(), side == &low_ ? -kInfinity : kInfinity);
@@ -26,7 +31,7 @@ class SupportSearch {
   }
 
   // Tries rising values of f. A support far narrower than the noise's size, as a multiplicative
-  // law's is near 0, lies between the nearest of them and y itself.
+  // law's is near 0, lies between the nearest of them and the likeliest f itself.
   void scan() {
     std::vector<double> steps{0};
     for (int power = -12; power <= 20; power += 2) {
@@ -35,7 +40,7 @@ class SupportSearch {
     }
     std::vector<double> previous(y_.size(), -kInfinity);
     for (const double step : steps) {
-      for (std::size_t i = 0; i < y_.size(); ++i) f_[i] = y_[i] + step * law_.size();
+      for (std::size_t i = 0; i < y_.size(); ++i) f_[i] = likeliest_[i] + step * law_.size();
       evaluate();
       for (std::size_t i = 0; i < y_.size(); ++i) {
         if (value_[i] > -kInfinity) {
@@ -83,6 +88,8 @@ class SupportSearch {
 
   const Law& law_;
   Values y_, weight_;
+  Buffer<double> storage_;
+  Values likeliest_;
   std::vector<double> f_, value_;
   Brackets low_, high_;
 };

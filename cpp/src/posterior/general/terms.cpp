@@ -6,9 +6,6 @@
 namespace locbayes {
 namespace {
 
-// The error in θ₀, in sd, that a window's rows may cause together by passing for quadratics.
-constexpr double kErrorBudget = 0.02;
-
 // A row's cubic term moves the mean by ℓ‴ δ² / 2 times its covariance with θ₀, where δ = stray sd,
 // and it skews θ₀. Its correlation with θ₀ is about 1 / √D.
 LOCBAYES_VECTORISED void quadratic_errors(int count, const Expansion& expansion, const double* sd,
@@ -163,7 +160,7 @@ void Terms::absorb(const Vicinity& vicinity, Digest& shorter) {
   for (int i = 0; i < count && !problem_.sites.peaked(); ++i) {
     if (-expansion_.curvature[i] * sd_[i] * sd_[i] > 1e-3) error_[i] = kInfinity;
   }
-  const double threshold = error_threshold(count, error_.data(), kErrorBudget / digest.count);
+  const double threshold = error_threshold(count, error_.data(), budget_ / digest.count);
   if (far) expand(vicinity.centre, sd_, expansion_);
 
   // Convex rows go in only if the sum stays concave, or it would have no peak.

@@ -50,7 +50,11 @@ struct Vicinity {
 /// A digest with its rows laid out, and the box that bounds the coefficients.
 class Terms {
  public:
-  explicit Terms(const Problem& problem) : problem_(problem) {}
+  /// The error in θ₀, in sd, that a fit's rows may cause together by passing for quadratics.
+  static constexpr double kFitBudget = 0.02;
+
+  explicit Terms(const Problem& problem, double budget = kFitBudget)
+      : problem_(problem), budget_(budget) {}
 
   const Problem& problem() const { return problem_; }
   /// Adds rows in full.
@@ -90,6 +94,7 @@ class Terms {
   void thin(std::vector<Index>& walls_kept);
 
   const Problem& problem_;
+  double budget_;
   Design chunk_;
   Vector reader_;
   InverseRoot root_;
