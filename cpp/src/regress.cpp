@@ -39,7 +39,8 @@ struct Fit::State {
         at_inputs(tabulate(inputs)),
         noise(fitted_noise(fitted, sample, x, at_inputs.value)),
         method(fitted.curve->method()) {
-    fitted.curve->remember(inputs, at_inputs.value, at_inputs.bandwidth);
+    fitted.curve->remember(
+        inputs, {at_inputs.value, at_inputs.sd, at_inputs.bandwidth, at_inputs.violated});
   }
 
   // Takes results in the units of y back to the caller's order and unit.

@@ -33,7 +33,7 @@ class Curve {
   virtual void estimate(Values x, const Estimates& out, int threads) const = 0;
   /// Lends the curve its results at the inputs, in the caller's order and units, for as long as it
   /// is used. It need not then choose their windows again.
-  virtual void remember(const Queries& /*inputs*/, Values /*value*/, Values /*bandwidth*/) {}
+  virtual void remember(const Queries& /*inputs*/, const Estimates& /*results*/) {}
   /// `order` is at least 1.
   virtual void derivative(Values x, int order, Span<double> out, int threads) const = 0;
   virtual void interval(Values x, double level, Span<double> low, Span<double> high,

@@ -5,6 +5,7 @@
 
 #include "methods/ladder.hpp"
 #include "posterior/general/monomials.hpp"
+#include "support/normal.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -51,12 +52,11 @@ class LocalCurve : public LocalFit {
       Buffer<double> value(count), sd(count), width(count);
       Buffer<std::uint8_t> violated(count);
       if (!known) ladder.choose(x.subspan(first, count), {value, sd, width, violated});
-      for (std::size_t i = first; i < first + count; ++i) {
-        if (i % 16 == 0) checkpoint();
-        const double h = known ? remembered_width(i) : width[i - first];
-        visit(i, {{known ? remembered_median(i) : value[i - first]},
-                  find_neighbourhood(sample_, x[i], h),
-                  ladder.posterior(h)});
+      for (std::size_t k = 0, i = first; k < count; ++k, ++i) {
+        if (k % 16 == 0) checkpoint();
+        const double h = known ? remembered_width(i) : width[k];
+        visit(i, {known ? remembered_summary(i) : Summary{value[k], sd[k], violated[k] != 0},
+                  find_neighbourhood(sample_, x[i], h), ladder.posterior(h)});
       }
     });
   }
@@ -64,10 +64,9 @@ class LocalCurve : public LocalFit {
 
 }  // namespace
 
-void LocalFit::remember(const Queries& inputs, Values value, Values bandwidth) {
+void LocalFit::remember(const Queries& inputs, const Estimates& results) {
   inputs_ = &inputs;
-  value_ = value;
-  bandwidth_ = bandwidth;
+  at_inputs_ = results;
 }
 
 bool LocalFit::remembers(Values x) const {
@@ -75,12 +74,14 @@ bool LocalFit::remembers(Values x) const {
          std::equal(x.begin(), x.end(), inputs_->x().begin(), inputs_->x().end());
 }
 
-double LocalFit::remembered_median(std::size_t i) const {
-  return value_[inputs_->caller_row(i)] / sample_.y_unit;
+Summary LocalFit::remembered_summary(std::size_t i) const {
+  const std::size_t row = inputs_->caller_row(i);
+  return {at_inputs_.value[row] / sample_.y_unit, at_inputs_.sd[row] / sample_.y_unit,
+          at_inputs_.violated[row] != 0};
 }
 
 double LocalFit::remembered_width(std::size_t i) const {
-  return bandwidth_[inputs_->caller_row(i) * plan_.sides.size()] / plan_.sides[0];
+  return at_inputs_.bandwidth[inputs_->caller_row(i) * plan_.sides.size()] / plan_.sides[0];
 }
 
 // f⁽ᵖ⁾ = p! θ_p / h^p. In several dimensions p is 1, and θ holds the gradient after the constant.
@@ -97,8 +98,29 @@ void LocalFit::derivative(Values x, int order, Span<double> out, int threads) co
   });
 }
 
+// Unless they are remembered, the medians and sd pass through `low` and `high`.
+void LocalFit::normal_interval(Values x, double z, Span<double> low, Span<double> high,
+                               int threads) const {
+  const bool known = remembers(x);
+  if (!known) {
+    Buffer<double> bandwidth(x.size());
+    Buffer<std::uint8_t> violated(low.size());
+    estimate(x, {low, high, bandwidth, violated}, threads);
+  }
+  in_chunks(low.size(), threads, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+      const Summary summary = known ? remembered_summary(i) : Summary{low[i], high[i]};
+      low[i] = summary.median - z * summary.sd;
+      high[i] = summary.median + z * summary.sd;
+    }
+  });
+}
+
 void LocalFit::interval(Values x, double level, Span<double> low, Span<double> high,
                         int threads) const {
+  if (plan_.model.normal) {
+    return normal_interval(x, std::abs(normal::quantile((1 - level) / 2)), low, high, threads);
+  }
   for_each_choice(x, threads, [&](std::size_t i, const Choice& choice) {
     const double value = choice.summary.median;
     choice.posterior.fit(choice.window);
@@ -136,7 +158,7 @@ LocalModel local_model(int degree, double m, std::optional<double> bound, const 
   const Index distinct = sample.distinct(0, sample.size());
   require(distinct >= size, "too few points for degree ", degree, ": it needs ", size,
           " distinct x with an observed y, and there are ", distinct, "; lower the degree");
-  return {degree, static_cast<int>(size), m, scaled > 1e100 ? kInfinity : scaled};
+  return {degree, static_cast<int>(size), m, scaled > 1e100 ? kInfinity : scaled, normal};
 }
 
 LadderPlan plan_window(const LocalModel& model, double h, std::vector<double> sides,

@@ -23,7 +23,7 @@ class LocalFit : public Curve {
   };
 
   Method method() const final { return method_; }
-  void remember(const Queries& inputs, Values value, Values bandwidth) final;
+  void remember(const Queries& inputs, const Estimates& results) final;
   void derivative(Values x, int order, Span<double> out, int threads) const final;
   void interval(Values x, double level, Span<double> low, Span<double> high,
                 int threads) const final;
@@ -39,12 +39,11 @@ class LocalFit : public Curve {
         posteriors_(std::move(posteriors)),
         method_(std::move(method)) {}
 
-  /// A choice's summary may hold only the median.
   virtual void for_each_choice(Values x, int threads, const Visit& visit) const = 0;
 
   /// Whether these points are the inputs, whose choices are remembered.
   bool remembers(Values x) const;
-  double remembered_median(std::size_t i) const;
+  Summary remembered_summary(std::size_t i) const;
   double remembered_width(std::size_t i) const;
 
   const Sample& sample_;
@@ -52,9 +51,11 @@ class LocalFit : public Curve {
   std::unique_ptr<Posteriors> posteriors_;
 
  private:
+  void normal_interval(Values x, double z, Span<double> low, Span<double> high, int threads) const;
+
   Method method_;
   const Queries* inputs_ = nullptr;
-  Values value_, bandwidth_;
+  Estimates at_inputs_;
 };
 
 /// Checks the parameters that these methods share, and that the sample can support the degree.

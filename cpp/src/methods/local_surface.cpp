@@ -27,10 +27,10 @@ class BoxLadder {
   }
 
   /// A choice that was made earlier.
-  LocalFit::Choice take(const double* point, double width, double median) {
+  LocalFit::Choice take(const double* point, double width, const Summary& summary) {
     point_ = point;
     const int level = std::ilogb(rungs_.width(0) / width);
-    return {{median}, window(level), rungs_.posterior(level)};
+    return {summary, window(level), rungs_.posterior(level)};
   }
 
  private:
@@ -110,7 +110,7 @@ class LocalSurface : public LocalFit {
     const bool known = remembers(x);
     for_each_point(x, threads, [&](BoxLadder& ladder, std::size_t i) {
       const double* point = &x[i * plan_.sides.size()];
-      visit(i, known ? ladder.take(point, remembered_width(i), remembered_median(i))
+      visit(i, known ? ladder.take(point, remembered_width(i), remembered_summary(i))
                      : ladder.choose(point));
     });
   }

@@ -19,6 +19,8 @@ struct LocalModel {
   int size = 1;
   double m = 1;
   double bound = kInfinity;
+  /// Whether every posterior is a normal law.
+  bool normal = false;
 
   bool bounded() const { return bound < kInfinity; }
 };

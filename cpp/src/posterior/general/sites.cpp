@@ -42,8 +42,9 @@ constexpr double kTiny = 1e-70;
 constexpr double kWidestRatio = 1e-40;
 
 // The averages are series in x = (sd / f)², which is capped where they would diverge.
-LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings& readings,
-                                           const double* values, const double* sd, Expansion& out) {
+template <bool kWithRest>
+LOCBAYES_INLINE void expand_rows(const LogLinear form, const Readings& readings,
+                                 const double* values, const double* sd, Expansion& out) {
   const double* y = readings.y.data();
   const double* weight = readings.weight.data();
   double *slope = out.slope.data(), *curvature = out.curvature.data(), *third = out.third.data();
@@ -57,7 +58,7 @@ LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings&
     const double f = simd::max(values[i], kTiny);
     const double rest = simd::max(1 + row.r * f, kTiny);
     const double u = 1 / f;
-    const double v = row.r / rest;
+    const double v = kWithRest ? row.r / rest : 0;
     const double x = simd::min(sd[i] * sd[i] * u * u, 1.0 / 12);
     const double z = simd::min(sd[i] * sd[i] * v * v, 1.0 / 12);
     const double a = row.alpha * u, b = row.beta * v, k = row.kappa * u * u;
@@ -69,12 +70,19 @@ LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings&
     third[i] = 2 * u * u * (a * (1 + 6 * x) + 3 * k * (1 + 10 * x)) + 2 * v * v * b * (1 + 6 * z);
     fourth[i] = -6 * (u * u * u * (a + 4 * k) + v * v * v * b);
     firm[i] = simd::max(bend, -a * u);
-    value += row.alpha * simd::log(f * row.per_y) + row.beta * simd::log(rest * row.per_rest) -
+    const double log_rest = kWithRest ? simd::log(rest * row.per_rest) : 0;
+    value += row.alpha * simd::log(f * row.per_y) + row.beta * log_rest -
              row.kappa * (u - row.per_y) + row.lambda * (f - row.y);
     magnitude += std::abs(row.alpha) + std::abs(row.beta);
   }
   out.value = value;
   out.rounding = 1e-15 * magnitude;
+}
+
+LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings& readings,
+                                           const double* values, const double* sd, Expansion& out) {
+  if (form.r == 0) return expand_rows<false>(form, readings, values, sd, out);
+  expand_rows<true>(form, readings, values, sd, out);
 }
 
 // The whole number of units in a power, or -1 if it has none or single precision is too coarse.

@@ -48,6 +48,12 @@ void append(Span<const Index> places, std::vector<Index>& to) {
   to.insert(to.end(), places.begin(), places.end());
 }
 
+template <class Limit>
+void append_limits(Span<const Index> places, const Limit& limit, Buffer<double>& to) {
+  to.resize(to.size() + places.size());
+  std::transform(places.begin(), places.end(), to.data() + (to.size() - places.size()), limit);
+}
+
 }  // namespace
 
 void Digest::clear(int size) {
@@ -81,11 +87,12 @@ void Terms::lay_out(const Frames& window, double bound) {
   walls.clear(model.size);
   limits.clear();
   walls.add(monomials, cells, digest.frames, digest.floors);
-  for (const Index place : digest.floors) limits.push_back(sites.floor(place));
+  append_limits(digest.floors, [&](Index place) { return problem_.sites.floor(place); }, limits);
   if (bound < kInfinity) add_box_wall(0, 1, window, bound);
   first_ceiling = walls.count();
   walls.add(monomials, cells, digest.frames, digest.ceilings, -1);
-  for (const Index place : digest.ceilings) limits.push_back(-sites.ceiling(place));
+  append_limits(
+      digest.ceilings, [&](Index place) { return -problem_.sites.ceiling(place); }, limits);
   if (bound < kInfinity) add_box_wall(0, -1, window, bound);
   first_upright = walls.count();
   for (int p = 1; p < model.size && bound < kInfinity; ++p) {
