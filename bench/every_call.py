@@ -93,7 +93,7 @@ class Job:
             return x.squeeze(), 1.0 * DRAWS[self.law](rng, rough(x)), 1
         if self.call in ("shrink_rates", "shrink_counts"):
             trials = rng.geometric(0.01, n)
-            return 1.0 * trials, 1.0 * rng.binomial(trials, rng.beta(2, 30, n)), 1
+            return trials.astype(float), rng.binomial(trials, rng.beta(2, 30, n)).astype(float), 1
         se = rng.lognormal(0, 0.7, n)
         return se, rng.normal(3 * rng.standard_t(3, n) * (rng.uniform(size=n) < 0.3), se), 1
 

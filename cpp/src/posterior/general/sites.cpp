@@ -37,7 +37,7 @@ struct RowTerms {
         per_rest(r * y > -1 ? 1 / (1 + r * y) : 1.0) {}
 };
 
-constexpr int kPowerDigits = std::tuple_size_v<Sites::Factors>;
+constexpr int kMostUnits = (1U << std::tuple_size_v<Sites::Factors>)-1;
 constexpr double kTiny = 1e-70;
 constexpr double kWidestRatio = 1e-40;
 
@@ -88,8 +88,7 @@ LOCBAYES_VECTORISED void expand_log_linear(const LogLinear form, const Readings&
 // The whole number of units in a power, or -1 if it has none or single precision is too coarse.
 LOCBAYES_INLINE int count_units(double power, double unit) {
   const double multiple = power / unit;
-  const auto times =
-      static_cast<int>(simd::clamp<double>(multiple + 0.5, 0, (1 << kPowerDigits) - 1));
+  const auto times = static_cast<int>(simd::clamp<double>(multiple + 0.5, 0, kMostUnits));
   return power == 0 || (std::abs(multiple - times) < 1e-9 && std::abs(power) < 8e3) ? times : -1;
 }
 
@@ -292,8 +291,8 @@ bool Sites::factorise(const Readings& readings, Factors& factors, Buffer<double>
     for (int side = 0; side < 2; ++side) {
       const int times = count_units(powers.power[side], log_linear_.unit);
       complete &= times >= 0;
-      for (int digit = 0; times >= 1 << digit; ++digit) {
-        if ((times >> digit & 1) != 0) factors[digit].push_back(powers.base[side]);
+      for (int digit = 0, left = times; left > 0; ++digit, left /= 2) {
+        if (left % 2 == 1) factors[digit].push_back(powers.base[side]);
       }
     }
   }
