@@ -1,4 +1,4 @@
-"""The entry point for curves."""
+"""The entry point for curves and surfaces."""
 
 from __future__ import annotations
 
@@ -27,17 +27,19 @@ def regress(
     threads: int | None = None,
     progress: bool = False,
 ) -> Fit:
-    """Recover the curve f behind noisy points.
+    """Recover the curve or surface f behind noisy points.
 
     Parameters
     ----------
     x
-        Numbers, dates or durations, in any order, with ties if need be.
+        Numbers, dates or durations, in any order, with ties if need be. A table, or an array of
+        shape (n, d), gives points of d dimensions.
     y
         One reading for each x. NaN or a mask means "not observed": the row still gets an estimate.
         Results come in its kind. Labelled arguments are matched to it by their labels.
     noise
-        "auto", "gaussian", "uniform", "multiplicative_uniform", or a law from `locbayes.noise`.
+        "auto", "gaussian", "student", "uniform", "exponential", "multiplicative_uniform",
+        "poisson", "binomial", "gamma", or a law from `locbayes.noise`.
     method
         `Tilings` (the default), `Lepski`, `Window` or `Minimax`.
     weights
