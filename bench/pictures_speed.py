@@ -1,4 +1,4 @@
-"""The time and memory of `denoise`. Name the parts to run: peers, laws, stacks, large, dask."""
+"""Time and memory of `denoise`. Name the parts to run: peers, laws, stacks, large, holes, dask."""
 
 from __future__ import annotations
 
@@ -61,8 +61,11 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def fit_large(shape: tuple[int, ...]) -> str:
+def fit_large(shape: tuple[int, ...], spoilt: bool = False) -> str:
     y = np.random.default_rng(0).standard_normal(shape, np.float32)
+    if spoilt:
+        y *= np.linspace(1, 4, shape[-1], dtype=np.float32)
+        y[1000:5000, 1000:5000] = np.nan
     y += np.arange(shape[-1]) // 100 % 2 * 3
     before, start = peak_megabytes(), time.process_time()
     estimate = lb.denoise(y).estimate
@@ -74,6 +77,12 @@ def large() -> None:
     for shape in [(512, 512), (2048, 2048), (8192, 8192), (64, 64, 64), (256, 256, 256)]:
         with ProcessPoolExecutor(1) as fresh:
             print(fresh.submit(fit_large, shape).result())
+
+
+def holes() -> None:
+    """With a large hole, and noise whose size varies with the place."""
+    with ProcessPoolExecutor(1) as fresh:
+        print(fresh.submit(fit_large, (8192, 8192), True).result())
 
 
 def dask() -> None:
@@ -94,6 +103,6 @@ def dask() -> None:
 
 
 if __name__ == "__main__":
-    for part in (peers, laws, stacks, large, dask):
+    for part in (peers, laws, stacks, large, holes, dask):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage, special
+from skimage import color, data
 
 import locbayes as lb
 import problems
@@ -10,6 +11,11 @@ from locbayes import noise
 from scenes import coverage, error, noisy, scene
 
 F = scene()
+
+
+def photograph(name):
+    pixels = getattr(data, name)()[:301, :333]
+    return 255 * color.rgb2gray(pixels) if pixels.ndim == 3 else pixels.astype(float)
 
 
 def best_blur(unbiased, f):
@@ -98,7 +104,9 @@ def test_benchmark_pictures(law, bm3d, share):
     errors = []
     for picture in problems.PICTURES:
         y, f = problems.image(picture, law)
-        errors.append(error(lb.denoise(y, noise=law), f))
+        fit = lb.denoise(y, noise=law)
+        errors.append(error(fit, f))
+        assert 0.9 < coverage(fit, f) < 0.99
     assert np.exp(np.mean(np.log(errors))) < share * bm3d
     assert law != "gaussian" or errors[0] < 1.1 * 66.4
 
@@ -193,6 +201,62 @@ def test_a_photograph_with_little_noise_keeps_its_detail(sd):
     assert error(lb.denoise(noisy(f, sd)), f) < 0.85 * sd**2
 
 
+@pytest.mark.parametrize("sd", [1, 5, 25])
+def test_auto_does_not_take_wood_grain_for_noise(sd):
+    f = photograph("coffee")
+    y = noisy(f, sd)
+    fit = lb.denoise(y)
+    assert fit.findings.size_ratio == 1
+    assert error(fit, f) < min(sd**2, 1.05 * error(lb.denoise(y, noise=noise.Gaussian(sd)), f))
+
+
+FAINT = {
+    "auto": lambda r, f: r.normal(f, 2),
+    "uniform": lambda r, f: r.uniform(f - 3.5, f + 3.5),
+    "student": lambda r, f: f + 1.5 * r.standard_t(5, f.shape),
+    "gamma": lambda r, f: r.gamma(3600, f / 3600),
+}
+
+
+@pytest.mark.parametrize("law", FAINT)
+@pytest.mark.parametrize("name", ["gravel", "hubble_deep_field"])
+def test_faint_noise_on_fine_texture_is_not_made_worse(name, law):
+    f = photograph(name) + 100
+    y = FAINT[law](np.random.default_rng(0), f)
+    assert error(lb.denoise(y, noise=law), f) < 1.05 * np.mean((y - f) ** 2)
+
+
+@pytest.mark.parametrize("whole", [np.round, np.floor])
+def test_readings_rounded_to_zero_leave_no_black_streaks(whole):
+    f = photograph("coins")
+    y = np.random.default_rng(0).uniform(0, f)
+    exact, rounded = (
+        lb.denoise(each, noise="multiplicative_uniform") for each in (y, whole(y).astype(np.uint8))
+    )
+    assert np.mean(rounded.estimate < f / 2) < 0.004
+    assert error(rounded, f) < 1.05 * error(exact, f)
+
+
+def test_a_black_region_stays_black_among_rounded_readings():
+    f = np.where(F > 100, F, 0)
+    y = np.random.default_rng(0).uniform(0, f).round()
+    assert np.median(lb.denoise(y, noise="multiplicative_uniform").estimate[f == 0]) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "law", "draw"),
+    [
+        ("clock", 1, "gaussian", lambda r, f: r.normal(f, 10)),
+        ("moon", 1, "gaussian", lambda r, f: r.normal(f, 10)),
+        ("coins", 1000, "poisson", lambda r, f: r.poisson(f)),
+        ("coffee", 256, "binomial", lambda r, f: r.binomial(1, f)),
+    ],
+)
+def test_bands_allow_for_detail_too_faint_to_see(name, unit, law, draw):
+    f = photograph(name) / unit
+    assert 0.9 < coverage(lb.denoise(draw(np.random.default_rng(0), f), noise=law), f) < 0.99
+
+
 def test_precisions_count():
     rng = np.random.default_rng(6)
     sd = np.where(rng.random(F.shape) < 0.5, 10.0, 80.0)
@@ -233,6 +297,13 @@ def test_a_large_hole_is_filled_and_says_so():
     fit = lb.denoise(y)
     assert np.abs(fit.estimate - f).max() < 5
     assert fit.std[75, 85] > 5 * np.median(fit.std[:20])
+
+
+def test_holes_in_a_large_picture_meet_their_rims():
+    f = np.where(np.arange(2051) < 1000, 3.0, 8.0) * np.ones((2053, 1))
+    y = f.copy()
+    y[301:902, 203:799] = y[1500:, 1501:] = y[7, 1200] = np.nan
+    np.testing.assert_allclose(lb.denoise(y).estimate, f, atol=0.05)
 
 
 def test_a_small_island_of_readings_is_found():

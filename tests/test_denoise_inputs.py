@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xarray as xr
 
@@ -222,6 +223,7 @@ def test_labels_come_back(fit):
     frame = pd.DataFrame(STACK.T, columns=list("abc"))
     assert lb.denoise(frame, axes=0).std.columns.tolist() == list("abc")
     assert lb.denoise(frame["b"]).estimate.name == "b"
+    assert lb.denoise(frame[["b"]]).estimate.columns.tolist() == ["b"]
     assert fit.to_frame().loc[71, ["x0", "x1", "estimate"]].tolist() == [1, 1, fit.estimate[1, 1]]
 
 
@@ -277,7 +279,13 @@ def spoilt(value):
         (Y, {"noise": noise.Gaussian(-1)}, "sd must be positive"),
         (Y, {"method": lb.Tilings(9)}, "max_degree"),
         (np.stack([Y, np.nan * Y]), {"axes": (1, 2)}, r"array\[1, :, :\] has no observed cell"),
-        (np.stack([Y[0], np.nan * Y[0]]), {"axes": 1}, r"series array\[1, :\]"),
+        (
+            np.stack([Y[0], np.nan * Y[0]]),
+            {"axes": 1},
+            r"array\[1, :\] has no .* leave that series out",
+        ),
+        (pd.DataFrame(Y), {}, "DataFrame .* give axes=0"),
+        (pl.DataFrame(Y), {}, "DataFrame .* give axes=0"),
     ],
 )
 def test_bad_input_is_named(array, options, message):

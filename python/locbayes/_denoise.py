@@ -46,7 +46,8 @@ def denoise(
         `Tilings` (the default), `Lepski`, `Window` or `Minimax`. Widths are in cells.
     axes
         The axes to smooth along, by number or by xarray's names. By default all of them. The
-        others count independent series or channels, each with its own noise.
+        others count independent series or channels, each with its own noise. It must be given
+        for a DataFrame of several columns, and for what looks like a colour picture.
     weights
         Relative precisions. Weight w divides an additive law's scale by √w, and 0 drops the cell.
     threads
@@ -77,6 +78,12 @@ def denoise(
     shape = cells.shape
     if not shape or 0 in shape:
         raise ValueError(f"array must have one axis or more and a cell, got the shape {shape}")
+    is_table = any(is_from(array, library, "DataFrame") for library in ("pandas", "polars"))
+    if axes is None and is_table and shape[1] > 1:
+        raise ValueError(
+            "the columns of a DataFrame may be separate series or one picture: give axes=0 to"
+            " smooth each column, or axes=(0, 1) to smooth across them too"
+        )
     smoothed = _read_axes(axes, shape, array.dims if is_from(array, "xarray", "DataArray") else ())  # type: ignore[union-attr]
 
     if not isinstance(method, Tilings | None):

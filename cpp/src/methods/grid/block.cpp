@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "methods/grid/doubts.hpp"
 #include "methods/grid/neighbours.hpp"
 #include "methods/grid/stabiliser.hpp"
 
@@ -13,9 +14,11 @@ namespace {
 // All in units where a reading of weight 1 has the variance 1
 class Stages {
  public:
-  Stages(Readings readings, BoxAverage pilot, const Plan& plan, Workspace& workspace)
+  Stages(Readings readings, BoxAverage pilot, Field scarcity, const Plan& plan,
+         Workspace& workspace)
       : readings_(std::move(readings)),
         pilot_(std::move(pilot)),
+        scarcity_(std::move(scarcity)),
         plan_(plan),
         workspace_(workspace) {}
 
@@ -51,6 +54,13 @@ class Stages {
     });
   }
 
+  // It falls from 1 to 0 as the filter passes every frequency. Such detail is dense, and boxes and
+  // facets would take more from it than from the noise.
+  float sparseness(const Filtered& textured, std::size_t i) const {
+    const float passed = simd::min(textured.variance[i] * usual_weight_[i], 1.0F);
+    return simd::clamp(1 - 3 * (passed - plan_.dense_from), 0.0F, 1.0F);
+  }
+
   Filtered restore_texture() const {
     const Field& weight = readings_.weight;
     const Field& f = pilot_.mean;
@@ -78,7 +88,8 @@ class Stages {
     });
     Filtered result = wiener_filter(reading, noise, f, texture, plan_.wiener, workspace_);
     workspace_.each([&](std::size_t i) {
-      result.mean[i] = f[i] + plan_.wiener_share * (result.mean[i] - f[i]);
+      const float of_boxes = (1 - plan_.wiener_share) * sparseness(result, i);
+      result.mean[i] += of_boxes * (f[i] - result.mean[i]);
     });
     return result;
   }
@@ -102,19 +113,8 @@ class Stages {
     return facets;
   }
 
-  // The local mean of `of(i)` over the observed cells, times their share
-  template <class Of>
-  Field local_mean(const Of& of) const {
-    Field values = workspace_.field();
-    workspace_.each([&](std::size_t i) {
-      const float value = of(i);
-      values[i] = readings_.weight[i] > kNoWeight ? value : 0;
-    });
-    return tent_mean(values, plan_.wide_tent, workspace_);
-  }
-
   Field share_of_facets(const Filtered& textured, const Facets& faceted) const {
-    Field share = local_mean([&](std::size_t i) {
+    Field share = observed_mean(readings_.weight, plan_.wide_tent, workspace_, [&](std::size_t i) {
       const float rough = readings_.value[i] - textured.mean[i];
       const float smooth = readings_.value[i] - faceted.value[i];
       // Where a window finds no other cells on its facet, the pilot comes through, and its pull
@@ -127,36 +127,25 @@ class Stages {
     workspace_.each([&](std::size_t i) {
       const float odds = (plan_.facet_odds + plan_.blend_fit * share[i]) * kBitsPerNat;
       const float lesser = rough_exp2(-std::abs(odds));
-      share[i] = (odds > 0 ? 1 : lesser) / (1 + lesser);
+      share[i] = sparseness(textured, i) * (odds > 0 ? 1 : lesser) / (1 + lesser);
     });
     return share;
   }
 
   void blend(const Filtered& textured, const Facets& faceted) {
     const Field shares = share_of_facets(textured, faceted);
-    // Where a region is textured, some of its texture has gone unseen. A geometric mean of the
-    // textured estimate's share tells such a region from a plane that noise has ruffled.
-    const Field busy = local_mean([&](std::size_t i) { return rough_log2(1.001F - shares[i]); });
-    const Field seen = local_mean([](std::size_t) { return 1.0F; });
-    const Doubts doubts = plan_.doubts;
+    pilot_.variance = variance_of(
+        {readings_, usual_weight_, pilot_.variance, textured, faceted.value, shares, scarcity_},
+        plan_, workspace_);
     workspace_.each([&](std::size_t i) {
-      const float share = shares[i];
-      const float gap = faceted.value[i] - textured.mean[i];
-      const float texture = rough_exp2(simd::min(busy[i] / (seen[i] + 1e-9F), 0.0F));
-      const float unseen =
-          doubts.least + texture * texture * (doubts.square + doubts.cube * texture);
-      const float rough = doubts.boxes * pilot_.variance[i] + doubts.wiener * textured.variance[i];
-      const float variance =
-          (1 - share) * ((1 - share) * rough + doubts.rivalry * share * gap * gap) +
-          unseen / simd::max(usual_weight_[i], kNoWeight);
-      pilot_.mean[i] = textured.mean[i] + share * gap;
-      pilot_.variance[i] = usual_weight_[i] > 0 ? variance : kUnknown;
-      pilot_.doublings[i] += share * plan_.facet_doublings;
+      pilot_.mean[i] = textured.mean[i] + shares[i] * (faceted.value[i] - textured.mean[i]);
+      pilot_.doublings[i] += shares[i] * plan_.facet_doublings;
     });
   }
 
   Readings readings_;
   BoxAverage pilot_;
+  Field scarcity_;
   const Plan& plan_;
   Workspace& workspace_;
   Field usual_weight_;
@@ -201,6 +190,12 @@ LOCBAYES_VECTORISED void stabilise(Summary summary, const float* f, const float*
 BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& plan,
                      Workspace& workspace) {
   BoxAverage pilot = fit_pilot(readings, noise, plan, workspace);
+  Field scarcity;
+  if (const float event = noise.variance.event; event > 0) {
+    scarcity = workspace.field();
+    workspace.each(
+        [&](std::size_t i) { scarcity[i] = event * event / noise.variance(pilot.mean[i]); });
+  }
   const Stabiliser stabiliser(noise.variance);
   workspace.for_cells([&](std::size_t first, std::size_t last) {
     const Field f(&pilot.mean[first], pilot.mean.data() + last);
@@ -210,7 +205,8 @@ BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& pla
   });
   if (noise.summary == Summary::kFloor || noise.summary == Summary::kCeiling)
     centre_on_pilot(readings, pilot.mean, plan, workspace);
-  BoxAverage fit = Stages(std::move(readings), std::move(pilot), plan, workspace).run();
+  BoxAverage fit =
+      Stages(std::move(readings), std::move(pilot), std::move(scarcity), plan, workspace).run();
   workspace.for_cells([&](std::size_t first, std::size_t last) {
     Field slope(last - first);
     stabiliser.backward(&fit.mean[first], slope.data(), slope.size());

@@ -61,6 +61,8 @@ struct BoxModel {
   /// the sharpness is how fast the likelihood falls once they leave none.
   float slack = 0;
   float sharpness = 0;
+  /// Under kCeiling, what a reading of 0 stands for. Taken at its word, it would prove that f is 0.
+  float faintest = 0;
 };
 
 struct BoxAverage {

@@ -1,6 +1,7 @@
 #include "methods/grid/holes.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -11,52 +12,63 @@
 namespace locbayes::grid {
 namespace {
 
-// The unknown cells of one row that follow each other
-struct Gap {
-  Offset row;
-  Offset begin, end;
+// Which cells are unknown, at one bit each
+class Gaps {
+ public:
+  explicit Gaps(const SeriesView& series)
+      : series_(series), words_((cells_in(series.shape) + kBits - 1) / kBits) {
+    std::size_t i = 0;
+    whole(series.shape).for_rows([&](const Shape& cell) {
+      checkpoint();
+      const double* values = series.estimate + series.place(cell);
+      for (Offset k = 0; k < series.shape.back(); ++k, ++i) {
+        if (std::isnan(values[k * series.place.steps.back()])) words_[i / kBits][i % kBits] = true;
+      }
+    });
+  }
+
+  bool empty() const {
+    return std::all_of(words_.begin(), words_.end(), [](const auto& word) { return word.none(); });
+  }
+
+  // Calls `visit(cell, index)`.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    const Offset length = series_.shape.back();
+    Offset i = 0;
+    whole(series_.shape).for_rows([&](Shape cell) {
+      checkpoint();
+      const Offset first = series_.place(cell);
+      for (Offset k = 0; k < length; ++k) {
+        const auto& word = words_[(i + k) / kBits];
+        const Offset bit = (i + k) % kBits;
+        cell.back() = k;
+        if (word[bit]) {
+          visit(cell, first + k * series_.place.steps.back());
+        } else if (word.none()) {
+          k += kBits - 1 - bit;
+        }
+      }
+      i += length;
+    });
+  }
+
+ private:
+  static constexpr Offset kBits = 64;
+  const SeriesView& series_;
+  std::vector<std::bitset<kBits>> words_;
 };
 
-std::vector<Gap> gaps_in(const SeriesView& series) {
-  std::vector<Gap> gaps;
-  Offset row = 0;
-  whole(series.shape).for_rows([&](const Shape& cell) {
-    checkpoint();
-    const double* values = series.estimate + series.place(cell);
-    for (Offset k = 0; k < series.shape.back(); ++k) {
-      if (!std::isnan(values[k * series.place.steps.back()])) continue;
-      if (gaps.empty() || gaps.back().row != row || gaps.back().end != k)
-        gaps.push_back({row, k, k});
-      ++gaps.back().end;
-    }
-    ++row;
-  });
-  return gaps;
-}
-
-// Calls `visit(cell, index)`.
-template <class Visit>
-void for_gaps(const SeriesView& series, const std::vector<Gap>& gaps, const Visit& visit) {
-  for (const Gap& gap : gaps) {
-    checkpoint();
-    Shape cell = cell_at(gap.row * series.shape.back() + gap.begin, series.shape);
-    for (Offset index = series.place(cell); cell.back() < gap.end; ++cell.back()) {
-      visit(cell, index);
-      index += series.place.steps.back();
-    }
-  }
-}
-
-// A grid of half the size. Each cell has the mean of the known cells under it, and their spread
-// adds to its variance.
+// A grid that is `factor` times coarser. Each cell has the mean of the known cells under it, and
+// their spread adds to its variance.
 struct Coarse {
   std::vector<double> estimate;
   std::vector<std::uint16_t> variance;
   SeriesView view;
 
-  explicit Coarse(const SeriesView& fine) {
+  Coarse(const SeriesView& fine, Offset factor) {
     Shape shape = fine.shape;
-    for (Offset& extent : shape) extent = (extent + 1) / 2;
+    for (Offset& extent : shape) extent = (extent + factor - 1) / factor;
     estimate.assign(cells_in(shape), std::numeric_limits<double>::quiet_NaN());
     variance.resize(estimate.size());
     view = {shape, {0, steps_of(shape)}, estimate.data(), variance.data(), fine.unit};
@@ -65,18 +77,19 @@ struct Coarse {
       checkpoint();
       Region under{cell, Shape(shape.size(), 1)};
       for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis) {
-        under.first[axis] *= 2;
-        under.size[axis] = std::min<Offset>(2, fine.shape[axis] - under.first[axis]);
+        under.first[axis] *= factor;
+        under.size[axis] = std::min(factor, fine.shape[axis] - under.first[axis]);
       }
       Shape rows;
       under.for_rows([&](const Shape& first) { rows.push_back(fine.place(first)); });
       const Offset first = view.place(cell);
       for (Offset k = 0; k < shape.back(); ++k) {
+        const Offset end = std::min(factor * (k + 1), fine.shape.back());
         double count = 0;
         double mean = 0;
         double spread = 0;
         for (const Offset row : rows) {
-          for (Offset along = 2 * k; along < std::min(2 * k + 2, fine.shape.back()); ++along) {
+          for (Offset along = factor * k; along < end; ++along) {
             const double value = fine.estimate[row + along * step];
             if (std::isnan(value)) continue;
             const double gap = count > 0 ? (value - mean) / fine.unit : 0;
@@ -93,9 +106,9 @@ struct Coarse {
 };
 
 // Gauss–Seidel, over-relaxed
-void relax(const SeriesView& series, const std::vector<Gap>& gaps, int sweeps) {
+void relax(const SeriesView& series, const Gaps& gaps, int sweeps) {
   for (int sweep = 0; sweep < sweeps; ++sweep) {
-    for_gaps(series, gaps, [&](const Shape& cell, Offset index) {
+    gaps.for_each([&](const Shape& cell, Offset index) {
       const double own = series.estimate[index];
       double pull = 0;
       double count = 0;
@@ -113,22 +126,26 @@ void relax(const SeriesView& series, const std::vector<Gap>& gaps, int sweeps) {
 
 // The coarser a grid, the more sweeps it can afford.
 void fill(const SeriesView& series, double fallback, int sweeps) {
-  const std::vector<Gap> gaps = gaps_in(series);
+  const Gaps gaps(series);
   if (gaps.empty()) return;
   if (cells_in(series.shape) == 1) {
     series.estimate[series.place.origin] = fallback;
     series.variance[series.place.origin] = pack(1);
     return;
   }
-  const Coarse coarse(series);
+  // A large picture skips the first coarser grid, which would take 2.5 bytes for each of its cells.
+  const bool skips = series.shape.size() == 2 && cells_in(series.shape) > (1 << 22);
+  const Offset factor = skips ? 4 : 2;
+  const float growth = skips ? 1.3F * 1.3F : 1.3F;
+  const Coarse coarse(series, factor);
   fill(coarse.view, fallback, std::min(2 * sweeps, 100));
-  for_gaps(series, gaps, [&](const Shape& cell, Offset index) {
+  gaps.for_each([&](const Shape& cell, Offset index) {
     Offset above = 0;
     for (std::size_t axis = 0; axis < cell.size(); ++axis) {
-      above += cell[axis] / 2 * coarse.view.place.steps[axis];
+      above += cell[axis] / factor * coarse.view.place.steps[axis];
     }
     series.estimate[index] = coarse.estimate[above];
-    series.variance[index] = pack(std::min(1.3F * unpack(coarse.variance[above]), kUnknown));
+    series.variance[index] = pack(std::min(growth * unpack(coarse.variance[above]), kUnknown));
   });
   relax(series, gaps, sweeps);
 }

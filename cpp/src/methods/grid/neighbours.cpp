@@ -149,6 +149,13 @@ Field tent_mean(const Field& values, int doublings, Workspace& workspace) {
   return means;
 }
 
+Field bumps(const Field& values, Workspace& workspace) {
+  const Field inside = tent_mean(Field(values.size(), 1), 1, workspace);
+  Field result = tent_mean(values, 1, workspace);
+  workspace.each([&](std::size_t i) { result[i] = values[i] - result[i] / inside[i]; });
+  return result;
+}
+
 Field clamp_to_neighbours(const Field& reading, const Field& weight, Workspace& workspace) {
   return over_neighbours(reading, weight, workspace,
                          [](const Neighbourhood& cells) { clamp_runs(cells); });

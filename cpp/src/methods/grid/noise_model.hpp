@@ -51,6 +51,10 @@ struct NoiseModel {
   /// Of f, in the units of y.
   Range range{};
   bool noiseless = false;
+  /// Whether the noise is weaker than the texture in most places.
+  bool is_faint = false;
+  /// Under kCeiling, half the least positive reading, in z.
+  float faintest = 1e-7F;
 
   OutlierRule outliers{};
   /// Whether the noise has a long tail on one side, which belongs to the mean.

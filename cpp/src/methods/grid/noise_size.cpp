@@ -4,23 +4,16 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <utility>
+
+#include "support/quantile.hpp"
 
 namespace locbayes::grid {
 namespace {
 
-// Six in ten patches of pure noise have a colour below this.
-constexpr double kVeryWhite = 1.1;
-// With fewer white patches than this, texture is everywhere.
-constexpr double kClearShare = 0.65;
-
-double median(std::vector<double> values) { return quantile(std::move(values), 0.5); }
-
 // The mean of logarithms of energies, with the far ones drawn in, and its standard error. Heavy
 // tails scatter the energies more than the cells' number would.
-std::array<double, 2> robust_mean(const std::vector<double>& logs) {
-  const double middle = median(logs);
+std::array<double, 2> robust_mean(std::vector<double>& logs) {
+  const double middle = select_median(logs);
   double sum = 0;
   double squares = 0;
   for (const double value : logs) {
@@ -32,20 +25,17 @@ std::array<double, 2> robust_mean(const std::vector<double>& logs) {
   return {middle + sum / count, std::sqrt(squares + 0.1) / count};
 }
 
-// In a white patch both bands are noise. Their mean does not depend on their ratio, so choosing
-// patches by the ratio does not bias it.
-double energy(const Patch& patch) { return patch.colour() < kVeryWhite ? patch.both : patch.high; }
-
-// Fine texture is white too. But the noise is no larger than the high frequencies of the patches
-// that have the least in their middle ones.
-double calmest_variance(Patches varied, const NoiseSize& shape) {
-  const auto middle = [&](const Patch* patch) { return patch->middle / shape.at(patch->level); };
-  std::stable_sort(varied.begin(), varied.end(),
-                   [&](const Patch* a, const Patch* b) { return middle(a) < middle(b); });
-  varied.resize(std::min(varied.size(), 8 + varied.size() / 40));
-  double sum = 0;
-  for (const Patch* patch : varied) sum += patch->high / shape.at(patch->level);
-  return sum / varied.size();
+// Together, patches show a grain that is too faint for each alone.
+bool share_a_grain(const Patches& patches) {
+  std::array<double, 4> sums{};
+  double cells = 0;
+  for (const Patch* patch : patches) {
+    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += patch->count * patch->likeness[k];
+    cells += patch->count;
+  }
+  return std::any_of(sums.begin(), sums.end(), [&](double sum) {
+    return std::abs(sum) / cells > 0.08 + 2 / std::sqrt(cells);
+  });
 }
 
 // Patches of about the same level
@@ -65,14 +55,16 @@ std::vector<Bin> bins_by_level(Patches varied) {
     const std::size_t first = k * varied.size() / count;
     const std::size_t last = (k + 1) * varied.size() / count;
     Bin bin;
+    Patches white;
     std::vector<double> logs;
     for (std::size_t i = first; i < last; ++i) {
       const Patch& patch = *varied[i];
       if (patch.colour() > kWhite) continue;
       bin.powers += Eigen::Vector3d(1, patch.level, patch.level * patch.level);
+      white.push_back(&patch);
       logs.push_back(std::log(patch.both));
     }
-    if (2 * logs.size() <= last - first) continue;
+    if (2 * logs.size() <= last - first || share_a_grain(white)) continue;
     const auto [centre, error] = robust_mean(logs);
     // Texture and a law that is only nearly right leave about a tenth unexplained.
     bins.push_back({bin.powers / logs.size(), std::exp(centre), 1 / (error * error + 0.01)});
@@ -154,117 +146,27 @@ struct Places {
 
 Places compare_places(const Patches& white, const NoiseSize& size) {
   std::vector<double> windows, errors, logs;
+  Patches window;
   for (std::size_t i = 0; i < white.size(); ++i) {
+    window.push_back(white[i]);
     logs.push_back(std::log(white[i]->both / size.at(white[i]->level)));
     if (i + 1 < white.size() && white[i + 1]->window == white[i]->window) continue;
-    if (logs.size() >= 11) {
+    if (logs.size() >= 11 && !share_a_grain(window)) {
       const auto [centre, error] = robust_mean(logs);
       windows.push_back(std::exp(centre));
       errors.push_back(error);
     }
     logs.clear();
+    window.clear();
   }
   if (windows.size() < 2) return {};
   std::sort(windows.begin(), windows.end());
   const std::size_t passed = windows.size() > 16 ? 1 : 0;
-  return {{windows[passed], windows[windows.size() - 1 - passed]}, std::exp(7 * median(errors))};
+  return {{windows[passed], windows[windows.size() - 1 - passed]},
+          std::exp(7 * select_median(errors))};
 }
 
 }  // namespace
-
-double quantile(std::vector<double> values, double share) {
-  double* place = &values[static_cast<std::size_t>(share * values.size())];
-  std::nth_element(values.data(), place, values.data() + values.size());
-  return *place;
-}
-
-Patches whitest(const std::vector<Patch>& patches, double most) {
-  Patches varied;
-  std::vector<double> colours;
-  for (const Patch& patch : patches) {
-    if (!patch.is_usable() || patch.is_constant()) continue;
-    varied.push_back(&patch);
-    colours.push_back(patch.colour());
-  }
-  if (varied.empty()) return {};
-  const double limit = std::max(most, quantile(colours, 1.0 / 6));
-  varied.erase(std::remove_if(varied.begin(), varied.end(),
-                              [&](const Patch* patch) { return patch->colour() > limit; }),
-               varied.end());
-  return varied;
-}
-
-// The other patches of a window say much about texture, and nothing about a patch's own noise.
-Patches quietest(const std::vector<Patch>& patches, double most) {
-  const auto tint = [](const Patch& patch) {
-    return patch.is_usable() && !patch.is_constant() ? std::min(patch.colour(), 2.5) : 2.5;
-  };
-  // The sum of the tints of each window, and their number
-  std::map<std::size_t, std::array<double, 2>> windows;
-  for (const Patch& patch : patches) {
-    windows[patch.window][0] += tint(patch);
-    windows[patch.window][1] += 1;
-  }
-  const auto around = [&](const Patch* patch) {
-    const auto [sum, count] = windows[patch->window];
-    return (sum - tint(*patch) + 1) / count;
-  };
-  constexpr std::size_t kFewest = 64;
-  Patches white = whitest(patches, most);
-  std::vector<std::pair<double, const Patch*>> ranked;
-  for (const Patch* patch : white) ranked.emplace_back(around(patch), patch);
-  std::sort(ranked.begin(), ranked.end());
-  white.resize(std::min(white.size(), std::max(kFewest, white.size() / 3)));
-  for (std::size_t k = 0; k < white.size(); ++k) white[k] = ranked[k].second;
-  return white;
-}
-
-Patches without_corners(Patches patches) {
-  if (patches.empty()) return {};
-  std::vector<double> energies;
-  for (const Patch* patch : patches) energies.push_back(patch->both);
-  const double most = 2.2 * median(energies);
-  patches.erase(std::remove_if(patches.begin(), patches.end(),
-                               [&](const Patch* patch) { return patch->both > most; }),
-                patches.end());
-  return patches;
-}
-
-double clarity(const std::vector<Patch>& patches) {
-  const Patches white = whitest(patches, kWhite);
-  double fill = 0;
-  for (const Patch* patch : white) fill += patch->fill;
-  return fill / std::max<double>(white.size(), kClearShare * whitest(patches, kInfinity).size());
-}
-
-bool is_noiseless(const std::vector<Patch>& patches) {
-  double constant = 0;
-  double varied = 0;
-  double white = 0;
-  for (const Patch& patch : patches) {
-    if (!patch.is_usable()) continue;
-    (patch.is_constant() ? constant : varied) += 1;
-    if (!patch.is_constant() && patch.colour() < kWhite) white += 1;
-  }
-  return constant > 0 && constant > varied / 4 && white <= 0.4 * varied;
-}
-
-// With no noise at all, edges are whiter than smooth parts. The median keeps them from counting.
-double noise_variance(const std::vector<Patch>& patches, const NoiseSize& shape) {
-  std::vector<double> all;
-  for (const Patch* patch : whitest(patches, kInfinity))
-    all.push_back(patch->high / shape.at(patch->level));
-  const double usual = median(all);
-  double sum = 0;
-  double cells = 0;
-  for (const Patch* patch : quietest(patches, kVeryWhite)) {
-    sum += patch->count * std::min(energy(*patch) / shape.at(patch->level),
-                                   (1.5 + 4.5 * patch->fill * patch->fill) * usual);
-    cells += patch->count;
-  }
-  if (whitest(patches, kWhite).size() > kClearShare * all.size()) return sum / cells;
-  return std::min(sum / cells, 1.1 * calmest_variance(whitest(patches, kInfinity), shape));
-}
 
 NoiseSize find_noise_size(const std::vector<Patch>& patches, double zero, double event,
                           bool by_place) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "support/parallel.hpp"
+#include "support/quantile.hpp"
 
 namespace locbayes::grid {
 
@@ -24,13 +25,14 @@ PatchSurvey::PatchSurvey(std::vector<Patch> found, int threads)
       roots.push_back(patch.root[i]);
     });
   }
-  centre = quantile(y, 0.5);
-  root_unit = quantile(roots, 0.5);
+  std::vector<double> sorted = y;
+  centre = select_quantile(sorted, 0.5);
+  root_unit = select_quantile(roots, 0.5);
   std::vector<double> sizes;
   for (const double value : y) {
     if (value != centre) sizes.push_back(std::abs(value - centre));
   }
-  scale = sizes.empty() ? (centre == 0 ? 1 : std::abs(centre)) : quantile(sizes, 0.5);
+  scale = sizes.empty() ? (centre == 0 ? 1 : std::abs(centre)) : select_quantile(sizes, 0.5);
   double pairs = 0;
   double ties = 0;
   double least_gap = kInfinity;
@@ -76,6 +78,12 @@ OutlierRule PatchSurvey::outlier_rule() const {
       cells > 0 && strays > 3 + 1e-3 * cells / (noiseless ? 1 : std::pow(clarity(patches), 2));
   if (many) return {2.6F, 0.5F};
   return noiseless ? OutlierRule{} : OutlierRule{5, 3, 0, true};
+}
+
+double PatchSurvey::largest_speck() const {
+  std::vector<double> energies;
+  for (const Patch* patch : whitest(patches, kInfinity)) energies.push_back(patch->both);
+  return energies.empty() ? 0 : 6 * std::sqrt(select_quantile(energies, 0.8));
 }
 
 }  // namespace locbayes::grid

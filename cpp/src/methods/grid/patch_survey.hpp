@@ -29,6 +29,8 @@ struct PatchSurvey {
   void analyse(double cut);
   /// Strict if the analysis found many outliers, and else lenient.
   OutlierRule outlier_rule() const;
+  /// How far one cell may stand out as part of the picture, going by the detail in its busy parts.
+  double largest_speck() const;
 
   template <class Visit>
   void for_cells(const Visit& visit) {

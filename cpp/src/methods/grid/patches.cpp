@@ -6,6 +6,7 @@
 
 #include "methods/grid/wiener.hpp"
 #include "support/parallel.hpp"
+#include "support/quantile.hpp"
 
 namespace locbayes::grid {
 namespace {
@@ -125,23 +126,15 @@ void fit_plane(Patch& patch) {
   }
 }
 
-// A quantile of `of(i)` over the observed cells
-template <class Of>
-double quantile(const Patch& patch, double share, const Of& of) {
-  PatchValues values;
-  std::size_t count = 0;
-  for (Offset i = 0; i < patch.cells(); ++i) {
-    if (patch.root[i] > 0) values[count++] = of(i);
-  }
-  double* place = &values[static_cast<std::size_t>(share * count)];
-  std::nth_element(values.data(), place, values.data() + count);
-  return *place;
-}
-
 // Returns whether it changed any mark.
 bool mark_strays(Patch& patch, double cut, double step) {
   constexpr double kNormalQuantile = 1.036;  // of |z| at 0.7
-  const double size = quantile(patch, 0.7, [&](Offset i) { return std::abs(patch.residual[i]); });
+  PatchValues sizes;
+  std::size_t count = 0;
+  for (Offset i = 0; i < patch.cells(); ++i) {
+    if (patch.root[i] > 0) sizes[count++] = std::abs(patch.residual[i]);
+  }
+  const double size = select_quantile({sizes.data(), count}, 0.7);
   const double limit = cut * std::max(size / kNormalQuantile, step / 2);
   bool changed = false;
   for (Offset i = 0; i < patch.cells(); ++i) {
@@ -150,6 +143,30 @@ bool mark_strays(Patch& patch, double cut, double step) {
     patch.stray[i] = stray;
   }
   return changed;
+}
+
+void find_grain(Patch& patch, const PatchValues& kept) {
+  // The sum of four squared standard normals exceeds this once in 200 times.
+  constexpr double kByChance = 15;
+  constexpr std::array<std::array<Offset, 2>, 4> kWays{{{0, 1}, {1, 0}, {1, 1}, {1, -1}}};
+  const double total =
+      std::inner_product(kept.data(), kept.data() + patch.cells(), kept.data(), 0.0);
+  double evidence = 0;
+  for (std::size_t k = 0; k < kWays.size(); ++k) {
+    const auto [down, across] = kWays[k];
+    double sum = 0;
+    for (Offset row = 0; row + down < patch.rows; ++row) {
+      for (Offset column = across < 0 ? 1 : 0; column < patch.columns - (across > 0 ? 1 : 0);
+           ++column) {
+        const Offset i = row * patch.columns + column;
+        sum += kept[i] * kept[i + down * patch.columns + across];
+      }
+    }
+    // Taking out the plane leaves white noise with a correlation of about -2 / count.
+    patch.likeness[k] = total > 0 ? sum / total + 2.0 / patch.count : 0;
+    evidence += (patch.count + 2 * kPatchSide) * patch.likeness[k] * patch.likeness[k];
+  }
+  patch.has_grain = patch.count > 3 * kPatchSide && evidence > kByChance;
 }
 
 // The transform along the rows of a patch, written transposed
@@ -195,6 +212,7 @@ void Patch::analyse(double cut, double step) {
 
   PatchValues kept;
   for (Offset i = 0; i < cells(); ++i) kept[i] = stray[i] ? 0 : residual[i];
+  find_grain(*this, kept);
   kept = transform_rows(transform_rows(kept, rows, columns), columns, rows);
   std::array<double, 2> sum{};
   std::array<double, 2> terms{};
@@ -212,6 +230,7 @@ void Patch::analyse(double cut, double step) {
   high = factor * sum[1] / terms[1];
   middle = terms[0] > 0 ? factor * sum[0] / terms[0] : high;
   both = factor * (sum[0] + sum[1]) / (terms[0] + terms[1]);
+  finest = factor * kept[cells() - 1] * kept[cells() - 1];
 }
 
 int Patch::strays_beside(Offset i) const {

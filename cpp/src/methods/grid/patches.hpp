@@ -2,6 +2,7 @@
 // texture is not, so the patches whose remainder has a flat spectrum show the noise alone.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -39,6 +40,12 @@ struct Patch {
   double middle = 0;
   double high = 0;
   double both = 0;
+  /// The same at the one highest frequency.
+  double finest = 0;
+  /// The correlation of each residual with the next one across, down and along both diagonals.
+  std::array<double, 4> likeness{};
+  /// Whether that is too much for chance. A slanted grain can fill both bands evenly.
+  bool has_grain = false;
 
   Offset cells() const { return rows * columns; }
   bool is_usable() const { return count >= std::min<Offset>(cells(), 8); }
@@ -46,7 +53,9 @@ struct Patch {
   /// How many cells next to cell i are strays on its side of the plane.
   int strays_beside(Offset i) const;
   /// About 1 for white noise, and more for texture.
-  double colour() const { return has_edge ? kInfinity : middle / high; }
+  double colour() const {
+    return has_edge ? kInfinity : std::max(middle / high, has_grain ? 2.0 : 0.0);
+  }
 
   /// Residuals beyond `cut` robust standard deviations are strays. Readings are rounded to `step`.
   void analyse(double cut, double step);

@@ -8,7 +8,7 @@
 
 #include "methods/grid/block.hpp"
 #include "methods/grid/holes.hpp"
-#include "methods/grid/neighbours.hpp"
+#include "methods/grid/screening.hpp"
 #include "methods/grid/state.hpp"
 #include "methods/grid/survey.hpp"
 #include "support/normal.hpp"
@@ -24,26 +24,23 @@ constexpr Offset kBlockCells = 1'200'000;
 constexpr float kSideSteps = 16;
 constexpr double kUnset = std::numeric_limits<double>::quiet_NaN();
 
-// Calls `visit(cell, y, root)` for the rows of a region of the source, on several threads.
-template <class Visit>
-void read_rows(const Source& source, const Region& region, int threads, const Visit& visit) {
-  const Offset length = region.size.back();
-  const Offset rows = 1 + 16'384 / length;
-  parallel_for((region.rows() + rows - 1) / rows, threads, [&](std::size_t task) {
-    std::vector<double> y(length), root(length);
-    const Offset first = static_cast<Offset>(task) * rows;
-    region.for_rows(first, std::min(first + rows, region.rows()), [&](const Shape& cell) {
-      source.read(cell, cell.size() - 1, length, y.data(), root.data());
-      visit(cell, y, root);
-    });
-  });
-}
-
 // Beyond this, in standard deviations of the noise, a float no longer resolves the noise.
 bool is_resolved(double z, double weight, const NoiseModel& noise) {
   constexpr double kMost = kLargestReading / 2;
   return std::abs(z) < kMost &&
          z * z * weight < kMost * kMost * noise.variance(static_cast<float>(z));
+}
+
+// A local size is kept as one of 256 equal ratios between the model's least and most.
+std::uint8_t code_of_size(float size, const NoiseModel& model) {
+  const auto [least, most] = model.local_size;
+  return static_cast<std::uint8_t>(
+      std::lrint(255 * std::log(size / least) / std::log(most / least)));
+}
+
+double size_of_code(std::uint8_t code, const NoiseModel& model) {
+  const auto [least, most] = model.local_size;
+  return least * std::pow(static_cast<double>(most) / least, code / 255.0);
 }
 
 class Pictures : public Denoised::State {
@@ -67,17 +64,15 @@ class Pictures : public Denoised::State {
       std::optional<NoiseModel> model;
       if (options.survey) model = options.survey->series[series];
       if (!model) model = survey(source, options.noise, share);
-      require(model.has_value(), "array", models_.size() > 1 ? layout.name_of(series) : "",
-              " has no observed cell: give at least one that is not NaN, masked or of weight 0");
+      if (!model) layout.refuse_unobserved(series);
       models_[series] = std::move(*model);
     });
     range = models_[0].range;
     for (const NoiseModel& model : models_)
       range = {std::min(range.low, model.range.low), std::max(range.high, model.range.high)};
-    if (options.weights || !parameter_.empty() ||
-        std::any_of(models_.begin(), models_.end(), std::mem_fn(&NoiseModel::varies_with_place))) {
-      size_.assign(estimate.size(), 1);
-    }
+    if (options.weights || !parameter_.empty()) given_size_.assign(estimate.size(), 1);
+    if (std::any_of(models_.begin(), models_.end(), std::mem_fn(&NoiseModel::varies_with_place)))
+      local_size_.resize(estimate.size());
     for_series([&](const Source& source, std::size_t series, int share) {
       fit(source, std::get<Tilings>(options.method), models_[series], share);
     });
@@ -132,7 +127,9 @@ class Pictures : public Denoised::State {
     const double least = model.findings.size_ratio > 1 ? model.variance.least : 0;
     const double variance =
         std::max(model.reported((estimate[i] - model.centre) / model.unit), least);
-    return std::abs(model.unit) * std::sqrt(variance) * (size_.empty() ? 1 : size_[i]);
+    const double local = model.varies_with_place() ? size_of_code(local_size_[i], model) : 1;
+    return std::abs(model.unit) * std::sqrt(variance) * local *
+           (given_size_.empty() ? 1 : given_size_[i]);
   }
 
   template <class Of>
@@ -167,52 +164,6 @@ class Pictures : public Denoised::State {
                std::clamp(model.centre, model.range.low, model.range.high));
   }
 
-  // Of a block's cells
-  struct Screened {
-    Readings readings;
-    std::vector<std::uint8_t> outlier;
-    Field size;
-  };
-
-  static Screened read_block(const Source& source, const Region& region, const NoiseModel& model,
-                             Workspace& workspace) {
-    Screened block{{workspace.field(), workspace.field()}, {}, {}};
-    Field& value = block.readings.value;
-    Field& weight = block.readings.weight;
-    if (model.general) block.readings.given.resize(value.size());
-    const Layout::Place place = place_in(region);
-    read_rows(source, region, workspace.threads(),
-              [&](const Shape& cell, const auto& y, const auto& root) {
-                const Offset first = place(cell);
-                if (model.general) std::copy(y.begin(), y.end(), &block.readings.given[first]);
-                for (std::size_t k = 0; k < y.size(); ++k) {
-                  const double z = (y[k] - model.centre) / model.unit;
-                  const double relative = simd::clamp(root[k] / model.root_unit, 1e-4, 1e4);
-                  value[first + k] =
-                      root[k] > 0 ? simd::clamp<double>(z, -kLargestReading, kLargestReading) : 0;
-                  weight[first + k] = root[k] > 0 ? relative * relative : kNoWeight;
-                }
-              });
-
-    if (model.outliers.applies()) {
-      drop_outliers(value, weight, model, workspace);
-      block.outlier.resize(weight.size());
-      workspace.each([&](std::size_t i) { block.outlier[i] = weight[i] <= kNoWeight ? 1 : 0; });
-    }
-    if (model.varies_with_place()) {
-      block.size = local_noise_size(value, weight, model, workspace);
-      workspace.each([&](std::size_t i) {
-        if (weight[i] > kNoWeight) weight[i] /= block.size[i] * block.size[i];
-      });
-    }
-    return block;
-  }
-
-  static Layout::Place place_in(const Region& region) {
-    const Shape steps = steps_of(region.size);
-    return {-dot(region.first, steps), steps};
-  }
-
   void fit_region(const Source& source, const Region& core, const Region& region, const Plan& plan,
                   NoiseModel& model, Workspace& workspace, std::atomic<bool>& holes) {
     workspace.set_shape(region.size);
@@ -231,7 +182,8 @@ class Pictures : public Denoised::State {
           for (std::size_t k = 0; k < y.size(); ++k, out += source.place().steps.back()) {
             const std::size_t i = first + k;
             const double relative = root[k] > 0 ? root[k] / model.root_unit : 1;
-            if (!size_.empty()) size_[out] = (block.size.empty() ? 1 : block.size[i]) / relative;
+            if (!given_size_.empty()) given_size_[out] = 1 / relative;
+            if (!block.size.empty()) local_size_[out] = code_of_size(block.size[i], model);
             const bool outlier = root[k] > 0 && !block.outlier.empty() && block.outlier[i] != 0;
             const bool observed = root[k] > 0 && !outlier;
             if (outlier) {
@@ -252,10 +204,8 @@ class Pictures : public Denoised::State {
             estimate[out] = observed ? y[k] : kUnset;
             const double z = simd::clamp<double>((y[k] - model.centre) / model.unit,
                                                  -kLargestReading, kLargestReading);
-            variance_[out] =
-                model.noiseless
-                    ? 0
-                    : pack(model.variance(static_cast<float>(z)) / (relative * relative));
+            const double variance = model.variance(static_cast<float>(z)) / (relative * relative);
+            variance_[out] = model.noiseless ? 0 : pack(std::min<double>(variance, kUnknown));
             side_[out] = observed ? 0 : 4 * kSideSteps;
             if (!observed) holes = true;
           }
@@ -272,8 +222,10 @@ class Pictures : public Denoised::State {
 
   Buffer<std::uint16_t> variance_;
   Buffer<std::uint8_t> side_;
-  // The factor on the noise's sd at each cell, unless it is 1 everywhere
-  std::vector<float> size_;
+  // Factors on the noise's sd at each cell, unless they are 1 everywhere: from the caller's
+  // precisions, and from the place
+  std::vector<float> given_size_;
+  std::vector<std::uint8_t> local_size_;
   // The caller's sd, exposure or trials, if each cell has its own
   std::vector<double> parameter_;
   std::vector<NoiseModel> models_;

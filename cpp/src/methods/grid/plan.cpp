@@ -70,35 +70,35 @@ constexpr Tuning kSteady{
     0.96F, 8.5F, 1.3F, 0.68F,
     0.17F, 0.081F, 0.018F, 0.19F, 0.12F, 23, 1.4F,
     1.2F, 56, 3.4F,
-    {0.2F, 0.4F, 2.5F, 1e-3F, 0.175F, 0.03F}};
+    {0.29F, 0.4F, 0.44F, 3.6e-4F, 0.105F, 0.1F, 0, 0, 0, 0}};
 constexpr Tuning kVarying{
     3, -0.044F, 1.1F,
     130, 2, 5.5F,
     1.4F, 4.1F, 1.6F, 0.63F,
     0.018F, 0.03F, 0.003F, 0.22F, 0.12F, 42, 1.4F,
     0.95F, 61, 2.3F,
-    {0.25F, 0.4F, 0.4F, 2e-4F, 0.03F, 0.4F}};
+    {0.23F, 0.27F, 0.29F, 2.2e-4F, 0.0125F, 0.04F, 0.13F, 0.2F, 200, 0.064F}};
 constexpr Tuning kBand{
     3.2F, 0.06F, 1.3F,
     24, 2, 4.2F,
     0.54F, 10, 1.5F, 0.19F,
     0.54F, 0.075F, 0.00032F, 0.38F, 1, 15, 2.8F,
     -1.2F, 68, 3,
-    {0.5F, 0.22F, 0.45F, 8e-5F, 0.006F, 0.02F}};
+    {0.3F, 0.09F, 0.08F, 2.7e-5F, 0, 0, 0.016F, 0.15F, 32, 0}};
 constexpr Tuning kFloor{
     3.4F, -0.0098F, 1.3F,
     40, 3.4F, 4,
     0.21F, 7, 2.9F, 0.81F,
     1.2F, 0.024F, 0.00012F, 0.47F, 1, 35, 1.9F,
     4.4F, 34, 2.1F,
-    {1, 0.8F, 0.6F, 4e-3F, 1.5F, 0.5F}};
+    {1, 0.8F, 0.6F, 2.5e-3F, 0, 0, 0.4F, 0.03F, 0, 0}};
 constexpr Tuning kCeiling{
     3.4F, 0.055F, 0.93F,
     40, 3.4F, 4,
     0.78F, 7, 1.4F, 0.23F,
     0.12F, 0.0002F, 8.3e-05F, 0.095F, 1, 35, 1.9F,
     1.1F, 70, 1.8F,
-    {0.3F, 0.8F, 0.56F, 1.5e-4F, 0.21F, 0.12F}};
+    {0.26F, 0.12F, 0.21F, 2e-5F, 0.03F, 0, 0.11F, 0.2F, 190, 0}};
 // clang-format on
 
 const Tuning& tuning_for(const NoiseModel& noise) {
@@ -113,7 +113,9 @@ Tuning for_volumes(Tuning tuning, Summary summary) {
   tuning.power_1 = 6;
   tuning.tolerance_2 *= 0.15F;
   tuning.tolerance_3 *= 0.15F;
-  tuning.doubts.least *= summary == Summary::kMean ? 2 : 6;
+  tuning.doubts.least *= summary == Summary::kCeiling ? 6 : (summary == Summary::kBand ? 0.5F : 2);
+  for (float* factor : {&tuning.doubts.texture, &tuning.doubts.bend, &tuning.doubts.scarcity})
+    *factor *= summary == Summary::kBand ? 0.04F : 0.2F;
   if (summary != Summary::kMean) return tuning;
   tuning.temperature *= 0.6F;
   tuning.lattice_fit *= 0.3F;
@@ -133,13 +135,8 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   const Tuning tuning =
       axes == 2 ? tuning_for(noise) : for_volumes(tuning_for(noise), noise.summary);
   Plan plan{};
-  plan.boxes = {noise.summary,
-                noise.variance,
-                tuning.price,
-                tuning.price_per_doubling,
-                tuning.temperature,
-                1.2F,
-                20};
+  plan.boxes = {noise.summary,      noise.variance, tuning.price, tuning.price_per_doubling,
+                tuning.temperature, 1.2F,           20,           noise.faintest};
   plan.lattices = lattices_for(shape, &tuning_for(noise) != &kSteady);
   plan.lattice_fit = tuning.lattice_fit;
   plan.lattice_cost = tuning.lattice_cost;
@@ -147,6 +144,7 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   plan.ceiling_bias = 2.3F;
   plan.near_tent = by_axes(3, 2, 1);
   plan.wide_tent = by_axes(4, 3, 1);
+  plan.far_tent = by_axes(5, 3, 1);
   plan.wiener = {{}, tuning.trust, 10};
   for (std::size_t axis = 0; axis < axes; ++axis) {
     Offset side = by_axes(8, 4, is_wide(axis, shape) ? 4 : 2);
@@ -157,6 +155,10 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   plan.texture = tuning.texture;
   plan.texture_floor = tuning.texture_floor;
   plan.wiener_share = tuning.wiener_share;
+  // Sharp edges pass every frequency too, and there boxes beat the filter under most laws.
+  const bool gaussian = axes == 2 && &tuning_for(noise) == &kSteady && noise.df == 0;
+  plan.dense_from =
+      noise.is_faint || gaussian ? (noise.summary == Summary::kBand ? 0.2F : 0.5F) : 1;
 
   plan.slopes = method.max_degree > 0 && axes <= 3;
   const double radius = by_axes(3.2, 1.8, 1.5);
@@ -176,6 +178,8 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   plan.facet_cost = noise.summary == Summary::kMean ? 2 : 0;
   plan.facet_relief = noise.variance.is_flat() ? 2e3F : 1e6F;
   plan.doubts = tuning.doubts;
+  // Counts have their own allowance for faint texture, and other such noise needs one too.
+  if (&tuning_for(noise) == &kVarying && noise.variance.event == 0) plan.doubts.ripple *= 4;
   return plan;
 }
 

@@ -14,9 +14,14 @@ namespace locbayes::grid {
 struct Doubts {
   /// On the boxes' variance, the Wiener filter's, and the squared distance between the two rivals.
   float boxes, wiener, rivalry;
-  /// The variance of unseen detail is `least` + `square` t² + `cube` t³, where t is the textured
-  /// estimate's usual share nearby.
-  float least, square, cube;
+  /// The rest is the variance of unseen detail: `least`, and a factor on each sign of it.
+  float least;
+  /// What the facets leave is smoother than noise, or larger.
+  float ripple, grain;
+  /// The textured estimate's usual share nearby exceeds `texture_from`.
+  float texture, texture_from;
+  /// The facets bend, or counts are too few to show texture.
+  float bend, scarcity;
 };
 
 /// Variances are in units of the noise's, and tents are given by their doublings.
@@ -28,13 +33,16 @@ struct Plan {
   float lattice_fit, lattice_cost, lattice_doubt;
   /// Under kCeiling, f is divided by √(1 + `ceiling_bias` variance / f²).
   float ceiling_bias;
-  int near_tent, wide_tent;
+  int near_tent, wide_tent, far_tent;
 
   WienerModel wiener;
   /// Texture that the boxes missed has the power `texture` (mean residual² - `texture_floor`).
   float texture, texture_floor;
   /// The Wiener filter's share in the textured estimate, of which the boxes have the rest.
   float wiener_share;
+  /// Once the filter passes this share of the frequencies, boxes and facets start to lose their
+  /// say.
+  float dense_from;
   bool slopes;
   std::vector<FacetPass> facets;
   /// How much of the boxes' variance adds to the tolerance of the first pass.

@@ -128,7 +128,9 @@ NoiseModel recognise(PatchSurvey& survey) {
 
   model.outliers = survey.outlier_rule();
   if (skew != 0) model.outliers.sizes *= 4;
-  model.outliers.least = model.noiseless ? 0 : 4 * survey.step * survey.scale / model.unit;
+  const double speck = model.outliers.only_alone ? survey.largest_speck() : 0;
+  model.outliers.least =
+      model.noiseless ? 0 : std::max(4 * survey.step, speck) * survey.scale / model.unit;
   model.evens_tails = skew != 0 && model.variance.is_flat() && !rounded;
   for (const std::size_t end : {0, 1})
     model.outliers.stuck[end] = stuck[end] * survey.scale / model.unit;

@@ -27,7 +27,10 @@ class Regressed : public Denoised::State {
     (keep ? fits_.resize(layout.series_count()) : inputs_.resize(layout.series_count()));
     for_series([&](std::size_t series) {
       Inputs inputs = read(Source(array, options, layout, series), options, series);
-      if (is_survey && !inputs.any_observed()) return;
+      if (!inputs.any_observed()) {
+        if (is_survey) return;
+        layout.refuse_unobserved(series);
+      }
       if (options.survey && options.survey->laws[series])
         inputs.noise = *options.survey->laws[series];
       const Fit fit = run(inputs, series);

@@ -68,14 +68,14 @@ LOCBAYES_INLINE Merged merge_floors(const Merged& a, const Merged& b, const BoxM
 }
 
 // N readings whose highest is m have the likelihood f^-N, and leave f at about m (1 + 1 / N).
-LOCBAYES_INLINE Merged merge_ceilings(const Merged& a, const Merged& b, const BoxModel& /*model*/) {
+LOCBAYES_INLINE Merged merge_ceilings(const Merged& a, const Merged& b, const BoxModel& model) {
   const float highest = simd::max(a.value, b.value);
-  const float lower = simd::min(a.value, b.value);
+  const float top = simd::max(highest, model.faintest);
   const float weight = a.weight + b.weight;
-  const float ratio = (highest + 1e-7F) / (lower + 1e-7F);
+  const float ratio = top / simd::max(simd::min(a.value, b.value), model.faintest);
   const float misfit = a.misfit + b.misfit +
                        (a.value < b.value ? a.weight : b.weight) * rough_log2(ratio) / kBitsPerNat;
-  const float gap = (highest + 1e-7F) / weight;
+  const float gap = top / weight;
   return {weight, highest, misfit, gap * gap, -misfit};
 }
 

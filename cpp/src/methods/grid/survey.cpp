@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "support/quantile.hpp"
+
 namespace locbayes::grid {
 namespace {
 
@@ -35,6 +37,35 @@ std::shared_ptr<SampledLaw> make(const PatchSurvey& survey, const Noise& noise) 
   return made;
 }
 
+// How the variance follows the level, up to a factor
+NoiseSize shape_of(const Noise& noise, const PatchSurvey& survey) {
+  if (!std::holds_alternative<noise::Gamma>(noise)) return {};
+  const double zero = -survey.centre / survey.scale;
+  return {{zero * zero, -2 * zero, 1}, 1e-12};
+}
+
+// Whether the usual patch holds more texture than noise
+bool is_faint(const PatchSurvey& survey, const NoiseSize& shape) {
+  if (survey.white.empty() || !is_all_texture(survey.patches)) return false;
+  std::vector<double> energies;
+  for (const Patch* patch : whitest(survey.patches, kInfinity))
+    energies.push_back(patch->both / shape.at(patch->level));
+  return select_median(energies) > 2 * noise_variance(survey.patches, shape);
+}
+
+// How much of the residuals' sd in these patches is noise
+double share_of_noise(const PatchSurvey& survey, const Patches& patches, const NoiseSize& shape) {
+  if (!is_all_texture(survey.patches)) return 1;
+  double squares = 0;
+  double cells = 0;
+  for_cells_of(patches, [&](const Patch& patch, Offset i) {
+    if (patch.stray[i]) return;
+    squares += patch.residual[i] * patch.residual[i] / shape.at(patch.level);
+    cells += 1 - 3.0 / patch.count;
+  });
+  return std::sqrt(std::min(noise_variance(survey.patches, shape) * cells / squares, 1.0));
+}
+
 // A custom law gets the readings as they are, as it may not allow any others. Under the rest, the
 // patch's mean is a steadier f than its plane.
 void refine(const PatchSurvey& survey, SampledLaw& made, const Noise& noise) {
@@ -43,6 +74,7 @@ void refine(const PatchSurvey& survey, SampledLaw& made, const Noise& noise) {
   const Patches patches =
       custom ? survey.white : (steady ? without_corners(survey.quiet) : survey.quiet);
   if (patches.empty()) return;
+  const double share = share_of_noise(survey, patches, shape_of(noise, survey));
   const auto restore = [&](double y) {
     return (survey.centre + survey.scale * y) / made.sample.y_unit;
   };
@@ -53,13 +85,22 @@ void refine(const PatchSurvey& survey, SampledLaw& made, const Noise& noise) {
     if (seen++ % stride != 0 || (patch.stray[i] && !steady)) return;
     f.push_back(restore(custom ? patch.y[i] - patch.residual[i] : patch.level));
     y.push_back(custom ? patch.given[i] / made.sample.y_unit
-                       : restore(patch.level + patch.residual[i]));
+                       : restore(patch.level + share * patch.residual[i]));
     weight.push_back(survey.root_unit * survey.root_unit);
   });
   Buffer<double> storage;
   const Batch batch{y, weight, made.law->likeliest(f, storage)};
   for (int round = 0; round < (custom ? 3 : 1); ++round)
     made.law->refine(batch, 3.0 * patches.size() / seen);
+}
+
+// 0 if there is none
+double least_positive(const PatchSurvey& survey) {
+  double least = kInfinity;
+  for (const Patch& patch : survey.patches) {
+    for (const double y : patch.given) least = y > 0 ? std::min(least, y) : least;
+  }
+  return least < kInfinity ? least : 0;
 }
 
 // The unit is the usual reading, or one event if that is more.
@@ -78,7 +119,11 @@ void scale_with_f(const PatchSurvey& survey, Likelihood form, const Variance& va
   if (form == Likelihood::kCeiling) {
     model.summary = Summary::kCeiling;
     curve.square *= 4;
-    model.outliers = {12, 3, 1, true};
+    model.faintest = std::max<double>(least_positive(survey) / model.unit / 2, model.faintest);
+    model.outliers = {12, 3, 1, true, 8 * model.faintest};
+  } else if (curve.event == 0) {
+    // Speckle's long tail ruffles the later stages more than its variance says.
+    curve.square *= 1.04F;
   }
 }
 
@@ -92,9 +137,11 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
   const Likelihood form = law.likelihood();
   const bool centred = form == Likelihood::kQuadratic || form == Likelihood::kBand ||
                        std::holds_alternative<noise::Student>(noise);
-  if (law.size_is_estimated() || law.needs_pilot() || form == Likelihood::kGeneral) {
+  if (law.size_is_estimated() || law.needs_pilot() || form == Likelihood::kGeneral ||
+      form == Likelihood::kBand) {
     if (!survey.analysed) survey.analyse(centred ? kCut : kWideCut);
     model.noiseless = is_noiseless(survey.patches);
+    model.is_faint = is_faint(survey, shape_of(noise, survey));
   }
   if (law.size_is_estimated()) {
     const double sd = noise_sd(survey, *made) * survey.root_unit / y_unit;
