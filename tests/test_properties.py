@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import locbayes as lb
@@ -109,6 +109,8 @@ FAIR_REFUSALS = "distinct|too few|orders of magnitude|limits of floating point|-
     calls("curve", "surface", "grid"),
     st.lists(st.tuples(numbers, numbers), min_size=2, max_size=24),
 )
+@example(Call("curve", "lepski", "auto"), [(0, 0), (1, 0), (2e-311, 0)])
+@example(Call("curve", "lepski", "auto"), [(0, 0), (0, 0), (1, 2e-311)])
 def test_finite_input_gives_finite_and_ordered_output(call, rows):
     x, y = np.array(rows[: len(rows) // 8 * 8 or 7]).T
     if call.law.count:

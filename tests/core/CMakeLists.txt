@@ -15,6 +15,9 @@ if(SANITIZE)
     add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
   endif()
   add_subdirectory(../.. core)
+  # Reading these takes half the time of the build.
+  target_precompile_headers(
+    locbayes PRIVATE <algorithm> <cmath> <functional> <memory> <numeric> <optional> <sstream> <variant> <vector>)
 else()
   find_package(locbayes REQUIRED)
 endif()
@@ -23,7 +26,11 @@ add_library(cases OBJECT cases.cpp)
 target_link_libraries(cases PUBLIC locbayes::locbayes)
 
 find_package(GTest REQUIRED)
-add_executable(core_tests core_tests.cpp failing_allocator.cpp)
+add_executable(core_tests core_tests.cpp jobs.cpp)
+# The thread sanitizer has an operator new of its own.
+if(NOT SANITIZE MATCHES thread)
+  target_sources(core_tests PRIVATE memory_tests.cpp)
+endif()
 target_link_libraries(core_tests PRIVATE cases GTest::gtest_main)
 
 if(FUZZ)

@@ -13,12 +13,11 @@ Levels::Levels(const Cells& cells) {
   std::vector<std::vector<double>> all(cells.dimensions());
   for (int a = 0; a < cells.dimensions(); ++a) {
     checkpoint();
-    std::vector<double>& values = all[a];
-    for (Index place = 0; place < count; ++place) values.push_back(cells.point(place)[a]);
+    std::vector<double> values(count);
+    for (Index place = 0; place < count; ++place) values[place] = cells.point(place)[a];
     std::sort(values.begin(), values.end());
-    values.erase(std::unique(values.begin(), values.end()), values.end());
-    values.shrink_to_fit();
-    room /= values.size();
+    all[a].assign(values.begin(), std::unique(values.begin(), values.end()));
+    room /= all[a].size();
     if (room < 1) return;
   }
   values_ = std::move(all);

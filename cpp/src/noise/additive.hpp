@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "noise/law.hpp"
 #include "support/require.hpp"
@@ -26,7 +28,10 @@ class AdditiveLaw : public Law {
   }
 
  protected:
-  double caller_size() const { return size() * caller_unit_; }
+  /// Stays positive where y is so small that the product underflows.
+  double caller_size() const {
+    return std::max(size() * caller_unit_, std::numeric_limits<double>::denorm_min());
+  }
 
   /// Writes `of(z)` for each residual z = √w (y - f) / size.
   template <class Function>

@@ -18,10 +18,11 @@ struct Frame {
   double centre = 0;
   double scale = 1;
 
-  /// The frame in which [low, high] is [-1, 1].
+  /// The frame in which [low, high] is [-1, 1]. Ends so close that 1 / scale overflows are one
+  /// point.
   static Frame spanning(double low, double high) {
     const double half = (high - low) / 2;
-    return {low + half, half > 0 ? half : 1};
+    return {low + half, half > 1e-305 ? half : 1};
   }
   double operator()(double x) const { return (x - centre) * (1 / scale); }
 };

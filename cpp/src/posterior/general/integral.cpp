@@ -37,7 +37,7 @@ LOCBAYES_VECTORISED void rule_out(int count, const double* slack, const double* 
                                   const double* high, double* log_density) {
 #pragma omp simd
   for (int k = 0; k < count; ++k) {
-    log_density[k] = (slack[k] >= 0) & (low[k] < high[k]) ? 0.0 : -kInfinity;
+    log_density[k] = ((slack[k] >= 0) & (low[k] < high[k])) ? 0.0 : -kInfinity;
   }
 }
 

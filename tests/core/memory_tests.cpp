@@ -1,9 +1,10 @@
-#include "failing_allocator.hpp"
-
+// Replaces the allocator with one that fails on request.
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <new>
+
+#include "jobs.hpp"
 
 namespace {
 
@@ -18,9 +19,26 @@ void* allocate(std::size_t bytes, std::size_t alignment) {
   return memory;
 }
 
-}  // namespace
-
+// Negative for never. Returns what was left of the last allowance.
 long fail_after(long allocations) { return remaining.exchange(allocations); }
+
+TEST_P(EachJob, RunningOutOfMemoryThrows) {
+  constexpr long kPlenty = 1L << 40;
+  constexpr long kTrials = 40;
+  const Job& job = jobs().at(GetParam());
+  const Data data(60);
+  job.run(data, 1);  // fills any table that is made once
+  fail_after(kPlenty);
+  job.run(data, 1);
+  const long allocations = kPlenty - fail_after(-1);
+  for (long trial = 0; trial < kTrials; ++trial) {
+    fail_after(allocations * trial / kTrials);
+    EXPECT_THROW(job.run(data, 1), std::bad_alloc) << "at trial " << trial;
+    fail_after(-1);
+  }
+}
+
+}  // namespace
 
 void* operator new(std::size_t bytes) { return allocate(bytes, __STDCPP_DEFAULT_NEW_ALIGNMENT__); }
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
