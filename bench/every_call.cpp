@@ -59,11 +59,11 @@ void run(const Job& job) {
   }
 }
 
-// The best of as many runs as fit in 10 ms, and of two if the first is under 60 ms.
+// The best of as many runs as fit in 10 ms, and of two unless they are long.
 double best_seconds(const Job& job) {
   double best = HUGE_VAL;
   double total = 0;
-  for (int runs = 0; total < (runs < 2 ? 0.06 : 0.01); ++runs) {
+  for (int runs = 0; total < (runs < 2 ? 0.3 : 0.01); ++runs) {
     const std::clock_t start = std::clock();
     run(job);
     const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;

@@ -63,9 +63,12 @@ def rough(x: Array) -> Array:
 
 
 def cpu_seconds(call: Callable[[], object]) -> float:
-    """The best of as many runs as fit in 10 ms, and of two if the first is under 60 ms."""
+    """The best of as many runs as fit in 10 ms, and of two unless they are long.
+
+    A first run also pays for fresh memory, and for tables that are made once.
+    """
     times: list[float] = []
-    while sum(times) < (0.06 if len(times) < 2 else 0.01):
+    while sum(times) < (0.3 if len(times) < 2 else 0.01):
         start = time.process_time()
         call()
         times.append(time.process_time() - start)
@@ -241,7 +244,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("twin")
     parser.add_argument("parts", nargs="*", default=[*FITS, "shrinkage", "memory"])
-    parser.add_argument("--budget", type=float, default=0.3)
+    parser.add_argument("--budget", type=float, default=0.2)
     options = parser.parse_intermixed_args()
     timings: list[Timing] = []
 

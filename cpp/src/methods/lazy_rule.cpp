@@ -12,7 +12,10 @@ LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const 
     if (at_hand) record(level, Sketch::exact(fitted[level]), windows[level].count());
   }
   int level = last_widest_ = widest_possible();
-  if (rungs_.threshold().rho == kInfinity) return {level, fit(level)};
+  if (level + 1 == depth() || rungs_.threshold().rho == kInfinity) {
+    last_chosen_ = level;
+    return {level, fit(level)};
+  }
   rule_out(std::clamp(last_chosen_, level, depth() - 1), level);
   while (level + 1 < depth() && !agrees_with_narrower(level)) ++level;
   // A window that just reaches over a jump can have a mode on either side of it.
