@@ -59,20 +59,6 @@ void run(const Job& job) {
   }
 }
 
-// The best of as many runs as fit in 10 ms, and of two unless they are long.
-double best_seconds(const Job& job) {
-  double best = HUGE_VAL;
-  double total = 0;
-  for (int runs = 0; total < (runs < 2 ? 0.3 : 0.01); ++runs) {
-    const std::clock_t start = std::clock();
-    run(job);
-    const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-    best = std::min(best, seconds);
-    total += seconds;
-  }
-  return best;
-}
-
 // getrusage would count the parent's memory too.
 double peak_bytes() {
   std::ifstream status("/proc/self/status");
@@ -81,6 +67,23 @@ double peak_bytes() {
   double kilobytes = 0;
   status >> kilobytes;
   return 1024 * kilobytes;
+}
+
+// The best of as many runs as fit in 10 ms, and of two unless they are long.
+// The peak is that of the first run.
+void report(const Job& job) {
+  double best = HUGE_VAL;
+  double total = 0;
+  double peak = 0;
+  for (int runs = 0; total < (runs < 2 ? 0.3 : 0.01); ++runs) {
+    const std::clock_t start = std::clock();
+    run(job);
+    const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    best = std::min(best, seconds);
+    total += seconds;
+    if (runs == 0) peak = peak_bytes();
+  }
+  std::cout << best << ' ' << peak << '\n';
 }
 
 }  // namespace
@@ -98,7 +101,7 @@ int main(int count, char** arguments) try {
                 std::stod(arguments[5]),
                 all.subspan(0, all.size() - rows),
                 all.subspan(all.size() - rows, rows)};
-  std::cout << best_seconds(job) << ' ' << peak_bytes() << '\n';
+  report(job);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
