@@ -29,6 +29,7 @@ nav:
   - Reference:
       - Python API: api.md
       - Benchmarks: benchmarks.md
+      - Timings of every call: timings.md
       - Limits: limits.md
       - Contributing: contributing.md
 

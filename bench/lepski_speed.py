@@ -1,6 +1,6 @@
 """Time Lepski beside fastlowess, and against itself by law, degree, size and threads.
 
-Usage: python bench/lepski_speed.py [peer] [laws] [degree] [threads] [general] [surfaces]
+Usage: python bench/lepski_speed.py [peer] [laws] [degree] [threads] [general] [surfaces] [picture]
 """
 
 from __future__ import annotations
@@ -125,7 +125,13 @@ def surfaces() -> None:
     print("poisson, 192²: Lepski(1) takes", microseconds("poisson", grid(192, 2), methods[1]), "µs")
 
 
+def picture() -> None:
+    print("poisson, 512²: Lepski() takes", microseconds("poisson", grid(512, 2), lb.Lepski()), "µs")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peer, laws, degree, threads, general, surfaces)}
+    parts = {
+        part.__name__: part for part in (peer, laws, degree, threads, general, surfaces, picture)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()
