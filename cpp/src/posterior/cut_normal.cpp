@@ -76,12 +76,7 @@ Summary CutNormal::fit(const Coefficients& mean, const CoefficientMatrix& factor
 }
 
 double CutNormal::quantile(int p, double probability) {
-  if (!cut_) {
-    const double tail = std::min(probability, 1 - probability);
-    if (std::abs(tail - tail_) > 1e-15) tail_quantile_ = normal::quantile(tail_ = tail);
-    const double value = mean_[p] + (probability < 0.5 ? 1 : -1) * tail_quantile_ * sd_[p];
-    return std::clamp(value, -bound_, bound_);
-  }
+  if (!cut_) return std::clamp(mean_[p] + normal_quantile_(probability) * sd_[p], -bound_, bound_);
   if (size_ == 1) return quantile_on_interval(probability);
   cloud_.evaluate(unit_vector(p), 0, scratch_);
   marginal_.assign(cloud_.mass(), scratch_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "posterior/band_quantile.hpp"
 #include "posterior/cloud.hpp"
 #include "posterior/mixture.hpp"
 #include "posterior/posterior.hpp"
@@ -30,10 +31,7 @@ class CutNormal {
   UniformMixture marginal_;
   HalfSpaces walls_;
   Buffer<double> scratch_;
-
-  // Bands ask for the same two quantiles on every window.
-  double tail_ = 0.5;
-  double tail_quantile_ = 0;
+  BandQuantile normal_quantile_;
 };
 
 }  // namespace locbayes

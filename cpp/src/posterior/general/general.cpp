@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "posterior/band_quantile.hpp"
 #include "posterior/general/descent.hpp"
 #include "posterior/general/integral.hpp"
 #include "posterior/general/lone_constant.hpp"
@@ -214,10 +215,7 @@ class GeneralPosterior : public Posterior {
   // Cornish and Fisher's expansion, to first order.
   double normal_value(int p, double probability) {
     read(p);
-    const double tail = std::min(probability, 1 - probability);
-    if (tail < 0.5 && std::abs(tail - tail_) > 1e-15)
-      tail_quantile_ = normal::quantile(tail_ = tail);
-    const double z = tail == 0.5 ? 0 : (probability < 0.5 ? 1 : -1) * tail_quantile_;
+    const double z = normal_quantile_(probability);
     const double skew = std::clamp(shape_.skew, -3 / (std::abs(z) + 2), 3 / (std::abs(z) + 2));
     sd_ = std::sqrt(bell_.root.variance(reader_));
     const double offset = p == 0 ? problem_.sites.offset() : 0;
@@ -261,10 +259,7 @@ class GeneralPosterior : public Posterior {
   Vector reader_;
   Shape shape_;
   double sd_ = 0;
-
-  // Bands ask for the same two quantiles on every window.
-  double tail_ = 0.5;
-  double tail_quantile_ = 0;
+  BandQuantile normal_quantile_;
 };
 
 class GeneralPosteriors : public Posteriors {
