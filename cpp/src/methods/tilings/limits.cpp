@@ -31,7 +31,8 @@ void Limits::hold_at_lone_points(Values x) {
   constexpr double kLone = 6;  // times the usual distance between points
   constexpr double kHardest = 5;
   if (x.size() < 3) return;
-  const double usual = (x[3 * x.size() / 4] - x[x.size() / 4]) / (3 * x.size() / 4 - x.size() / 4);
+  const std::size_t lower = x.size() / 4, upper = 3 * x.size() / 4;
+  const double usual = (x[upper] - x[lower]) / (upper - lower);
   const auto loneness = [&](std::size_t i) {
     return (x[std::min(i + 1, x.size() - 1)] - x[i - (i > 0 ? 1 : 0)]) / (2 * kLone * usual);
   };
