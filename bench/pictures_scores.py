@@ -3,7 +3,7 @@
 BM3D 4.0's errors on the standard problems are in data/peer_pictures.csv. It was given the noise's
 true size, after Anscombe's transform with its unbiased inverse for counts, the logarithm for
 speckle, and the logarithm of 2 × 2 maxima for multiplicative noise. With --others, BM3D runs on
-photographs that played no part in tuning.
+photographs that played no part in tuning the estimate.
 """
 
 from __future__ import annotations

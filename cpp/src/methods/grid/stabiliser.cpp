@@ -26,8 +26,9 @@ void interpolate(const std::vector<double>& from, const std::vector<double>& to,
 
 Stabiliser::Stabiliser(const VarianceCurve& variance) {
   if (variance.is_flat()) {
-    f_ = {0, 1};
-    u_ = {0, 1 / std::sqrt(variance.constant)};
+    const double end = kLargestReading / std::sqrt(static_cast<double>(variance.constant));
+    f_ = {-kLargestReading, kLargestReading};
+    u_ = {-end, end};
     return;
   }
   // With a little more than V, a single count among zeros stays a few standard deviations large,
