@@ -49,8 +49,8 @@ int LazyRule::widest_possible() {
 // which are the dear ones. Soon nothing is open, and the rest need no look.
 void LazyRule::rule_out(int likely, int widest) {
   std::fill_n(ruled_out_.begin(), depth(), false);
+  if (!rungs_.posterior(likely).fits_are_dear()) fit(likely);
   look_at(likely);
-  if (knowledge_[likely] == Knowledge::kLocalSketch) fit(likely);
   Range open;
   for (int level = likely; level >= widest; --level) {
     Posterior& posterior = rungs_.posterior(level);

@@ -75,6 +75,8 @@ class Posterior {
 
   // Shortcuts, which answer for less than the cost of a fit.
 
+  /// Whether even a window that will likely need a fit is worth a sketch first.
+  virtual bool fits_are_dear() const { return false; }
   /// Whether a fit would be violated. If so, so would be the fit of any wider window.
   virtual bool is_empty(const Neighbourhood& /*window*/) { return false; }
   /// True only if the median is not in the range.

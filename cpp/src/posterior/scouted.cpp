@@ -20,6 +20,7 @@ class Scouted : public Posterior {
   Index count(const Neighbourhood& window) const override { return fine_->count(window); }
 
   Support support(const Neighbourhood& window) override { return fine_->support(window); }
+  bool fits_are_dear() const override { return true; }
   bool is_empty(const Neighbourhood& window) override { return fine_->is_empty(window); }
   bool surely_agrees(const Neighbourhood& window, double wider, double sds) override {
     return fine_->surely_agrees(window, wider, sds);

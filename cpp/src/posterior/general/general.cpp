@@ -70,6 +70,8 @@ class GeneralPosterior : public Posterior {
     return std::all_of(rows->begin(), rows->end(), is_tied) ? Support::kOneSite : Support::kEnough;
   }
 
+  bool fits_are_dear() const override { return true; }
+
   bool is_empty(const Neighbourhood& window) override {
     const Sites& sites = problem_.sites;
     const int sides = (sites.has_floors() ? 1 : 0) + (sites.has_ceilings() ? 1 : 0);
