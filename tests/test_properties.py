@@ -111,6 +111,9 @@ FAIR_REFUSALS = "distinct|too few|orders of magnitude|limits of floating point|-
 )
 @example(Call("curve", "lepski", "auto"), [(0, 0), (1, 0), (2e-311, 0)])
 @example(Call("curve", "lepski", "auto"), [(0, 0), (0, 0), (1, 2e-311)])
+@example(Call("curve", "lepski", "uniform"), [(3, 3), (0, 0), (2e-308, 0), (0, 3)])
+@example(Call("curve", "tilings", "gamma"), [(0, 0), (0, 1), (1, 0), (-2e-311, 8e43)])
+@example(Call("grid", "minimax", "custom"), [(0, -1e-173), (1, 0)])
 def test_finite_input_gives_finite_and_ordered_output(call, rows):
     x, y = np.array(rows[: len(rows) // 8 * 8 or 7]).T
     if call.law.count:

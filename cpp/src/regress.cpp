@@ -1,6 +1,8 @@
 #include "locbayes/regress.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "data/inputs.hpp"
@@ -70,6 +72,8 @@ struct Fit::State {
     fitted.curve->interval(queries.x(), level, band.low, band.high, threads);
     restore(band.low, queries);
     restore(band.high, queries);
+    // A band that is made for ln f can overflow.
+    for (double& high : band.high) high = std::min(high, std::numeric_limits<double>::max());
     return band;
   }
 

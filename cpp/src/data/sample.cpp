@@ -127,6 +127,16 @@ void check_span(double span) {
           ", which is too near the limits of floating point: rescale x");
 }
 
+// Only next to 0 can distinct x be so close that powers of their distance underflow.
+void tie_vanishing_x(Sample& sample) {
+  const double tiny = std::max(1e-40 * sample.span(), 1e-290);
+  const auto first = std::lower_bound(sample.x.begin(), sample.x.end(), -tiny);
+  const auto last = std::upper_bound(first, sample.x.end(), tiny);
+  if (first == last || *first == *(last - 1)) return;
+  std::fill(first, last, 0.0);
+  survey_rows(sample);
+}
+
 // By mean place within the column's span. Whole numbers add up alike in any order and any units.
 void order_columns(Values x, Sample& sample) {
   const auto width = static_cast<std::size_t>(sample.dimensions);
@@ -283,6 +293,7 @@ Sample make_sample(Values x, Values y, Values weights, int threads) {
     take_any_rows(x, y, weights, threads, sample);
   }
   check_span(sample.span());
+  tie_vanishing_x(sample);
   if (!weights.empty()) take_weights(weights, sample);
   rescale_extreme_y(sample);
   return sample;

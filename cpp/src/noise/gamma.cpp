@@ -9,6 +9,7 @@
 namespace locbayes {
 namespace {
 
+constexpr double kSmallestShape = 1e-3;
 constexpr double kLargestShape = 1e28;  // noise at the rounding error of y
 constexpr std::size_t kMostPairs = 1 << 14;
 
@@ -56,7 +57,9 @@ class GammaLaw : public FamilyLaw {
       const double ratio = batch.y[i] / std::max(batch.f[i], lowest_reading_);
       squares += batch.weight_at(i) * (ratio - 1) * (ratio - 1);
     }
-    set_variance({0, 0, std::max(squares / (batch.size() * (1 - spent)), 1 / kLargestShape)});
+    const double dispersion = squares / (batch.size() * (1 - spent));
+    if (std::isnan(dispersion)) return;  // readings hundreds of orders apart overflow the pilot
+    set_variance({0, 0, std::clamp(dispersion, 1 / kLargestShape, 1 / kSmallestShape)});
   }
 
  private:
@@ -71,7 +74,7 @@ class GammaLaw : public FamilyLaw {
 std::unique_ptr<Law> fit_law(const noise::Gamma& noise, Sample& sample) {
   require_plain_weights(sample, "gamma");
   require_not_negative(sample, "gamma");
-  require(!noise.shape || (*noise.shape >= 1e-3 && *noise.shape <= kLargestShape),
+  require(!noise.shape || (*noise.shape >= kSmallestShape && *noise.shape <= kLargestShape),
           "shape must lie between 0.001 and 1e28, got ", noise.shape.value_or(0),
           ": leave it out to have it estimated");
   require(noise.shape || sample.size() >= 2, "y has one observed point, too few to estimate the ",

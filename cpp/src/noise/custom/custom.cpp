@@ -160,12 +160,28 @@ class CustomLaw : public Law {
   Polyline variance_;  // 1 / Fisher's information, by f
 };
 
+// Tiny readings were scaled up. If the density is far wider than they are, its width would
+// overflow.
+void restore_unit_if_flat(const noise::Custom& given, Sample& sample) {
+  constexpr double kFar = 0x1p200;
+  if (sample.y_unit >= 1) return;
+  const double y = sample.highest_y;
+  const std::vector<double> values =
+      Density(given, sample.y_unit).at(y, std::vector<double>{y, -kFar, kFar});
+  if (values[0] == -kInfinity || std::max(values[1], values[2]) < values[0] - 0.5) return;
+  for (double& reading : sample.y) reading *= sample.y_unit;
+  sample.lowest_y *= sample.y_unit;
+  sample.highest_y *= sample.y_unit;
+  sample.y_unit = 1;
+}
+
 }  // namespace
 }  // namespace custom
 
 std::unique_ptr<Law> fit_law(const noise::Custom& noise, Sample& sample) {
   require(static_cast<bool>(noise.logpdf), "logpdf is empty: give a function of y and f");
   require_plain_weights(sample, "custom");
+  custom::restore_unit_if_flat(noise, sample);
   const double sd = sample.size() > 1 ? residual_sd(sample) : sample.y_rounding();
   const std::optional<Noise> known = custom::known_form(noise, sample, sd);
   if (!known) return std::make_unique<custom::CustomLaw>(noise, sample, sd);
