@@ -45,6 +45,10 @@ void sort_by_x(Buffer<Item>& items, const Precedes& precedes, int threads) {
   if (std::is_sorted(items.begin(), items.end(), precedes)) return;
   constexpr std::size_t kPile = 8192;
   Buffer<Item> piles(items.size());
+  // The first items dealt would else claim every page at once, with no pause for Ctrl-C.
+  in_chunks(items.size(), threads, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; i += 4096 / sizeof(Item)) piles[i] = items[i];
+  });
   const std::vector<std::size_t> ends =
       sorting::deal(items.data(), items.size(), items.size() / kPile + 1, piles.data());
   parallel_for(ends.size(), threads, [&](std::size_t pile) {
