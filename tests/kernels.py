@@ -3,11 +3,11 @@
 import ctypes
 import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).parents[1]
+from project import ROOT
+
 SOURCES = ROOT / "cpp" / "src"
 
 

@@ -1,41 +1,18 @@
 """The fast kernels of Tilings, each against a slow and plain computation."""
 
-import ctypes
 import itertools
-import os
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).parents[1]
-SOURCES = ROOT / "cpp" / "src"
+from kernels import build_kernels
 
 
 @pytest.fixture(scope="module")
 def call(tmp_path_factory):
-    library = tmp_path_factory.mktemp("kernels") / "kernels.so"
-    parts = ("moments", "propagation", "spline", "tile_table")
-    subprocess.run(
-        [
-            os.environ.get("CXX", "c++"),
-            *("-std=c++17", "-shared", "-fPIC", "-pthread", "-o", library),
-            *(f"-I{SOURCES}", f"-I{ROOT / 'cpp' / 'include'}"),
-            ROOT / "tests" / "cpp" / "tilings_kernels.cpp",
-            SOURCES / "support" / "parallel.cpp",
-            *(SOURCES / "methods" / "tilings" / f"{part}.cpp" for part in parts),
-        ],
-        check=True,
-    )
-    kernels = ctypes.CDLL(str(library))
-
-    def to_c(value):
-        if isinstance(value, np.ndarray):
-            return value.ctypes.data_as(ctypes.c_void_p)
-        return ctypes.c_size_t(value) if isinstance(value, int) else ctypes.c_double(value)
-
-    return lambda name, *arguments: getattr(kernels, name)(*map(to_c, arguments))
+    names = ("moments", "propagation", "spline", "tile_table")
+    parts = [f"methods/tilings/{name}" for name in names]
+    return build_kernels(tmp_path_factory.mktemp("kernels"), "tilings_kernels", parts)
 
 
 @pytest.mark.parametrize("cuts", [[0, 9], [0, 1, 2, 7, 8, 40], [0, 300, 301, 1000]], ids=str)
