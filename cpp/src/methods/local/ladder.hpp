@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "methods/curve.hpp"
-#include "methods/lazy_rule.hpp"
-#include "methods/rungs.hpp"
+#include "methods/local/lazy_rule.hpp"
+#include "methods/local/rungs.hpp"
 
 namespace locbayes {
 

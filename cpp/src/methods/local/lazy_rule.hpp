@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "methods/rungs.hpp"
+#include "methods/local/rungs.hpp"
 
 namespace locbayes {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "methods/local_curve.hpp"
+#include "methods/local/local_curve.hpp"
 #include "posterior/general/monomials.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"

@@ -1,9 +1,9 @@
-#include "methods/local_curve.hpp"
+#include "methods/local/local_curve.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "methods/ladder.hpp"
+#include "methods/local/ladder.hpp"
 #include "posterior/general/monomials.hpp"
 #include "support/normal.hpp"
 #include "support/parallel.hpp"

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include "methods/lazy_rule.hpp"
-#include "methods/local_curve.hpp"
+#include "methods/local/lazy_rule.hpp"
+#include "methods/local/local_curve.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes {

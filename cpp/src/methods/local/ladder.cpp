@@ -1,4 +1,4 @@
-#include "methods/ladder.hpp"
+#include "methods/local/ladder.hpp"
 
 #include <algorithm>
 #include <numeric>

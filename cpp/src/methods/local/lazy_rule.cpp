@@ -1,4 +1,4 @@
-#include "methods/lazy_rule.hpp"
+#include "methods/local/lazy_rule.hpp"
 
 #include <algorithm>
 

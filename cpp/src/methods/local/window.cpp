@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "methods/ladder.hpp"
-#include "methods/local_curve.hpp"
+#include "methods/local/ladder.hpp"
+#include "methods/local/local_curve.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {

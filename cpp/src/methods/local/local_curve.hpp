@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "methods/curve.hpp"
-#include "methods/rungs.hpp"
+#include "methods/local/rungs.hpp"
 
 namespace locbayes {
 
