@@ -4,9 +4,9 @@
 #include <cmath>
 #include <vector>
 
-#include "noise/law.hpp"
 #include "noise/shape.hpp"
 #include "noise/student_fit.hpp"
+#include "noise/tails.hpp"
 #include "support/quantile.hpp"
 #include "support/simd.hpp"
 
@@ -46,9 +46,7 @@ LOCBAYES_VECTORISED double blurred_uniform(Values sizes, double half_width, doub
 }  // namespace
 
 Noise choose_law(Values residuals, double blur) {
-  std::vector<double> some;
-  const std::size_t stride = stride_for(residuals.size());
-  for (std::size_t i = 0; i < residuals.size(); i += stride) some.push_back(residuals[i]);
+  std::vector<double> some = thinned(residuals);
   const Shape shape = shape_of(some);
   const double sd = std::sqrt(shape.variance);
   Noise gaussian = noise::Gaussian{sd};
@@ -79,6 +77,12 @@ Noise choose_law(Values residuals, double blur) {
   const double half_width = std::sqrt(3 * share) * sd;
   if (blurred_uniform(some, half_width, std::max(blur, 2 * sd / root)) < needed) return gaussian;
   return noise::Uniform{half_width};
+}
+
+double ratio_of_sizes(Values local_sizes) {
+  if (local_sizes.empty()) return 1;
+  const auto [least, most] = std::minmax_element(local_sizes.begin(), local_sizes.end());
+  return *most / *least;
 }
 
 }  // namespace locbayes

@@ -1,0 +1,57 @@
+#include "noise/tails.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "noise/law.hpp"
+#include "noise/shape.hpp"
+#include "support/quantile.hpp"
+
+namespace locbayes {
+
+// Few readings leave the standard deviation itself in doubt.
+double outlier_threshold(std::size_t readings) {
+  return (std::sqrt(2 * std::log(readings)) + 0.8) * (1 + 6.0 / readings);
+}
+
+// Two statistics, on clipped residuals. The third moment is the keener on mild skew, and the gap
+// from the median to the mean on strong skew and few points.
+int long_side(Values z, int suspected, double phi) {
+  constexpr std::size_t kFewest = 16;
+  constexpr double kLeastSkewness = 0.55;  // so mild a tail makes no spikes
+  if (z.size() < kFewest) return 0;
+  std::vector<double> clipped = thinned(z);
+  for (double& value : clipped) value = std::clamp(value, -4.0, 4.0);
+  const Shape shape = shape_of(clipped);
+  if (std::abs(shape.skewness) < kLeastSkewness) return 0;
+
+  const int side = shape.skewness > 0 ? 1 : -1;
+  const double sd = std::sqrt(shape.variance);
+  double influence = 0;
+  for (const double value : clipped) {
+    const double u = (value - shape.mean) / sd;
+    influence += std::pow(u * (u * u - 3) - shape.skewness, 2);
+  }
+  const double independent = shape.count * (1 - phi) / (1 + phi * phi);
+  const double by_moment =
+      side * shape.skewness / std::sqrt(std::max(influence / shape.count, 6.0));
+  const double by_median = side * (shape.mean - select_quantile(clipped, 0.5)) / (0.75 * sd);
+  const double errors = std::max(by_moment, by_median) * std::sqrt(independent);
+  return errors > (side == suspected ? 2.3 : 3.7) ? side : 0;
+}
+
+// A log-normal law with σ = 1.5 has half a percent of its sd in the mean beyond this.
+double end_of_tail(Values z, int side) {
+  std::vector<double> some = thinned(z);
+  return 12 * std::max(side * select_quantile(some, side > 0 ? 0.975 : 0.025), 1.0);
+}
+
+std::vector<double> thinned(Values values) {
+  const std::size_t stride = stride_for(values.size());
+  std::vector<double> some;
+  some.reserve(values.size() / stride + 1);
+  for (std::size_t i = 0; i < values.size(); i += stride) some.push_back(values[i]);
+  return some;
+}
+
+}  // namespace locbayes
