@@ -1,5 +1,6 @@
 """Each entry point, method and law behind one call, on readings around a line."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,7 @@ LAWS = {
         has_unit=False,
     ),
     "ceiling": Law(
-        "multiplicative_uniform", lambda rng, f: f * rng.uniform(size=f.size), 0.2, additive=False
+        "multiplicative_uniform", lambda rng, f: f * rng.uniform(size=f.size), 0.07, additive=False
     ),
     "gamma": Law("gamma", lambda rng, f: rng.gamma(150, f / 150), additive=False),
     "poisson": Law(noise.Poisson(400), lambda rng, f: rng.poisson(400 * f), SD, 400, False, False),
@@ -53,6 +54,7 @@ METHODS = {
     "window": lambda span: lb.Window(span, 1),
     "minimax": lambda span: lb.Minimax(2, 0.01 / max(np.max(span), 1e-100) ** 2),
 }
+FOLDS = {"grid": (8,), "volume": (4, 2), "stack": (2,)}
 
 
 def line(u):
@@ -60,33 +62,62 @@ def line(u):
 
 
 class Call:
-    """One entry point, method and law. A surface has an idle second column. A grid is 8 wide."""
+    """One entry point, method and law, on flat columns.
+
+    A surface has an idle second column. The other entries but "curve" ignore x, and fold y into a
+    grid 8 wide, a volume 4 × 2 wide, or two series.
+    """
 
     def __init__(self, entry, method, law):
         self.entry, self.method, self.law = entry, method, LAWS[law]
         self.name = law
 
+    def __repr__(self):
+        return f"{self.entry}-{self.method}-{self.name}"
+
     def readings(self, u):
         return np.asarray(self.law.draw(np.random.default_rng(1), line(u)), dtype=float)
 
-    def __call__(self, x, y, weights=None, method=None):
-        options = {"noise": self.law.noise}
-        if self.entry == "grid":
-            shape = (len(y) // 8, 8) if len(y) >= 8 else (len(y), 1)
-            weights = None if weights is None else weights.reshape(shape)
-            y = y.reshape(shape) if isinstance(y, np.ndarray) else np.reshape(y, shape).tolist()
-            method = method or METHODS[self.method](8)
-            return lb.denoise(y, method=method, weights=weights, **options)
-        span = float(np.ptp(x)) if len(x) > 0 and np.ptp(x) > 0 else 1.0
-        if self.entry == "surface":
-            idle = np.arange(len(x)) * 0.618 % 1
-            x = np.column_stack(
-                [np.asarray(x) - (np.min(x) if np.asarray(x).dtype.kind == "i" else 0), idle]
-            )
-            span = (span, 1.0)
-        return lb.regress(
-            x, y, method=method or METHODS[self.method](span), weights=weights, **options
+    def points(self, x):
+        if self.entry != "surface":
+            return x
+        idle = np.arange(len(x)) * 618 % 1001
+        return np.column_stack([x, idle if np.asarray(x).dtype.kind == "i" else idle / 1001])
+
+    def __call__(self, x, y, weights=None, method=None, threads=None):
+        options = {"noise": self.law.noise, "threads": threads}
+        if self.entry in FOLDS:
+            return self.denoise(y, weights, method, options)
+        points = self.points(x)
+        span = np.ptp(points, axis=0) if len(x) > 0 else 0
+        method = method or METHODS[self.method](np.where(span > 0, span, 1.0).tolist())
+        return lb.regress(points, y, method=method, weights=weights, **options)
+
+    def denoise(self, y, weights, method, options):
+        fold = FOLDS[self.entry] if len(y) >= 8 else (1,) * len(FOLDS[self.entry])
+        shape = (len(y) // math.prod(fold), *fold)
+        return lb.denoise(
+            y.reshape(shape) if isinstance(y, np.ndarray) else np.reshape(y, shape).tolist(),
+            method=method or METHODS[self.method](max(shape[0], 8)),
+            axes=0 if self.entry == "stack" else None,
+            weights=None if weights is None else np.reshape(weights, shape),
+            **options,
         )
+
+
+def containers(values, folder):
+    """Whole numbers, in each of the ways that users hold them."""
+    mapped = np.memmap(folder / f"{len(list(folder.iterdir()))}", float, "w+", shape=values.shape)
+    mapped[:] = values
+    return {
+        "list": values.tolist(),
+        "integer": values.astype(int),
+        "float32": values.astype("f4"),
+        "big-endian": values.astype(">f8"),
+        "read-only": np.frombuffer(values.astype(float).tobytes()),
+        "mapped": mapped,
+        "strided": np.repeat(values.astype(float), 3)[::3],
+    }
 
 
 def assert_sound(fit):
@@ -101,7 +132,14 @@ def assert_near(fit, truth, tolerance):
     assert np.sqrt(np.mean((np.ravel(fit.estimate) - truth) ** 2)) <= tolerance
 
 
+def summary(result):
+    return np.reshape([result.estimate, *result.interval(), result.std], (4, -1))
+
+
 def assert_same(fit, plain, scale=1.0, offset=0.0, tolerance=0.02):
+    """The estimates agree to `tolerance` times std. Some posteriors are sampled, so that the
+    interval and std, which come from their tails, get five and two times as much."""
     assert_sound(fit)
-    moved = (np.ravel(fit.estimate) - offset) / scale
-    assert np.all(abs(moved - np.ravel(plain.estimate)) <= tolerance * np.ravel(plain.std))
+    moved = (summary(fit) - offset * np.c_[[1, 1, 1, 0]]) / scale
+    allowed = tolerance * np.ravel(plain.std) * np.c_[[1, 5, 5, 2]]
+    assert np.max(abs(moved - summary(plain)) - allowed) <= 0

@@ -8,21 +8,38 @@ import re
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
 
 import locbayes as lb
-from calls import LAWS, METHODS, SD, Call, assert_near, assert_same, assert_sound, line
+from calls import (
+    LAWS,
+    METHODS,
+    SD,
+    Call,
+    assert_near,
+    assert_same,
+    assert_sound,
+    containers,
+    line,
+)
+from locbayes.sklearn import LocalBayesRegressor
 
 N = 64
 EVEN = np.arange(N) / N
 
 
-def every(*entries):
-    calls = [Call(entry, method, law) for entry in entries for method in METHODS for law in LAWS]
-    return pytest.mark.parametrize("call", calls, ids=lambda c: f"{c.entry}-{c.method}-{c.name}")
+def every(*entries, methods=METHODS, laws=LAWS):
+    return [Call(entry, method, law) for entry in entries for method in methods for law in laws]
 
 
-everywhere = every("curve", "surface", "grid")
-with_x = every("curve", "surface")
+def each(calls):
+    return pytest.mark.parametrize("call", calls, ids=repr)
+
+
+# The local methods take a stack as curves.
+ALL = every("curve", "surface", "grid") + every("stack", methods=["tilings"])
+everywhere = each(ALL)
+with_x = each(every("curve", "surface"))
 
 
 @everywhere
@@ -36,23 +53,32 @@ def test_no_readings_are_refused(call):
 
 
 def answer_or_too_few(call, x, u, tolerance):
-    """Only a method with a set degree may refuse for lack of distinct x."""
+    """A method with a set degree may refuse for lack of distinct x, and any method one reading."""
     try:
         fit = call(x, call.readings(u))
     except ValueError as error:
-        cause = "too few" if call.method == "tilings" else "too few|distinct|degree"
-        if not re.search(cause, str(error)) or (call.method == "tilings" and u.size > 1):
+        if not re.search("too few|distinct|degree", str(error)):
+            raise
+        if call.method == "tilings" and u.size > 1:
             raise
     else:
         assert_near(fit, line(u), tolerance)
 
 
 @everywhere
-@pytest.mark.parametrize("n", [1, 2, 7])
-def test_few_points(call, n):
+@pytest.mark.parametrize("n", [1, 2])
+def test_one_or_two_points(call, n):
     u = np.arange(n) / n
     # Two readings say next to nothing of a ceiling.
-    answer_or_too_few(call, u, u, call.law.sd * (3 if call.name != "ceiling" or n > 2 else 20))
+    answer_or_too_few(call, u, u, 3 * SD if call.name != "ceiling" else 4)
+
+
+@everywhere
+def test_seven_points(call):
+    u = np.arange(7) / 7
+    # Half of such a ceiling's posterior lies far above the readings.
+    wide = call.name == "ceiling" and call.method != "tilings"
+    assert_near(call(u, call.readings(u)), line(u), 0.5 if wide else 2 * call.law.sd)
 
 
 @with_x
@@ -66,12 +92,18 @@ def test_ties_and_gaps(call):
 
 @with_x
 def test_x_in_any_unit(call):
-    y = call.readings(EVEN)
-    plain = call(np.arange(N), y)
-    if call.method == "minimax" and call.entry == "surface":
-        return assert_sound(call(np.arange(N) * 1e-12, y))  # its cube has one unit for all axes
-    assert_same(call(1_700_000_000_000_000_000 + 7 * np.arange(N), y), plain)
-    assert_same(call(np.arange(N) * 1e-12, y), plain)
+    y, steps = call.readings(EVEN), np.arange(N)
+    # Minimax's cube has one unit for all axes.
+    cube = (call.method, call.entry) == ("minimax", "surface")
+    plain = call(steps, y)
+    stamps = 1_700_000_000_000_000_000 + (1 if cube else 7) * steps
+    assert_same(call(stamps, y), plain)
+    if cube:
+        return assert_near(call(steps * 1e-12, y), line(EVEN), 3 * call.law.sd)
+    assert_same(call(steps * 1e-12, y), plain)
+    assert_same(call(1.7e18 + 2.0**20 * steps, y), plain)
+    if call.entry == "curve":
+        assert_same(call(stamps.astype("M8[ns]"), y, method=METHODS[call.method](441)), plain)
 
 
 @everywhere
@@ -90,7 +122,15 @@ def test_mostly_zeros(call):
     y[[5, 20, 21, 50]] = 1
     fit = call(EVEN, y)
     assert_sound(fit)
-    assert np.all((fit.estimate > -1.5) & (fit.estimate < (12 if call.name == "ceiling" else 2.5)))
+    estimate = np.ravel(fit.estimate) * (call.law.count or 1)
+    # Taken literally, a bounded law puts f at the top of the readings or halfway up. Under the flat
+    # prior of the local methods, a positive law puts it above their mean.
+    literal = call.method != "tilings" and (call.name == "uniform" or not call.law.additive)
+    if literal or call.name in ("ceiling", "gamma"):
+        assert -0.6 < estimate.min() <= estimate.max() < (3 if call.name == "ceiling" else 1.5)
+    else:
+        assert np.median(abs(estimate)) < 0.1
+        assert -0.3 < estimate.min() <= estimate.max() < 1.1
 
 
 @everywhere
@@ -111,21 +151,39 @@ def test_one_enormous_outlier(call, size):
         assert_sound(call(EVEN, y))
 
 
+@each(every("curve", "surface", "grid", methods=["window"], laws=["gaussian"]))
+def test_a_law_that_is_named_takes_an_outlier_at_its_word(call):
+    y = call.readings(EVEN)
+    y[27] = 1e9
+    x = np.indices((8, 8)).reshape(2, -1).T if call.entry == "grid" else call.points(EVEN)
+    design = np.column_stack([np.ones(N), x])
+    fit = call(EVEN, y, method=lb.Window(1e3, 1))
+    assert_allclose(np.ravel(fit.estimate), design @ np.linalg.lstsq(design, y, rcond=None)[0])
+
+
+@each(every("curve", "grid", methods=["tilings"], laws=[n for n in LAWS if n != "binomial"]))
+def test_the_default_method_keeps_an_outlier_from_the_far_points(call):
+    u = np.arange(8 * N) / (8 * N)
+    y = call.readings(u)
+    y[27] = 1e9
+    error = (np.ravel(call(u, y).estimate) - line(u))[u > 0.5]
+    assert np.sqrt(np.mean(error**2)) < call.law.sd
+
+
 @everywhere
 def test_missing_readings(call):
     y = call.readings(EVEN)
     for gone in (np.arange(N) % 3 == 0, abs(EVEN - 0.5) < 0.15, abs(EVEN - 0.5) > 0.37):
         fit = call(EVEN, np.where(gone, np.nan, y))
         assert_near(fit, line(EVEN), call.law.sd * 1.3)
-        np.testing.assert_array_equal(call(EVEN, y, 1.0 - gone).estimate, fit.estimate)
+        assert_array_equal(call(EVEN, y, 1.0 - gone).estimate, fit.estimate)
 
 
-@everywhere
+@each([call for call in ALL if call.law.has_unit])
 def test_y_in_any_unit(call):
-    if not call.law.has_unit:
-        pytest.skip("the law fixes the unit of y")
     y = call.readings(EVEN)
-    method = lb.Window(8 if call.entry == "grid" else 1, 1) if call.method == "minimax" else None
+    # Minimax is given a constant in the units of y.
+    method = lb.Window(8, 1) if call.method == "minimax" else None
     plain = call(EVEN, y, method=method)
     for scale in (1e150, 1e-150):
         assert_same(call(EVEN, scale * y, method=method), plain, scale)
@@ -134,36 +192,31 @@ def test_y_in_any_unit(call):
         assert_same(call(EVEN, 30 * y + 1e12, method=method), plain, 30, 1e12, tolerance=0.3)
 
 
-@every("curve", "grid")
+# What holds the numbers is undone before a law sees them.
+@each(every("curve", "surface", "grid", "stack", laws=["auto", "poisson"]))
 def test_any_container(call, tmp_path):
     y = np.round(call.readings(EVEN) * (1 if call.law.count else 200))
-    plain = call(np.arange(N), y).estimate
-    mapped = np.memmap(tmp_path / "y", float, "w+", shape=N)
-    mapped[:] = y
-    frozen = np.frombuffer(y.tobytes())
-    strided = np.repeat(y, 3)[::3]
-    for held in (
-        y.tolist(),
-        y.astype(int),
-        y.astype("f4"),
-        y.astype(">f8"),
-        mapped,
-        frozen,
-        strided,
-    ):
-        np.testing.assert_array_equal(call(np.arange(N), held).estimate, plain)
+    columns = np.arange(N), y, 1.0 * (np.arange(N) % 5 > 0)
+    plain = call(*columns).estimate
+    for held in zip(*(containers(column, tmp_path).values() for column in columns), strict=True):
+        assert_array_equal(call(*held).estimate, plain)
+        assert_array_equal(held, columns)
     yes = y > np.median(y)
-    np.testing.assert_array_equal(call(EVEN, yes).estimate, call(EVEN, 1.0 * yes).estimate)
+    assert_array_equal(
+        call(EVEN, yes, ~yes[::-1]).estimate, call(EVEN, 1.0 * yes, 1.0 - yes[::-1]).estimate
+    )
     if call.entry == "curve":
-        np.testing.assert_array_equal(call(np.arange(N)[:, None], y[:, None]).estimate[:, 0], plain)
+        assert_array_equal(call(*(column[:, None] for column in columns)).estimate[:, 0], plain)
 
 
-@with_x
+@each(every("curve", "surface", "grid"))
 def test_queries_outside_the_data_get_the_edge(call):
-    fit = call(EVEN, call.readings(EVEN))
-    points = np.array([[-1e300, 0.5], [0, 0.5], [EVEN[-1], 0.5], [7, 0.5]])
-    values = fit.predict(points if call.entry == "surface" else points[:, 0])
-    np.testing.assert_array_equal(values[[0, 3]], values[[1, 2]])
+    fit = call(EVEN * 7 / EVEN[-1], call.readings(EVEN))
+    points = np.array([[-1e300, 3], [0, 3], [7, 3], [50, 3]])
+    points = points[:, 0] if call.entry == "curve" else points
+    for values in (fit.predict(points), *fit.interval(points)):
+        assert_allclose(values[[0, 3]], values[[1, 2]], rtol=1e-12)
+    assert_allclose(fit.predict(points), line(np.array([0, 0, 1, 1])), atol=4 * call.law.sd)
 
 
 @pytest.mark.parametrize("entry", ["curve", "surface", "grid"])
@@ -173,9 +226,10 @@ def test_wide_windows_and_high_degrees(entry, law):
     y = call.readings(EVEN)
     assert_near(call(EVEN, y, method=lb.Window(1e6, 1)), line(EVEN), call.law.sd)
     high = lb.Window(20, 5 if entry == "curve" else 3)
-    assert_near(call(EVEN, y, method=high), line(EVEN), call.law.sd * 1.5)
-    with pytest.raises(ValueError, match="degree"):
-        call(EVEN, y, method=lb.Window(1, 50))
+    assert_near(call(EVEN, y, method=high), line(EVEN), 0.2 if law == "ceiling" else 1.5 * SD)
+    for method in (lb.Window(1, 50), lb.Lepski(50), lb.Tilings(50), lb.Minimax(50, 1)):
+        with pytest.raises(ValueError, match=r"degree|beta"):
+            call(EVEN, y, method=method)
 
 
 @pytest.mark.parametrize("law", LAWS)
@@ -183,3 +237,46 @@ def test_a_window_of_a_hundred_thousand_points(law):
     call = Call("curve", "window", law)
     u = np.arange(100_000) // 500 / 200
     assert_near(call(u, call.readings(u), method=lb.Window(3, 1)), line(u), call.law.sd / 50)
+
+
+@pytest.mark.parametrize("law", ["auto", "uniform", "poisson"])
+def test_a_window_of_a_hundred_thousand_scattered_points(law):
+    call = Call("surface", "window", law)
+    u = np.arange(100_000) // 20_000 / 5
+    assert_near(call(u, call.readings(u), method=lb.Window(99, 1)), line(u), call.law.sd / 50)
+
+
+NOISY = Call("curve", "tilings", "auto").readings(EVEN)
+FOR_SKLEARN = {
+    "two points": (EVEN[:2], NOISY[:2]),
+    "three distinct x": (np.floor(3 * EVEN), NOISY),
+    "equal x": (0 * EVEN, NOISY),
+    "descending x, with a gap": (-EVEN - 1e9 * (EVEN > 0.5), NOISY),
+    "timestamps": (1_700_000_000_000_000_000 + 7 * np.arange(N), NOISY),
+    "tiny x and huge y": (1e-12 * EVEN, 1e150 * NOISY),
+    "float32": (EVEN.astype("f4"), NOISY.astype("f4")),
+    "big-endian and boolean": (EVEN.astype(">f8"), NOISY > 0.4),
+    "constant y": (EVEN, 0 * NOISY),
+    "an outlier": (EVEN, np.where(EVEN == 0.5, 1e200, NOISY)),
+}
+
+
+@pytest.mark.parametrize("case", FOR_SKLEARN)
+def test_the_estimator_answers_as_regress_does(case):
+    x, y = FOR_SKLEARN[case]
+    for points in (x[:, None], np.column_stack([x, x[np.arange(x.size) * 21 % x.size]])):
+        predicted = LocalBayesRegressor().fit(points, y).predict(points)
+        assert_allclose(predicted, lb.regress(points, y).estimate, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "cause"),
+    [
+        (EVEN[:0], NOISY[:0], "0 sample"),
+        (EVEN[:1], NOISY[:1], "1 sample"),
+        (EVEN, NOISY * np.nan, "NaN"),
+    ],
+)
+def test_the_estimator_refuses_what_scikit_learn_does(x, y, cause):
+    with pytest.raises(ValueError, match=cause):
+        LocalBayesRegressor().fit(x[:, None], y)

@@ -7,9 +7,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import locbayes as lb
-from calls import LAWS, METHODS, Call, assert_same, assert_sound
+from calls import LAWS, METHODS, Call, assert_same, assert_sound, summary
 
-quick = settings(max_examples=150, deadline=None, derandomize=True)
+quick = settings(max_examples=150)
 seeds = st.integers(0, 2**32)
 
 
@@ -39,8 +39,18 @@ def test_the_order_of_rows_and_the_threads_change_no_bit(call, seed):
     rng, x, y = draw(call, seed)
     x, order = points(call, rng, x), rng.permutation(y.size)
     fit, shuffled = regress(call, x, y, threads=1), regress(call, x[order], y[order], threads=3)
-    np.testing.assert_array_equal(shuffled.estimate, fit.estimate[order])
-    np.testing.assert_array_equal(shuffled.std, fit.std[order])
+    np.testing.assert_array_equal(summary(shuffled), summary(fit)[:, order])
+
+
+@settings(max_examples=50)
+@given(calls("grid", "volume", "stack"), seeds)
+def test_on_a_grid_the_threads_change_no_bit_and_predict_is_the_estimate(call, seed):
+    _, x, y = draw(call, seed)
+    fit = call(x, y, threads=1)
+    np.testing.assert_array_equal(summary(call(x, y, threads=3)), summary(fit))
+    if call.entry != "stack":
+        cells = np.moveaxis(np.indices(fit.estimate.shape), 0, -1)
+        np.testing.assert_allclose(fit.predict(cells), fit.estimate, rtol=1e-12)
 
 
 @quick
@@ -60,8 +70,7 @@ def test_a_missing_row_is_one_of_weight_zero(call, seed):
     rng, x, y = draw(call, seed)
     seen = rng.uniform(size=y.size) > 0.2
     missing, weightless = call(x, np.where(seen, y, np.nan)), call(x, y, 1.0 * seen)
-    np.testing.assert_array_equal(missing.estimate, weightless.estimate)
-    np.testing.assert_array_equal(missing.std, weightless.std)
+    np.testing.assert_array_equal(summary(missing), summary(weightless))
 
 
 FREE_OF_UNITS = ("tilings", "lepski", "window")  # Minimax is given a constant in the units
@@ -106,7 +115,7 @@ FAIR_REFUSALS = "distinct|too few|orders of magnitude|limits of floating point|-
 
 @settings(quick, max_examples=400)
 @given(
-    calls("curve", "surface", "grid"),
+    calls("curve", "surface", "grid", "volume", "stack"),
     st.lists(st.tuples(numbers, numbers), min_size=2, max_size=24),
 )
 @example(Call("curve", "lepski", "auto"), [(0, 0), (1, 0), (2e-311, 0)])

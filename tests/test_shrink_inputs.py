@@ -75,7 +75,7 @@ def test_precise_rows_are_barely_moved(prior, n):
     assert np.mean(moves**2) < 0.05
 
 
-@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@settings(max_examples=300)
 @given(
     st.lists(st.tuples(st.floats(-1e9, 1e9), st.floats(1e-9, 1e9)), min_size=1, max_size=30),
     st.sampled_from(PRIORS),
