@@ -185,14 +185,16 @@ class Surroundings {
 
 // A spike bends the line through its neighbours by 0.82 of its height, and one of a pair by half
 // that.
-Buffer<Run> find_runs(const Strand& strand, std::size_t from, std::size_t to, double sd,
-                      double least) {
+Buffer<Run> find_runs(const Strand& strand, std::size_t from, std::size_t to,
+                      const SpikeSearch& search) {
   constexpr std::size_t kBlock = 1024;
   Buffer<Run> runs;
   const auto examine = [&](std::size_t place, double sign) {
-    if (auto run = Surroundings(strand, place, sd).find_run(least, sign)) runs.push_back(*run);
+    if (sign * search.side < 0) return;
+    const auto run = Surroundings(strand, place, search.sd).find_run(search.least, sign);
+    if (run) runs.push_back(*run);
   };
-  const double suspicious = 0.7 * least * sd;
+  const double suspicious = 0.7 * search.least * search.sd;
   std::array<double, kBlock> bend;
   if (from == 0) examine(0, 1), examine(0, -1);
   const std::size_t end = std::min(to, strand.size() - 1);
@@ -207,12 +209,12 @@ Buffer<Run> find_runs(const Strand& strand, std::size_t from, std::size_t to, do
   return runs;
 }
 
-Buffer<Run> find_all_runs(const Strand& strand, double sd, double least, int threads) {
+Buffer<Run> find_all_runs(const Strand& strand, const SpikeSearch& search, int threads) {
   constexpr std::size_t kTask = 1 << 15;
   std::vector<Buffer<Run>> parts((strand.size() + kTask - 1) / kTask);
   parallel_for(parts.size(), threads, [&](std::size_t task) {
     parts[task] =
-        find_runs(strand, task * kTask, std::min((task + 1) * kTask, strand.size()), sd, least);
+        find_runs(strand, task * kTask, std::min((task + 1) * kTask, strand.size()), search);
   });
   return join(std::move(parts), 1);
 }
@@ -282,19 +284,19 @@ std::size_t longest_chance_run(double singles, std::size_t rows, std::size_t rea
 
 // Spikes that lie close together hide each other. So where there are many, those found are levelled
 // and the search is repeated.
-std::vector<Spike> find_spikes(const Strand& strand, double sd, double least, int threads) {
+std::vector<Spike> find_spikes(const Strand& strand, const SpikeSearch& search, int threads) {
   constexpr int kMostSearches = 4;
   if (strand.size() < kFewestRows) return {};
-  Buffer<Run> runs = find_all_runs(strand, sd, least, threads);
-  const Company company(runs, strand, sd, least);
+  Buffer<Run> runs = find_all_runs(strand, search, threads);
+  const Company company(runs, strand, search.sd, search.least);
   std::vector<Spike> spikes = company.spikes_among(runs);
   if (!company.spikes_are_common()) return spikes;
 
   Buffer<double> y(strand.y.begin(), strand.y.end());
   const Strand levelled(strand.x, y, strand.weight);
-  for (std::size_t done = 0, search = 1; done < spikes.size() && search < kMostSearches; ++search) {
+  for (std::size_t done = 0, pass = 1; done < spikes.size() && pass < kMostSearches; ++pass) {
     for (; done < spikes.size(); ++done) y[spikes[done].place] = spikes[done].level;
-    for (const Spike& spike : company.spikes_among(find_all_runs(levelled, sd, least, threads))) {
+    for (const Spike& spike : company.spikes_among(find_all_runs(levelled, search, threads))) {
       if (y[spike.place] == strand.y[spike.place]) spikes.push_back(spike);
     }
   }

@@ -17,10 +17,15 @@ struct Spike {
   double height;      // above that, in standard deviations
 };
 
-/// The spikes higher or deeper than `least`, by rising place. `sd` is the noise's at weight 1. A
-/// peak differs from a spike in having shoulders. Adjacent readings count only where single spikes
-/// are common enough to meet by chance.
-std::vector<Spike> find_spikes(const Strand& strand, double sd, double least, int threads);
+struct SpikeSearch {
+  double sd;     // of the noise, at weight 1
+  double least;  // height or depth
+  int side = 0;  // 1 or -1 to look only upward or downward
+};
+
+/// The spikes, by rising place. A peak differs from a spike in having shoulders. Adjacent readings
+/// count only where single spikes are common enough to meet by chance.
+std::vector<Spike> find_spikes(const Strand& strand, const SpikeSearch& search, int threads);
 
 /// The most spikes that may meet by chance, each within `reach` rows of the next.
 std::size_t longest_chance_run(double singles, std::size_t rows, std::size_t reach);

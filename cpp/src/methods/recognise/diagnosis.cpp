@@ -113,8 +113,9 @@ void Diagnosis::screen() {
   const double least = std::max(outlier_threshold(strand.size()) - 1.3, 3.0);
   const auto has_a_say = [&](const Spike& spike) { return residuals.aside[spike.place] == 0; };
   spikes_.erase(std::remove_if(spikes_.begin(), spikes_.end(), has_a_say), spikes_.end());
-  add_spikes(weight.empty() ? find_spikes(strand, sd, least, threads_)
-                            : find_spikes(Strand(sample_, sample_.y, weight), sd, least, threads_));
+  add_spikes(weight.empty()
+                 ? find_spikes(strand, {sd, least}, threads_)
+                 : find_spikes(Strand(sample_, sample_.y, weight), {sd, least}, threads_));
 }
 
 void Diagnosis::add_spikes(const std::vector<Spike>& more) {

@@ -7,7 +7,7 @@
 namespace locbayes::tilings {
 
 /// A tile's least-squares fit, and its orthogonal polynomials φₖ with a mean square of 1. Those
-/// past the tile's degree are 0.
+/// past the given number of terms are 0.
 class Basis {
  public:
   static constexpr int kFields = 4 * kTerms + 2;
@@ -32,9 +32,16 @@ class Basis {
     return basis;
   }
 
-  void store(double* column, std::size_t stride) const {
+  /// Of the same fit, cut down to fewer terms.
+  void store(double* column, std::size_t stride, int terms) const {
     for (int row = 0; row < kFields; ++row) column[row * stride] = field_[row];
+    for (int k = terms; k < kTerms; ++k) {
+      column[(kUnit + k) * stride] = column[(kCoefficient + k) * stride] = 0;
+    }
   }
+
+  /// The fit's coefficient of φₖ, which must not be 0.
+  double coefficient(int k) const { return field_[kCoefficient + k] / field_[kUnit + k]; }
 
   /// Writes the φₖ at x, and returns the least-squares fit there.
   LOCBAYES_INLINE double at(double x, double* phi) const {

@@ -23,7 +23,7 @@ constexpr double kFirstHold = 0.1;
 
 struct Batch {
   double bases[Basis::kFields * kPosteriors];
-  Span<const Site> sites[kPosteriors];
+  Span<const Pick> picks[kPosteriors];
   double hold[kPosteriors];
   double offset[kPosteriors];  // the slope's term at θ = 0
 };
@@ -34,17 +34,19 @@ LOCBAYES_VECTORISED void place_walls(double scale, double slope, Batch& batch, S
                                      Posteriors& posteriors) {
   // A lane that has run out of sites gets walls that are far away.
   constexpr double kFar = 100;
-  const Site absent{};
+  const Site nowhere{};
+  const Pick absent{&nowhere, 0};
   const std::size_t lanes = posteriors.groups * kGroup;
   for (std::size_t index = 0; index < walls.size(); ++index) {
     Walls& wall = walls[index];
     double x[kPosteriors], sign[kPosteriors], pilot[kPosteriors], rate[kPosteriors];
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const Site& site = index < batch.sites[lane].size() ? batch.sites[lane][index] : absent;
+      const Pick& pick = index < batch.picks[lane].size() ? batch.picks[lane][index] : absent;
+      const Site& site = *pick.site;
       x[lane] = site.x;
       sign[lane] = site.sign;
       pilot[lane] = site.pilot;
-      rate[lane] = site.rate;
+      rate[lane] = pick.rate;
       wall.bound[lane] = site.bound;
       wall.give[lane] = site.give;
     }
@@ -68,21 +70,24 @@ LOCBAYES_VECTORISED void place_walls(double scale, double slope, Batch& batch, S
   }
 }
 
-LOCBAYES_VECTORISED void evaluate_fit(const BoundedFit& fit, double scale, const double* x,
-                                      std::size_t count, double* f, double* variance) {
+LOCBAYES_VECTORISED void evaluate_shift(const Shift& theta, const Basis& basis, double scale,
+                                        const double* x, std::size_t count, double* f,
+                                        double* variance) {
   LOCBAYES_INDEPENDENT
   for (std::size_t i = 0; i < whole_vectors(count); ++i) {
     double phi[kTerms];
-    const double centre = fit.basis.at(x[i], phi);
+    const double centre = basis.at(x[i], phi);
     double shift = 0;
     double spread = 0;
     LOCBAYES_UNROLL
     for (int k = 0; k < kTerms; ++k) {
-      shift += fit.mean[k] * phi[k];
+      shift += theta.mean[k] * phi[k];
       double row = 0;
       LOCBAYES_UNROLL
-      for (int l = 0; l < kTerms; ++l) row += fit.covariance[pair_index(k, l)] * phi[l];
-      spread += row * phi[k];
+      for (int l = 0; l < kTerms; ++l) {
+        if (l < k) row += theta.covariance[pair_index(k, l)] * phi[l];
+      }
+      spread += (2 * row + theta.covariance[pair_index(k, k)] * phi[k]) * phi[k];
     }
     f[i] = centre + scale * shift;
     variance[i] = scale * scale * spread;
@@ -91,38 +96,44 @@ LOCBAYES_VECTORISED void evaluate_fit(const BoundedFit& fit, double scale, const
 
 }  // namespace
 
-void BoundedFit::evaluate(double scale, Values x, double* f, double* variance) const {
-  evaluate_fit(*this, scale, x.data(), x.size(), f, variance);
+void Shift::evaluate(const Basis& basis, double scale, Values x, double* f,
+                     double* variance) const {
+  evaluate_shift(*this, basis, scale, x.data(), x.size(), f, variance);
 }
 
-void BoundedSolver::solve(std::vector<BoundedFit*> fits) {
-  std::stable_sort(fits.begin(), fits.end(), [](const BoundedFit* a, const BoundedFit* b) {
-    return a->sites.size() < b->sites.size();
-  });
-  for (std::size_t done = 0; done < fits.size(); done += kPosteriors) {
-    solve_batch({&fits[done], std::min(kPosteriors, fits.size() - done)});
+// Small batches wait on their own latency, so the batches are made even.
+void BoundedSolver::solve(Span<BoundedFit* const> fits) {
+  const std::size_t groups = (fits.size() + kGroup - 1) / kGroup;
+  const std::size_t batches = (fits.size() + kPosteriors - 1) / kPosteriors;
+  for (std::size_t batch = 0; batch < batches; ++batch) {
+    const std::size_t first = groups * batch / batches * kGroup;
+    const std::size_t last = std::min(groups * (batch + 1) / batches * kGroup, fits.size());
+    solve_batch(fits.subspan(first, last - first));
   }
 }
 
-void BoundedSolver::solve_batch(Span<BoundedFit*> fits) {
+void BoundedSolver::solve_batch(Span<BoundedFit* const> fits) {
   Batch batch;
   Posteriors posteriors;
   posteriors.groups = (fits.size() + kGroup - 1) / kGroup;
   int most_terms = 1;
+  std::size_t most_walls = 0;
   for (std::size_t lane = 0; lane < posteriors.groups * kGroup; ++lane) {
     const BoundedFit& fit = *fits[std::min(lane, fits.size() - 1)];
+    const BoundedTile& tile = *fit.tile;
     most_terms = std::max(most_terms, fit.terms);
-    fit.basis.store(batch.bases + lane, kPosteriors);
-    batch.sites[lane] = fit.sites;
-    batch.hold[lane] = kFirstHold * fit.rate / fit.terms;
+    most_walls = std::max(most_walls, fit.picks.size());
+    tile.basis.store(batch.bases + lane, kPosteriors, fit.terms);
+    batch.picks[lane] = fit.picks;
+    batch.hold[lane] = kFirstHold * tile.rate / fit.terms;
     batch.offset[lane] = 0;
     for (auto& row : posteriors.slope) row[lane] = 0;
-    posteriors.prior_precision[lane] = kPrior * fit.weight / std::sqrt(fit.readings());
-    posteriors.blur[lane] = kBlur * fit.terms / (fit.rate * (1 + fit.terms / fit.readings()));
+    posteriors.prior_precision[lane] = kPrior * tile.weight / std::sqrt(tile.readings());
+    posteriors.blur[lane] = kBlur * fit.terms / (tile.rate * (1 + fit.terms / tile.readings()));
   }
-  walls_.resize(fits.back()->sites.size());
-  place_walls(scale_, slope_, batch, walls_, posteriors);
-  propagate(most_terms, walls_, kSweeps, posteriors);
+  const Span<Walls> walls = room_for(walls_, most_walls);
+  place_walls(scale_, slope_, batch, walls, posteriors);
+  propagate(most_terms, walls, kSweeps, posteriors);
 
   for (std::size_t lane = 0; lane < fits.size(); ++lane) {
     BoundedFit& fit = *fits[lane];
@@ -130,17 +141,18 @@ void BoundedSolver::solve_batch(Span<BoundedFit*> fits) {
     const double unused =
         (most_terms - fit.terms) * simd::log(2 * kPi / posteriors.prior_precision[lane]) / 2;
     fit.log_evidence = posteriors.log_integral[lane] + batch.offset[lane] - unused +
-                       fit.terms * simd::log(fit.rate);
+                       fit.terms * simd::log(fit.tile->rate);
     // The volume within the limits grows as slack^terms.
     fit.slack = fit.terms / std::max<double>(fit.terms, posteriors.strain[lane]);
     if (!std::isfinite(fit.log_evidence)) {
       // Rounding has defeated a tile that breaks its walls by far.
       fit.log_evidence = -1e100;
+      fit.shift = {};
       continue;
     }
-    for (int k = 0; k < fit.terms; ++k) fit.mean[k] = posteriors.mean[k][lane];
+    for (int k = 0; k < fit.terms; ++k) fit.shift.mean[k] = posteriors.mean[k][lane];
     for (int k = 0; k < pair_index(fit.terms, 0); ++k) {
-      fit.covariance[k] = posteriors.covariance[k][lane];
+      fit.shift.covariance[k] = posteriors.covariance[k][lane];
     }
   }
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <utility>
 
 #include "methods/tilings/bounded_fit.hpp"
@@ -22,15 +21,22 @@ constexpr int kLookAhead = 2;
 // With too few sites for its terms, a polynomial slips between them.
 constexpr double kSitesPerTerm = 1.5;
 
-struct Candidate {
+// More runs in a tile than this no longer lower the error.
+double runs_for(int terms) { return 6 + 2 * terms; }
+
+// A tile with its degree summed out.
+struct Mixture {
   std::size_t first;
   std::size_t extra;
-  BoundedFit fit;
-  double share = 0;  // of its tile's weight
+  Basis basis;
+  Shift shift;
+  Tally tally;
 };
 
 // The tile that starts at one cut, as it grows a cell at a time.
 struct Growth {
+  Growth(const Moments& cell, double run_length) : moments(cell), longest_run(run_length) {}
+
   Moments moments;
   double longest_run;
   bool alive = true;
@@ -40,10 +46,49 @@ struct Growth {
   int lowest = 0;
   int highest = 0;
   int next = 0;
-  std::array<double, kTerms> score{};
+  std::array<double, kTerms> score;
+  BoundedTile tile;
+  std::array<BoundedFit, kTerms> fits;
 
   int best() const { return std::max_element(score.begin(), score.end()) - score.begin(); }
 };
+
+// The law of θ over the degrees, which have these shares. All are taken from the least-squares fit
+// of the highest.
+Shift mix(const Growth& growth, const std::array<double, kTerms>& share, double scale) {
+  std::array<double, kTerms> dropped{};
+  for (int k = 1; k <= growth.highest; ++k) dropped[k] = -growth.tile.basis.coefficient(k) / scale;
+  const auto mean = [&](int degree, int k) {
+    return k <= degree ? growth.fits[degree].shift.mean[k] : dropped[k];
+  };
+  Shift mixed{};
+  for (int degree = growth.lowest; degree < growth.next; ++degree) {
+    for (int k = 0; k < kTerms; ++k) mixed.mean[k] += share[degree] * mean(degree, k);
+  }
+  for (int degree = growth.lowest; degree < growth.next; ++degree) {
+    for (int pair = 0; pair < pair_index(degree + 1, 0); ++pair) {
+      mixed.covariance[pair] += share[degree] * growth.fits[degree].shift.covariance[pair];
+    }
+    std::array<double, kTerms> apart;
+    LOCBAYES_UNROLL
+    for (int k = 0; k < kTerms; ++k) {
+      apart[k] = mean(degree, k) - mixed.mean[k];
+      for (int l = 0; l <= k; ++l) {
+        mixed.covariance[pair_index(k, l)] += share[degree] * apart[k] * apart[l];
+      }
+    }
+  }
+  return mixed;
+}
+
+// A fit puts the scale at 1 - slack + (terms + 1) / readings times the present one, with a variance
+// of terms / readings². The sum is of these changes, weighted by their precisions.
+Tally tally_of(const BoundedFit& fit) {
+  const double readings = fit.tile->readings();
+  const double precision = readings * readings / fit.terms;
+  const double change = (fit.terms + 1) / readings - fit.slack;
+  return {1, static_cast<double>(fit.terms), {precision * change, precision}};
+}
 
 struct Setting {
   Prices prices;
@@ -62,61 +107,49 @@ class BoundedFits final : public TileFits {
       : TileFits(cells.size()),
         sites_(std::move(sites)),
         setting_(setting),
+        solver_(setting.scale, setting.slope),
         best_cover_(cells.size(), kNever) {
-    BoundedSolver solver(setting.scale, setting.slope);
     std::vector<Growth> tiles;
     tiles.reserve(cells.size());
     for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-      tiles.push_back({cells[cell], sites_.run_length[cell]});
+      tiles.emplace_back(cells[cell], sites_.run_length[cell]);
     }
+    constexpr std::size_t kUsualReach = 12;
+    mixtures_.reserve(kUsualReach * cells.size());
     for (std::size_t extra = 0; extra < kReach && !tiles.empty(); ++extra) {
       if (extra > 0) grow(tiles, cells, extra);
       for (std::size_t first = 0; first < tiles.size(); ++first) {
+        if (!tiles[first].alive) continue;
         const double points = stretch.cuts[first + extra + 1] - stretch.cuts[first];
-        if (tiles[first].alive) screen_degrees(tiles[first], points);
+        screen_degrees(tiles[first], points, sites_.rate_between(first, first + extra + 1));
       }
-      const std::size_t earlier = candidates_.size();
-      while (score_next_degrees(tiles, extra, solver)) {
+      while (score_next_degrees(tiles, extra)) {
       }
       for (std::size_t first = 0; first < tiles.size(); ++first) settle(tiles[first], first, extra);
-      for (std::size_t i = earlier; i < candidates_.size(); ++i) {
-        Candidate& one = candidates_[i];
-        one.share = simd::exp(tiles[one.first].score[one.fit.terms - 1] - weight(one.first, extra));
-      }
       if (std::none_of(tiles.begin(), tiles.end(), [](const Growth& t) { return t.alive; })) break;
     }
   }
 
-  // Each tile puts the scale at 1 - slack + (terms + 1) / readings times the present one, with a
-  // variance of terms / readings². The sum is of these changes, weighted by their precisions.
   Tally tally(std::size_t first, std::size_t last) const override {
     Tally sum;
-    for (const Candidate& one : candidates_) {
-      if (one.first < first || one.first >= last) continue;
-      const BoundedFit& fit = one.fit;
-      const double precision = fit.readings() * fit.readings() / fit.terms;
-      const double change = (fit.terms + 1) / fit.readings() - fit.slack;
-      sum.add({1, static_cast<double>(fit.terms), {precision * change, precision}},
-              probability(one));
+    for (const Mixture& one : mixtures_) {
+      if (one.first >= first && one.first < last) sum.add(one.tally, weight(one.first, one.extra));
     }
     return sum;
   }
 
   void spread(Averager& averager) const override {
-    for (const Candidate& one : candidates_) {
-      if (probability(one) < kNegligible / kTerms) continue;
-      averager.add(one.first, one.first + one.extra + 1, probability(one), one.fit.terms,
+    for (const Mixture& one : mixtures_) {
+      const double probability = weight(one.first, one.extra);
+      if (probability < kNegligible) continue;
+      averager.add(one.first, one.first + one.extra + 1, probability, one.tally.terms,
                    [&](Values x, double* f, double* variance) {
-                     one.fit.evaluate(setting_.scale, x, f, variance);
+                     one.shift.evaluate(one.basis, setting_.scale, x, f, variance);
                    });
     }
   }
 
  private:
-  double probability(const Candidate& one) const {
-    return weight(one.first, one.extra) * one.share;
-  }
-
   // A tile inherits what is known of the tile that it has just come to contain.
   static void grow(std::vector<Growth>& tiles, const std::vector<Moments>& cells,
                    std::size_t extra) {
@@ -132,7 +165,7 @@ class BoundedFits final : public TileFits {
     tiles.pop_back();
   }
 
-  void screen_degrees(Growth& tile, double points) const {
+  void screen_degrees(Growth& tile, double points, double rate) const {
     const LeastSquares fit(tile.moments);
     const auto enough_points = [&](int degree) {
       return points >= fewest_points(degree) &&
@@ -150,40 +183,46 @@ class BoundedFits final : public TileFits {
     while (fit.squares[tile.lowest] > worst) ++tile.lowest;
     tile.next = tile.lowest;
     tile.score.fill(kNever);
+    tile.tile = {Basis(tile.moments, fit, tile.highest + 1), tile.moments.x[0], rate};
   }
 
-  bool score_next_degrees(std::vector<Growth>& tiles, std::size_t extra, BoundedSolver& solver) {
-    const std::size_t done = candidates_.size();
-    std::vector<BoundedFit*> fits;
+  bool score_next_degrees(std::vector<Growth>& tiles, std::size_t extra) {
+    std::size_t sites = 0;
+    for (std::size_t first = 0; first < tiles.size(); ++first) {
+      if (tiles[first].alive) sites += sites_.count(first, first + extra + 1);
+    }
+    Pick* unused = room_for(picks_, sites).data();
+    queue_.clear();
     for (std::size_t first = 0; first < tiles.size(); ++first) {
       Growth& tile = tiles[first];
       if (!tile.alive || tile.next > tile.highest) continue;
       const bool fresh = tile.next == tile.lowest;
       if (!fresh && tile.best() + 1 < tile.next) continue;
       const int last = std::min(tile.highest, (fresh ? tile.lowest : tile.best()) + kLookAhead);
-      const LeastSquares fit(tile.moments);
-      while (tile.next <= last) {
-        const int terms = ++tile.next;
-        candidates_.push_back(
-            {first,
-             extra,
-             {sites_.between(first, first + extra + 1), Basis(tile.moments, fit, terms), terms,
-              tile.moments.x[0], sites_.rate_between(first, first + extra + 1)}});
-        fits.push_back(&candidates_.back().fit);
+      const Span<const Pick> picks =
+          sites_.pick(first, first + extra + 1, runs_for(last + 1), unused);
+      unused += picks.size();
+      for (; tile.next <= last; ++tile.next) {
+        BoundedFit& fit = *queue_.emplace_back(&tile.fits[tile.next]);
+        fit.tile = &tile.tile;
+        fit.picks = picks;
+        fit.terms = tile.next + 1;
       }
     }
-    solver.solve(std::move(fits));
-    for (std::size_t i = done; i < candidates_.size(); ++i) {
-      tiles[candidates_[i].first].score[candidates_[i].fit.terms - 1] = score(candidates_[i].fit);
+    solver_.solve(queue_);
+    for (Growth& tile : tiles) {
+      for (int degree = tile.lowest; tile.alive && degree < tile.next; ++degree) {
+        if (tile.score[degree] == kNever) tile.score[degree] = score(tile.fits[degree]);
+      }
     }
-    return candidates_.size() > done;
+    return !queue_.empty();
   }
 
   double score(const BoundedFit& fit) const {
     double log_evidence = fit.log_evidence;
     if (setting_.own_scales) {
       // The peak of (slack - s)^terms / (1 - s)^readings over the shrinkage s ≥ 0
-      const double ratio = std::max(fit.readings() * fit.slack / fit.terms, 1.0);
+      const double ratio = std::max(fit.tile->readings() * fit.slack / fit.terms, 1.0);
       log_evidence += fit.terms * (ratio - 1 - simd::log(ratio));
     }
     return log_evidence / setting_.prices.temperature - setting_.prices.degree[fit.terms - 1];
@@ -199,8 +238,16 @@ class BoundedFits final : public TileFits {
     best_cover_(first, extra) = split -= setting_.prices.tile + 2;
     if (!tile.alive) return;
     const double most = tile.score[tile.best()];
+    std::array<double, kTerms> share{};
     double total = 0;
-    for (const double score : tile.score) total += simd::exp(score - most);
+    for (int degree = tile.lowest; degree < tile.next; ++degree) {
+      total += share[degree] = simd::exp(tile.score[degree] - most);
+    }
+    Tally tally;
+    for (int degree = tile.lowest; degree < tile.next; ++degree) {
+      tally.add(tally_of(tile.fits[degree]), share[degree] /= total);
+    }
+    mixtures_.push_back({first, extra, tile.tile.basis, mix(tile, share, setting_.scale), tally});
     weight(first, extra) = most + simd::log(total);
     best_cover_(first, extra) = std::max(split, weight(first, extra));
     while (tile.score[tile.lowest] < most - kDegreeMargin) ++tile.lowest;
@@ -209,8 +256,12 @@ class BoundedFits final : public TileFits {
 
   Sites sites_;
   Setting setting_;
+  BoundedSolver solver_;
   TileTable best_cover_;  // the log weight of the best tiling of each tile's cells
-  std::deque<Candidate> candidates_;
+  std::vector<Mixture> mixtures_;
+  // Of the degrees that are being scored
+  Buffer<Pick> picks_;
+  std::vector<BoundedFit*> queue_;
 };
 
 }  // namespace
@@ -234,13 +285,14 @@ double BoundedTiles::unused_variance() const {
   return room * room / 3;
 }
 
-// On a long series the cuts are spaced more widely, which saves a third of the time.
+// Cuts are spaced more widely where they cost most: between two walls, and on a long series.
 Plan BoundedTiles::plan() const {
+  const bool one_wall = limits_.sides.size() == 1;
   const bool is_long = series_.size() > 20'000;
   return {/*temperature=*/1.6,
           /*tile_price=*/2.9,
-          /*degree_price=*/2.4,
-          /*early_share=*/is_long ? 0.38 : 0.3,
+          /*degree_price=*/one_wall ? 2.1 : 2.4,
+          /*early_share=*/one_wall && !is_long ? 0.32 : 0.42,
           /*last_share=*/is_long ? 0.27 : 0.18,
           /*most_rounds=*/5,
           /*needs_pilot=*/true};

@@ -5,31 +5,66 @@
 namespace locbayes::tilings {
 namespace {
 
-// The standard normal law cut to z > -t.
-struct Truncation {
-  double mean;    // φ(t) / Φ(t)
-  double excess;  // mean + t
-  // Φ(t) = mass exp(log_scale)
-  double mass;
-  double log_scale;
+using Lanes = double[kPosteriors];
 
-  LOCBAYES_INLINE explicit Truncation(double t) {
-    // φ(a) / Φ(-a) = a + 1 / (a + p / q), where p / q is a rational fit to within 2e-5.
+// The posterior without one stand-in, seen along its wall's normal and with the wall's blur.
+struct Cavities {
+  Lanes inflation;  // of the posterior's variance
+  Lanes mean;
+  Lanes variance;  // without the blur
+  Lanes inverse_sd;
+  Lanes room;  // from the wall to the mean, in sds
+};
+
+LOCBAYES_INLINE void leave_out(const Walls& wall, const Lanes& mean, const Lanes& variance,
+                               const Lanes& blur, std::size_t lanes, Cavities& cavity) {
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const double kept = simd::max(1 - wall.precision[lane] * variance[lane], 1e-9);
+    const double blurred = variance[lane] + blur[lane] * blur[lane] * kept;
+    const double root = 1 / std::sqrt(kept * blurred);
+    const double inflation = root * root * blurred;  // 1 / kept
+    cavity.inflation[lane] = inflation;
+    cavity.mean[lane] = (mean[lane] - wall.pull[lane] * variance[lane]) * inflation;
+    cavity.variance[lane] = variance[lane] * inflation;
+    cavity.inverse_sd[lane] = kept * root;
+    cavity.room[lane] = (cavity.mean[lane] - wall.bound[lane]) * cavity.inverse_sd[lane];
+  }
+}
+
+// The standard normal law cut to z > -t.
+struct Truncations {
+  Lanes mean;       // φ(t) / Φ(t)
+  Lanes narrowing;  // 1 less the variance
+  Lanes mass;       // Φ(t), over φ(t) where t < 0
+};
+
+template <bool kWithMass>
+LOCBAYES_INLINE void truncate(const Lanes& room, std::size_t lanes, Truncations& cut) {
+  Lanes densities;
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    densities[lane] = simd::exp(simd::max(-room[lane] * room[lane] / 2 - kLogRootTwoPi, -60.0));
+  }
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    // φ(a) / Φ(-a) = a + 1 / (a + p / q) = above / below, where p / q is a fit to within 2e-5.
+    const double t = room[lane];
     const double a = std::abs(t);
     const double p = 111.611444 + a * (59.816148 + a * (15.5253721 + 2 * a));
     const double q = 89.0530481 + a * (78.2070178 + a * (32.9346641 + a * (7.76268605 + a)));
-    const double rest = q / (a * q + p);
-    const double hazard = a + rest;
-    const double log_density = -t * t / 2 - kLogRootTwoPi;
-    const double density = simd::exp(simd::max(log_density, -60.0));
+    const double below = a * q + p;
+    const double above = a * below + q;
     const double inside = simd::step(t);
-    const double inner_mean = density * hazard / (hazard - density);
-    mean = inside * inner_mean + (1 - inside) * hazard;
-    excess = inside * (inner_mean + t) + (1 - inside) * rest;
-    mass = (inside * (hazard - density - 1) + 1) / hazard;
-    log_scale = (1 - inside) * log_density;
+    const double mass = inside * (above - densities[lane] * below) + (1 - inside) * below;
+    const double inverse = 1 / mass;
+    const double mean = (inside * densities[lane] + (1 - inside)) * above * inverse;
+    const double excess = inside * (mean + t) + (1 - inside) * q * inverse;  // mean + t
+    cut.mean[lane] = mean;
+    cut.narrowing[lane] = simd::min(mean * excess, 1.0);
+    if constexpr (kWithMass) cut.mass[lane] = mass / above;
   }
-};
+}
 
 // Inverts a positive definite matrix by sweeps, and returns the log of its determinant.
 template <int D>
@@ -121,12 +156,11 @@ LOCBAYES_INLINE void multiply_out(Span<Walls> walls, Posteriors& posteriors, std
 
 // Replaces a stand-in by the one that gives the posterior the mean and variance that the wall
 // itself gives it. The last sweep also scales it to give the same integral.
-// Three short loops let the processor overlap the long chains of different lanes.
+// Short loops let the processor overlap the long chains of different lanes.
 template <int D, bool kLast>
-LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lanes) {
-  double direction[D][kPosteriors];
-  double means[kPosteriors];
-  double variances[kPosteriors];
+LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lanes,
+                            Lanes& square_scale) {
+  Lanes direction[D], means, variances;
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     double mean = 0;
@@ -146,38 +180,40 @@ LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lan
     variances[lane] = std::abs(variance);
   }
 
-  double mean_factor[kPosteriors];
-  double covariance_factor[kPosteriors];
+  Cavities cavity;
+  leave_out(wall, means, variances, posteriors.blur, lanes, cavity);
+  Truncations cut;
+  truncate<kLast>(cavity.room, lanes, cut);
+
+  Lanes mean_factor, covariance_factor;
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    const double mean = means[lane];
-    const double variance = variances[lane];
-    const double kept = simd::max(1 - wall.precision[lane] * variance, 1e-9);
-    const double inflation = 1 / kept;
-    const double cavity_variance = variance * inflation;
-    const double cavity_mean = (mean - wall.pull[lane] * variance) * inflation;
+    const double mean = cavity.mean[lane];
+    const double variance = cavity.variance[lane];
+    const double narrowing = cut.narrowing[lane];
     const double blur = posteriors.blur[lane] * posteriors.blur[lane];
-    const double sd = std::sqrt(cavity_variance + blur);
-    const double inverse_sd = 1 / sd;
-    const Truncation cut((cavity_mean - wall.bound[lane]) * inverse_sd);
-    const double narrowing = simd::min(cut.mean * cut.excess, 1.0);
-    const double inverse_rest = 1 / (blur + (1 - narrowing) * cavity_variance);
+    const double rest = blur + (1 - narrowing) * variance;
+    const double inverse_rest = 1 / rest;
+    const double r = (variance + blur) * inverse_rest;  // 1 + precision · variance
+    const double push = cut.mean[lane] * cavity.inverse_sd[lane];
     const double precision = narrowing * inverse_rest;
-    const double pull = precision * cavity_mean + cut.mean * sd * inverse_rest;
+    const double pull = precision * mean + push * r;
     const double change = precision - wall.precision[lane];
-    const double gain = 1 / (kept + precision * variance);
-    mean_factor[lane] = (pull - wall.pull[lane] - change * mean) * gain;
+    const double inverse_r = rest * cavity.inverse_sd[lane] * cavity.inverse_sd[lane];
+    const double gain = inverse_r * cavity.inflation[lane];
+    mean_factor[lane] = (pull - wall.pull[lane] - change * means[lane]) * gain;
     covariance_factor[lane] = -change * gain;
     wall.precision[lane] = precision;
     wall.pull[lane] = pull;
     if constexpr (kLast) {
       // ln ∫ cavity × stand-in = (2 pull m - precision m² + pull² v) / 2r - ln(r) / 2
-      const double r = (cavity_variance + blur) * inverse_rest;
-      const double exponent =
-          (2 * pull - precision * cavity_mean) * cavity_mean + pull * pull * cavity_variance;
-      posteriors.log_integral[lane] +=
-          cut.log_scale + (simd::log(r * cut.mass * cut.mass) - exponent / r) / 2;
-      posteriors.strain[lane] += cut.mean * inverse_sd * wall.give[lane];
+      const double exponent = (2 * pull - precision * mean) * mean + pull * pull * variance;
+      const double t = cavity.room[lane];
+      posteriors.log_integral[lane] -=
+          (1 - simd::step(t)) * (t * t / 2 + kLogRootTwoPi) + exponent * inverse_r / 2;
+      square_scale[lane] =
+          simd::max(square_scale[lane] * r * cut.mass[lane] * cut.mass[lane], 1e-200);
+      posteriors.strain[lane] += push * wall.give[lane];
     }
   }
 
@@ -202,11 +238,16 @@ LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Walls> walls, int sweeps,
   clear_sums();
   multiply_out<D>(walls, posteriors, lanes);
   clear_sums();
+  Lanes square_scale;  // a factor on the integral, squared
+  for (std::size_t lane = 0; lane < lanes; ++lane) square_scale[lane] = 1;
   for (int sweep = 1; sweep < sweeps; ++sweep) {
-    for (Walls& wall : walls) update<D, false>(wall, posteriors, lanes);
+    for (Walls& wall : walls) update<D, false>(wall, posteriors, lanes, square_scale);
   }
-  for (Walls& wall : walls) update<D, true>(wall, posteriors, lanes);
+  for (Walls& wall : walls) update<D, true>(wall, posteriors, lanes, square_scale);
   multiply_out<D>(walls, posteriors, lanes);
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    posteriors.log_integral[lane] += simd::log(square_scale[lane]) / 2;
+  }
   // A posterior that has settled has its mean inside the walls. The others are marked down.
   constexpr double kUnsettled = 0.02;
   for (const Walls& wall : walls) {

@@ -40,7 +40,7 @@ LOCBAYES_VECTORISED Closest closest(const Side& side, double scale, const double
 }  // namespace
 
 Sites::Sites(const Series& series, const Limits& limits, Values pilot, const Stretch& stretch)
-    : start{0} {
+    : sides(limits.sides.size()), start{0} {
   constexpr double kPerCell = 5;
   const auto cuts = stretch.cuts;
   const Values x = series.x;
@@ -66,13 +66,45 @@ Sites::Sites(const Series& series, const Limits& limits, Values pilot, const Str
         const auto [i, run_rate] =
             closest(side, limits.scale, pilot.data(), limits.rate.data(), first, last);
         const double give = side.give_at(i);
-        all.push_back({x[i], side.sign, side.y[i] - side.sign * give * limits.scale, give, pilot[i],
-                       run_rate});
+        const double bound = side.y[i] - side.sign * give * limits.scale;
+        all.push_back(
+            {x[i], side.sign, bound, give, pilot[i], run_rate, side.sign * (pilot[i] - bound)});
         rate.back() += run_rate / limits.sides.size();
       }
     }
     start.push_back(all.size());
   }
+}
+
+// As above, runs shorten toward the tile's ends, and span no gap.
+Span<const Pick> Sites::pick(std::size_t first, std::size_t last, double runs, Pick* out) const {
+  constexpr double kTaper = 2.0173;
+  const Site* site = &all[start[first]];
+  const Site* const end = site + count(first, last);
+  double left = rate_between(first, last);
+  const double most = 1.0173 * left / runs;
+  const double widest = kTaper * (end[-1].x - site->x) / runs;
+  Pick* next = out;
+  for (double passed = 0; site < end; next += sides) {
+    const Site* const opening = site;
+    const double allowed = std::min({most, kTaper * passed, left * (kTaper / (1 + kTaper))});
+    double held = site->rate;
+    for (site += sides;
+         site < end && held + site->rate / 2 <= allowed && site->x - opening->x <= widest;
+         site += sides) {
+      held += site->rate;
+    }
+    for (std::size_t side = 0; side < sides; ++side) {
+      const Site* tightest = opening + side;
+      for (const Site* other = opening + sides; other < site; other += sides) {
+        tightest = other[side].room < tightest->room ? other + side : tightest;
+      }
+      next[side] = {tightest, held};
+    }
+    passed += held;
+    left -= held;
+  }
+  return {out, static_cast<std::size_t>(next - out)};
 }
 
 }  // namespace locbayes::tilings

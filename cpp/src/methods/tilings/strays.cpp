@@ -67,8 +67,8 @@ Strays::Strays(const Job& job, const EdgeRows& rows) : job_(job), rows_(rows) {
   if (rows.link == Link::kIdentity && !job.law.size_is_estimated() && strand.size() > 1) {
     sd = std::max(sd, residual_sd(job.sample) * rows.weights.size_scale);
   }
-  for (const Spike& spike : find_spikes(strand, sd, 3.5, job.threads)) {
-    if (spike.height * rows.side <= 0) move(strand.row(spike.place), spike.level);
+  for (const Spike& spike : find_spikes(strand, {sd, 3.5, -rows.side}, job.threads)) {
+    move(strand.row(spike.place), spike.level);
   }
   std::sort(found_.begin(), found_.end());
 }
