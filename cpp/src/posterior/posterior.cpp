@@ -1,6 +1,10 @@
 #include "posterior/posterior.hpp"
 
+#include "posterior/gaussian/bulk.hpp"
+
 namespace locbayes {
+
+std::unique_ptr<BulkPosterior> Posteriors::bulk() const { return nullptr; }
 
 std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law,
                                             const LocalModel& model, int threads) {

@@ -31,6 +31,8 @@ struct Summary {
   double sd = 0;
   /// No polynomial keeps within the noise's bounds. The closest one stands in for the posterior.
   bool violated = false;
+  /// About half the polynomial's second derivative, or 0 if that is not at hand.
+  double bend = 0;
 };
 
 /// A rough fit. It is taken to have the median within `error`.
@@ -92,15 +94,7 @@ class Posterior {
   }
 };
 
-/// Fits many windows at once, where the posterior is normal.
-class BulkPosterior {
- public:
-  virtual ~BulkPosterior() = default;
-
-  /// Writes each window's median and sd, or NaN if it has too few distinct x. `misfit`, unless
-  /// null, gets an upper bound on the residual sum of squares, in units of mσ².
-  virtual void fit(const Neighbourhoods& windows, double* median, double* sd, double* misfit) = 0;
-};
+class BulkPosterior;
 
 /// What the posteriors on one sample share. It may be used from several threads, and they from one.
 class Posteriors {
@@ -110,7 +104,7 @@ class Posteriors {
   /// Whether the window has too few points for its posterior to have a variance without a bound.
   virtual bool needs_bound(const Neighbourhood& /*window*/) const { return false; }
   /// Null if the posterior is not normal.
-  virtual std::unique_ptr<BulkPosterior> bulk() const { return nullptr; }
+  virtual std::unique_ptr<BulkPosterior> bulk() const;
   /// Windows in several dimensions are quickest in the order of this key of their centres.
   virtual Index locate(const double* /*point*/) const { return 0; }
 };

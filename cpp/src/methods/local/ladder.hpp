@@ -7,6 +7,7 @@
 #include "methods/curve.hpp"
 #include "methods/local/lazy_rule.hpp"
 #include "methods/local/rungs.hpp"
+#include "posterior/gaussian/bulk.hpp"
 
 namespace locbayes {
 

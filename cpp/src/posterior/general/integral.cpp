@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "posterior/design_rule.hpp"
+#include "posterior/bounded/design_rule.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes {

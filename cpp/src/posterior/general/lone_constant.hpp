@@ -1,7 +1,7 @@
 #pragma once
 
+#include "posterior/bounded/power_mixture.hpp"
 #include "posterior/general/terms.hpp"
-#include "posterior/power_mixture.hpp"
 
 namespace locbayes {
 

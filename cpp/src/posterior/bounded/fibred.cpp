@@ -1,4 +1,4 @@
-#include "posterior/fibred.hpp"
+#include "posterior/bounded/fibred.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "posterior/fibred.hpp"
-#include "posterior/polygon.hpp"
+#include "posterior/bounded/fibred.hpp"
+#include "posterior/bounded/polygon.hpp"
 
 namespace locbayes {
 namespace {

@@ -1,4 +1,4 @@
-#include "posterior/design_rule.hpp"
+#include "posterior/bounded/design_rule.hpp"
 
 #include <algorithm>
 

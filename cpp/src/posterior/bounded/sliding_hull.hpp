@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "posterior/limits.hpp"
+#include "posterior/bounded/limits.hpp"
 #include "support/buffer.hpp"
 
 namespace locbayes {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "posterior/ceiling_line.hpp"
-#include "posterior/ceiling_tails.hpp"
-#include "posterior/design_rule.hpp"
-#include "posterior/fibred.hpp"
-#include "posterior/power_mixture.hpp"
+#include "posterior/bounded/ceiling_line.hpp"
+#include "posterior/bounded/ceiling_tails.hpp"
+#include "posterior/bounded/design_rule.hpp"
+#include "posterior/bounded/fibred.hpp"
+#include "posterior/bounded/power_mixture.hpp"
 
 namespace locbayes {
 namespace {

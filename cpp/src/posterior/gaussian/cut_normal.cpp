@@ -1,4 +1,4 @@
-#include "posterior/cut_normal.hpp"
+#include "posterior/gaussian/cut_normal.hpp"
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "posterior/design_rule.hpp"
-#include "posterior/limits.hpp"
+#include "posterior/bounded/design_rule.hpp"
+#include "posterior/bounded/limits.hpp"
 #include "posterior/posterior.hpp"
 
 namespace locbayes {

@@ -1,4 +1,4 @@
-#include "posterior/chord.hpp"
+#include "posterior/bounded/chord.hpp"
 
 #include <algorithm>
 

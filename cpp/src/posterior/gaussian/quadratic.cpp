@@ -1,10 +1,10 @@
 // Gaussian noise: the posterior is normal, around the least-squares polynomial.
 #include <cmath>
 
-#include "posterior/cut_normal.hpp"
-#include "posterior/normal_equations.hpp"
+#include "posterior/gaussian/cut_normal.hpp"
+#include "posterior/gaussian/normal_equations.hpp"
+#include "posterior/gaussian/sliding_least_squares.hpp"
 #include "posterior/posterior.hpp"
-#include "posterior/sliding_least_squares.hpp"
 #include "support/dispatch.hpp"
 
 namespace locbayes {

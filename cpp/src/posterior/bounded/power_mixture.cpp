@@ -1,4 +1,4 @@
-#include "posterior/power_mixture.hpp"
+#include "posterior/bounded/power_mixture.hpp"
 
 namespace locbayes {
 namespace {

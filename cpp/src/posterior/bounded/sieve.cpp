@@ -1,4 +1,4 @@
-#include "posterior/sieve.hpp"
+#include "posterior/bounded/sieve.hpp"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "data/neighbourhood.hpp"
-#include "posterior/limits.hpp"
+#include "posterior/bounded/limits.hpp"
 
 namespace locbayes {
 

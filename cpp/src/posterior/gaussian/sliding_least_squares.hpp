@@ -6,7 +6,8 @@
 #include <limits>
 #include <memory>
 
-#include "posterior/normal_equations.hpp"
+#include "posterior/gaussian/bulk.hpp"
+#include "posterior/gaussian/normal_equations.hpp"
 #include "posterior/posterior.hpp"
 
 namespace locbayes {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "posterior/sieve.hpp"
+#include "posterior/bounded/sieve.hpp"
 #include "support/linear_program.hpp"
 
 namespace locbayes {

@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "posterior/bounded/polytope.hpp"
 #include "posterior/cloud.hpp"
 #include "posterior/mixture.hpp"
-#include "posterior/polytope.hpp"
 #include "posterior/posterior.hpp"
 
 namespace locbayes {

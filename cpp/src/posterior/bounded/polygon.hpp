@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "posterior/limits.hpp"
+#include "posterior/bounded/limits.hpp"
 #include "posterior/posterior.hpp"
 
 namespace locbayes {

@@ -1,4 +1,4 @@
-#include "posterior/polytope.hpp"
+#include "posterior/bounded/polytope.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,12 +1,12 @@
-#include "posterior/polygon.hpp"
+#include "posterior/bounded/polygon.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
 
+#include "posterior/bounded/sliding_hull.hpp"
 #include "posterior/mixture.hpp"
-#include "posterior/sliding_hull.hpp"
 
 namespace locbayes {
 namespace {

@@ -1,4 +1,4 @@
-#include "posterior/sliding_hull.hpp"
+#include "posterior/bounded/sliding_hull.hpp"
 
 #include <algorithm>
 

@@ -1,16 +1,16 @@
 // The fibres of ceiling.cpp, for the shapes g(u) = 1 + s (u - ū). Between the slopes of two edges
 // of the hull, one corner holds the line back, and the density of s is smooth and nearly
 // exponential. So each such stretch gets nodes of its own, and nothing has to be searched for.
-#include "posterior/ceiling_line.hpp"
+#include "posterior/bounded/ceiling_line.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "posterior/ceiling_tails.hpp"
-#include "posterior/chord.hpp"
-#include "posterior/power_mixture.hpp"
-#include "posterior/sliding_hull.hpp"
+#include "posterior/bounded/ceiling_tails.hpp"
+#include "posterior/bounded/chord.hpp"
+#include "posterior/bounded/power_mixture.hpp"
+#include "posterior/bounded/sliding_hull.hpp"
 
 namespace locbayes {
 namespace {
