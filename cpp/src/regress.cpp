@@ -39,7 +39,7 @@ struct Fit::State {
         given(x, y, sample, threads),
         inputs(Queries::at_inputs(x, sample)),
         at_inputs(tabulate(inputs)),
-        noise(fitted_noise(fitted, sample, x, at_inputs.value)),
+        noise(fitted_noise(fitted, sample, x)),
         method(fitted.curve->method()) {
     fitted.curve->remember(
         inputs, {at_inputs.value, at_inputs.sd, at_inputs.bandwidth, at_inputs.violated});
@@ -53,14 +53,23 @@ struct Fit::State {
     for (double& result : results) result *= sample.y_unit;
   }
 
+  // The same for f and its doubt, which can overflow where a fit is made to ln f. They stay finite.
+  template <class Vector>
+  void restore_levels(Vector& levels, const Queries& queries) const {
+    constexpr double kLargest = std::numeric_limits<double>::max();
+    restore(levels, queries);
+    if (sample.y_unit <= 1) return;
+    for (double& level : levels) level = std::clamp(level, -kLargest, kLargest);
+  }
+
   Table tabulate(const Queries& queries) const {
     const std::size_t count = queries.size();
     Table table{Buffer<double>(count), Buffer<double>(count), Buffer<double>(queries.x().size()),
                 Buffer<std::uint8_t>(count)};
     fitted.curve->estimate(queries.x(), {table.value, table.sd, table.bandwidth, table.violated},
                            threads);
-    restore(table.value, queries);
-    restore(table.sd, queries);
+    restore_levels(table.value, queries);
+    restore_levels(table.sd, queries);
     queries.restore_order(table.bandwidth, threads, sample.dimensions);
     queries.restore_order(table.violated, threads);
     return table;
@@ -70,10 +79,8 @@ struct Fit::State {
     require_level(level);
     Interval band{std::vector<double>(queries.size()), std::vector<double>(queries.size())};
     fitted.curve->interval(queries.x(), level, band.low, band.high, threads);
-    restore(band.low, queries);
-    restore(band.high, queries);
-    // A band that is made for ln f can overflow.
-    for (double& high : band.high) high = std::min(high, std::numeric_limits<double>::max());
+    restore_levels(band.low, queries);
+    restore_levels(band.high, queries);
     return band;
   }
 
@@ -105,9 +112,7 @@ const NoiseFindings& Fit::findings() const { return state_->fitted.findings; }
 const Method& Fit::method() const { return state_->method; }
 
 std::vector<double> Fit::noise_sd() const {
-  std::vector<double> x(state_->inputs.x().begin(), state_->inputs.x().end());
-  state_->inputs.restore_order(x, state_->threads, dimensions());
-  return locbayes::noise_sd(state_->fitted, state_->sample, x, estimate());
+  return locbayes::noise_sd(state_->fitted, state_->sample, inputs().x, estimate());
 }
 
 Points Fit::inputs() const { return state_->given.restore(); }

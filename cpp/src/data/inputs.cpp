@@ -37,7 +37,7 @@ std::vector<double> in_caller_order(const Buffer<double>& values, const Sample& 
 
 Inputs::Inputs(Values x, Values y, const Sample& sample, int threads) : sample_(sample) {
   const bool complete = sample.y.size() == y.size();
-  if (!complete) copies_.x.assign(x.begin(), x.end());
+  if (!complete || sample.x_was_moved) copies_.x.assign(x.begin(), x.end());
   if (!complete || !holds_y(sample, y, threads)) copies_.y.assign(y.begin(), y.end());
 }
 

@@ -40,7 +40,8 @@ Queries::Queries(Values x, const Sample& sample) : dimensions_(sample.dimensions
 }
 
 Queries Queries::at_inputs(Values x, const Sample& sample) {
-  return sample.x.size() == sample.caller_rows ? Queries(sample) : Queries(x, sample);
+  const bool same = sample.x.size() == sample.caller_rows && !sample.x_was_moved;
+  return same ? Queries(sample) : Queries(x, sample);
 }
 
 }  // namespace locbayes

@@ -45,16 +45,15 @@ LOCBAYES_VECTORISED Survey copy_rows(const double* x, const double* y, std::size
 // The common case, in one threaded pass: every row observed, and already in order.
 bool take_clean_rows(Values x, Values y, int threads, Sample& sample) {
   if (!std::isfinite(x.front()) || !std::isfinite(x.back()) || !std::isfinite(y[0])) return false;
-  constexpr std::size_t kChunk = 1 << 16;
   sample.x.resize(x.size());
   sample.y.resize(x.size());
   sample.x[0] = x[0];
   sample.y[0] = sample.lowest_y = sample.highest_y = y[0];
-  std::vector<Survey> surveys((x.size() - 1 + kChunk - 1) / kChunk);
-  parallel_for(surveys.size(), x.size() > 4 * kChunk ? threads : 1, [&](std::size_t chunk) {
-    const std::size_t first = 1 + chunk * kChunk;
-    surveys[chunk] = copy_rows(&x[first], &y[first], std::min(kChunk, x.size() - first),
-                               &sample.x[first], &sample.y[first]);
+  std::vector<Survey> surveys(count_chunks(x.size()));
+  in_chunks(x.size(), threads, [&](std::size_t start, std::size_t last) {
+    const std::size_t first = std::max<std::size_t>(start, 1);
+    surveys[start / kChunkSize] = copy_rows(x.data() + first, y.data() + first, last - first,
+                                            sample.x.data() + first, sample.y.data() + first);
   });
   for (const Survey& survey : surveys) {
     if (!survey.clean) return false;
@@ -73,9 +72,7 @@ void survey_rows(Sample& sample) {
       sample.site[i] = sample.site[i - 1] + (sample.x[i] > sample.x[i - 1] ? 1 : 0);
     }
   }
-  const auto [lowest, highest] = std::minmax_element(sample.y.begin(), sample.y.end());
-  sample.lowest_y = *lowest;
-  sample.highest_y = *highest;
+  sample.find_range_of_y();
 }
 
 bool is_observed(Values y, Values weights, Index row) {
@@ -129,12 +126,15 @@ void check_span(double span) {
 
 // Only next to 0 can distinct x be so close that powers of their distance underflow.
 void tie_vanishing_x(Sample& sample) {
-  const double tiny = std::max(1e-40 * sample.span(), 1e-290);
-  const auto first = std::lower_bound(sample.x.begin(), sample.x.end(), -tiny);
-  const auto last = std::upper_bound(first, sample.x.end(), tiny);
-  if (first == last || *first == *(last - 1)) return;
-  std::fill(first, last, 0.0);
-  survey_rows(sample);
+  const double least_gap = std::max(1e-28 * sample.span(), 1e-290);
+  const double near_zero = least_gap / std::numeric_limits<double>::epsilon() * 2;
+  const auto first = std::lower_bound(sample.x.begin(), sample.x.end() - 1, -near_zero);
+  for (auto x = first + 1; x < sample.x.end() && *x < near_zero; ++x) {
+    if (*x == x[-1] || *x - x[-1] >= least_gap) continue;
+    *x = x[-1];
+    sample.x_was_moved = true;
+  }
+  if (sample.x_was_moved) survey_rows(sample);
 }
 
 // By mean place within the column's span. Whole numbers add up alike in any order and any units.
@@ -244,6 +244,17 @@ double Sample::y_rounding() const {
   const double quartile = select_quantile(sizes, 0.75);
   const double typical = quartile > 0 ? quartile : std::max(-lowest_y, highest_y);
   return 8 * std::numeric_limits<double>::epsilon() * std::max(typical, 0x1p-192);
+}
+
+void Sample::find_range_of_y() {
+  const auto [lowest, highest] = std::minmax_element(y.begin(), y.end());
+  lowest_y = *lowest;
+  highest_y = *highest;
+}
+
+double Sample::caller_size(double size) const {
+  return std::max(size * (y_unit * std::sqrt(weight_unit)),
+                  std::numeric_limits<double>::denorm_min());
 }
 
 Index Sample::end_of_tie(Index i) const {

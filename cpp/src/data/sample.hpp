@@ -43,6 +43,8 @@ struct Sample {
   double highest_y = 0;
   /// The caller's rows, observed or not.
   std::size_t caller_rows = 0;
+  /// Whether some x were so close to others that they were made equal.
+  bool x_was_moved = false;
 
   Index size() const { return static_cast<Index>(x.size()); }
   double span() const { return x.back() - x.front(); }
@@ -55,6 +57,10 @@ struct Sample {
   /// The rounding error of y, below which no noise can be told from none.
   double y_rounding() const;
 
+  /// A size of additive noise at weight 1, in the caller's units. It stays positive where y is so
+  /// small that the product underflows.
+  double caller_size(double size) const;
+
   /// The first row after those that share the x of row `i`.
   Index end_of_tie(Index i) const;
   /// The number of distinct x in the rows [first, last).
@@ -62,6 +68,8 @@ struct Sample {
     return site.empty() || first == last ? last - first : site[last - 1] - site[first] + 1;
   }
 
+  /// Sets `lowest_y` and `highest_y`, after y has changed.
+  void find_range_of_y();
   /// Moves the common factor of `weight` into `weight_unit`, so that the largest is 1.
   void normalise_weights();
   /// Removes the rows whose weight has become 0, after a law has changed `weight` and `y`.

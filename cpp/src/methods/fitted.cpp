@@ -48,7 +48,7 @@ std::vector<double> noise_sd(const Fitted& fitted, const Sample& sample, Values 
   return sd;
 }
 
-Noise fitted_noise(const Fitted& fitted, const Sample& sample, Values x, Values /*estimate*/) {
+Noise fitted_noise(const Fitted& fitted, const Sample& sample, Values x) {
   Noise noise = fitted.law->parameters();
   const auto* gaussian = std::get_if<noise::Gaussian>(&noise);
   if (gaussian == nullptr || !gaussian->sd || fitted.local_size.empty()) return noise;

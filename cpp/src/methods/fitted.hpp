@@ -26,7 +26,7 @@ Fitted fit_sample(Sample& sample, const Noise& noise, const Method& method, int 
 /// the estimate there. `x` is the caller's, and is needed only where there is a `local_size`.
 std::vector<double> noise_sd(const Fitted& fitted, const Sample& sample, Values x, Values estimate);
 
-/// The law with every parameter filled in. `x` and `estimate` are as above.
-Noise fitted_noise(const Fitted& fitted, const Sample& sample, Values x, Values estimate);
+/// The law with every parameter filled in. `x` is as above.
+Noise fitted_noise(const Fitted& fitted, const Sample& sample, Values x);
 
 }  // namespace locbayes

@@ -12,7 +12,8 @@ namespace locbayes {
 /// y = f + size ε / √w, whatever the law of ε.
 class AdditiveLaw : public Law {
  public:
-  AdditiveLaw(double size, const Sample& sample) : size_(size), caller_unit_(caller_unit(sample)) {}
+  AdditiveLaw(double size, const Sample& sample)
+      : size_(size), caller_unit_(sample.caller_size(1)) {}
 
   double size() const override { return size_; }
   void refine_size(double size) override { size_ = size; }
@@ -21,7 +22,7 @@ class AdditiveLaw : public Law {
   static double given_size(double size, const char* name, const Sample& sample) {
     require(size > 0 && std::isfinite(size), name, " must be positive and finite, got ", size,
             ": leave it out to have it estimated");
-    const double converted = size / caller_unit(sample);
+    const double converted = size / sample.caller_size(1);
     require(converted > 1e-100 && converted < 1e100, name, " is ", size,
             ", out of all proportion to y: check its units");
     return converted;
@@ -43,10 +44,6 @@ class AdditiveLaw : public Law {
   }
 
  private:
-  static double caller_unit(const Sample& sample) {
-    return sample.y_unit * std::sqrt(sample.weight_unit);
-  }
-
   double size_;
   double caller_unit_;
 };

@@ -28,9 +28,7 @@ void bring_in_enormous_readings(const Noise& noise, Sample& sample) {
   const int exponent = std::ilogb(ordinary);
   for (double& y : sample.y) y = is_enormous(y) ? std::copysign(kGap, y) : std::ldexp(y, -exponent);
   sample.y_unit = std::ldexp(sample.y_unit, exponent);
-  const auto [lowest, highest] = std::minmax_element(sample.y.begin(), sample.y.end());
-  sample.lowest_y = *lowest;
-  sample.highest_y = *highest;
+  sample.find_range_of_y();
 }
 
 }  // namespace locbayes

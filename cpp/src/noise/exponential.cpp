@@ -1,9 +1,7 @@
 // y = f ± Exp(mean scale)
 #include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "locbayes/methods.hpp"
 #include "noise/additive.hpp"
 #include "noise/residual_sd.hpp"
 
@@ -33,10 +31,6 @@ class ExponentialLaw : public AdditiveLaw {
   // them.
   double separation(double m, double /*bound*/) const override {
     return std::min(1 / m, 1 - 1 / m) / size();
-  }
-
-  double calibrated_rho(int degree, double /*m*/) const override {
-    return std::array<double, kMaxDegree + 1>{3.07, 2.11, 2.00, 1.96, 2.58, 1.81}[degree];
   }
 
  private:

@@ -1,6 +1,7 @@
 // y = f G, where G ~ Gamma(shape, 1 / shape)
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "noise/checks.hpp"
 #include "noise/family.hpp"
@@ -26,6 +27,15 @@ double shape_from_neighbours(Values y) {
   return pairs > 0 ? std::clamp((pairs / squares - 1) / 2, 0.02, kLargestShape) : 1;
 }
 
+// f is the mean of y, so the zeros together may add only a small share to their sum.
+double reading_for_zero(const Sample& sample) {
+  constexpr double kMostShare = 0.01;
+  const double rounded = half_of_least_positive(sample);
+  if (sample.lowest_y > 0 || sample.highest_y == 0) return rounded;
+  const double sum = std::reduce(sample.y.begin(), sample.y.end());
+  return std::min(rounded, kMostShare * sum / std::count(sample.y.begin(), sample.y.end(), 0.0));
+}
+
 // -shape (y / f + ln f)
 LOCBAYES_VECTORISED void speckle(const Batch& batch, double shape, double lowest,
                                  Span<double> out) {
@@ -39,7 +49,7 @@ class GammaLaw : public FamilyLaw {
   GammaLaw(double shape, bool estimated, const Sample& sample)
       : FamilyLaw({0, 0, 1 / shape}, {0, kInfinity}, sample),
         estimated_(estimated),
-        lowest_reading_(half_of_least_positive(sample)) {}
+        lowest_reading_(reading_for_zero(sample)) {}
 
   Noise own_parameters() const override { return noise::Gamma{shape()}; }
   double lowest_reading() const override { return lowest_reading_; }

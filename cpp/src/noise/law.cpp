@@ -31,10 +31,11 @@ double Law::separation(double m, double /*bound*/) const {
   return (m - 1) / (2 * m * m * largest_size() * largest_size());
 }
 
-// For a posterior that is close to normal. m widens it by √m and leaves the estimate alone.
+// m widens a posterior that is close to normal by √m, and leaves the estimate alone.
 double Law::calibrated_rho(int degree, double m) const {
-  return std::array<double, kMaxDegree + 1>{1.49, 1.39, 1.46, 1.39, 1.45, 1.40}[degree] /
-         std::sqrt(m);
+  constexpr std::array<double, kMaxDegree + 1> kNearNormal{1.49, 1.39, 1.46, 1.39, 1.45, 1.40};
+  constexpr std::array<double, kMaxDegree + 1> kOneSided{3.07, 2.11, 2.00, 1.96, 2.58, 1.81};
+  return side() == 0 ? kNearNormal[degree] / std::sqrt(m) : kOneSided[degree];
 }
 
 std::unique_ptr<Law> make_law(const Noise& noise, Sample& sample) {

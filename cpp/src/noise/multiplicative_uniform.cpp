@@ -1,9 +1,7 @@
 // y = f U[0, 1]
 #include <algorithm>
-#include <array>
 #include <numeric>
 
-#include "locbayes/methods.hpp"
 #include "noise/checks.hpp"
 #include "noise/law.hpp"
 
@@ -38,10 +36,6 @@ class MultiplicativeUniformLaw : public Law {
   // One point gives E Z^(1/m) = (f/f')^(1/m) for f' > f, and (f'/f)^(1 - 1/m) for f' < f.
   double separation(double m, double bound) const override {
     return std::min(1 / m, 1 - 1 / m) / std::max(bound, lowest_reading_);
-  }
-
-  double calibrated_rho(int degree, double /*m*/) const override {
-    return std::array<double, kMaxDegree + 1>{3.07, 2.11, 2.00, 1.96, 2.58, 1.81}[degree];
   }
 
  private:

@@ -4,47 +4,44 @@
 #include <cmath>
 #include <vector>
 
+#include "noise/differences.hpp"
+#include "support/pool.hpp"
 #include "support/require.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
 namespace {
 
-// The mean of the rows that share an x, and its variance in units of σ².
-struct Site {
-  double x, mean, variance;
-};
+void add_squared_bends(const Strand& strand, std::vector<double>& squares) {
+  if (strand.size() < 3) return;
+  squares.resize(squares.size() + strand.size() - 2);
+  const Span<double> added(&squares[squares.size() - (strand.size() - 2)], strand.size() - 2);
+  bends(strand, 1, 1, added);
+  for (double& bend : added) bend *= bend;
+}
 
 // Adds the squares of residuals of variance σ² from the rows [first, last), which hold whole ties.
 void add_squares(const Sample& sample, Index first, Index last, std::vector<double>& squares) {
-  Site left{}, middle{};
-  int sites = 0;
-  for (Index begin = first, end = 0; begin < last; begin = end, ++sites) {
-    end = sample.end_of_tie(begin);
-    Site right{sample.x[begin], sample.y[begin], 1 / sample.weight_at(begin)};
-    if (end - begin > 1) {
-      double total = 0;
-      double sum = 0;
-      for (Index i = begin; i < end; ++i) {
-        total += sample.weight_at(i);
-        sum += sample.weight_at(i) * (sample.y[i] - sample.y[begin]);
-      }
-      right = {right.x, right.mean + sum / total, 1 / total};
-      for (Index i = begin; i < end; ++i) {
-        const double variance = 1 / sample.weight_at(i) - right.variance;
-        if (variance > 0) squares.push_back(std::pow(sample.y[i] - right.mean, 2) / variance);
-      }
-    }
-    if (sites >= 2) {
-      // e = a y₋ + b y₊ - y₀ vanishes on any line (Gasser, Sroka and Jennen-Steinmetz).
-      const double a = (right.x - middle.x) / (right.x - left.x);
-      const double b = 1 - a;
-      const double e = a * (left.mean - middle.mean) + b * (right.mean - middle.mean);
-      squares.push_back(e * e / (a * a * left.variance + b * b * right.variance + middle.variance));
-    }
-    left = middle;
-    middle = right;
+  if (sample.site.empty()) {
+    const auto part = [&](Values all) {
+      return all.empty() ? all : all.subspan(first, last - first);
+    };
+    return add_squared_bends({part(sample.x), part(sample.y), part(sample.weight)}, squares);
   }
+  std::vector<double> x, mean, weight;
+  for (Index begin = first, end = 0; begin < last; begin = end) {
+    end = sample.end_of_tie(begin);
+    Pool pool;
+    for (Index i = begin; i < end; ++i) pool.add(sample.y[i], sample.weight_at(i));
+    for (Index i = begin; i < end; ++i) {
+      const double variance = 1 / sample.weight_at(i) - 1 / pool.weight;
+      if (variance > 0) squares.push_back(std::pow(sample.y[i] - pool.mean, 2) / variance);
+    }
+    x.push_back(sample.x[begin]);
+    mean.push_back(pool.mean);
+    weight.push_back(pool.weight);
+  }
+  add_squared_bends({x, mean, weight}, squares);
 }
 
 // A long series is sampled in evenly spread runs, which fix σ to within 1%.

@@ -9,7 +9,6 @@
 
 #include "noise/differences.hpp"
 #include "support/join.hpp"
-#include "support/parallel.hpp"
 #include "support/quantile.hpp"
 #include "support/simd.hpp"
 
@@ -81,17 +80,26 @@ class Surroundings {
 
   // The median slope between neighbours, or 0 if the noise could explain it.
   double steep_slope() const {
-    std::array<double, 10> slopes;
-    std::size_t count = 0;
     const int from = std::max(lowest_, -5);
     const int to = std::min(highest_, 5);
+    std::array<double, 10> gaps, slopes;
+    std::size_t count = 0;
     for (int k = from; k < to; ++k) {
-      const double gap = distance(k + 1) - distance(k);
-      if (gap > 0 && k != 0 && k != -1) slopes[count++] = (rise(k + 1) - rise(k)) / gap;
+      gaps[count] = distance(k + 1) - distance(k);
+      slopes[count] = rise(k + 1) - rise(k);
+      count += gaps[count] > 0 && k != 0 && k != -1 ? 1 : 0;
     }
     if (count < 3) return 0;
+    const double least = 1.5 * count * std::abs(unit_) / (distance(to) - distance(from));
+    std::size_t rising = 0, falling = 0;
+    for (std::size_t k = 0; k < count; ++k) {
+      slopes[k] /= gaps[k];
+      rising += slopes[k] > least ? 1 : 0;
+      falling += slopes[k] < -least ? 1 : 0;
+    }
+    if (2 * std::max(rising, falling) < count) return 0;  // spares most the search for the median
     const double median = select_median({slopes.data(), count});
-    return std::abs(median * (distance(to) - distance(from)) / unit_) > 1.5 * count ? median : 0;
+    return std::abs(median) > least ? median : 0;
   }
 
   // The median of the three readings past an offset. With fewer than two, that side has no say.
@@ -185,10 +193,9 @@ class Surroundings {
 
 // A spike bends the line through its neighbours by 0.82 of its height, and one of a pair by half
 // that.
-Buffer<Run> find_runs(const Strand& strand, std::size_t from, std::size_t to,
-                      const SpikeSearch& search) {
+void find_runs(const Strand& strand, std::size_t from, std::size_t to, const SpikeSearch& search,
+               Buffer<Run>& runs) {
   constexpr std::size_t kBlock = 1024;
-  Buffer<Run> runs;
   const auto examine = [&](std::size_t place, double sign) {
     if (sign * search.side < 0) return;
     const auto run = Surroundings(strand, place, search.sd).find_run(search.least, sign);
@@ -206,17 +213,13 @@ Buffer<Run> find_runs(const Strand& strand, std::size_t from, std::size_t to,
     }
   }
   if (to == strand.size()) examine(to - 1, 1), examine(to - 1, -1);
-  return runs;
 }
 
 Buffer<Run> find_all_runs(const Strand& strand, const SpikeSearch& search, int threads) {
-  constexpr std::size_t kTask = 1 << 15;
-  std::vector<Buffer<Run>> parts((strand.size() + kTask - 1) / kTask);
-  parallel_for(parts.size(), threads, [&](std::size_t task) {
-    parts[task] =
-        find_runs(strand, task * kTask, std::min((task + 1) * kTask, strand.size()), search);
-  });
-  return join(std::move(parts), 1);
+  return collect<Run>(strand.size(), threads,
+                      [&](std::size_t first, std::size_t last, Buffer<Run>& runs) {
+                        find_runs(strand, first, last, search, runs);
+                      });
 }
 
 // A doubtful run is judged by the company that it keeps: how many plain spikes and plain peaks

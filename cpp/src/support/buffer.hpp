@@ -1,42 +1,30 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <memory>
 #include <new>
 #include <utility>
 #include <vector>
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
+#include "locbayes/span.hpp"
 
 namespace locbayes {
 
-/// Aligns to a cache line and leaves values unset, so the threads that fill a buffer also share
-/// its page faults, which otherwise cost more than a fast fit.
+/// Memory that starts on a cache line. A large block lies on huge pages, where the system has them.
+void* claim_memory(std::size_t bytes);
+void release_memory(void* memory, std::size_t bytes);
+
+/// Leaves values unset, so the threads that fill a buffer also share its page faults, which
+/// otherwise cost more than a fast fit.
 template <class T>
 struct BufferAllocator {
   using value_type = T;
-  static constexpr std::align_val_t kCacheLine{64};
 
   BufferAllocator() = default;
   template <class Other>
   BufferAllocator(const BufferAllocator<Other>& /*other*/) {}
 
-  T* allocate(std::size_t count) {
-    const std::size_t bytes = count * sizeof(T);
-    void* memory = ::operator new(bytes, kCacheLine);
-#ifdef MADV_HUGEPAGE
-    constexpr std::size_t kPage = 4096;
-    if (bytes >= 1024 * kPage) {
-      const std::size_t lead = kPage - reinterpret_cast<std::uintptr_t>(memory) % kPage;
-      madvise(static_cast<char*>(memory) + lead, bytes - lead, MADV_HUGEPAGE);
-    }
-#endif
-    return static_cast<T*>(memory);
-  }
-  void deallocate(T* memory, std::size_t /*count*/) { ::operator delete(memory, kCacheLine); }
+  T* allocate(std::size_t count) { return static_cast<T*>(claim_memory(count * sizeof(T))); }
+  void deallocate(T* memory, std::size_t count) { release_memory(memory, count * sizeof(T)); }
 
   template <class Value>
   void construct(Value* place) {
@@ -54,5 +42,12 @@ struct BufferAllocator {
 /// A vector whose new values are unset.
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
+
+/// Room for `count` values in a buffer that is used again and again. Its old values are lost.
+template <class T>
+Span<T> room_for(Buffer<T>& scratch, std::size_t count) {
+  if (scratch.size() < count) scratch = Buffer<T>(count + count / 2);
+  return {scratch.data(), count};
+}
 
 }  // namespace locbayes

@@ -16,12 +16,21 @@ Buffer<T> join(std::vector<Buffer<T>> parts, int threads) {
   std::vector<std::size_t> start{0};
   for (const Buffer<T>& part : parts) start.push_back(start.back() + part.size());
   Buffer<T> whole(start.back());
-  constexpr std::size_t kWorthAThread = 1 << 15;
-  parallel_for(parts.size(), whole.size() > kWorthAThread ? threads : 1, [&](std::size_t k) {
+  parallel_for(parts.size(), whole.size() > kChunkSize ? threads : 1, [&](std::size_t k) {
     std::copy(parts[k].begin(), parts[k].end(), whole.begin() + start[k]);
     parts[k] = Buffer<T>();
   });
   return whole;
+}
+
+/// What `find(first, last, found)` adds to `found` on each chunk of the indices, in their order.
+template <class T, class Find>
+Buffer<T> collect(std::size_t count, int threads, const Find& find) {
+  std::vector<Buffer<T>> parts(count_chunks(count));
+  in_chunks(count, threads, [&](std::size_t first, std::size_t last) {
+    find(first, last, parts[first / kChunkSize]);
+  });
+  return join(std::move(parts), threads);
 }
 
 }  // namespace locbayes

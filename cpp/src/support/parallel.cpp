@@ -148,11 +148,16 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
   if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
+// Threads that took neighbouring chunks would each wait for the same fresh huge page. So the chunks
+// are dealt from as many far-apart places as there are threads.
 void in_chunks(std::size_t count, int threads,
                const std::function<void(std::size_t, std::size_t)>& task) {
-  constexpr std::size_t kChunk = 1 << 15;
-  parallel_for((count + kChunk - 1) / kChunk, threads, [&](std::size_t chunk) {
-    task(chunk * kChunk, std::min(count, (chunk + 1) * kChunk));
+  const std::size_t chunks = count_chunks(count);
+  const std::size_t places = std::clamp<std::size_t>(chunks / 2, 1, threads);
+  const std::size_t each = (chunks + places - 1) / places;
+  parallel_for(places * each, static_cast<int>(places), [&](std::size_t turn) {
+    const std::size_t first = (turn % places * each + turn / places) * kChunkSize;
+    if (first < count) task(first, std::min(count, first + kChunkSize));
   });
 }
 

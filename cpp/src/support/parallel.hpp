@@ -18,8 +18,14 @@ void checkpoint();
 void parallel_for(std::size_t count, int threads,
                   const std::function<void(std::size_t index)>& task);
 
-/// Calls `task(first, last)` on consecutive ranges that together hold the indices below `count`.
-/// For work of a few nanoseconds an index: short runs stay on the calling thread.
+constexpr std::size_t kChunkSize = std::size_t{1} << 15U;
+constexpr std::size_t count_chunks(std::size_t count) {
+  return (count + kChunkSize - 1) / kChunkSize;
+}
+
+/// Calls `task(first, last)` on the ranges of `kChunkSize` that together hold the indices below
+/// `count`. One thread takes them in order. For work of a few nanoseconds an index: short runs stay
+/// on the calling thread.
 void in_chunks(std::size_t count, int threads,
                const std::function<void(std::size_t first, std::size_t last)>& task);
 

@@ -34,6 +34,15 @@
 #define LOCBAYES_INLINE_LAMBDA
 #endif
 
+// A loop vectorises only if the loops inside it are gone.
+#define LOCBAYES_UNROLL _Pragma("GCC unroll 32")
+// For a loop whose rounds do not depend on each other.
+#ifdef __clang__
+#define LOCBAYES_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define LOCBAYES_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace locbayes {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();

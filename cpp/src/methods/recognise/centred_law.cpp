@@ -13,30 +13,35 @@ namespace {
 // fit.
 void drop_worst_stretch(std::vector<double>& z) {
   const std::size_t length = std::max<std::size_t>(z.size() / 16, 8);
-  std::vector<double> large{0};  // running count
-  for (const double value : z) large.push_back(large.back() + (std::abs(value) > 2 ? 1 : 0));
+  const auto large = [&](std::size_t i) { return std::abs(z[i]) > 2 ? 1 : 0; };
+  int held = 0;
+  for (std::size_t i = 0; i < length; ++i) held += large(i);
+  int total = held;
+  int most = held;
   std::size_t worst = 0;
-  const auto count_from = [&](std::size_t first) { return large[first + length] - large[first]; };
-  for (std::size_t first = 1; first + length <= z.size(); ++first) {
-    if (count_from(first) > count_from(worst)) worst = first;
+  for (std::size_t last = length; last < z.size(); ++last) {
+    total += large(last);
+    held += large(last) - large(last - length);
+    if (held > most) worst = last + 1 - length;
+    most = std::max(most, held);
   }
-  const double expected = large.back() * length / z.size();
-  if (count_from(worst) > expected + 2.5 * std::sqrt(expected))
+  const double expected = static_cast<double>(total) * length / z.size();
+  if (most > expected + 2.5 * std::sqrt(expected)) {
     z.erase(z.begin() + worst, z.begin() + worst + length);
+  }
 }
 
 }  // namespace
 
 Noise centred_law(const Diagnosis& found, bool bears_outliers) {
   if (found.fixes_sd()) return noise::Gaussian{};
-  std::vector<double> z;
-  double leverage = 0;
   const Residuals& residuals = found.residuals;
-  for (std::size_t i = 0; i < residuals.size(); i += stride_for(residuals.size())) {
-    if (residuals.aside[i] == 1 || residuals.leverage[i] > 0.15) continue;
-    z.push_back(residuals.z[i]);
-    leverage += residuals.leverage[i];
-  }
+  double leverage = 0;
+  std::vector<double> z = some_residuals(residuals, [&](std::size_t i) {
+    const bool steady = residuals.aside[i] == 0 && residuals.leverage[i] <= 0.15;
+    leverage += steady ? residuals.leverage[i] : 0;
+    return steady;
+  });
   if (z.size() < 10) return noise::Gaussian{};
   const double blur = std::sqrt(leverage / z.size());
   drop_worst_stretch(z);

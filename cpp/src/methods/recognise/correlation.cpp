@@ -96,8 +96,10 @@ double correlation_of_residuals(const Residuals& residuals, double taken, double
   constexpr std::size_t kLongestLag = 24;
   std::vector<double> z;
   in_runs(residuals.size(), [&](std::size_t first, std::size_t last) {
+    z.resize(z.size() + (last - first));
+    double* next = &z[z.size() - (last - first)];
     for (std::size_t i = first; i < last; ++i) {
-      z.push_back(residuals.calm(i) ? std::clamp(residuals.z[i], -3.0, 3.0) : 0);
+      *next++ = residuals.calm(i) ? simd::clamp(residuals.z[i], -3.0, 3.0) : 0;
     }
   });
   const double total = lagged_product(z, 0);

@@ -10,9 +10,9 @@
 #include "methods/recognise/agitation.hpp"
 #include "methods/recognise/excursions.hpp"
 #include "methods/recognise/outliers.hpp"
-#include "methods/recognise/skew.hpp"
 #include "methods/recognise/ties.hpp"
 #include "noise/differences.hpp"
+#include "noise/tails.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::recognise {
@@ -224,7 +224,7 @@ double Diagnosis::taken_up() const {
 bool Diagnosis::learn_events() {
   see_through_spikes();
   const double end = std::max(
-      {end_of_tail(residuals, 1), end_of_tail(residuals, -1), 10 / std::sqrt(coarse.changing)});
+      {end_of_tail(residuals.z, 1), end_of_tail(residuals.z, -1), 10 / std::sqrt(coarse.changing)});
   std::vector<std::size_t> far;
   for (const Spike& spike : spikes_) {
     if (std::abs(residuals.z[spike.place]) > end) far.push_back(spike.place);
@@ -232,7 +232,7 @@ bool Diagnosis::learn_events() {
   events = coarse.flickers ? find_events(strand, far) : std::nullopt;
   if (!events) return false;
   set_aside(std::move(far));
-  long_tail = long_side(residuals, 0, 0);
+  long_tail = long_side(calm_residuals(residuals));
   return true;
 }
 
@@ -300,7 +300,7 @@ bool Diagnosis::learn_skew() {
   int lean = 0;
   for (const Spike& spike : spikes_) lean += spike.height > 0 ? 1 : -1;
   const bool one_sided = std::abs(lean) > 0.75 * spikes_.size();
-  long_tail = long_side(residuals, one_sided ? std::clamp(lean, -1, 1) : 0, phi);
+  long_tail = long_side(calm_residuals(residuals), one_sided ? std::clamp(lean, -1, 1) : 0, phi);
   return long_tail != 0;
 }
 
@@ -310,7 +310,8 @@ bool Diagnosis::learn_outliers() {
       residuals, spikes_,
       coarse.step > 0 ? 1.6 : (size.local.empty() ? 1 : 1 + 3 / std::sqrt(strand.size())));
   if (long_tail != 0) {
-    const double end = std::max(end_of_tail(residuals, long_tail), 10 / std::sqrt(coarse.changing));
+    const double end =
+        std::max(end_of_tail(residuals.z, long_tail), 10 / std::sqrt(coarse.changing));
     const auto in_tail = [&](std::size_t place) {
       const double out = long_tail * residuals.z[place];
       return out > 0 && out < end;

@@ -105,8 +105,7 @@ EventFit fit_events(const Events& events, Sample& sample, const Tilings& method,
   for (Index i = 0; i < sample.size(); ++i) mean_weight += sample.weight_at(i) / sample.size();
   const double highest = events.binary ? 1 : kInfinity;
   for (double& y : sample.y) y = std::clamp((y - events.floor) / events.size, 0.0, highest);
-  sample.lowest_y = 0;
-  sample.highest_y = *std::max_element(sample.y.begin(), sample.y.end());
+  sample.find_range_of_y();
   sample.y_unit = 1;
   sample.weight_unit = 1 / mean_weight;
   const std::unique_ptr<Law> law =

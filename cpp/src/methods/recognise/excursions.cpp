@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "methods/recognise/outliers.hpp"
+#include "noise/tails.hpp"
 #include "support/quantile.hpp"
 
 namespace locbayes::recognise {

@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-namespace locbayes::recognise {
+#include "noise/tails.hpp"
 
-// Few readings leave the standard deviation itself in doubt.
-double outlier_threshold(std::size_t places) {
-  return (std::sqrt(2 * std::log(places)) + 0.8) * (1 + 6.0 / places);
-}
+namespace locbayes::recognise {
 
 std::vector<std::size_t> find_outliers(const Residuals& residuals, const std::vector<Spike>& spikes,
                                        double caution) {

@@ -8,9 +8,6 @@
 
 namespace locbayes::recognise {
 
-/// Gaussian noise passes this many standard deviations in under 1% of series.
-double outlier_threshold(std::size_t places);
-
 /// The places, rising, of the spikes that a fit confirms, and of lone residuals as large. All
 /// thresholds are multiplied by `caution`.
 std::vector<std::size_t> find_outliers(const Residuals& residuals, const std::vector<Spike>& spikes,

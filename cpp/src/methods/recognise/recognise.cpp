@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "methods/named.hpp"
 #include "methods/recognise/centred_law.hpp"
-#include "methods/recognise/skew.hpp"
 #include "methods/recognise/stand_in.hpp"
+#include "noise/evidence.hpp"
 
 namespace locbayes::recognise {
 namespace {
@@ -31,26 +30,18 @@ class Recogniser {
         std::holds_alternative<noise::Gaussian>(chosen) ? finish_gaussian() : finish_under(chosen);
     if (!is_tilings_) fitted_.stand_in = std::move(stand_in_);
     fitted_.stand_in_law = std::exchange(fitted_.law, make_law(law, sample_));
-    std::vector<double>& local = fitted_.local_size = std::move(found_.size.local);
-    if (!local.empty()) {
-      const auto [lowest, highest] = std::minmax_element(local.begin(), local.end());
-      fitted_.findings.size_ratio = *highest / *lowest;
-    }
+    fitted_.local_size = std::move(found_.size.local);
+    fitted_.findings.size_ratio = ratio_of_sizes(fitted_.local_size);
     return std::move(fitted_);
   }
 
  private:
   Sample& rows() { return stand_in_ ? *stand_in_ : sample_; }
 
-  noise::Gaussian gaussian_of(double sd) const {
-    return {std::max(sd * sample_.y_unit * std::sqrt(sample_.weight_unit),
-                     std::numeric_limits<double>::denorm_min())};
-  }
-
   // A Gaussian fit makes its own estimate of the size where it can, as under the named law.
   noise::Gaussian law_of_rows() const {
     if (!found_.fixes_sd()) return {};
-    return gaussian_of(found_.size.sd * std::sqrt(long_run_factor(found_.phi)));
+    return {sample_.caller_size(found_.size.sd * std::sqrt(long_run_factor(found_.phi)))};
   }
 
   // Each round fits a Gaussian curve under what is known of the noise, and learns more from what
@@ -86,7 +77,7 @@ class Recogniser {
     findings.rounding = found_.plateaus.empty() ? 0 : found_.coarse.step * sample_.y_unit;
     for (const std::size_t place : found_.outliers)
       findings.outliers.push_back(found_.strand.row(place));
-    return is_tilings_ || found_.fixes_sd() ? gaussian_of(found_.size.sd)
+    return is_tilings_ || found_.fixes_sd() ? noise::Gaussian{sample_.caller_size(found_.size.sd)}
                                             : fitted_.law->parameters();
   }
 

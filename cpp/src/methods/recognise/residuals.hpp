@@ -2,7 +2,10 @@
 
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
+#include "noise/law.hpp"
+#include "noise/shape.hpp"
 #include "support/buffer.hpp"
 
 namespace locbayes::recognise {
@@ -20,6 +23,30 @@ struct Residuals {
   /// Whether the fit is steady enough there for the residual to show the noise.
   bool calm(std::size_t place) const { return aside[place] == 0 && leverage[place] < 0.3; }
 };
+
+/// A few thousand of the residuals at the places that `keep` accepts, evenly spread.
+template <class Keep>
+std::vector<double> some_residuals(const Residuals& residuals, Keep keep) {
+  const std::size_t stride = stride_for(residuals.size());
+  std::vector<double> z(residuals.size() / stride + 1);
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < residuals.size(); i += stride) {
+    z[kept] = residuals.z[i];
+    kept += keep(i) ? 1 : 0;
+  }
+  z.resize(kept);
+  return z;
+}
+
+/// Of the residuals that are not set aside.
+inline double skewness(const Residuals& residuals) {
+  const auto counts = [&](std::size_t place) { return residuals.aside[place] == 0; };
+  return shape_of(some_residuals(residuals, counts)).skewness;
+}
+
+inline std::vector<double> calm_residuals(const Residuals& residuals) {
+  return some_residuals(residuals, [&](std::size_t place) { return residuals.calm(place); });
+}
 
 /// Calls `visit(first, last)` on a few thousand places, in runs that are evenly spread.
 template <class Visit>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "methods/recognise/skew.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::recognise {
@@ -92,9 +91,7 @@ std::unique_ptr<Sample> gaussian_stand_in(const Sample& sample, const Diagnosis&
     copy->weight[found.strand.row(place)] *= kWeightAside;
   }
   checkpoint();
-  const auto [lowest, highest] = std::minmax_element(copy->y.begin(), copy->y.end());
-  copy->lowest_y = *lowest;
-  copy->highest_y = *highest;
+  copy->find_range_of_y();
   copy->normalise_weights();
   return copy;
 }

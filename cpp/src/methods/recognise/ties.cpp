@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "noise/differences.hpp"
+#include "support/pool.hpp"
 #include "support/quantile.hpp"
 
 namespace locbayes::recognise {
@@ -20,17 +21,12 @@ std::vector<double> tie_inflation(const Sample& sample) {
   double within = 0;
   for (Index first = 0, last = 0; first < sample.size(); first = last) {
     last = sample.end_of_tie(first);
-    double weight = 0;
-    double centre = 0;
-    for (Index i = first; i < last; ++i) {
-      const double offset = sample.y[i] - centre;
-      within += offset * offset * sample.weight_at(i) * (weight / (weight + sample.weight_at(i)));
-      weight += sample.weight_at(i);
-      centre += offset * (sample.weight_at(i) / weight);
-    }
+    Pool pool;
+    for (Index i = first; i < last; ++i) pool.add(sample.y[i], sample.weight_at(i));
     x.push_back(sample.x[first]);
-    mean.push_back(centre);
-    total.push_back(weight);
+    mean.push_back(pool.mean);
+    total.push_back(pool.weight);
+    within += pool.squares;
   }
   const double sd = std::sqrt(within / (sample.size() - count));
 

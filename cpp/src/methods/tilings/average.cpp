@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "methods/tilings/moments.hpp"
+#include "methods/tilings/tile_table.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::tilings {
@@ -60,11 +62,16 @@ Averager::Averager(const Series& series, const Stretch& stretch) {
   for (std::size_t cell = own.size() - 1; cell-- > 0;) {
     at_end[cell] = std::min(own[cell + 1], at_end[cell + 1] + stretch.size(cell + 1));
   }
+  const std::size_t usual_places = 6 * own.size() + 32;
+  cells_.reserve(own.size() + 1);
+  point_.reserve(usual_places);
+  for (auto* column : {&place_, &weight_, &reading_}) column->reserve(usual_places);
+  ends_.reserve(16 * own.size());
   double length = 0;
   for (std::size_t cell = 0;; ++cell) {
     const std::size_t cut = stretch.cuts[cell];
     const double gap = cut > 0 && cut < series.size() ? series.x[cut] - series.x[cut - 1] : 0;
-    cells_.push_back({place_.size(), total, gap, {}, {}, {}});
+    cells_.push_back({place_.size(), total, gap, {}, kNone, kNone});
     add_place(cut, position(series.x, cut), 0);
     if (cell == own.size()) break;
     const std::size_t end = stretch.cuts[cell + 1];
@@ -112,8 +119,13 @@ void Averager::add_evaluated(std::size_t first, std::size_t last, double probabi
     const double slope = x[inner] != x[at] ? (mean[inner] - mean[at]) / (x[inner] - x[at]) : 0;
     return TileEnd{probability, mean[at], variance[at] + bias, slope, terms, width};
   };
-  cells_[first].starting.push_back(end(0, 1));
-  cells_[last].ending.push_back(end(count, count - 1));
+  ends_.push_back({end(0, 1), std::exchange(cells_[first].starting, ends_.size())});
+  ends_.push_back({end(count, count - 1), std::exchange(cells_[last].ending, ends_.size())});
+}
+
+void Averager::list_ends(std::size_t latest, std::vector<TileEnd>& ends) const {
+  ends.clear();
+  for (; latest != kNone; latest = ends_[latest].earlier) ends.push_back(ends_[latest].end);
 }
 
 Average Averager::report(std::size_t first, std::size_t last,
@@ -122,12 +134,16 @@ Average Averager::report(std::size_t first, std::size_t last,
   average.joints.reserve(last - first + 1);
   average.probes.reserve(cells_[last].start - cells_[first].start - (last - first));
   Cover cover;
+  std::vector<TileEnd> ending, starting;
+  ending.reserve(kReach);
+  starting.reserve(kReach);
   for (std::size_t cell = 0; cell < last; ++cell) {
     const Cell& here = cells_[cell];
     cover.add(here.change, 1);
     if (cell < first) continue;
-    average.joints.push_back(
-        judge_joint(here.ending, here.starting, here.gap, information.tail_doubt));
+    list_ends(here.ending, ending);
+    list_ends(here.starting, starting);
+    average.joints.push_back(judge_joint(ending, starting, here.gap, information.tail_doubt));
     const double share = 1 / cover.mass;
     const double precision =
         information.constant + information.slope * simd::exp(cover.log_weight_per_term * share);

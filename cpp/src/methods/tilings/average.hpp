@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "methods/tilings/joint.hpp"
@@ -26,8 +27,8 @@ struct Average {
 };
 
 struct Information {
-  // A point of weight 1 tells of f with the precision constant + slope · (its tile's weight /
-  // terms).
+  /// A point of weight 1 tells of f with the precision
+  /// constant + slope · (its tile's weight / terms).
   double constant;
   double slope;
   /// The share of the average's variance that is left once it is polished.
@@ -72,13 +73,23 @@ class Averager {
     double weight_before;
     double gap;    // at its first cut
     Cover change;  // from the cell before
-    std::vector<TileEnd> ending;
-    std::vector<TileEnd> starting;
+    // The latest of the tiles that end, and that start, at its first cut
+    std::size_t ending;
+    std::size_t starting;
+  };
+
+  // The ends at each cut are chained through one vector, which spares many small ones.
+  static constexpr std::size_t kNone = SIZE_MAX;
+  struct ChainedEnd {
+    TileEnd end;
+    std::size_t earlier;
   };
 
   void add_evaluated(std::size_t first, std::size_t last, double probability, double terms);
+  void list_ends(std::size_t latest, std::vector<TileEnd>& ends) const;
 
   std::vector<Cell> cells_;
+  std::vector<ChainedEnd> ends_;
   // One for each place
   std::vector<std::size_t> point_;
   std::vector<double> weight_;

@@ -42,13 +42,6 @@ struct BoundedFit {
   Shift shift;
 };
 
-/// Scratch space, whose old values are lost.
-template <class T>
-Span<T> room_for(Buffer<T>& scratch, std::size_t count) {
-  if (scratch.size() < count) scratch = Buffer<T>(count + count / 2);
-  return {scratch.data(), count};
-}
-
 /// Fills in the posteriors of many tiles at once.
 class BoundedSolver {
  public:

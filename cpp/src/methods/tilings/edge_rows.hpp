@@ -6,6 +6,11 @@
 
 namespace locbayes::tilings {
 
+/// How far a reading lies inside the noise's edge, given y - f. Both are in units of the scale.
+LOCBAYES_INLINE double depth_inside(int side, double residual) {
+  return side == 0 ? 1 - std::abs(residual) : side * residual;
+}
+
 /// The rows under noise with a sharp edge, on the scale on which that noise is additive. Under the
 /// multiplicative law that is ln y, where the noise is exponential, of scale 1, and below f.
 class EdgeRows {
@@ -16,11 +21,6 @@ class EdgeRows {
 
   /// The noise's scale at a row.
   double scale_at(std::size_t row) const { return scale / std::sqrt(weights.values[row]); }
-
-  /// How far a reading lies inside the noise's edge, in units of `scale`, given y - f.
-  LOCBAYES_INLINE double depth(double residual, double unit) const {
-    return side == 0 ? 1 - std::abs(residual) / unit : side * residual / unit;
-  }
 
   /// Readings of f plus centred noise, without the long tail of a one-sided law, which would pass
   /// for spikes in a Gaussian fit. `rows` stands in for `y`, and so may the result.

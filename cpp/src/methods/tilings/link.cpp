@@ -17,7 +17,7 @@ LOCBAYES_VECTORISED void undo_both(Link link, Span<double> values, Span<double> 
     for (std::size_t i = 0; i < values.size(); ++i) {
       const double inner = kind.inner(values[i], sd[i] * sd[i] / 2);
       values[i] = kind.from(values[i]);
-      sd[i] *= kind.slope(inner, values[i]);
+      sd[i] = simd::min(sd[i] * kind.slope(inner, values[i]), 1e308);
     }
   });
 }

@@ -7,14 +7,6 @@
 #include "methods/tilings/series.hpp"
 #include "support/simd.hpp"
 
-// A loop vectorises only if the loops inside it are gone.
-#define LOCBAYES_UNROLL _Pragma("GCC unroll 32")
-#ifdef __clang__
-#define LOCBAYES_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define LOCBAYES_INDEPENDENT _Pragma("GCC ivdep")
-#endif
-
 namespace locbayes::tilings {
 
 constexpr int kTerms = 6;  // of a polynomial of the highest degree

@@ -63,6 +63,9 @@ class Polisher {
       return first == last ? 0.0
                            : (x[probes[last].point] - x[probes[first].point]) / (last - first);
     };
+    nodes_.reserve(probes.size());
+    source_.reserve(probes.size());
+    observed_.reserve(probes.size());
     for (std::size_t j = 0; j < probes.size(); ++j) {
       const Probe& probe = probes[j];
       add({x[probe.point], probe.mean, probe.precision, 0, 0, 0}, probe, true);

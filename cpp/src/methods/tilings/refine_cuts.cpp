@@ -63,7 +63,9 @@ Cuts refine_cuts(const Cuts& cuts, Values probability, double share) {
   const auto loose = [&](std::size_t index) {
     return gaps_represented(cuts, index) > 1 ? probability[index] / 2 : 0.0;
   };
-  Cuts refined{0};
+  Cuts refined;
+  refined.reserve(2 * cuts.size());
+  refined.push_back(0);
   double passed = 0;
   std::size_t last_kept = 0;
   for (std::size_t index = 1; index <= last; ++index) {

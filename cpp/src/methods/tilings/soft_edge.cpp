@@ -76,7 +76,8 @@ bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
   const double count = some.y.size();
   std::vector<double> depths(some.y.size());
   for (std::size_t i = 0; i < depths.size(); ++i) {
-    depths[i] = rows.depth(some.y[i] - some.mean[i], rows.scale / std::sqrt(some.weight[i]));
+    depths[i] = depth_inside(rows.side,
+                             (some.y[i] - some.mean[i]) * std::sqrt(some.weight[i]) / rows.scale);
   }
   const auto within = [&](double most) -> double {
     return std::count_if(depths.begin(), depths.end(),

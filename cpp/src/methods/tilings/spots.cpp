@@ -5,31 +5,35 @@
 #include <numeric>
 
 #include "support/parallel.hpp"
+#include "support/pool.hpp"
 
 namespace locbayes::tilings {
 
-Spots::Spots(const Sample& sample, int threads)
-    : x_scale(sample.span() > 0 ? std::ldexp(1.0, -std::ilogb(sample.span())) : 1),
-      x_(sample.x.size()) {
-  in_chunks(x_.size(), threads, [&](std::size_t first, std::size_t last) {
-    for (std::size_t i = first; i < last; ++i) x_[i] = sample.x[i] * x_scale;
-  });
-  find_ties(!sample.site.empty());
+namespace {
+
+// A power of two that keeps the powers of x in range. It is 1 for ordinary data.
+double scale_for(double span) {
+  constexpr int kOrdinaryExponent = 24;
+  const int exponent = span > 0 ? std::ilogb(span) : 0;
+  return exponent >= -2 && exponent <= kOrdinaryExponent ? 1 : std::ldexp(1.0, -exponent);
 }
 
-// Only next to 0 can distinct x be so close that the powers of their distance underflow. There they
-// are rounded to about 1e-28 of the span.
-void Spots::find_ties(bool known) {
-  constexpr double kTiny = 0x1p-41;
-  const auto first = std::lower_bound(x_.begin(), x_.end(), -kTiny);
-  const auto last = std::upper_bound(first, x_.end(), kTiny);
-  for (auto x = first; x < last; ++x) *x = std::ldexp(std::floor(std::ldexp(*x, 92)), -92);
-  if (!known && std::adjacent_find(first, last) == last) return;
-  for (std::size_t i = 0; i < x_.size(); ++i) {
-    if (i == 0 || x_[i] > x_[i - 1]) ties_.push_back(i);
+}  // namespace
+
+Spots::Spots(const Sample& sample, int threads) : x_scale(scale_for(sample.span())), x_(sample.x) {
+  if (!sample.site.empty()) {
+    for (Index i = 0; i < sample.size(); i = sample.end_of_tie(i)) ties_.push_back(i);
+    ties_.push_back(sample.x.size());
+  } else if (x_scale == 1) {
+    return;
   }
-  ties_.push_back(x_.size());
-  x_.erase(std::unique(x_.begin(), x_.end()), x_.end());
+  own_x_.resize(sample.distinct(0, sample.size()));
+  in_chunks(own_x_.size(), threads, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+      own_x_[i] = sample.x[ties_.empty() ? i : ties_[i]] * x_scale;
+    }
+  });
+  x_ = own_x_;
 }
 
 Series Spots::merge(Values y, Values weight) {
@@ -38,16 +42,11 @@ Series Spots::merge(Values y, Values weight) {
   merged_weight_.resize(x_.size());
   tied_squares_ = 0;
   for (std::size_t spot = 0; spot < x_.size(); ++spot) {
-    double total = 0;
-    double mean = y[ties_[spot]];
-    for (std::size_t i = ties_[spot]; i < ties_[spot + 1]; ++i) {
-      const double offset = y[i] - mean;
-      tied_squares_ += offset * offset * weight[i] * (total / (total + weight[i]));
-      total += weight[i];
-      mean += offset * (weight[i] / total);
-    }
-    merged_y_[spot] = mean;
-    merged_weight_[spot] = total;
+    Pool pool;
+    for (std::size_t i = ties_[spot]; i < ties_[spot + 1]; ++i) pool.add(y[i], weight[i]);
+    merged_y_[spot] = pool.mean;
+    merged_weight_[spot] = pool.weight;
+    tied_squares_ += pool.squares;
   }
   return {x_, merged_y_, merged_weight_};
 }

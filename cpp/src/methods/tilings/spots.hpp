@@ -7,10 +7,12 @@
 
 namespace locbayes::tilings {
 
-/// The distinct x of a sample, in a unit near its span.
+/// The distinct x of a sample, in a unit not too far from its span. The sample outlives them.
 class Spots {
  public:
   Spots(const Sample& sample, int threads);
+  Spots(const Spots&) = delete;
+  Spots& operator=(const Spots&) = delete;
 
   Values x() const { return x_; }
   /// The first row of each spot and then the number of rows, or nothing if no two rows tie.
@@ -26,9 +28,8 @@ class Spots {
   const double x_scale;
 
  private:
-  void find_ties(bool known);
-
-  Buffer<double> x_;
+  Values x_;
+  Buffer<double> own_x_;  // unless the sample's will do
   std::vector<std::size_t> ties_;
   Buffer<double> merged_y_;
   Buffer<double> merged_weight_;

@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
-#include <vector>
 
 #include "support/join.hpp"
-#include "support/parallel.hpp"
 
 namespace locbayes::tilings {
 namespace {
@@ -112,16 +109,12 @@ class Branch {
 }  // namespace
 
 Path fit_steps(const Series& series, const Law& law, Link link, int threads) {
-  constexpr std::size_t kTask = 32 * kLongest;
-  std::vector<Buffer<Arc>> parts((series.size() + kTask - 1) / kTask);
-  parallel_for(parts.size(), threads, [&](std::size_t task) {
+  const auto fit = [&](std::size_t first, std::size_t last, Buffer<Arc>& arcs) {
     Branch branch(series, law, link);
-    const std::size_t last = std::min((task + 1) * kTask, series.size());
-    for (std::size_t first = task * kTask; first < last; first += kLongest) {
-      branch.fit(first, std::min(kLongest, last - first), parts[task]);
-    }
-  });
-  return {join(std::move(parts), threads), {}};
+    for (; first < last; first += kLongest)
+      branch.fit(first, std::min(kLongest, last - first), arcs);
+  };
+  return {collect<Arc>(series.size(), threads, fit), {}};
 }
 
 }  // namespace locbayes::tilings

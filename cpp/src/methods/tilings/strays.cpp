@@ -8,7 +8,6 @@
 #include "noise/residual_sd.hpp"
 #include "noise/spikes.hpp"
 #include "support/join.hpp"
-#include "support/parallel.hpp"
 
 namespace locbayes::tilings {
 namespace {
@@ -29,13 +28,15 @@ LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Val
   const double slack = 0.1 + (rows.side == 0 ? 2 : 1) / std::sqrt(rows.y.size());
   const double* y = &rows.y[first];
   const double* weight = &rows.weights.values[first];
+  const double inverse_scale = 1 / rows.scale;
+  const int side = rows.side;
   double most = 0;
 #pragma omp simd reduction(max : most)
   for (std::size_t i = 0; i < pilot.size(); ++i) {
-    const double unit = rows.scale / std::sqrt(weight[i]);
+    const double per_unit = inverse_scale * std::sqrt(weight[i]);
     // A pilot that rests on a few readings may be far more wrong than it knows.
-    const double doubt = sd[i] / unit;
-    out[i] = -rows.depth(y[i] - pilot[i], unit) /
+    const double doubt = sd[i] * per_unit;
+    out[i] = -depth_inside(side, (y[i] - pilot[i]) * per_unit) /
              (slack + doubt * (3.5 + 30 * simd::max(doubt - 0.2, 0.0)));
     most = simd::max(most, out[i]);
   }
@@ -44,19 +45,19 @@ LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Val
 
 Buffer<Excess> find_excesses(const Job& job, const EdgeRows& rows, const Path& pilot) {
   constexpr double kLeast = 0.45;
-  std::vector<Buffer<Excess>> parts((rows.y.size() + kBlock - 1) / kBlock);
-  parallel_for(parts.size(), parts.size() > 32 ? job.threads : 1, [&](std::size_t block) {
-    const std::size_t first = block * kBlock;
-    const std::size_t count = std::min(kBlock, rows.y.size() - first);
+  const auto find = [&](std::size_t first, std::size_t last, Buffer<Excess>& found) {
     std::array<double, kBlock> mean, sd, excess;
-    pilot.evaluate({&job.sample.x[first], count}, job.spots.x_scale, mean.data(), sd.data(),
-                   nullptr);
-    if (excesses(rows, first, {mean.data(), count}, sd.data(), excess.data()) < kLeast) return;
-    for (std::size_t i = 0; i < count; ++i) {
-      if (excess[i] >= kLeast) parts[block].push_back(Excess{first + i, mean[i], excess[i] >= 1});
+    for (; first < last; first += kBlock) {
+      const std::size_t count = std::min(kBlock, last - first);
+      pilot.evaluate({&job.sample.x[first], count}, job.spots.x_scale, mean.data(), sd.data(),
+                     nullptr);
+      if (excesses(rows, first, {mean.data(), count}, sd.data(), excess.data()) < kLeast) continue;
+      for (std::size_t i = 0; i < count; ++i) {
+        if (excess[i] >= kLeast) found.push_back(Excess{first + i, mean[i], excess[i] >= 1});
+      }
     }
-  });
-  return join(std::move(parts), 1);
+  };
+  return collect<Excess>(rows.y.size(), job.threads, find);
 }
 
 }  // namespace
