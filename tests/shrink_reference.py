@@ -37,3 +37,22 @@ def best_log_likelihood(densities):
             if gradient @ step < barrier:
                 break
     return np.log(densities @ w / w.sum()).sum()
+
+
+def prob_greater(core, x, se, t):
+    """P(θ > t) under the cautious mixture of a fitted prior."""
+    x, t, se = (x - core.target) / core.unit, (t - core.target) / core.unit, se / core.unit
+    above = total = 0
+    for part in core.cautious:
+        if part.uniform:
+            low, high = part.mean + np.sqrt(3) * part.sd * np.array([-1, 1])
+            beyond = stats.norm(x, se).sf
+            total += part.weight * (beyond(low) - beyond(high)) / (high - low)
+            above += part.weight * (beyond(np.clip(t, low, high)) - beyond(high)) / (high - low)
+        else:
+            trust = part.sd**2 / (part.sd**2 + se**2)
+            share = part.weight * stats.norm.pdf(x, part.mean, np.hypot(part.sd, se))
+            mean, sd = part.mean + trust * (x - part.mean), np.sqrt(trust) * se
+            total += share
+            above += share * (stats.norm.sf(t, mean, sd) if part.sd else mean > t)
+    return above / total

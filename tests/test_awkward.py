@@ -126,7 +126,7 @@ def test_mostly_zeros(call):
     # Taken literally, a bounded law puts f at the top of the readings or halfway up. Under the flat
     # prior of the local methods, a positive law puts it above their mean.
     literal = call.method != "tilings" and (call.name == "uniform" or not call.law.additive)
-    if literal or call.name in ("ceiling", "gamma"):
+    if literal or call.name == "ceiling":
         assert -0.6 < estimate.min() <= estimate.max() < (3 if call.name == "ceiling" else 1.5)
     else:
         assert np.median(abs(estimate)) < 0.1

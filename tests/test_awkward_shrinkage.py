@@ -75,7 +75,7 @@ def test_mostly_zeros_stay_near_zero_and_the_rest_stand_out(name):
     assert_allclose(estimate, first, atol=1)
 
 
-@pytest.mark.parametrize("name", [name for name in SHRINKERS if name != "point_normal"])
+@each_shrinker
 def test_one_enormous_outlier_stays_put(name):
     first, second = draw(name)
     first[27], second[27] = 1e9, 1e9 + 1 if name == "rates" else second[27]

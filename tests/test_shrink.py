@@ -82,6 +82,18 @@ def test_intervals_tails_and_std_describe_one_law(family, toward):
     assert_allclose(shrunk.std**2, variance, rtol=0.01, atol=1e-3)
 
 
+@pytest.mark.parametrize("family", [*FAMILIES, "auto"])
+@pytest.mark.parametrize("toward", ["estimate", 0])
+def test_tails_follow_from_the_cautious_prior(family, toward):
+    x, se, _, _ = problems.means("heavy", 2000, equal=False)
+    shrunk = lb.shrink(x, se, prior=family, toward=toward)
+    expected = reference.prob_greater(shrunk.prior._core, x[:300], se[:300], 0.7)
+    assert_allclose(shrunk.prob_greater(0.7)[:300], expected, atol=1e-9)
+    high = shrunk.interval(1 - 2e-6)[1][:300]
+    beyond = reference.prob_greater(shrunk.prior._core, x[:300], se[:300], high)
+    assert_allclose(beyond[high != 0], 1e-6, rtol=1e-3)  # at 0, the end lies on an atom
+
+
 @pytest.mark.parametrize("equal", [True, False])
 @pytest.mark.parametrize("prior", problems.PRIORS)
 def test_accuracy_and_coverage(prior, equal):

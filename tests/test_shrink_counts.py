@@ -37,11 +37,26 @@ def test_the_prior_maximises_the_likelihood(shrink):
 
 
 @each_model
+@pytest.mark.parametrize(("size", "a", "b"), [(10**4, 0.5, 2), (10**6, 3e3, 1e4), (10**11, 2, 1e9)])
+def test_many_distinct_rows_get_the_prior_that_is_best_for_them(shrink, size, a, b):
+    k, n, _ = draw(shrink, 5000, size=size, a=a, b=b)
+    prior = shrink(k, n).prior
+    # SciPy's beta-binomial loses its digits on so many trials, where the Poisson limit holds.
+    model = lb.shrink_counts if size > 10**9 else shrink
+
+    def deviance(logs):
+        return -marginal(model, k, n, *np.exp([logs[0], logs[0] + logs[1]]))
+
+    ours = np.log([prior.alpha, prior.beta / prior.alpha])
+    assert deviance(ours) < optimize.minimize(deviance, ours, method="Nelder-Mead").fun + 0.02
+
+
+@each_model
 @pytest.mark.parametrize(
     ("size", "a", "b"), [(40, 3, 12), (30, 0.2, 0.3), (10**7, 5, 50), (10**11, 2, 1e10)]
 )
 def test_intervals_and_tails_against_scipy(shrink, size, a, b):
-    shrunk = shrink(*draw(shrink, 100, size=size, a=a, b=b)[:2])
+    shrunk = shrink(*draw(shrink, 500, size=size, a=a, b=b)[:2])
     mean, variance = shrunk.estimate, shrunk.std**2
     if shrink is lb.shrink_rates:
         worth = mean * (1 - mean) / variance - 1

@@ -15,7 +15,8 @@ namespace {
 template <class T>
 auto column(Span<const T> (Fit::*getter)() const) {
   return [getter](const py::object& self) {
-    const Span<const T> values = (self.cast<const Fit&>().*getter)();
+    const auto& fit = self.cast<const Fit&>();
+    const Span<const T> values = without_gil([&] { return (fit.*getter)(); });
     py::array_t<T> array(static_cast<py::ssize_t>(values.size()), values.data(), self);
     array.attr("setflags")(false);
     return array;
@@ -37,7 +38,8 @@ void register_regress(py::module_& module) {
       .def_property_readonly("violated", column(&Fit::violated))
       .def_property_readonly("noise", &Fit::noise, py::return_value_policy::copy)
       .def_property_readonly("findings", &Fit::findings, py::return_value_policy::copy)
-      .def("noise_sd", [](const Fit& fit) { return to_array(fit.noise_sd()); })
+      .def("noise_sd",
+           [](const Fit& fit) { return to_array(without_gil([&] { return fit.noise_sd(); })); })
       .def_property_readonly("method", &Fit::method, py::return_value_policy::copy)
       .def("inputs", [](const Fit& fit) { return to_arrays(fit.inputs()); })
       .def("data", [](const Fit& fit) { return to_arrays(fit.data()); })
@@ -54,7 +56,7 @@ void register_regress(py::module_& module) {
       .def("jumps",
            [](const Fit& fit) {
              std::vector<std::array<double, 3>> rows;
-             for (const Jump& jump : fit.jumps()) {
+             for (const Jump& jump : without_gil([&] { return fit.jumps(); })) {
                rows.push_back({jump.location, jump.size, jump.probability});
              }
              return rows;

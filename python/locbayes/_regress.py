@@ -56,10 +56,7 @@ def regress(
     >>> fit.estimate.round(6).tolist()
     [1.0, 3.0, 5.0, 7.0, 9.0, 11.0]
     """
-    if not isinstance(noise, str | Law):
-        raise TypeError(f'noise must be a name such as "gaussian" or a law object, got {noise!r}')
-    if not isinstance(method, Method | None):
-        raise TypeError(f"method must be an object such as locbayes.Lepski(), got {method!r}")
+    check_choices(noise, method)
     readings, labels = as_floats(y, "y"), labels_of(y)
     if labels is PLAIN and readings.ndim == 1:
         labels = labels_of(x).rows(1, None)
@@ -80,3 +77,10 @@ def regress(
     with progress_bar(progress):
         core = call.run(positions, flat_column(readings, "y"), as_threads(threads))
     return kind(core, call, progress)
+
+
+def check_choices(noise: object, method: object) -> None:
+    if not isinstance(noise, str | Law):
+        raise TypeError(f'noise must be a name such as "gaussian" or a law object, got {noise!r}')
+    if not isinstance(method, Method | None):
+        raise TypeError(f"method must be an object such as locbayes.Lepski(), got {method!r}")

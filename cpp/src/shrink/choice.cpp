@@ -1,7 +1,6 @@
 #include "shrink/choice.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -54,7 +53,7 @@ void add_share(PriorMixture& total, double share, const PriorMixture& part) {
 }
 
 // Averages the families, each in proportion to e^score.
-void blend_families(const Sample& sample, Centring centring, double total_share, Prior& prior) {
+void blend_families(const Sample& sample, Centring centring, Prior& prior) {
   // A family with less would cost time on every row and change nothing.
   constexpr double kLeastOdds = 0.01;
   Fitter fitter(sample, centring);
@@ -70,8 +69,8 @@ void blend_families(const Sample& sample, Centring centring, double total_share,
   for (std::size_t f = 0; f < fits.size(); ++f) {
     if (odds[f] == 0) continue;
     prior.families[kFamilies[f].name] = odds[f] / total;
-    add_share(prior.best, total_share * odds[f] / total, fits[f].best);
-    add_share(prior.cautious, total_share * odds[f] / total, fits[f].cautious);
+    add_share(prior.best, odds[f] / total, fits[f].best);
+    add_share(prior.cautious, odds[f] / total, fits[f].cautious);
   }
 }
 
@@ -104,22 +103,61 @@ std::pair<Sample, std::vector<Point>> split_strays(const Sample& sample, double 
           {points.begin(), points.begin() + strays}};
 }
 
-void fit_automatically(const Sample& sample, Centring centring, double fewest_rows, Prior& prior) {
-  const auto [bulk, strays] = split_strays(sample, fewest_rows);
-  blend_families(bulk, centring, bulk.rows / sample.rows, prior);
+void fit_one_family(const Sample& sample, Centring centring, const std::string& family,
+                    Prior& prior) {
+  FamilyFit fit = Fitter(sample, centring).fit(family);
+  prior.families = {{family, 1}};
+  prior.best = std::move(fit.best);
+  prior.cautious = std::move(fit.cautious);
+}
 
-  double mean = 0;
-  for (const PriorComponent& component : prior.best) {
-    mean += component.weight * component.mean * sample.rows / bulk.rows;
+// For "auto", and for "point_normal", whose one slab would otherwise serve the strays alone.
+void fit_around_strays(const Sample& sample, Centring centring, const std::string& family,
+                       double fewest_rows, Prior& prior) {
+  const auto [bulk, strays] = split_strays(sample, fewest_rows);
+  if (family == "auto") {
+    blend_families(bulk, centring, prior);
+  } else {
+    fit_one_family(bulk, centring, family, prior);
   }
+  double mean = 0;
+  for (const PriorComponent& component : prior.best) mean += component.weight * component.mean;
   // Each stray gets a normal law as wide as it is far. The last component does that for a stray
   // in new data: it takes over about 9 sd out, and adds nothing to the prior's variance.
   PriorMixture tails;
   for (const Point& stray : strays)
     tails.push_back({stray.count / sample.rows, mean, std::abs(stray.x)});
-  tails.push_back({1e-16, mean, 1e3 * bulk.reach(0, 4)});
-  add_share(prior.best, 1, tails);
-  add_share(prior.cautious, 1, tails);
+  if (family == "auto") tails.push_back({1e-16, mean, 1e3 * bulk.reach(0, 4)});
+  for (PriorMixture* mixture : {&prior.best, &prior.cautious}) {
+    for (PriorComponent& component : *mixture) component.weight *= bulk.rows / sample.rows;
+    add_share(*mixture, 1, tails);
+  }
+}
+
+// Every component costs time on every row. So normal laws that are as alike as neighbours on the
+// coarsest ladder become one, with their moments.
+PriorMixture thinned(PriorMixture mixture) {
+  constexpr double kWidestRatioOfSds = 1.35;
+  constexpr double kFurthestMean = 0.3;
+  const auto bells = std::stable_partition(mixture.begin(), mixture.end(), [](const auto& part) {
+    return part.uniform || part.blurred_atom || part.sd == 0 || part.weight == 0;
+  });
+  std::sort(bells, mixture.end(), [](const auto& a, const auto& b) { return a.sd < b.sd; });
+  PriorMixture kept(mixture.begin(), bells);
+  for (auto part = bells; part != mixture.end();) {
+    const PriorComponent first = *part;
+    double weight = 0, shift = 0, square = 0;
+    for (; part != mixture.end() && part->sd <= kWidestRatioOfSds * first.sd; ++part) {
+      const double gap = part->mean - first.mean;
+      if (std::abs(gap) > kFurthestMean * first.sd) break;
+      weight += part->weight;
+      shift += part->weight * gap;
+      square += part->weight * (part->sd * part->sd + gap * gap);
+    }
+    shift /= weight;
+    kept.push_back({weight, first.mean + shift, std::sqrt(square / weight - shift * shift)});
+  }
+  return kept;
 }
 
 }  // namespace
@@ -144,14 +182,12 @@ void fit_mixtures(const Sample& sample, Centring centring, const std::string& fa
     const double sd = 1e8 * std::max(sample.reach(0, 1), std::sqrt(widest));
     prior.families = {{"flat", 1}};
     prior.best = prior.cautious = {{1, centring.estimated ? mean : 0, sd}};
-  } else if (family == "auto") {
-    fit_automatically(sample, centring, fewest_rows, prior);
+  } else if (family == "auto" || family == "point_normal") {
+    fit_around_strays(sample, centring, family, fewest_rows, prior);
   } else {
-    FamilyFit fit = Fitter(sample, centring).fit(family);
-    prior.families = {{family, 1}};
-    prior.best = std::move(fit.best);
-    prior.cautious = std::move(fit.cautious);
+    fit_one_family(sample, centring, family, prior);
   }
+  prior.cautious = thinned(std::move(prior.cautious));
 }
 
 }  // namespace locbayes::shrinkage

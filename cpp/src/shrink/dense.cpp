@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
+#include <numeric>
 
 #include "support/simd.hpp"
 
@@ -16,15 +16,11 @@ std::size_t round_up(std::size_t value, std::size_t step) {
   return (value + step - 1) / step * step;
 }
 
-LOCBAYES_INLINE double inline_dot(const double* a, const double* b, std::size_t count) {
+LOCBAYES_VECTORISED double vector_dot(const double* a, const double* b, std::size_t count) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (std::size_t i = 0; i < count; ++i) sum += a[i] * b[i];
   return sum;
-}
-
-LOCBAYES_VECTORISED double vector_dot(const double* a, const double* b, std::size_t count) {
-  return inline_dot(a, b, count);
 }
 
 LOCBAYES_VECTORISED void vector_add(double* sum, double factor, const double* term,
@@ -63,15 +59,16 @@ LOCBAYES_VECTORISED void tile_products(const double* a, const double* b, std::si
   std::copy(std::begin(sums), std::end(sums), products);
 }
 
-LOCBAYES_VECTORISED void factor_rows(double* matrix, std::size_t size) {
-  for (std::size_t j = 0; j < size; ++j) {
-    double* pivot_row = matrix + j * size;
-    const double left = pivot_row[j] - inline_dot(pivot_row, pivot_row, j);
-    pivot_row[j] = std::sqrt(simd::max(left, 1e-15 * pivot_row[j]));
-    const double inverse = 1 / pivot_row[j];
-    for (std::size_t i = j + 1; i < size; ++i) {
-      double* row = matrix + i * size;
-      row[j] = (row[j] - inline_dot(row, pivot_row, j)) * inverse;
+// Finishes one tile of a Cholesky factor, given the `products` of its rows to the left of it.
+// `pivots` is the tile of its columns on the diagonal, which may be itself.
+void finish_tile(double* tile, const double* pivots, std::size_t stride, const double* products) {
+  for (std::size_t j = 0; j < kTile; ++j) {
+    const double* pivot_row = pivots + j * stride;
+    for (std::size_t i = tile == pivots ? j : 0; i < kTile; ++i) {
+      double* row = tile + i * stride;
+      double left = row[j] - products[i * kTile + j];
+      for (std::size_t m = 0; m < j; ++m) left -= row[m] * pivot_row[m];
+      row[j] = row == pivot_row ? std::sqrt(simd::max(left, 1e-15 * row[j])) : left / pivot_row[j];
     }
   }
 }
@@ -86,58 +83,80 @@ void add_multiple(double* sum, double factor, const double* term, std::size_t co
 
 double steepest_fall(Values value, Values change) { return vector_fall(value, change); }
 
-void weighted_gram(const double* columns, Values root,
-                   const std::vector<std::pair<std::size_t, std::size_t>>& spans,
-                   std::vector<double>& scratch, std::vector<double>& gram) {
-  const std::size_t size = spans.size();
-  const std::size_t stride = round_up(root.size(), kLanes);
-  const std::size_t tiles = round_up(size, kTile) / kTile;
-  scratch.resize(stride * tiles * kTile + kLanes);
-  // Loads that straddle two cache lines would halve the speed.
-  const auto address = reinterpret_cast<std::uintptr_t>(scratch.data()) / sizeof(double);
-  double* scaled = scratch.data() + (round_up(address, kLanes) - address);
+void Gram::reset(std::size_t size) {
+  stride_ = round_up(size, kLanes);
+  lower_.assign(stride_ * stride_, 0);
+  for (std::size_t k = size; k < stride_; ++k) diagonal(k) = 1;
+  first_tile_.resize(round_up(size, kTile) / kTile);
+  std::iota(first_tile_.begin(), first_tile_.end(), 0);
+}
 
-  std::vector<std::pair<std::size_t, std::size_t>> tile_spans(tiles, {stride, 0});
-  for (std::size_t k = 0; k < size; ++k) {
+void Gram::add(const double* columns, Values root, const Spans& spans) {
+  // Loads that straddle two cache lines would halve the speed.
+  const std::size_t height = round_up(root.size(), kLanes);
+  Spans tiles(first_tile_.size(), {height, 0});
+  for (std::size_t k = 0; k < spans.size(); ++k) {
     const auto [first, last] = spans[k];
     if (first == last) continue;
-    multiply(scaled + k * stride + first, columns + k * root.size() + first,
-             root.subspan(first, last - first));
-    auto& span = tile_spans[k / kTile];
-    span = {std::min(span.first, first / kLanes * kLanes),
-            std::max(span.second, round_up(last, kLanes))};
+    auto& tile = tiles[k / kTile];
+    tile = {std::min(tile.first, first / kLanes * kLanes),
+            std::max(tile.second, round_up(last, kLanes))};
+  }
+  scaled_.resize(std::max(scaled_.size(), height * stride_));
+  for (std::size_t k = 0; k < tiles.size() * kTile; ++k) {
+    const auto [first, padded] = tiles[k / kTile];
+    if (first >= padded) continue;
+    const std::size_t last = k < spans.size() ? std::min(padded, root.size()) : first;
+    double* column = &scaled_[k * height];
+    if (first < last) {
+      multiply(column + first, columns + k * root.size() + first,
+               root.subspan(first, last - first));
+    }
+    std::fill(column + last, column + padded, 0);
   }
 
-  gram.assign(size * size, 0);
-  for (std::size_t a = 0; a < tiles; ++a) {
-    for (std::size_t b = 0; b <= a; ++b) {
-      const std::size_t first = std::max(tile_spans[a].first, tile_spans[b].first);
-      const std::size_t last = std::min(tile_spans[a].second, tile_spans[b].second);
+  for (std::size_t a = 0; a < tiles.size(); ++a) {
+    for (std::size_t b = 0; b <= a && tiles[a].second > 0; ++b) {
+      const std::size_t first = std::max(tiles[a].first, tiles[b].first);
+      const std::size_t last = std::min(tiles[a].second, tiles[b].second);
       if (first >= last) continue;
+      first_tile_[a] = std::min(first_tile_[a], b);
       double products[kTile * kTile];
-      tile_products(scaled + a * kTile * stride + first, scaled + b * kTile * stride + first,
-                    stride, last - first, products);
-      for (std::size_t i = a * kTile; i < std::min(size, (a + 1) * kTile); ++i) {
-        for (std::size_t j = b * kTile; j < std::min(i + 1, (b + 1) * kTile); ++j) {
-          gram[i * size + j] = products[i % kTile * kTile + j % kTile];
-        }
+      tile_products(&scaled_[a * kTile * height + first], &scaled_[b * kTile * height + first],
+                    height, last - first, products);
+      double* tile = &lower_[(a * stride_ + b) * kTile];
+      for (std::size_t i = 0; i < kTile; ++i) {
+        for (std::size_t j = 0; j < kTile; ++j) tile[i * stride_ + j] += products[i * kTile + j];
       }
     }
   }
 }
 
-void factor_cholesky(std::vector<double>& matrix, std::size_t size) {
-  factor_rows(matrix.data(), size);
+void Gram::factorise() {
+  const auto tile = [&](std::size_t a, std::size_t b) {
+    return &lower_[(a * stride_ + b) * kTile];
+  };
+  for (std::size_t b = 0; b < first_tile_.size(); ++b) {
+    for (std::size_t a = b; a < first_tile_.size(); ++a) {
+      if (first_tile_[a] > b) continue;
+      const std::size_t first = std::max(first_tile_[a], first_tile_[b]);
+      double products[kTile * kTile] = {};
+      if (first < b)
+        tile_products(tile(a, first), tile(b, first), stride_, (b - first) * kTile, products);
+      finish_tile(tile(a, b), tile(b, b), stride_, products);
+    }
+  }
 }
 
-void solve_cholesky(const std::vector<double>& factor, std::vector<double>& b) {
-  const std::size_t size = b.size();
-  for (std::size_t i = 0; i < size; ++i) {
-    b[i] = (b[i] - dot(&factor[i * size], b.data(), i)) / factor[i * (size + 1)];
+void Gram::solve(std::vector<double>& b) const {
+  for (std::size_t i = 0; i < b.size(); ++i) {
+    const double* row = &lower_[i * stride_];
+    b[i] = (b[i] - dot(row, b.data(), i)) / row[i];
   }
-  for (std::size_t i = size; i-- > 0;) {
-    b[i] /= factor[i * (size + 1)];
-    add_multiple(b.data(), -b[i], &factor[i * size], i);
+  for (std::size_t i = b.size(); i-- > 0;) {
+    const double* row = &lower_[i * stride_];
+    b[i] /= row[i];
+    add_multiple(b.data(), -b[i], row, i);
   }
 }
 

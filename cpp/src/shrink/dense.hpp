@@ -7,8 +7,12 @@
 #include <vector>
 
 #include "locbayes/span.hpp"
+#include "support/buffer.hpp"
 
 namespace locbayes::shrinkage::dense {
+
+/// For each column of a matrix, the half-open range of rows outside which it is 0.
+using Spans = std::vector<std::pair<std::size_t, std::size_t>>;
 
 double dot(const double* a, const double* b, std::size_t count);
 
@@ -18,16 +22,23 @@ void add_multiple(double* sum, double factor, const double* term, std::size_t co
 /// max(-change / value)
 double steepest_fall(Values value, Values change);
 
-/// Writes the lower triangle of BᵀB, row by row, where B = diag(root) · columns. Column k is 0
-/// outside the half-open range spans[k].
-void weighted_gram(const double* columns, Values root,
-                   const std::vector<std::pair<std::size_t, std::size_t>>& spans,
-                   std::vector<double>& scratch, std::vector<double>& gram);
+/// A symmetric matrix that is first summed, then factorised, and then solved with.
+class Gram {
+ public:
+  /// Makes it 0.
+  void reset(std::size_t size);
+  /// Adds BᵀB, where B = diag(root) · columns.
+  void add(const double* columns, Values root, const Spans& spans);
+  double& diagonal(std::size_t k) { return lower_[k * (stride_ + 1)]; }
+  void factorise();
+  /// Replaces b with the solution.
+  void solve(std::vector<double>& b) const;
 
-/// Replaces such a lower triangle with its Cholesky factor.
-void factor_cholesky(std::vector<double>& matrix, std::size_t size);
-
-/// Replaces b with the solution of L Lᵀ x = b.
-void solve_cholesky(const std::vector<double>& factor, std::vector<double>& b);
+ private:
+  std::size_t stride_ = 0;
+  Buffer<double> lower_;                 // row by row, padded with the identity to whole tiles
+  std::vector<std::size_t> first_tile_;  // that is not 0, in each row of tiles
+  Buffer<double> scaled_;
+};
 
 }  // namespace locbayes::shrinkage::dense

@@ -1,7 +1,6 @@
 #include "shrink/likelihood.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -71,8 +70,8 @@ struct Block {
 
 LOCBAYES_VECTORISED void fill_columns(Values x, Values variance, const PriorMixture& components,
                                       double* densities, double* log_scale) {
-  // Smaller entries change nothing, and their products would be slow subnormal numbers.
-  constexpr double kNegligible = 1e-30;
+  // At the best weights, smaller entries add under this much a component to the mean log density.
+  constexpr double kNegligible = 1e-10;
   for (std::size_t first = 0; first < x.size(); first += kBlock) {
     Block block(x, variance, first);
     for (const PriorComponent& component : components) block.raise_top(component);

@@ -7,6 +7,7 @@
 #include "locbayes/shrink.hpp"
 #include "locbayes/span.hpp"
 #include "shrink/sample.hpp"
+#include "support/buffer.hpp"
 
 namespace locbayes::shrinkage {
 
@@ -16,14 +17,13 @@ class Likelihood {
   Likelihood(Values x, Values variance, const PriorMixture& components);
 
   std::size_t points() const { return log_scale_.size(); }
-  std::size_t components() const { return densities_.size() / points(); }
   const double* column(std::size_t component) const { return &densities_[component * points()]; }
 
   /// Σ count · ln(density), given each point's mixture of its scaled densities.
   double log_likelihood(Values mixed, Values count) const;
 
  private:
-  std::vector<double> densities_;
+  Buffer<double> densities_;
   std::vector<double> log_scale_;
 };
 

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "shrink/two_points.hpp"
 #include "support/parallel.hpp"
 #include "support/simd.hpp"
 
@@ -22,10 +23,10 @@ struct Fineness {
   double cells_per_error = 4.0 / 3;
 };
 
-// The power sums of a cell's rows, with d measured from the first of them.
 struct Cell {
   std::uint64_t key = 0;
-  double origin = 0, count = 0, d = 0, d2 = 0, d3 = 0, v = 0, dv = 0;
+  TwoPoints x;
+  double v = 0, dv = 0;  // Σ variance and Σ variance · (x - origin)
 };
 
 // The leading bits of a double are a logarithm, so they serve as cell numbers.
@@ -67,43 +68,30 @@ std::optional<std::vector<Cell>> fill_cells(Values x, Values se, Fineness finene
       }
       if (table[slot] == 0) {
         if (cells.size() == most) return std::nullopt;
-        cells.push_back({keys[i], x[first + i]});
+        cells.push_back({keys[i], {}});
         table[slot] = static_cast<std::uint16_t>(cells.size());
       }
       Cell& cell = cells[table[slot] - 1];
-      const double d = x[first + i] - cell.origin;
       const double v = se[first + i] * se[first + i];
-      cell.count += 1;
-      cell.d += d;
-      cell.d2 += d * d;
-      cell.d3 += d * d * d;
+      cell.x.add(x[first + i]);
       cell.v += v;
-      cell.dv += d * v;
+      cell.dv += v * (x[first + i] - cell.x.origin);
     }
   }
   return cells;
 }
 
-// Gauss's two-point rule keeps a cell's count and first three moments: with variance σ² and
-// g = μ₃/2σ², the points lie at mean + g ± √(g² + σ²). Their variances follow the cell's trend.
+// The variances of a cell's two points follow its trend.
 void add_points(const Cell& cell, std::vector<Point>& points) {
-  const double mean = cell.d / cell.count;
-  const double spread = cell.d2 / cell.count - mean * mean;
-  const double v = cell.v / cell.count;
-  if (spread < 1e-10 * v) {
-    points.push_back({cell.origin + mean, v, cell.count});
-    return;
-  }
-  const double g = (cell.d3 / cell.count - mean * (3 * spread + mean * mean)) / (2 * spread);
-  const double root = std::sqrt(g * g + spread);
-  const double slope = (cell.dv / cell.count - mean * v) / spread;
+  const double rows = cell.x.weight, spread = cell.x.variance(), v = cell.v / rows;
+  const double least = 1e-10 * v;
+  const double slope = spread > least ? (cell.dv / rows - cell.x.shift() * v) / spread : 0;
   // Without this, a prior could gain by putting an atom on a point that is no real row.
-  const double blur = cell.count > 2 && spread > v / 2 ? std::sqrt(spread) : 0;
-  for (const double side : {-1.0, 1.0}) {
-    const double step = g + side * root;
-    points.push_back({cell.origin + mean + step, std::max(v + slope * step, v / 2) + blur * blur,
-                      cell.count * (root - side * g) / (2 * root), blur});
-  }
+  const double blur = rows > 2 && spread > v / 2 ? std::sqrt(spread) : 0;
+  cell.x.each(least, [&](double step, double count) {
+    points.push_back({cell.x.origin + cell.x.shift() + step,
+                      std::max(v + slope * step, v / 2) + blur * blur, count, blur});
+  });
 }
 
 // Halfway between two values where the probability falls between them, as a mirror image would.

@@ -4,14 +4,10 @@
 #include <cmath>
 
 #include "shrink/columns.hpp"
+#include "shrink/count_law.hpp"
+#include "shrink/count_likelihood.hpp"
 #include "shrink/count_prior.hpp"
-#include "shrink/row_law.hpp"
-#include "shrink/search.hpp"
-#include "support/gamma.hpp"
-#include "support/normal.hpp"
-#include "support/parallel.hpp"
 #include "support/require.hpp"
-#include "support/root.hpp"
 
 namespace locbayes {
 namespace {
@@ -56,72 +52,6 @@ void check_prior(const CountPrior& prior, CountModel model) {
           "prior is not a distribution: pass the prior of an earlier result, unchanged");
 }
 
-PseudoCounts updated(PseudoCounts law, const ShrunkCounts& data, std::size_t row) {
-  const double k = data.events[row], n = at(data.exposure, row);
-  return shrinkage::is_informative(k, n)
-             ? PseudoCounts{law.weight, law.events + k, law.exposure + n}
-             : law;
-}
-
-// The beta or gamma law with the estimate as its mean, and as its variance the squared error of
-// the estimate over all plausible priors.
-class CountLaw : public shrinkage::RowLaw {
- public:
-  explicit CountLaw(const ShrunkCounts& data)
-      : data_(data), binomial_(data.prior.model == CountModel::kBetaBinomial) {}
-
-  void select(std::size_t row) override {
-    mean_ = data_.estimate[row];
-    relative_variance_ = 0;
-    for (const PseudoCounts& prior : data_.prior.plausible) {
-      const PseudoCounts law = updated(prior, data_, row);
-      const double mean = law.events / law.exposure, ratio = mean / mean_;
-      const double own = binomial_ ? (1 - mean) / (mean * (law.exposure + 1)) : 1 / law.events;
-      relative_variance_ += law.weight * (own * ratio * ratio + (ratio - 1) * (ratio - 1));
-    }
-    // A beta law's variance is below mean (1 - mean), which only a row without data nears.
-    const double worth = std::max((1 - mean_) / (mean_ * relative_variance_) - 1, 1e-3);
-    a_ = binomial_ ? worth * mean_ : 1 / relative_variance_;
-    b_ = binomial_ ? worth * std::max(1 - mean_, 1e-16) : kInfinity;
-  }
-
-  double error(double) override { return mean_ * std::sqrt(relative_variance_); }
-
-  double above(double threshold) override {
-    if (threshold <= 0 || (binomial_ && threshold >= 1)) return threshold <= 0 ? 1 : 0;
-    return tails(std::log(binomial_ ? threshold / (1 - threshold) : a_ * (threshold / mean_)))
-        .above;
-  }
-
-  // In u, the log or the log-odds, both tails are log-concave, which suits Newton's method.
-  double quantile(double tail, bool upper) override {
-    const double side = upper ? 1 : -1;
-    const auto shortfall = [&](double u) {
-      const Tails at_u = tails(u);
-      const double mass = std::max(upper ? at_u.above : at_u.below, 0.0);
-      return std::pair(side * std::log(tail / mass), at_u.slope / mass);
-    };
-    if (tail != last_tail_) last_tail_ = tail, normal_score_ = -normal::quantile(tail);
-    const double start = std::log(binomial_ ? a_ / b_ : a_) +
-                         side * normal_score_ * std::sqrt(1 / (a_ + 0.5) + 1 / (b_ + 0.5));
-    const double u = find_root(shortfall, start, {-700, 700}, 1e-5);
-    return binomial_ ? 1 / (1 + std::exp(-u)) : std::exp(u) / a_ * mean_;
-  }
-
-  double false_sign_rate() override {
-    const double higher = above(data_.prior.best.events / data_.prior.best.exposure);
-    return std::min(higher, 1 - higher);
-  }
-
- private:
-  Tails tails(double u) const { return binomial_ ? beta_tails(a_, b_, u) : gamma_tails(a_, u); }
-
-  const ShrunkCounts& data_;
-  bool binomial_;
-  double mean_ = 0, relative_variance_ = 0, a_ = 1, b_ = 1;
-  double last_tail_ = 0, normal_score_ = 0;
-};
-
 }  // namespace
 
 ShrunkCounts::ShrunkCounts(CountModel model, Values events_in, Values exposure_in,
@@ -131,18 +61,18 @@ ShrunkCounts::ShrunkCounts(CountModel model, Values events_in, Values exposure_i
       exposure(exposure_in.begin(), exposure_in.end()) {
   check_counts(model == CountModel::kBetaBinomial, events, exposure);
   if (options.prior) check_prior(*options.prior, model);
-  const shrinkage::CountLikelihood likelihood(model, events, exposure);
-  prior = options.prior ? *options.prior : likelihood.fit();
-  log_likelihood = likelihood.at(prior.best);
-  estimate.resize(events.size());
+  prior = options.prior ? *options.prior : shrinkage::fit_count_prior(model, events, exposure);
+  const PseudoCounts best = prior.best;
+  log_likelihood = shrinkage::log_likelihood(model, best, events, exposure);
+  estimate.resize(events.size(), best.events / best.exposure);
   for (std::size_t row = 0; row < events.size(); ++row) {
-    const PseudoCounts posterior = updated(prior.best, *this, row);
-    estimate[row] = posterior.events / posterior.exposure;
+    const double k = events[row], n = at(exposure, row);
+    if (shrinkage::is_informative(k, n)) estimate[row] = (best.events + k) / (best.exposure + n);
   }
 }
 
 std::unique_ptr<shrinkage::RowLaw> ShrunkCounts::row_law() const {
-  return std::make_unique<CountLaw>(*this);
+  return shrinkage::count_law(*this);
 }
 
 }  // namespace locbayes

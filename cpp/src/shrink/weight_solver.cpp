@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "shrink/dense.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::shrinkage {
@@ -15,29 +14,44 @@ double longest_step(const std::vector<double>& value, const std::vector<double>&
   return kShortOfBorder / std::max(kShortOfBorder, dense::steepest_fall(value, change));
 }
 
+// The indices of the points, band by band. A few components gain nothing from more than one.
+std::vector<std::vector<std::size_t>> split_by_error(const Sample& sample, std::size_t components) {
+  constexpr std::size_t kFewComponents = 96;
+  constexpr std::size_t kFewestPoints = 192;
+  constexpr double kWidestVariances = 3;
+  std::vector<std::size_t> order(sample.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (components <= kFewComponents) return {order};
+  std::sort(order.begin(), order.end(),
+            [&](std::size_t a, std::size_t b) { return sample.variance[a] < sample.variance[b]; });
+  std::vector<std::vector<std::size_t>> bands(1);
+  for (const std::size_t i : order) {
+    if (bands.back().size() >= kFewestPoints &&
+        sample.variance[i] > kWidestVariances * sample.variance[bands.back().front()]) {
+      bands.emplace_back();
+    }
+    bands.back().push_back(i);
+  }
+  for (auto& band : bands) std::sort(band.begin(), band.end());
+  return bands;
+}
+
 }  // namespace
 
 WeightSolver::WeightSolver(const Sample& sample, PriorMixture components)
-    : sample_(sample),
+    : rows_(sample.rows),
       components_(std::move(components)),
-      likelihood_(sample.x, sample.variance, components_),
       w_(components_.size(), 1.0 / components_.size()),
       y_(sample.size()),
       z_(components_.size()) {
-  for (std::size_t k = 0; k < w_.size(); ++k) {
-    const double* column = likelihood_.column(k);
-    std::size_t first = 0, last = sample.size();
-    while (first < last && column[first] == 0) ++first;
-    while (first < last && column[last - 1] == 0) --last;
-    spans_.emplace_back(first, last);
-    pseudo_total_ += components_[k].weight;
-  }
+  for (const auto& points : split_by_error(sample, components_.size())) add_band(sample, points);
+  for (const PriorComponent& component : components_) pseudo_total_ += component.weight;
   // A few steps of EM, which cost little, at a level where the path is easy to find.
   constexpr int kWarmUpSteps = 3;
   const double level = std::max(1.0, 0.02 * sample.rows / pseudo_total_);
   for (int step = 0;; ++step) {
     mix(w_, f_);
-    for (std::size_t i = 0; i < y_.size(); ++i) y_[i] = sample.count[i] / f_[i];
+    for (std::size_t i = 0; i < y_.size(); ++i) y_[i] = count_[i] / f_[i];
     if (step == kWarmUpSteps) break;
     const Vector gradient = project(y_);
     for (std::size_t k = 0; k < w_.size(); ++k) {
@@ -47,20 +61,46 @@ WeightSolver::WeightSolver(const Sample& sample, PriorMixture components)
   for (std::size_t k = 0; k < w_.size(); ++k) z_[k] = level * components_[k].weight / w_[k];
 }
 
+void WeightSolver::add_band(const Sample& sample, const std::vector<std::size_t>& points) {
+  const std::size_t size = points.size(), start = count_.size();
+  Vector x(size), variance(size);
+  count_.resize(start + size);
+  for (std::size_t i = 0; i < size; ++i) {
+    x[i] = sample.x[points[i]];
+    variance[i] = sample.variance[points[i]];
+    count_[start + i] = sample.count[points[i]];
+  }
+  Band& band = bands_.emplace_back(Band{start, Likelihood(x, variance, components_), {}});
+  for (std::size_t k = 0; k < components_.size(); ++k) {
+    const double* column = band.likelihood.column(k);
+    std::size_t first = 0, last = size;
+    while (first < last && column[first] == 0) ++first;
+    while (first < last && column[last - 1] == 0) --last;
+    band.spans.emplace_back(first, last);
+  }
+}
+
 void WeightSolver::mix(const Vector& weights, Vector& mixed) const {
-  mixed.assign(sample_.size(), 0);
-  for (std::size_t k = 0; k < weights.size(); ++k) {
-    const auto [first, last] = spans_[k];
-    dense::add_multiple(mixed.data() + first, weights[k], likelihood_.column(k) + first,
-                        last - first);
+  mixed.assign(count_.size(), 0);
+  for (const Band& band : bands_) {
+    for (std::size_t k = 0; k < weights.size(); ++k) {
+      const auto [first, last] = band.spans[k];
+      if (first == last) continue;
+      dense::add_multiple(&mixed[band.first + first], weights[k], band.likelihood.column(k) + first,
+                          last - first);
+    }
   }
 }
 
 WeightSolver::Vector WeightSolver::project(const Vector& per_point) const {
   Vector sums(w_.size());
-  for (std::size_t k = 0; k < sums.size(); ++k) {
-    const auto [first, last] = spans_[k];
-    sums[k] = dense::dot(per_point.data() + first, likelihood_.column(k) + first, last - first);
+  for (const Band& band : bands_) {
+    for (std::size_t k = 0; k < sums.size(); ++k) {
+      const auto [first, last] = band.spans[k];
+      if (first == last) continue;
+      sums[k] += dense::dot(&per_point[band.first + first], band.likelihood.column(k) + first,
+                            last - first);
+    }
   }
   return sums;
 }
@@ -68,13 +108,13 @@ WeightSolver::Vector WeightSolver::project(const Vector& per_point) const {
 bool WeightSolver::is_centred(double level) const {
   // Below level 1 only the likelihood matters, and a neighbour of the path has the same.
   const double slack = level < 1 ? 1 : 0.05;
-  if (infeasible_ * sample_.rows > level * pseudo_total_) return false;
+  if (infeasible_ * rows_ > level * pseudo_total_) return false;
   for (std::size_t k = 0; k < w_.size(); ++k) {
     if (std::abs(w_[k] * z_[k] / (level * components_[k].weight) - 1) > slack) return false;
   }
   double misfit = 0;
   for (std::size_t i = 0; i < y_.size(); ++i) {
-    misfit += std::pow(y_[i] * f_[i] - sample_.count[i], 2) / sample_.count[i];
+    misfit += std::pow(y_[i] * f_[i] - count_[i], 2) / count_[i];
   }
   return misfit < 0.01 * level * pseudo_total_;
 }
@@ -83,19 +123,23 @@ bool WeightSolver::is_centred(double level) const {
 void WeightSolver::factorise() {
   Vector root(y_.size());
   for (std::size_t i = 0; i < root.size(); ++i) root[i] = std::sqrt(y_[i] / f_[i]);
-  dense::weighted_gram(likelihood_.column(0), root, spans_, scaled_, cholesky_);
+  hessian_.reset(w_.size());
+  for (const Band& band : bands_) {
+    hessian_.add(band.likelihood.column(0), {&root[band.first], band.likelihood.points()},
+                 band.spans);
+  }
   for (std::size_t k = 0; k < w_.size(); ++k) {
-    double& diagonal = cholesky_[k * (w_.size() + 1)];
+    double& diagonal = hessian_.diagonal(k);
     // Neighbouring columns are equal to within rounding, which must not make a pivot negative.
     diagonal = diagonal * (1 + 1e-13) + z_[k] / w_[k];
   }
-  dense::factor_cholesky(cholesky_, w_.size());
+  hessian_.factorise();
 }
 
 // Linearises the three equations. Mehrotra's correction takes their second-order terms, the
 // products of two changes, from a predicted step.
 WeightSolver::Step WeightSolver::newton_step(double level, const Step* predicted) const {
-  Step step{{}, {}, sample_.count, Vector(w_.size())};
+  Step step{{}, {}, count_, Vector(w_.size())};
   const double trust = predicted ? predicted->primal * predicted->dual : 0;
   for (std::size_t i = 0; i < y_.size(); ++i) {
     if (predicted) step.y[i] -= trust * predicted->y[i] * predicted->f[i];
@@ -105,9 +149,9 @@ WeightSolver::Step WeightSolver::newton_step(double level, const Step* predicted
   for (std::size_t k = 0; k < w_.size(); ++k) {
     const double product = predicted ? trust * predicted->w[k] * predicted->z[k] : 0;
     step.z[k] = (level * components_[k].weight - product) / w_[k];
-    step.w[k] += step.z[k] - sample_.rows;
+    step.w[k] += step.z[k] - rows_;
   }
-  dense::solve_cholesky(cholesky_, step.w);
+  hessian_.solve(step.w);
   mix(step.w, step.f);
   for (std::size_t i = 0; i < y_.size(); ++i) step.y[i] -= y_[i] * (1 + step.f[i] / f_[i]);
   for (std::size_t k = 0; k < w_.size(); ++k) step.z[k] -= z_[k] * (1 + step.w[k] / w_[k]);
@@ -153,7 +197,12 @@ PriorMixture WeightSolver::mixture() const {
 
 double WeightSolver::log_likelihood() const {
   const double total = std::accumulate(w_.begin(), w_.end(), 0.0);
-  return likelihood_.log_likelihood(f_, sample_.count) - sample_.rows * std::log(total);
+  double sum = -rows_ * std::log(total);
+  for (const Band& band : bands_) {
+    const std::size_t size = band.likelihood.points();
+    sum += band.likelihood.log_likelihood({&f_[band.first], size}, {&count_[band.first], size});
+  }
+  return sum;
 }
 
 }  // namespace locbayes::shrinkage

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <utility>
 #include <vector>
 
 #include "locbayes/shrink.hpp"
+#include "shrink/dense.hpp"
 #include "shrink/likelihood.hpp"
 #include "shrink/sample.hpp"
 
@@ -28,6 +28,12 @@ class WeightSolver {
 
  private:
   using Vector = std::vector<double>;
+  // Points with errors of about one size, by rising x. A narrow component reaches few of them.
+  struct Band {
+    std::size_t first;  // its place in the vectors with a value for each point
+    Likelihood likelihood;
+    dense::Spans spans;
+  };
   struct Step {
     Vector w, f, y, z;
     double primal = 1, dual = 1;  // the longest lengths that keep (w, f) and (y, z) positive
@@ -35,21 +41,22 @@ class WeightSolver {
     double length() const { return std::min(primal, dual); }
   };
 
+  void add_band(const Sample& sample, const std::vector<std::size_t>& points);
   void mix(const Vector& weights, Vector& mixed) const;
   Vector project(const Vector& per_point) const;
   bool is_centred(double level) const;
   void factorise();
   Step newton_step(double level, const Step* predicted) const;
 
-  const Sample& sample_;
+  double rows_;
   PriorMixture components_;
-  Likelihood likelihood_;
-  std::vector<std::pair<std::size_t, std::size_t>> spans_;  // where each column is not 0
+  std::vector<Band> bands_;
+  Vector count_;
   double pseudo_total_ = 0;
   // At the maximum, with f = Lw:  Lᵀy + z = rows,  y f = count,  w z = level · a.
   Vector w_, f_, y_, z_;
   double infeasible_ = 1;  // the share that is left of the first equation's error at the start
-  Vector scaled_, cholesky_;
+  dense::Gram hessian_;
 };
 
 }  // namespace locbayes::shrinkage

@@ -1,0 +1,240 @@
+#include "shrink/mixture_posterior.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "shrink/component.hpp"
+#include "support/simd.hpp"
+
+namespace locbayes::shrinkage {
+namespace {
+
+using Part = MixturePosterior::Part;
+using Bell = MixturePosterior::Bell;
+using Step = MixturePosterior::Step;
+
+// Exact atoms at one place become one.
+std::vector<Bell> make_bells(PriorMixture components) {
+  std::sort(components.begin(), components.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.mean, a.sd) < std::tie(b.mean, b.sd);
+  });
+  std::vector<Bell> bells;
+  bells.reserve(components.size());
+  for (const PriorComponent& component : components) {
+    if (bells.empty() || component.sd > 0 || bells.back().prior_mean != component.mean) {
+      Bell& bell = bells.emplace_back();
+      bell.prior_mean = component.mean;
+      bell.prior_sd = component.sd;
+      bell.atom = component.blurred_atom || component.sd == 0;
+    }
+    bells.back().prior_weight += component.weight;
+  }
+  return bells;
+}
+
+std::vector<Step> make_steps(PriorMixture uniforms) {
+  // Ends that differ by rounding alone are one, and the narrowest component places it best.
+  std::sort(uniforms.begin(), uniforms.end(), [](auto& a, auto& b) { return a.sd < b.sd; });
+  std::vector<double> ends;
+  std::vector<std::pair<double, double>> supports;
+  for (const PriorComponent& uniform : uniforms) {
+    const auto end_near = [&](double place) {
+      for (const double end : ends) {
+        if (std::abs(end - place) < 1e-12 * uniform.sd) return end;
+      }
+      return ends.emplace_back(place);
+    };
+    const double low = end_near(uniform.mean - kRootThree * uniform.sd);
+    supports.emplace_back(low, end_near(uniform.mean + kRootThree * uniform.sd));
+  }
+  std::sort(ends.begin(), ends.end());
+  std::vector<Step> steps;
+  steps.reserve(ends.size());
+  for (std::size_t j = 1; j < ends.size(); ++j) {
+    Step step{{}, ends[j - 1], ends[j]};
+    for (std::size_t k = 0; k < uniforms.size(); ++k) {
+      const auto [low, high] = supports[k];
+      if (low > step.low || high < step.high) continue;
+      step.prior_weight += uniforms[k].weight * ((step.high - step.low) / (high - low));
+    }
+    if (step.prior_weight > 0) steps.push_back(step);
+  }
+  return steps;
+}
+
+template <class Posterior, class Use>
+LOCBAYES_INLINE void each_part(Posterior& posterior, const Use& use) {
+  for (auto& bell : posterior.bells) use(bell);
+  for (auto& step : posterior.steps) use(step);
+}
+
+// Until the top is known, a part's share lacks its factor e^exponent.
+LOCBAYES_INLINE void store(Update update, double weight, Part& part, std::size_t i, Lanes& top) {
+  part.exponent[i] = update.exponent;
+  part.share[i] = weight * update.factor;
+  part.mean[i] = update.mean;
+  part.variance[i] = update.variance;
+  top[i] = simd::max(top[i], update.exponent);
+}
+
+LOCBAYES_VECTORISED void update_parts(MixturePosterior& posterior) {
+  const Lanes x = posterior.x, variance = posterior.variance, added = posterior.added_variance;
+  Lanes top, per_se;
+#pragma omp simd
+  for (std::size_t i = 0; i < kLanes; ++i) {
+    top[i] = -kInfinity;
+    per_se[i] = 1 / std::sqrt(variance[i]);
+  }
+  for (Bell& bell : posterior.bells) {
+    const double weight = bell.prior_weight, mean = bell.prior_mean;
+    const double own = bell.prior_sd * bell.prior_sd;
+#pragma omp simd
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      store(update_normal(mean, own + added[i], x[i], variance[i]), weight, bell, i, top);
+      bell.per_sd[i] = simd::step(bell.variance[i]) / std::sqrt(bell.variance[i] + 1e-300);
+    }
+  }
+  for (Step& step : posterior.steps) {
+    const double weight = step.prior_weight;
+    const double middle = (step.low + step.high) / 2, half = (step.high - step.low) / 2;
+#pragma omp simd
+    for (std::size_t i = 0; i < kLanes; ++i)
+      store(update_uniform(middle, half, x[i], variance[i], per_se[i]), weight, step, i, top);
+  }
+  posterior.top = top;
+}
+
+LOCBAYES_VECTORISED void share_out(MixturePosterior& posterior, double least) {
+  const Lanes top = posterior.top;
+  Lanes total{}, per_total;
+  each_part(posterior, [&](Part& part) LOCBAYES_INLINE_LAMBDA {
+#pragma omp simd
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      part.share[i] *= simd::exp(part.exponent[i] - top[i]);
+      total[i] += part.share[i];
+    }
+  });
+#pragma omp simd
+  for (std::size_t i = 0; i < kLanes; ++i) per_total[i] = 1 / total[i];
+  each_part(posterior, [&](Part& part) LOCBAYES_INLINE_LAMBDA {
+    double kept = 0;
+#pragma omp simd reduction(+ : kept)
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      const double share = part.share[i] * per_total[i];
+      part.share[i] = share >= least ? share : 0.0;
+      kept += part.share[i];
+    }
+    part.matters = kept > 0;
+  });
+  posterior.per_total = per_total;
+}
+
+LOCBAYES_VECTORISED MixturePosterior::Moments sum_moments(const MixturePosterior& posterior,
+                                                          const Lanes& origin) {
+  Lanes first{}, second{};
+  each_part(posterior, [&](const Part& part) LOCBAYES_INLINE_LAMBDA {
+    if (!part.matters) return;
+#pragma omp simd
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      const double gap = part.mean[i] - origin[i];
+      first[i] += part.share[i] * gap;
+      second[i] += part.share[i] * (part.variance[i] + gap * gap);
+    }
+  });
+  return {first, second};
+}
+
+LOCBAYES_VECTORISED MixturePosterior::Tail tail_of_bells(const MixturePosterior& posterior,
+                                                         const Lanes& u, double side) {
+  const double far = posterior.far;
+  Lanes mass{}, density{}, z;
+  for (const Bell& bell : posterior.bells) {
+    if (!bell.matters) continue;
+    double nearest = far;
+#pragma omp simd reduction(min : nearest)
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      const double gap = u[i] - side * bell.mean[i], share = bell.share[i];
+      const double distance = simd::min(std::abs(gap) * bell.per_sd[i], far);
+      z[i] = ((bell.per_sd[i] > 0) & (share > 0)) ? distance : far;
+      nearest = simd::min(nearest, z[i]);
+      mass[i] += gap < 0 ? share : 0.0;
+    }
+    if (nearest == far) continue;
+#pragma omp simd
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      const double height = simd::exp(-0.5 * z[i] * z[i]) * (1 / kRootTwoPi);
+      const double weight = bell.share[i] * simd::step(far - z[i]) * height;
+      const double beyond = weight * mills_ratio(z[i]);
+      mass[i] += u[i] - side * bell.mean[i] < 0 ? -beyond : beyond;
+      density[i] += weight * bell.per_sd[i];
+    }
+  }
+  return {mass, density};
+}
+
+LOCBAYES_INLINE double scaled_density(Update update, double top) {
+  return update.factor * simd::exp(simd::min(update.exponent - top, 0.0));
+}
+
+// Whole steps lie beyond u, and a piece of one, which is itself a uniform component.
+LOCBAYES_VECTORISED void add_tail_of_steps(const MixturePosterior& posterior, const Lanes& u,
+                                           double side, MixturePosterior::Tail& tail) {
+  Lanes whole{}, level{}, end = u;
+  for (const Step& step : posterior.steps) {
+    if (!step.matters) continue;
+    const double inner = side > 0 ? step.low : -step.high, outer = side > 0 ? step.high : -step.low;
+    const double own_level = step.prior_weight / (outer - inner);
+#pragma omp simd
+    for (std::size_t i = 0; i < kLanes; ++i) {
+      const bool within = (inner <= u[i]) & (u[i] < outer);
+      const bool cut = within & (step.share[i] > 0);
+      whole[i] += u[i] < inner ? step.share[i] : 0.0;
+      level[i] = cut ? own_level : level[i];
+      end[i] = cut ? outer : end[i];
+    }
+  }
+#pragma omp simd
+  for (std::size_t i = 0; i < kLanes; ++i) {
+    const double x = side * posterior.x[i], variance = posterior.variance[i];
+    const double top = posterior.top[i], height = level[i] * posterior.per_total[i];
+    const double per_se = 1 / std::sqrt(variance), z = (u[i] - x) * per_se;
+    const double half = simd::max((end[i] - u[i]) / 2, 0.0);
+    const double piece =
+        scaled_density(update_uniform(end[i] - half, half, x, variance, per_se), top);
+    tail.mass[i] += whole[i] + (height > 0 ? 2 * half * height * piece : 0.0);
+    tail.density[i] += height * per_se * simd::exp(simd::min(-0.5 * z * z - top, 0.0));
+  }
+}
+
+}  // namespace
+
+MixturePosterior::MixturePosterior(const PriorMixture& prior) {
+  PriorMixture uniforms, others;
+  for (const PriorComponent& component : prior) {
+    // A width that is lost in the rounding of its ends counts as none.
+    const bool uniform = component.uniform && component.sd > 1e-15 * std::abs(component.mean);
+    if (component.weight > 0) (uniform ? uniforms : others).push_back(component);
+  }
+  bells = make_bells(std::move(others));
+  steps = make_steps(std::move(uniforms));
+}
+
+void MixturePosterior::observe(double least) {
+  far = std::sqrt(-2 * std::log(least));
+  update_parts(*this);
+  share_out(*this, least);
+}
+
+MixturePosterior::Moments MixturePosterior::moments(const Lanes& origin) const {
+  return sum_moments(*this, origin);
+}
+
+MixturePosterior::Tail MixturePosterior::tail(const Lanes& u, double side) const {
+  Tail sum = tail_of_bells(*this, u, side);
+  if (!steps.empty()) add_tail_of_steps(*this, u, side, sum);
+  return sum;
+}
+
+}  // namespace locbayes::shrinkage
