@@ -10,7 +10,7 @@ from kernels import build_kernels
 
 @pytest.fixture(scope="module")
 def call(tmp_path_factory):
-    names = ("moments", "propagation", "spline", "tile_table")
+    names = ("tiles/moments", "tiles/tile_table", "edge/propagation", "curve/spline")
     parts = [f"methods/tilings/{name}" for name in names]
     return build_kernels(tmp_path_factory.mktemp("kernels"), "tilings_kernels", parts)
 

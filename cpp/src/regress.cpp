@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "data/inputs.hpp"
@@ -17,9 +19,9 @@
 namespace locbayes {
 namespace {
 
-// A curve's results at some points, in the caller's order and units.
-struct Table {
-  Buffer<double> value, sd, bandwidth;
+// What a curve knows at some points besides f, in the caller's order and units.
+struct Details {
+  Buffer<double> sd, bandwidth;
   Buffer<std::uint8_t> violated;
 };
 
@@ -38,11 +40,12 @@ struct Fit::State {
         fitted(fit(sample, options, threads)),
         given(x, y, sample, threads),
         inputs(Queries::at_inputs(x, sample)),
-        at_inputs(tabulate(inputs)),
         noise(fitted_noise(fitted, sample, x)),
         method(fitted.curve->method()) {
-    fitted.curve->remember(
-        inputs, {at_inputs.value, at_inputs.sd, at_inputs.bandwidth, at_inputs.violated});
+    details_ = tabulate(inputs, estimate);
+    if (!details_) return;
+    fitted.curve->remember(inputs,
+                           {estimate, details_->sd, details_->bandwidth, details_->violated});
   }
 
   // Takes results in the units of y back to the caller's order and unit.
@@ -62,17 +65,37 @@ struct Fit::State {
     for (double& level : levels) level = std::clamp(level, -kLargest, kLargest);
   }
 
-  Table tabulate(const Queries& queries) const {
-    const std::size_t count = queries.size();
-    Table table{Buffer<double>(count), Buffer<double>(count), Buffer<double>(queries.x().size()),
-                Buffer<std::uint8_t>(count)};
-    fitted.curve->estimate(queries.x(), {table.value, table.sd, table.bandwidth, table.violated},
+  // Writes f. Returns the details if they come with it at little cost.
+  template <class Vector>
+  std::optional<Details> tabulate(const Queries& queries, Vector& value) const {
+    value.resize(queries.size());
+    std::optional<Details> details;
+    if (!fitted.curve->estimate_values(queries.x(), value, threads))
+      details = detail(queries, value);
+    restore_levels(value, queries);
+    return details;
+  }
+
+  Details detail(const Queries& queries, Span<double> value) const {
+    Details details{Buffer<double>(queries.size()), Buffer<double>(queries.x().size()),
+                    Buffer<std::uint8_t>(queries.size())};
+    fitted.curve->estimate(queries.x(), {value, details.sd, details.bandwidth, details.violated},
                            threads);
-    restore_levels(table.value, queries);
-    restore_levels(table.sd, queries);
-    queries.restore_order(table.bandwidth, threads, sample.dimensions);
-    queries.restore_order(table.violated, threads);
-    return table;
+    restore_levels(details.sd, queries);
+    queries.restore_order(details.bandwidth, threads, sample.dimensions);
+    queries.restore_order(details.violated, threads);
+    return details;
+  }
+
+  // At the inputs. The work is done outside the lock, where a Watch may call anything.
+  const Details& details() const {
+    std::unique_lock lock(mutex_);
+    if (details_) return *details_;
+    lock.unlock();
+    Buffer<double> value(inputs.size());
+    Details made = detail(inputs, value);
+    lock.lock();
+    return details_ ? *details_ : details_.emplace(std::move(made));
   }
 
   Interval interval(const Queries& queries, double level) const {
@@ -89,9 +112,13 @@ struct Fit::State {
   Fitted fitted;
   Inputs given;
   Queries inputs;
-  Table at_inputs;
+  Buffer<double> estimate;
   Noise noise;
   Method method;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::optional<Details> details_;
 };
 
 Fit regress(Values x, Values y, const RegressOptions& options) { return regress(x, 1, y, options); }
@@ -103,10 +130,10 @@ Fit regress(Values x, int dimensions, Values y, const RegressOptions& options) {
 Fit::Fit(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 int Fit::dimensions() const { return state_->sample.dimensions; }
-Values Fit::estimate() const { return state_->at_inputs.value; }
-Values Fit::std() const { return state_->at_inputs.sd; }
-Values Fit::bandwidth() const { return state_->at_inputs.bandwidth; }
-Span<const std::uint8_t> Fit::violated() const { return state_->at_inputs.violated; }
+Values Fit::estimate() const { return state_->estimate; }
+Values Fit::std() const { return state_->details().sd; }
+Values Fit::bandwidth() const { return state_->details().bandwidth; }
+Span<const std::uint8_t> Fit::violated() const { return state_->details().violated; }
 const Noise& Fit::noise() const { return state_->noise; }
 const NoiseFindings& Fit::findings() const { return state_->fitted.findings; }
 const Method& Fit::method() const { return state_->method; }
@@ -130,8 +157,9 @@ std::vector<double> Fit::predict(Values x, int derivative) const {
   const Sample& sample = state_->sample;
   const Queries queries(x, sample);
   if (derivative == 0) {
-    const Table table = state_->tabulate(queries);
-    return {table.value.begin(), table.value.end()};
+    std::vector<double> value;
+    state_->tabulate(queries, value);
+    return value;
   }
   require(derivative == 1 || dimensions() == 1, "derivative must be 0 or 1 where x has several ",
           "columns, got ", derivative, ": 1 gives the gradient");

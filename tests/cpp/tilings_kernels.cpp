@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "methods/tilings/least_squares.hpp"
-#include "methods/tilings/propagation.hpp"
-#include "methods/tilings/spline.hpp"
-#include "methods/tilings/tile_table.hpp"
+#include "methods/tilings/curve/spline.hpp"
+#include "methods/tilings/edge/propagation.hpp"
+#include "methods/tilings/tiles/least_squares.hpp"
+#include "methods/tilings/tiles/tile_table.hpp"
 
 using namespace locbayes::tilings;
 
@@ -15,7 +15,8 @@ extern "C" {
 void least_squares(const double* x, const double* y, const double* weight, const std::size_t* cuts,
                    std::size_t cells, double at, double* out) {
   const std::size_t size = cuts[cells];
-  const auto parts = cell_moments({{x, size}, {y, size}, {weight, size}}, {cuts, cells + 1}, 1);
+  const auto parts =
+      SummedSeries({{x, size}, {y, size}, {weight, size}}, 1).cell_moments({cuts, cells + 1});
   Moments whole = parts[0];
   for (std::size_t cell = 1; cell < cells; ++cell) whole.append(parts[cell]);
   const LeastSquares fit(whole);

@@ -13,6 +13,7 @@
 #include "support/parallel.hpp"
 #include "support/quantile.hpp"
 #include "support/require.hpp"
+#include "support/scan.hpp"
 #include "support/simd.hpp"
 #include "support/sort.hpp"
 
@@ -247,9 +248,9 @@ double Sample::y_rounding() const {
 }
 
 void Sample::find_range_of_y() {
-  const auto [lowest, highest] = std::minmax_element(y.begin(), y.end());
-  lowest_y = *lowest;
-  highest_y = *highest;
+  const Range range = range_of(y);
+  lowest_y = range.low;
+  highest_y = range.high;
 }
 
 double Sample::caller_size(double size) const {

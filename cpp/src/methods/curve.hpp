@@ -31,6 +31,10 @@ class Curve {
   virtual Method method() const = 0;
 
   virtual void estimate(Values x, const Estimates& out, int threads) const = 0;
+  /// Writes f alone and returns true, if that costs far less than `estimate`.
+  virtual bool estimate_values(Values /*x*/, Span<double> /*out*/, int /*threads*/) const {
+    return false;
+  }
   /// Lends the curve its results at the inputs, in the caller's order and units, for as long as it
   /// is used. It need not then choose their windows again.
   virtual void remember(const Queries& /*inputs*/, const Estimates& /*results*/) {}

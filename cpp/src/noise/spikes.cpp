@@ -10,6 +10,7 @@
 #include "noise/differences.hpp"
 #include "support/join.hpp"
 #include "support/quantile.hpp"
+#include "support/scan.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
@@ -208,8 +209,9 @@ void find_runs(const Strand& strand, std::size_t from, std::size_t to, const Spi
   for (std::size_t first = std::max<std::size_t>(from, 1); first < end; first += kBlock) {
     const std::size_t count = std::min(kBlock, end - first);
     bends(strand, first, 1, {bend.data(), count});
-    for (std::size_t i = 0; i < count; ++i) {
-      if (std::abs(bend[i]) > suspicious) examine(first + i, bend[i]);
+    const Values some(bend.data(), count);
+    for (std::size_t i = 0; (i = next_beyond(some, i, suspicious)) < count; ++i) {
+      examine(first + i, bend[i]);
     }
   }
   if (to == strand.size()) examine(to - 1, 1), examine(to - 1, -1);

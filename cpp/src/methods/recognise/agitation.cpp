@@ -7,6 +7,7 @@
 #include "noise/differences.hpp"
 #include "noise/law.hpp"
 #include "support/parallel.hpp"
+#include "support/scan.hpp"
 
 namespace locbayes::recognise {
 namespace {
@@ -70,8 +71,8 @@ std::vector<std::pair<std::size_t, double>> agitated_bins(const Strand& strand, 
            (high(bin) - low(bin));
   };
   std::vector<double> noisy;
-  for (std::size_t bin = 0; bin < unsteady.size(); ++bin) {
-    if (unsteady[bin] == 0 || share_around(unsteady, bin) < 0.45 * width) continue;
+  for (std::size_t bin = 0; (bin = next_beyond(unsteady, bin, 0)) < unsteady.size(); ++bin) {
+    if (share_around(unsteady, bin) < 0.45 * width) continue;
     checkpoint();
     noisy.resize(unsteady.size());
     noisy[bin] =

@@ -5,6 +5,7 @@
 
 #include "noise/tails.hpp"
 #include "support/quantile.hpp"
+#include "support/scan.hpp"
 
 namespace locbayes::recognise {
 namespace {
@@ -88,8 +89,8 @@ std::vector<Spike> spikes_in_excursions(const Diagnosis& found) {
       skewed ? kOrdinary : outlier_threshold(places) + (found.outliers.empty() ? 3 : 0.5);
   std::vector<Spike> spikes;
   std::size_t peaks = 0;
-  for (std::size_t first = 0; first < places; ++first) {
-    if (residuals.leverage[first] < 0.3F) continue;
+  for (std::size_t first = 0; (first = next_beyond(residuals.leverage, first, 0.3F)) < places;
+       ++first) {
     // It runs on past a place or two at which the fit is steady.
     std::size_t last = first + 1;
     for (std::size_t i = last; i < std::min(last + kFlank, places); ++i) {

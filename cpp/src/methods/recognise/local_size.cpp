@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "methods/curve.hpp"
 #include "methods/recognise/agitation.hpp"
@@ -16,7 +16,7 @@ namespace {
 // The noise's mean square on consecutive runs of places. An empty bin is NaN.
 struct Bins {
   std::size_t width;
-  std::vector<double> square;
+  Buffer<double> square;
 };
 
 // Writes z² where the fit is steady, and -1 elsewhere. Under correlated noise a misfit looks like
@@ -37,14 +37,34 @@ LOCBAYES_VECTORISED void write_squares(const Residuals& residuals, double phi, d
   }
 }
 
+// Writes each bin's mean square, at least `lowest`, and how many of its places are not steady.
+template <std::size_t kWidth>
+LOCBAYES_VECTORISED_TEMPLATE void sum_bins(const double* squares, const double* sd, double lowest,
+                                           Span<double> means, double* unsteady) {
+  LOCBAYES_INDEPENDENT
+  for (std::size_t bin = 0; bin < means.size(); ++bin) {
+    double sum = 0;
+    double steady = 0;
+    LOCBAYES_UNROLL
+    for (std::size_t k = 0; k < kWidth; ++k) {
+      sum += simd::max(squares[bin * kWidth + k], 0.0);
+      steady += simd::step(squares[bin * kWidth + k] + 0.5);
+    }
+    unsteady[bin] = kWidth - steady;
+    const double mean = simd::max(sd[bin] * sd[bin] * sum / steady, lowest);
+    means[bin] = 2 * steady < kWidth ? NAN : mean;
+  }
+}
+
 Bins bin_squares(const Strand& strand, const Residuals& residuals, const SizeModel& size,
                  double phi, int threads) {
   constexpr std::size_t kBlock = 1024;
   const std::size_t width = strand.size() <= 4096 ? 4 : 8;
-  Bins bins{width, std::vector<double>(strand.size() / width)};
-  std::vector<double> unsteady(bins.square.size());
+  Bins bins{width, Buffer<double>(strand.size() / width)};
+  Buffer<double> unsteady(bins.square.size());
+  const double lowest = std::pow(std::max(size.least / 3, 1e-3 * size.sd), 2);
   in_chunks(unsteady.size() * width, threads, [&](std::size_t from, std::size_t to) {
-    std::array<double, kBlock> squares;
+    std::array<double, kBlock> squares, sd;
     for (std::size_t first = from; first < to; first += kBlock) {
       const std::size_t count = std::min(kBlock, to - first);
       // The two end places lack a neighbour.
@@ -52,45 +72,81 @@ Bins bin_squares(const Strand& strand, const Residuals& residuals, const SizeMod
       squares[0] = squares[count - 1] = -1;
       write_squares(residuals, phi, size.least > 0 ? 400 : 16, first + skipped,
                     {&squares[skipped], std::min(count, strand.size() - 1 - first) - skipped});
-      for (std::size_t start = 0; start < count; start += width) {
-        double sum = 0;
-        double missing = 0;
-        for (std::size_t i = start; i < start + width; ++i) {
-          sum += simd::max(squares[i], 0.0);
-          missing += 1 - simd::step(squares[i] + 0.5);
-        }
-        const double sd = size.at(first + start + width / 2);
-        unsteady[(first + start) / width] = missing;
-        bins.square[(first + start) / width] =
-            2 * missing > width ? NAN : sd * sd * sum / (width - missing);
-      }
+      const Span<double> means(&bins.square[first / width], count / width);
+      for (std::size_t bin = 0; bin < means.size(); ++bin)
+        sd[bin] = size.at(first + bin * width + width / 2);
+      (width == 4 ? sum_bins<4> : sum_bins<8>)(squares.data(), sd.data(), lowest, means,
+                                               &unsteady[first / width]);
     }
   });
   for (const auto& [bin, square] : agitated_bins(strand, unsteady, width)) {
-    bins.square[bin] = square / bend_share(phi, 1);
+    bins.square[bin] = std::max(square / bend_share(phi, 1), lowest);
   }
-  const double lowest = std::pow(std::max(size.least / 3, 1e-3 * size.sd), 2);
-  for (double& square : bins.square) square = square < lowest ? lowest : square;
   return bins;
 }
 
-LOCBAYES_VECTORISED void write_log_sizes(Values squares, double* out) {
-#pragma omp simd
-  for (std::size_t i = 0; i < squares.size(); ++i)
-    out[i] = squares[i] > 0 ? simd::log(squares[i]) / 2 : NAN;
+// Runs of bins: how many are not empty, and the sum of their log sizes.
+struct Blocks {
+  explicit Blocks(std::size_t size) : count(size + 1), sum(size + 1) {}
+
+  Buffer<double> count, sum;
+};
+
+// Returns the same for all of them together.
+LOCBAYES_VECTORISED std::array<double, 2> take_logs(Values squares, double* count, double* sum) {
+  double counted = 0;
+  double summed = 0;
+#pragma omp simd reduction(+ : counted, summed)
+  for (std::size_t i = 0; i < squares.size(); ++i) {
+    count[i] = squares[i] > 0 ? 1 : 0;
+    sum[i] = count[i] * simd::log(simd::max(squares[i], 1e-300)) / 2;
+    counted += count[i];
+    summed += sum[i];
+  }
+  return {counted, summed};
+}
+
+// What makes a block's mean log size differ from that of the rest
+struct Standard {
+  double total;   // of bins
+  double mean;    // of them all
+  double needed;  // square of the difference, for one bin
+  double least;   // difference that matters
+  double lower;   // 1 if a lower size counts too, else 0
+};
+
+LOCBAYES_VECTORISED bool merge_and_test(const Blocks& halves, std::size_t pairs, Standard standard,
+                                        Blocks& wholes) {
+  const double* half_count = halves.count.data();
+  const double* half_sum = halves.sum.data();
+  double* count = wholes.count.data();
+  double* sum = wholes.sum.data();
+  double found = 0;
+#pragma omp simd reduction(+ : found)
+  for (std::size_t i = 0; i < pairs; ++i) {
+    count[i] = half_count[2 * i] + half_count[2 * i + 1];
+    sum[i] = half_sum[2 * i] + half_sum[2 * i + 1];
+    const double signed_excess = sum[i] - standard.mean * count[i];
+    const double excess = simd::max(signed_excess, -standard.lower * signed_excess);
+    const double spread = count[i] * (standard.total - count[i]) * (1 / standard.total);
+    found += simd::step(simd::min(
+        simd::min(count[i] - 1, spread),
+        simd::min(excess * excess - standard.needed * spread, excess - standard.least * spread)));
+  }
+  return found > 0;
 }
 
 // The variance of a bin's log size. Long tails spread the bins more widely than Gaussian noise
 // does.
-double variance_of(Values log_size, double shape) {
+double variance_of(const Blocks& bins, std::size_t count, double shape) {
   constexpr double kMeanSize = 0.7978845608;  // E |Z|
   double sum = 0;
   double pairs = 1e-9;
-  in_runs(log_size.size(), [&](std::size_t first, std::size_t last) {
+  in_runs(count, [&](std::size_t first, std::size_t last) {
     for (std::size_t i = first + 2; i < last; ++i) {
-      const double step = std::abs(log_size[i] - log_size[i - 2]);
-      sum += std::isnan(step) ? 0 : std::min(step, 2.0);
-      pairs += std::isnan(step) ? 0 : 1;
+      const double both = bins.count[i] * bins.count[i - 2];
+      sum += both * std::min(std::abs(bins.sum[i] - bins.sum[i - 2]), 2.0);
+      pairs += both;
     }
   });
   return std::max(1 / (4 * shape - 2), std::pow(sum / pairs / kMeanSize, 2) / 2);
@@ -100,32 +156,19 @@ double variance_of(Values log_size, double shape) {
 bool varies(const Bins& bins, double shape) {
   constexpr double kClear = 13;
   constexpr double kLeastDifference = 0.15;
-  std::vector<double> sums(bins.square.size()), counts(sums.size());
-  write_log_sizes(bins.square, sums.data());
-  const double variance = variance_of(sums, shape);
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    counts[i] = std::isnan(sums[i]) ? 0 : 1;
-    sums[i] = std::isnan(sums[i]) ? 0 : sums[i];
-  }
-  const double total = std::reduce(counts.begin(), counts.end());
-  const double mean = std::reduce(sums.begin(), sums.end()) / total;
-  for (std::size_t blocks = sums.size(); blocks > 1; blocks = (blocks + 1) / 2) {
-    const double needed = variance * (kClear + 2.5 * std::log(blocks));
-    // A short stretch a little noisier than the rest does no harm, and may be detail that was
-    // missed.
-    const double least =
-        sums.size() * bins.width < 24 * blocks && blocks > 16 ? 0.8 : kLeastDifference;
-    const bool long_enough = 3 * blocks <= sums.size() + 2;
-    for (std::size_t i = 0; i < blocks; i += 2) {
-      sums[i / 2] = sums[i] + (i + 1 < blocks ? sums[i + 1] : 0);
-      counts[i / 2] = counts[i] + (i + 1 < blocks ? counts[i + 1] : 0);
-      const double excess = sums[i / 2] - mean * counts[i / 2];
-      const double spread = counts[i / 2] * (1 - counts[i / 2] / total);
-      if ((long_enough || excess > 0) && counts[i / 2] > 1 && spread > 0 &&
-          excess * excess > needed * spread && std::abs(excess) > least * spread) {
-        return true;
-      }
-    }
+  const std::size_t count = bins.square.size();
+  Blocks halves(count), wholes((count + 1) / 2);
+  const auto [total, sum] = take_logs(bins.square, halves.count.data(), halves.sum.data());
+  if (total == 0) return false;
+  const double variance = variance_of(halves, count, shape);
+  for (std::size_t blocks = count; blocks > 1; blocks = (blocks + 1) / 2) {
+    // A short stretch a little noisier than the rest does no harm, and may be missed detail.
+    const bool is_short = count * bins.width < 24 * blocks && blocks > 16;
+    const Standard standard{total, sum / total, variance * (kClear + 2.5 * std::log(blocks)),
+                            is_short ? 0.8 : kLeastDifference, 3 * blocks <= count + 2 ? 1.0 : 0.0};
+    halves.count[blocks] = halves.sum[blocks] = 0;
+    if (merge_and_test(halves, (blocks + 1) / 2, standard, wholes)) return true;
+    std::swap(halves, wholes);
   }
   return false;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "noise/tails.hpp"
+#include "support/scan.hpp"
 
 namespace locbayes::recognise {
 
@@ -28,8 +29,8 @@ std::vector<std::size_t> find_outliers(const Residuals& residuals, const std::ve
     if (beyond(spike.place, enough)) places.push_back(spike.place);
   }
   const double ordinary = 3 * caution;
-  for (std::size_t i = 1; i + 1 < z.size(); ++i) {
-    if (std::abs(z[i]) > threshold && beyond(i, threshold + 0.5) && std::abs(z[i - 1]) < ordinary &&
+  for (std::size_t i = 1; (i = next_beyond(z, i, threshold)) + 1 < z.size(); ++i) {
+    if (beyond(i, threshold + 0.5) && std::abs(z[i - 1]) < ordinary &&
         std::abs(z[i + 1]) < ordinary && residuals.leverage[i] < 0.2) {
       places.push_back(i);
     }

@@ -34,6 +34,14 @@ void TiledCurve::estimate(Values x, const Estimates& out, int threads) const {
   });
 }
 
+bool TiledCurve::estimate_values(Values x, Span<double> out, int threads) const {
+  in_chunks(x.size(), threads, [&](std::size_t first, std::size_t last) {
+    path_.evaluate(x.subspan(first, last - first), x_scale_, &out[first], nullptr, nullptr);
+    undo_link(link_, out.subspan(first, last - first));
+  });
+  return true;
+}
+
 void TiledCurve::derivative(Values x, int order, Span<double> out, int threads) const {
   require(order <= 3, "derivative must be at most 3 under Tilings, whose curve is cubic, got ",
           order, ": use Lepski or Window with a higher degree");

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "methods/curve.hpp"
-#include "methods/tilings/link.hpp"
-#include "methods/tilings/search.hpp"
+#include "methods/tilings/curve/link.hpp"
+#include "methods/tilings/search/search.hpp"
 
 namespace locbayes::tilings {
 
@@ -16,6 +16,7 @@ class TiledCurve final : public Curve {
 
   Method method() const override { return method_; }
   void estimate(Values x, const Estimates& out, int threads) const override;
+  bool estimate_values(Values x, Span<double> out, int threads) const override;
   void derivative(Values x, int order, Span<double> out, int threads) const override;
   void interval(Values x, double level, Span<double> low, Span<double> high,
                 int threads) const override;

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "methods/tilings/job.hpp"
-#include "methods/tilings/seams.hpp"
+#include "methods/tilings/curve/seams.hpp"
+#include "methods/tilings/search/job.hpp"
 #include "methods/tilings/tiled_curve.hpp"
 #include "support/require.hpp"
 

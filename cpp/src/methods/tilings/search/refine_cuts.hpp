@@ -1,0 +1,20 @@
+#pragma once
+
+#include "methods/tilings/tiles/series.hpp"
+
+namespace locbayes::tilings {
+
+/// How many gaps between points the cut at `index` stands for in a sum over all of them.
+double gaps_represented(const Cuts& cuts, std::size_t index);
+
+/// The mean number of points in the few tiles around each of `wanted`.
+std::vector<double> tile_scale(const Cuts& cuts, Values probability, const Cuts& wanted);
+
+/// New cuts, spaced so that each should have a probability near `share`: cells beside a likely cut
+/// are divided, and runs of unlikely cuts are thinned.
+Cuts refine_cuts(const Cuts& cuts, Values probability, double share);
+
+/// Whether nearly all cuts with a probability far above `share` are already placed to the point.
+bool resolved(const Cuts& cuts, Values probability, double share);
+
+}  // namespace locbayes::tilings
