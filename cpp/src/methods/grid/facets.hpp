@@ -21,16 +21,16 @@ struct Facets {
 /// where e is by how much the rise from i to j differs from what their slopes say.
 struct FacetPass {
   /// The window holds the cells within so many steps of `spacing` cells.
-  double radius;
-  Offset spacing;
+  double radius = 1;
+  Offset spacing = 1;
   /// For the caller to scale by the noise's variance.
-  float tolerance;
-  float bend;
+  float tolerance = 0;
+  float bend = 0;
   /// Shrinks the slopes: it adds to the variance of the window's own steps.
-  float ridge;
+  float ridge = 0;
   /// A cell's next weight is the share of its window that counted, to this power. Cells deep
   /// inside a facet so draw those on its blurred rim to them.
-  float power;
+  float power = 1;
 };
 
 Facets smooth_facets(const Facets& facets, const Field& tolerance, const FacetPass& pass,

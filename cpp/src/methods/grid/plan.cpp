@@ -1,8 +1,6 @@
 #include "methods/grid/plan.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
 namespace locbayes::grid {
 namespace {
@@ -51,135 +49,139 @@ std::vector<Lattice> lattices_for(const Shape& shape, bool thorough) {
   return lattices;
 }
 
-// What differs between the laws. The numbers minimise the mean log error on photographs and drawn
-// scenes other than the benchmark's.
-struct Tuning {
-  float price, price_per_doubling, temperature;
-  float lattice_fit, lattice_cost, lattice_doubt;
-  float trust, texture, texture_floor, wiener_share;
-  float tolerance_1, tolerance_2, tolerance_3, facet_doubt, bend, power_1, power_2;
-  float facet_odds, blend_fit, blend_cost;
-  Doubts doubts;
+// Picks a constant by the kind of noise, or by the number of axes. The constants minimise the mean
+// log error on photographs and drawn scenes other than the benchmark's.
+class Choice {
+ public:
+  Choice(const NoiseModel& noise, std::size_t axes) : noise_(noise), axes_(axes) {}
+
+  /// The first two are for readings with a mean, whose size is steady or follows f.
+  float by_law(double steady, double varying, double band, double floor, double ceiling) const {
+    if (noise_.summary == Summary::kBand) return static_cast<float>(band);
+    if (noise_.summary == Summary::kFloor) return static_cast<float>(floor);
+    if (noise_.summary == Summary::kCeiling) return static_cast<float>(ceiling);
+    return static_cast<float>(noise_.variance.is_flat() ? steady : varying);
+  }
+
+  template <class Value>
+  Value by_axes(Value two, Value three, Value more) const {
+    return axes_ == 2 ? two : (axes_ == 3 ? three : more);
+  }
+
+ private:
+  const NoiseModel& noise_;
+  std::size_t axes_;
 };
 
-// The lines follow those of the struct.
-// clang-format off
-constexpr Tuning kSteady{
-    2.7F, 0.1F, 1.3F,
-    150, 2, 2.7F,
-    0.96F, 8.5F, 1.3F, 0.68F,
-    0.17F, 0.081F, 0.018F, 0.19F, 0.12F, 23, 1.4F,
-    1.2F, 56, 3.4F,
-    {0.29F, 0.4F, 0.44F, 3.6e-4F, 0.105F, 0.1F, 0, 0, 0, 0}};
-constexpr Tuning kVarying{
-    3, -0.044F, 1.1F,
-    130, 2, 5.5F,
-    1.4F, 4.1F, 1.6F, 0.63F,
-    0.018F, 0.03F, 0.003F, 0.22F, 0.12F, 42, 1.4F,
-    0.95F, 61, 2.3F,
-    {0.23F, 0.27F, 0.29F, 2.2e-4F, 0.0125F, 0.04F, 0.13F, 0.2F, 200, 0.064F}};
-constexpr Tuning kBand{
-    3.2F, 0.06F, 1.3F,
-    24, 2, 4.2F,
-    0.54F, 10, 1.5F, 0.19F,
-    0.54F, 0.075F, 0.00032F, 0.38F, 1, 15, 2.8F,
-    -1.2F, 68, 3,
-    {0.3F, 0.09F, 0.08F, 2.7e-5F, 0, 0, 0.016F, 0.15F, 32, 0}};
-constexpr Tuning kFloor{
-    3.4F, -0.0098F, 1.3F,
-    40, 3.4F, 4,
-    0.21F, 7, 2.9F, 0.81F,
-    1.2F, 0.024F, 0.00012F, 0.47F, 1, 35, 1.9F,
-    4.4F, 34, 2.1F,
-    {1, 0.8F, 0.6F, 2.5e-3F, 0, 0, 0.4F, 0.03F, 0, 0}};
-constexpr Tuning kCeiling{
-    3.4F, 0.055F, 0.93F,
-    40, 3.4F, 4,
-    0.78F, 7, 1.4F, 0.23F,
-    0.12F, 0.0002F, 8.3e-05F, 0.095F, 1, 35, 1.9F,
-    1.1F, 70, 1.8F,
-    {0.26F, 0.12F, 0.21F, 2e-5F, 0.03F, 0, 0.11F, 0.2F, 190, 0}};
-// clang-format on
+bool is_steady(const NoiseModel& noise) {
+  return noise.summary == Summary::kMean && noise.variance.is_flat();
+}
 
-const Tuning& tuning_for(const NoiseModel& noise) {
-  if (noise.summary == Summary::kBand) return kBand;
-  if (noise.summary == Summary::kFloor) return kFloor;
-  if (noise.summary == Summary::kCeiling) return kCeiling;
-  return noise.variance.is_flat() ? kSteady : kVarying;
+void plan_pilot(const Shape& shape, const NoiseModel& noise, const Choice& pick, Plan& plan) {
+  plan.boxes.summary = noise.summary;
+  plan.boxes.variance = noise.variance;
+  plan.boxes.faintest = noise.faintest;
+  plan.boxes.price = pick.by_law(2.7, 3, 3.2, 3.4, 3.4);
+  plan.boxes.price_per_doubling = pick.by_law(0.1, -0.044, 0.06, -0.0098, 0.055);
+  plan.boxes.temperature = pick.by_law(1.3, 1.1, 1.3, 1.3, 0.93);
+  plan.boxes.slack = 1.2F;
+  plan.boxes.sharpness = 20;
+  plan.lattices = lattices_for(shape, !is_steady(noise));
+  plan.lattice_fit = pick.by_law(150, 130, 24, 40, 40);
+  plan.lattice_cost = pick.by_law(2, 2, 2, 3.4, 3.4);
+  plan.lattice_doubt = pick.by_law(2.7, 5.5, 4.2, 4, 4);
+  plan.ceiling_bias = 2.3F;
+}
+
+void plan_texture(const Shape& shape, const NoiseModel& noise, const Choice& pick, Plan& plan) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    Offset side = pick.by_axes(8, 4, is_wide(axis, shape) ? 4 : 2);
+    while (side > shape[axis]) side /= 2;
+    plan.wiener.sides.push_back(side);
+  }
+  plan.wiener.trust = pick.by_law(0.96, 1.4, 0.54, 0.21, 0.78);
+  plan.wiener.threshold = 10;
+  plan.texture = pick.by_law(8.5, 4.1, 10, 7, 7);
+  plan.texture_floor = pick.by_law(1.3, 1.6, 1.5, 2.9, 1.4);
+  plan.wiener_share = pick.by_law(0.68, 0.63, 0.19, 0.81, 0.23);
+  // Sharp edges pass every frequency too, and there boxes beat the filter under most laws.
+  const bool gaussian = shape.size() == 2 && is_steady(noise) && noise.df == 0;
+  plan.dense_from = noise.is_faint || gaussian ? pick.by_law(0.5, 0.5, 0.2, 0.5, 0.5) : 1;
+}
+
+void plan_facets(const Choice& pick, Plan& plan) {
+  FacetPass near, middle, far;
+  near.radius = far.radius = pick.by_axes(2.3, 1.8, 1.5);
+  near.tolerance = pick.by_law(0.17, 0.018, 0.54, 1.2, 0.12);
+  near.power = pick.by_law(23, 42, 15, 35, 35);
+  middle.radius = pick.by_axes(3.2, 1.8, 1.5);
+  middle.spacing = pick.by_axes(3, 2, 2);
+  middle.tolerance = pick.by_law(0.081, 0.03, 0.075, 0.024, 2e-4);
+  middle.ridge = 1e-3F;
+  middle.power = pick.by_law(1.4, 1.4, 2.8, 1.9, 1.9);
+  far.spacing = pick.by_axes(8, 4, 4);
+  far.tolerance = pick.by_law(0.018, 0.003, 3.2e-4, 1.2e-4, 8.3e-5);
+  far.bend = pick.by_law(0.12, 0.12, 1, 1, 1);
+  far.ridge = 5e-3F;
+  plan.facets = {near, middle, far};
+  plan.facet_doubt = pick.by_law(0.19, 0.22, 0.38, 0.47, 0.095);
+  plan.facet_doublings = 2;
+}
+
+void plan_blend(const Choice& pick, Plan& plan) {
+  plan.facet_odds = pick.by_law(1.2, 0.95, -1.2, 4.4, 1.1);
+  plan.blend_fit = pick.by_law(56, 61, 68, 34, 70);
+  plan.blend_cost = pick.by_law(3.4, 2.3, 3, 2.1, 1.8);
+  // Under the bounded laws a posterior's variance says nothing of its pull on a reading.
+  plan.facet_cost = pick.by_law(2, 2, 0, 0, 0);
+  plan.facet_relief = pick.by_law(2e3, 1e6, 0, 0, 0);
+}
+
+void plan_doubts(const NoiseModel& noise, const Choice& pick, Doubts& doubts) {
+  doubts.boxes = pick.by_law(0.29, 0.23, 0.3, 1, 0.26);
+  doubts.wiener = pick.by_law(0.4, 0.27, 0.09, 0.8, 0.12);
+  doubts.rivalry = pick.by_law(0.44, 0.29, 0.08, 0.6, 0.21);
+  doubts.least = pick.by_law(3.6e-4, 2.2e-4, 2.7e-5, 2.5e-3, 2e-5);
+  // Counts have their own allowance for faint texture, in `scarcity`.
+  doubts.ripple = pick.by_law(0.105, noise.variance.event > 0 ? 0.0125 : 0.05, 0, 0, 0.03);
+  doubts.grain = pick.by_law(0.1, 0.04, 0, 0, 0);
+  doubts.texture = pick.by_law(0, 0.13, 0.016, 0.4, 0.11);
+  doubts.texture_from = pick.by_law(0, 0.2, 0.15, 0.03, 0.2);
+  doubts.bend = pick.by_law(0, 200, 32, 0, 190);
+  doubts.scarcity = pick.by_law(0, 0.064, 0, 0, 0);
 }
 
 // In a volume every window holds more cells, so the pilot is surer and the facets more exact.
-Tuning for_volumes(Tuning tuning, Summary summary) {
-  tuning.power_1 = 6;
-  tuning.tolerance_2 *= 0.15F;
-  tuning.tolerance_3 *= 0.15F;
-  tuning.doubts.least *= summary == Summary::kCeiling ? 6 : (summary == Summary::kBand ? 0.5F : 2);
-  for (float* factor : {&tuning.doubts.texture, &tuning.doubts.bend, &tuning.doubts.scarcity})
-    *factor *= summary == Summary::kBand ? 0.04F : 0.2F;
-  if (summary != Summary::kMean) return tuning;
-  tuning.temperature *= 0.6F;
-  tuning.lattice_fit *= 0.3F;
-  tuning.trust *= 0.35F;
-  tuning.wiener_share = 0.9F;
-
-  return tuning;
+void adapt_to_volumes(const Choice& pick, Plan& plan) {
+  plan.facets[0].power = 6;
+  plan.facets[1].tolerance *= 0.15F;
+  plan.facets[2].tolerance *= 0.15F;
+  plan.doubts.least *= pick.by_law(2, 2, 0.5, 2, 6);
+  for (float* factor : {&plan.doubts.texture, &plan.doubts.bend, &plan.doubts.scarcity})
+    *factor *= pick.by_law(0.2, 0.2, 0.04, 0.2, 0.2);
+  if (plan.boxes.summary != Summary::kMean) return;
+  plan.boxes.temperature *= 0.6F;
+  plan.lattice_fit *= 0.3F;
+  plan.wiener.trust *= 0.35F;
+  plan.wiener_share = 0.9F;
 }
 
 }  // namespace
 
 Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method) {
-  const std::size_t axes = shape.size();
-  const auto by_axes = [&](auto two, auto three, auto more) {
-    return axes == 2 ? two : (axes == 3 ? three : more);
-  };
-  const Tuning tuning =
-      axes == 2 ? tuning_for(noise) : for_volumes(tuning_for(noise), noise.summary);
+  const Choice pick(noise, shape.size());
   Plan plan{};
-  plan.boxes = {noise.summary,      noise.variance, tuning.price, tuning.price_per_doubling,
-                tuning.temperature, 1.2F,           20,           noise.faintest};
-  plan.lattices = lattices_for(shape, &tuning_for(noise) != &kSteady);
-  plan.lattice_fit = tuning.lattice_fit;
-  plan.lattice_cost = tuning.lattice_cost;
-  plan.lattice_doubt = tuning.lattice_doubt;
-  plan.ceiling_bias = 2.3F;
-  plan.near_tent = by_axes(3, 2, 1);
-  plan.wide_tent = by_axes(4, 3, 1);
-  plan.far_tent = by_axes(5, 3, 1);
-  plan.wiener = {{}, tuning.trust, 10};
-  for (std::size_t axis = 0; axis < axes; ++axis) {
-    Offset side = by_axes(8, 4, is_wide(axis, shape) ? 4 : 2);
-    while (side > shape[axis]) side /= 2;
-    plan.wiener.sides.push_back(side);
-  }
-
-  plan.texture = tuning.texture;
-  plan.texture_floor = tuning.texture_floor;
-  plan.wiener_share = tuning.wiener_share;
-  // Sharp edges pass every frequency too, and there boxes beat the filter under most laws.
-  const bool gaussian = axes == 2 && &tuning_for(noise) == &kSteady && noise.df == 0;
-  plan.dense_from =
-      noise.is_faint || gaussian ? (noise.summary == Summary::kBand ? 0.2F : 0.5F) : 1;
-
-  plan.slopes = method.max_degree > 0 && axes <= 3;
-  const double radius = by_axes(3.2, 1.8, 1.5);
-  plan.facets = {{by_axes(2.3, radius, radius), 1, tuning.tolerance_1, 0, 0, tuning.power_1},
-                 {radius, by_axes(3, 2, 2), tuning.tolerance_2, 0, 1e-3F, tuning.power_2}};
-  if (axes <= 3) {
-    plan.facets.push_back({by_axes(2.3, radius, radius), by_axes(8, 4, 4), tuning.tolerance_3,
-                           tuning.bend, 5e-3F, 1});
-  }
-  plan.facet_doubt = tuning.facet_doubt;
-  plan.facet_doublings = 2;
-
-  plan.facet_odds = tuning.facet_odds;
-  plan.blend_fit = tuning.blend_fit;
-  plan.blend_cost = tuning.blend_cost;
-  // Under the bounded laws a posterior's variance says nothing of its pull on a reading.
-  plan.facet_cost = noise.summary == Summary::kMean ? 2 : 0;
-  plan.facet_relief = noise.variance.is_flat() ? 2e3F : 1e6F;
-  plan.doubts = tuning.doubts;
-  // Counts have their own allowance for faint texture, and other such noise needs one too.
-  if (&tuning_for(noise) == &kVarying && noise.variance.event == 0) plan.doubts.ripple *= 4;
+  plan.near_tent = pick.by_axes(3, 2, 1);
+  plan.wide_tent = pick.by_axes(4, 3, 1);
+  plan.far_tent = pick.by_axes(5, 3, 1);
+  plan.slopes = method.max_degree > 0 && shape.size() <= 3;
+  plan_pilot(shape, noise, pick, plan);
+  plan_texture(shape, noise, pick, plan);
+  plan_facets(pick, plan);
+  plan_blend(pick, plan);
+  plan_doubts(noise, pick, plan.doubts);
+  if (shape.size() > 2) adapt_to_volumes(pick, plan);
+  if (shape.size() > 3) plan.facets.pop_back();
   return plan;
 }
 
