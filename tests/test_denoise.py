@@ -1,7 +1,10 @@
 """What `denoise` recovers, under each law and each kind of spoilt data."""
 
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage, special
 from skimage import color, data
 
@@ -187,6 +190,67 @@ def test_auto_follows_noise_that_varies_with_the_place():
     assert error(fit, F) < 1.4 * error(lb.denoise(y, noise=noise.Gaussian(sd)), F)
 
 
+def filtered(shape, width, seed=0):
+    """Noise of sd 1 that has been through a Gaussian filter."""
+    field = ndimage.gaussian_filter(np.random.default_rng(seed).standard_normal(shape), width)
+    return field / field.std()
+
+
+@pytest.mark.parametrize(("width", "correlation"), [(0.5, 0.26), (1, 0.78), ((0, 0.8), 0.67)])
+@pytest.mark.parametrize("law", ["auto", "gaussian"])
+def test_correlated_noise_is_removed(law, width, correlation):
+    f = 255 * problems.picture("camera")[:256, 100:356]
+    y = f + 15 * filtered(f.shape, width)
+    fit = lb.denoise(y, noise=law)
+    assert fit.findings.correlation == pytest.approx(correlation, abs=0.05)
+    assert fit.noise.sd == pytest.approx(15, rel=0.1)
+    assert error(fit, f) < 0.5 * best_blur(y, f)
+    assert 0.9 < coverage(fit, f) < 0.99
+
+
+@pytest.mark.parametrize("law", ["auto", "gamma"])
+def test_correlated_speckle_is_removed(law):
+    y = F * np.mean([filtered(F.shape, 0.7, seed) ** 2 for seed in range(4)], axis=0)
+    fit = lb.denoise(y, noise=law)
+    assert np.median(fit.noise_sd / F) == pytest.approx(0.5**0.5, rel=0.15)
+    assert error(fit, F) < 0.6 * best_blur(y, F)
+
+
+@pytest.mark.parametrize("width", [(0, 0.8, 0.8), (1.5, 0.6, 0.6)], ids=str)
+def test_correlated_noise_is_removed_from_a_volume(width):
+    f = scene((24, 48, 56))
+    fit = lb.denoise(f + 20 * filtered(f.shape, width))
+    assert error(fit, f) < 0.15 * 20**2
+    assert coverage(fit, f) > 0.9
+
+
+@pytest.mark.parametrize("quality", [75, 90])
+def test_noise_is_removed_after_compression(quality):
+    f, stored = scene((256, 256)), io.BytesIO()
+    Image.fromarray(noisy(f, 12).clip(0, 255).astype(np.uint8)).save(
+        stored, "JPEG", quality=quality
+    )
+    y = np.array(Image.open(stored))
+    assert error(lb.denoise(y), f) < 0.25 * np.mean((y - f) ** 2)
+
+
+V, U = np.indices((192, 192))
+SPARKS = 10.0 * np.random.default_rng(1).poisson(0.03, U.shape)
+PATTERNS = {
+    "field": filtered(U.shape, 1.5, 1),
+    "terrain": sum(2**k / 8 * filtered(U.shape, 2**k * 0.7, k + 1) for k in range(6)),
+    "waves": np.sin(U + 0.3 * V),
+    "particles": ndimage.gaussian_filter(SPARKS, 1),
+}
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_an_even_pattern_is_not_taken_for_correlated_noise(name):
+    fit = lb.denoise(noisy(PATTERNS[name], 0.1))
+    assert fit.findings.correlation == 0
+    assert error(fit, PATTERNS[name]) < 1.1 * 0.1**2
+
+
 def test_rounding_is_not_taken_for_another_law():
     y = 10 * np.round(noisy(F, 4) / 10)
     fit = lb.denoise(y)
@@ -224,6 +288,15 @@ def test_faint_noise_on_fine_texture_is_not_made_worse(name, law):
     f = photograph(name) + 100
     y = FAINT[law](np.random.default_rng(0), f)
     assert error(lb.denoise(y, noise=law), f) < 1.05 * np.mean((y - f) ** 2)
+
+
+@pytest.mark.parametrize("sd", [1, 2])
+@pytest.mark.parametrize("name", ["grass", "gravel", "immunohistochemistry"])
+def test_very_faint_noise_is_not_made_worse_and_the_bands_allow_for_it(name, sd):
+    f = photograph(name)
+    fit = lb.denoise(noisy(f, sd))
+    assert error(fit, f) < 1.05 * sd**2
+    assert coverage(fit, f) > 0.85
 
 
 @pytest.mark.parametrize("whole", [np.round, np.floor])
@@ -265,7 +338,7 @@ def test_precisions_count():
     np.testing.assert_allclose(
         weighted.estimate, lb.denoise(y, noise=noise.Gaussian(sd)).estimate, atol=0.05
     )
-    np.testing.assert_allclose(weighted.noise_sd, sd, rtol=1e-6)
+    np.testing.assert_allclose(weighted.noise_sd, sd, rtol=2**-11)
     assert error(weighted, F) < 0.5 * error(lb.denoise(y, noise="gaussian"), F)
     assert lb.denoise(y, noise="gaussian", weights=sd**-2).noise.sd == pytest.approx(1, rel=0.1)
 

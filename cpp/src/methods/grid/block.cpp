@@ -57,7 +57,7 @@ class Stages {
   // It falls from 1 to 0 as the filter passes every frequency. Such detail is dense, and boxes and
   // facets would take more from it than from the noise.
   float sparseness(const Filtered& textured, std::size_t i) const {
-    const float passed = simd::min(textured.variance[i] * usual_weight_[i], 1.0F);
+    const float passed = simd::min(textured.variance[i] * usual_weight_[i] * plan_.inflation, 1.0F);
     return simd::clamp(1 - 3 * (passed - plan_.dense_from), 0.0F, 1.0F);
   }
 
@@ -189,6 +189,11 @@ LOCBAYES_VECTORISED void stabilise(Summary summary, const float* f, const float*
 
 BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& plan,
                      Workspace& workspace) {
+  if (plan.inflation != 1) {
+    Field& weight = readings.weight;
+    workspace.each(
+        [&](std::size_t i) { weight[i] = simd::max(weight[i] / plan.inflation, kNoWeight); });
+  }
   BoxAverage pilot = fit_pilot(readings, noise, plan, workspace);
   Field scarcity;
   if (const float event = noise.variance.event; event > 0) {

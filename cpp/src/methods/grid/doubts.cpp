@@ -19,7 +19,7 @@ Field left_by_facets(const Blend& blend, const Plan& plan, Workspace& workspace)
   workspace.each([&](std::size_t i) {
     seen[i] = weight[i] > kNoWeight ? 1 : 0;
     ripple[i] = seen[i] * (blend.readings.value[i] - blend.facets[i]) * std::sqrt(weight[i]);
-    power[i] = simd::min(ripple[i] * ripple[i], 9.0F);
+    power[i] = simd::min(ripple[i] * ripple[i] * plan.inflation, 9.0F);
   });
   ripple = tent_mean(ripple, plan.near_tent, workspace);
   // A tent of two boxes of n cells passes (2 n² + 1) / (3 n³) of white noise along each axis.

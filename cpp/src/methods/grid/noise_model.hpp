@@ -5,8 +5,10 @@
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <optional>
 
 #include "methods/grid/boxes.hpp"
+#include "methods/grid/spectrum.hpp"
 #include "noise/law.hpp"
 
 namespace locbayes::grid {
@@ -53,6 +55,8 @@ struct NoiseModel {
   bool noiseless = false;
   /// Whether the noise is weaker than the texture in most places.
   bool is_faint = false;
+  /// The noise that texture may hide, as a share of the variance that was found.
+  float hidden = 0;
   /// Under kCeiling, half the least positive reading, in z.
   float faintest = 1e-7F;
 
@@ -61,6 +65,8 @@ struct NoiseModel {
   bool evens_tails = false;
   /// If the noise's size varies with the place, the least and the most by which it is multiplied.
   std::array<float, 2> local_size{1, 1};
+  /// Unless the noise is white.
+  std::optional<Spectrum> spectrum{};
   /// Under Student's law, its degrees of freedom. z is then in units of its scale.
   float df = 0;
   /// Under any other law that is known only by its values.

@@ -29,4 +29,8 @@ struct NoiseSize {
 /// The noise's variance, where it is `shape` times a constant.
 double noise_variance(const std::vector<Patch>& patches, const NoiseSize& shape = {});
 
+/// Too large a noise wipes out detail, so among texture that estimate errs on the low side. This
+/// factor takes it to nearly the most that the patches allow.
+double understatement(const std::vector<Patch>& patches, const NoiseSize& shape = {});
+
 }  // namespace locbayes::grid

@@ -4,13 +4,14 @@
 #include <cmath>
 #include <utility>
 
+#include "methods/grid/correlation.hpp"
 #include "support/parallel.hpp"
 #include "support/quantile.hpp"
 
 namespace locbayes::grid {
 
-PatchSurvey::PatchSurvey(std::vector<Patch> found, int threads)
-    : patches(std::move(found)), threads(threads) {
+PatchSurvey::PatchSurvey(std::vector<Patch> found, const Shape& shape, int threads)
+    : patches(std::move(found)), plane(plane_of(shape)), threads(threads) {
   std::vector<double> roots;
   constexpr std::size_t kFew = 2048;
   const std::size_t stride = (patches.size() * patches[0].cells() / kFew) | 1U;
@@ -55,6 +56,20 @@ void PatchSurvey::analyse(double cut) {
       patches[k].analyse(cut, step);
     }
   });
+  pick();
+}
+
+void PatchSurvey::allow_correlation(bool is_speckle) {
+  std::optional<CorrelatedNoise> found =
+      find_correlated_noise(patches, -centre / scale, is_speckle);
+  if (!found) return;
+  spectrum = found->spectrum;
+  spectrum->plane = plane;
+  patches = std::move(found->patches);
+  pick();
+}
+
+void PatchSurvey::pick() {
   white = whitest(patches, kWhite);
   quiet = quietest(patches, kWhite);
   analysed = true;

@@ -23,10 +23,13 @@ void for_cells_of(const Patches& patches, const Visit& visit) {
 }
 
 struct PatchSurvey {
-  PatchSurvey(std::vector<Patch> found, int threads);
+  PatchSurvey(std::vector<Patch> found, const Shape& shape, int threads);
 
   /// Analyses every patch, and picks `white` and `quiet`.
   void analyse(double cut);
+  /// After that, looks for correlated noise. If it finds some, only the patches that show it are
+  /// kept, and they must not be analysed again.
+  void allow_correlation(bool is_speckle);
   /// Strict if the analysis found many outliers, and else lenient.
   OutlierRule outlier_rule() const;
   /// How far one cell may stand out as part of the picture, going by the detail in its busy parts.
@@ -42,6 +45,7 @@ struct PatchSurvey {
   }
 
   std::vector<Patch> patches;
+  std::array<std::size_t, 2> plane;
   int threads;
   /// Some short runs of observed cells, as they were read.
   std::vector<double> y;
@@ -51,6 +55,10 @@ struct PatchSurvey {
 
   bool analysed = false;
   Patches white, quiet;
+  std::optional<Spectrum> spectrum;
+
+ private:
+  void pick();
 };
 
 }  // namespace locbayes::grid

@@ -11,17 +11,20 @@
 namespace locbayes::grid {
 namespace {
 
-constexpr Offset kWindowSide = 4 * kPatchSide;
+constexpr Offset kWindowSide = kWindowPatches * kPatchSide;
 constexpr Offset kWindows = 64;
 
 Offset divide_up(Offset a, Offset b) { return (a + b - 1) / b; }
 
-// Where windows start along each axis, for about `wanted` of them. A window is one cell thick
-// along all axes but two.
+Shape window_sides(const Shape& shape) {
+  Shape sides(shape.size(), shape.size() == 3 ? 2 : 1);
+  for (const std::size_t axis : plane_of(shape)) sides[axis] = kWindowSide;
+  return sides;
+}
+
+// Where windows start along each axis, for about `wanted` of them
 std::vector<Shape> window_starts(const Shape& shape, Offset wanted) {
-  const auto [first, second] = plane_of(shape);
-  Shape sides(shape.size(), 1);
-  sides[first] = sides[second] = kWindowSide;
+  const Shape sides = window_sides(shape);
   Shape counts(shape.size(), 1);
   for (bool grew = true; grew;) {
     grew = false;
@@ -42,30 +45,40 @@ std::vector<Shape> window_starts(const Shape& shape, Offset wanted) {
   return starts;
 }
 
-void add_window(const Source& source, const Shape& start, std::size_t window,
-                std::vector<Patch>& patches) {
+void add_slice(const Source& source, const Shape& start, std::size_t window, Offset slice,
+               std::vector<Patch>& patches) {
   const Shape& shape = source.shape();
   const auto [down, across] = plane_of(shape);
   const auto side = [&](std::size_t axis) {
     return shape[axis] < kWindowSide ? shape[axis] / divide_up(shape[axis], kPatchSide)
                                      : kPatchSide;
   };
-  const auto end = [&](std::size_t axis) {
-    return std::min(start[axis] + kWindowSide, shape[axis]);
+  const auto room = [&](std::size_t axis) {
+    return std::min(kWindowSide, shape[axis] - start[axis]) / side(axis);
   };
-  Patch patch{window, side(down), side(across)};
+  Patch patch{window, 0, side(down), side(across)};
   Shape cell = start;
-  for (Offset top = start[down]; top + patch.rows <= end(down); top += patch.rows) {
-    for (cell[across] = start[across]; cell[across] + patch.columns <= end(across);
-         cell[across] += patch.columns) {
+  for (Offset i = 0; i < room(down); ++i) {
+    for (Offset j = 0; j < room(across); ++j) {
+      patch.place = (slice * kWindowPatches + i) * kWindowPatches + j;
+      cell[across] = start[across] + j * patch.columns;
       for (Offset row = 0; row < patch.rows; ++row) {
-        cell[down] = top + row;
+        cell[down] = start[down] + i * patch.rows + row;
         source.read(cell, across, patch.columns, &patch.given[row * patch.columns],
                     &patch.root[row * patch.columns]);
       }
       if (*std::max_element(patch.root.begin(), patch.root.end()) > 0) patches.push_back(patch);
     }
   }
+}
+
+void add_window(const Source& source, Shape start, std::size_t window,
+                std::vector<Patch>& patches) {
+  add_slice(source, start, window, 0, patches);
+  if (start.size() != 3) return;
+  const auto [down, across] = plane_of(source.shape());
+  const std::size_t third = 3 - down - across;
+  if (++start[third] < source.shape()[third]) add_slice(source, start, window, 1, patches);
 }
 
 bool varies(const Patch& patch) {
@@ -187,6 +200,36 @@ PatchValues transform_rows(const PatchValues& values, Offset rows, Offset column
   return result;
 }
 
+void measure_bands(Patch& patch) {
+  struct Band {
+    double sum = 0;
+    double terms = 0;
+
+    void add(double square) {
+      sum += square;
+      terms += 1;
+    }
+  } middle, high, corner;
+  const double factor = (patch.cells() - 3.0) / (patch.count - 3.0);
+  double square = 0;
+  for (Offset row = 0, i = 0; row < patch.rows; ++row) {
+    for (Offset column = 0; column < patch.columns; ++column, ++i) {
+      // In units of the highest frequency along one axis
+      const double frequency =
+          static_cast<double>(row * patch.columns + column * patch.rows) / patch.cells();
+      if (row + column < 2 || frequency < 0.3) continue;
+      square = factor * patch.waves[i] * patch.waves[i];
+      (frequency > 0.8 && row > 0 && column > 0 ? high : middle).add(square);
+      if (row + column + 4 >= patch.rows + patch.columns) corner.add(square);
+    }
+  }
+  patch.high = high.sum / high.terms;
+  patch.middle = middle.terms > 0 ? middle.sum / middle.terms : patch.high;
+  patch.both = (middle.sum + high.sum) / (middle.terms + high.terms);
+  patch.corner = corner.sum / corner.terms;
+  patch.finest = square;
+}
+
 }  // namespace
 
 void Patch::analyse(double cut, double step) {
@@ -213,24 +256,8 @@ void Patch::analyse(double cut, double step) {
   PatchValues kept;
   for (Offset i = 0; i < cells(); ++i) kept[i] = stray[i] ? 0 : residual[i];
   find_grain(*this, kept);
-  kept = transform_rows(transform_rows(kept, rows, columns), columns, rows);
-  std::array<double, 2> sum{};
-  std::array<double, 2> terms{};
-  for (Offset row = 0, i = 0; row < rows; ++row) {
-    for (Offset column = 0; column < columns; ++column, ++i) {
-      // In units of the highest frequency along one axis
-      const double frequency = static_cast<double>(row * columns + column * rows) / cells();
-      if (row + column < 2 || frequency < 0.3) continue;
-      const bool is_high = frequency > 0.8 && row > 0 && column > 0;
-      sum[is_high ? 1 : 0] += kept[i] * kept[i];
-      terms[is_high ? 1 : 0] += 1;
-    }
-  }
-  const double factor = (cells() - 3.0) / (count - 3.0);
-  high = factor * sum[1] / terms[1];
-  middle = terms[0] > 0 ? factor * sum[0] / terms[0] : high;
-  both = factor * (sum[0] + sum[1]) / (terms[0] + terms[1]);
-  finest = factor * kept[cells() - 1] * kept[cells() - 1];
+  waves = transform_rows(transform_rows(kept, rows, columns), columns, rows);
+  measure_bands(*this);
 }
 
 int Patch::strays_beside(Offset i) const {
@@ -247,10 +274,11 @@ int Patch::strays_beside(Offset i) const {
 
 std::vector<Shape> surveyed_indices(const Shape& shape) {
   std::vector<Shape> indices = window_starts(shape, kWindows);
-  for (const std::size_t axis : plane_of(shape)) {
+  const Shape sides = window_sides(shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     Shape cells;
     for (const Offset start : indices[axis]) {
-      for (Offset k = start; k < std::min(start + kWindowSide, shape[axis]); ++k)
+      for (Offset k = start; k < std::min(start + sides[axis], shape[axis]); ++k)
         cells.push_back(k);
     }
     indices[axis] = cells;

@@ -7,16 +7,20 @@
 #include <vector>
 
 #include "methods/grid/source.hpp"
+#include "methods/grid/spectrum.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::grid {
 
-constexpr Offset kPatchSide = 8;
-using PatchValues = std::array<double, kPatchSide * kPatchSide>;
+/// Patches come in windows of up to so many down and across. In a volume they are two slices thick.
+constexpr Offset kWindowPatches = 4;
+/// The median of a squared standard normal.
+constexpr double kMedianSquare = 0.455;
 
 struct Patch {
-  /// Patches come in windows of up to 4 × 4.
   std::size_t window = 0;
+  /// In a full window, row by row and then slice by slice.
+  Offset place = 0;
   Offset rows = 0;
   Offset columns = 0;
   /// The readings, and the same in the units of the survey.
@@ -36,11 +40,14 @@ struct Patch {
   /// Whether the strays hang together, and so are the far side of an edge.
   bool has_edge = false;
   double level = 0;
+  /// The cosine transform of the residuals that are no strays.
+  PatchValues waves{};
   /// The variance of the residuals at middle frequencies, at high ones, and at both.
   double middle = 0;
   double high = 0;
   double both = 0;
-  /// The same at the one highest frequency.
+  /// The same at the few highest frequencies, and at the very highest.
+  double corner = 0;
   double finest = 0;
   /// The correlation of each residual with the next one across, down and along both diagonals.
   std::array<double, 4> likeness{};
@@ -50,6 +57,7 @@ struct Patch {
   Offset cells() const { return rows * columns; }
   bool is_usable() const { return count >= std::min<Offset>(cells(), 8); }
   bool is_constant() const { return high <= 1e-26 * (1 + level * level); }
+  bool is_whole() const { return count == kPatchSide * kPatchSide && !is_constant(); }
   /// How many cells next to cell i are strays on its side of the plane.
   int strays_beside(Offset i) const;
   /// About 1 for white noise, and more for texture.
@@ -60,6 +68,8 @@ struct Patch {
   /// Residuals beyond `cut` robust standard deviations are strays. Readings are rounded to `step`.
   void analyse(double cut, double step);
 };
+
+using Patches = std::vector<const Patch*>;
 
 /// For each axis, the indices of the cells that `read_patches` looks at first.
 std::vector<Shape> surveyed_indices(const Shape& shape);

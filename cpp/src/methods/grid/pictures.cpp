@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <limits>
+#include <mutex>
 #include <utility>
 
 #include "methods/grid/block.hpp"
@@ -19,7 +20,10 @@ namespace locbayes::grid {
 namespace {
 
 // A block takes about 100 bytes a cell. A volume's margins ask for larger ones.
-constexpr Offset kBlockCells = 1'200'000;
+constexpr Offset kPictureBlock = 800'000;
+constexpr Offset kVolumeBlock = 2'400'000;
+// Several series of fewer cells than this take a thread each. Larger ones share them all.
+constexpr Offset kSmallSeries = 150'000;
 // A window's side is kept as so many steps to each doubling.
 constexpr float kSideSteps = 16;
 constexpr double kUnset = std::numeric_limits<double>::quiet_NaN();
@@ -31,16 +35,28 @@ bool is_resolved(double z, double weight, const NoiseModel& noise) {
          z * z * weight < kMost * kMost * noise.variance(static_cast<float>(z));
 }
 
-// A local size is kept as one of 256 equal ratios between the model's least and most.
-std::uint8_t code_of_size(float size, const NoiseModel& model) {
-  const auto [least, most] = model.local_size;
-  return static_cast<std::uint8_t>(
-      std::lrint(255 * std::log(size / least) / std::log(most / least)));
+// A factor on the noise's sd is kept as so many steps to each doubling.
+constexpr float kSizeSteps = 1024;
+
+std::int16_t code_of_size(double size) {
+  return static_cast<std::int16_t>(
+      std::lrint(simd::clamp(kSizeSteps / kLog2 * simd::log(size), -32767.0, 32767.0)));
 }
 
-double size_of_code(std::uint8_t code, const NoiseModel& model) {
-  const auto [least, most] = model.local_size;
-  return least * std::pow(static_cast<double>(most) / least, code / 255.0);
+struct Reading {
+  double y;
+  // The square root of its weight, over the usual one
+  double root;
+  bool observed;
+};
+
+// Under a law with sharp edges, a reading rules out some values of f at its own cell.
+double allowed(double f, const Reading& reading, const NoiseModel& model) {
+  const auto [y, root, observed] = reading;
+  if (model.summary == Summary::kMean || !observed) return f;
+  if (model.summary == Summary::kBand)
+    return std::clamp(f, y - model.unit / root, y + model.unit / root);
+  return model.summary == Summary::kFloor && model.unit > 0 ? std::min(f, y) : std::max(f, y);
 }
 
 class Pictures : public Denoised::State {
@@ -53,8 +69,7 @@ class Pictures : public Denoised::State {
     if (const std::vector<double>* values = cell_parameter(options.noise)) parameter_ = *values;
     require(!options.survey || options.survey->series.size() == models_.size(),
             "survey is of another number of series or axes than the array has");
-    // Small series take a thread each, and large ones share them all.
-    const bool small = cells_in(layout.extents()) < kBlockCells / 8 && models_.size() > 1;
+    const bool small = cells_in(layout.extents()) < kSmallSeries && models_.size() > 1;
     const auto for_series = [&](const auto& job) {
       parallel_for(models_.size(), small ? threads : 1, [&](std::size_t series) {
         job(Source(array, options, layout, series), series, small ? 1 : threads);
@@ -70,9 +85,9 @@ class Pictures : public Denoised::State {
     range = models_[0].range;
     for (const NoiseModel& model : models_)
       range = {std::min(range.low, model.range.low), std::max(range.high, model.range.high)};
-    if (options.weights || !parameter_.empty()) given_size_.assign(estimate.size(), 1);
-    if (std::any_of(models_.begin(), models_.end(), std::mem_fn(&NoiseModel::varies_with_place)))
-      local_size_.resize(estimate.size());
+    if (options.weights || !parameter_.empty() ||
+        std::any_of(models_.begin(), models_.end(), std::mem_fn(&NoiseModel::varies_with_place)))
+      size_.resize(estimate.size());
     for_series([&](const Source& source, std::size_t series, int share) {
       fit(source, std::get<Tilings>(options.method), models_[series], share);
     });
@@ -127,9 +142,8 @@ class Pictures : public Denoised::State {
     const double least = model.findings.size_ratio > 1 ? model.variance.least : 0;
     const double variance =
         std::max(model.reported((estimate[i] - model.centre) / model.unit), least);
-    const double local = model.varies_with_place() ? size_of_code(local_size_[i], model) : 1;
-    return std::abs(model.unit) * std::sqrt(variance) * local *
-           (given_size_.empty() ? 1 : given_size_[i]);
+    const double factor = size_.empty() ? 1 : simd::exp(kLog2 / kSizeSteps * size_[i]);
+    return std::abs(model.unit) * std::sqrt(variance) * factor;
   }
 
   template <class Of>
@@ -150,7 +164,7 @@ class Pictures : public Denoised::State {
     {
       const Plan plan = plan_for(shape, model, method);
       const Shape margin(shape.size(), block_margin(shape.size()));
-      const Partition blocks(shape, margin, (shape.size() == 2 ? 1 : 2) * kBlockCells,
+      const Partition blocks(shape, margin, shape.size() == 2 ? kPictureBlock : kVolumeBlock,
                              Partition::kInside);
       Workspace workspace(share);
       parallel_for(blocks.size(), 1, [&](std::size_t index) {
@@ -173,7 +187,6 @@ class Pictures : public Denoised::State {
 
     const Layout::Place place = place_in(region);
     const Shape steps = steps_of(source.shape());
-    const float side_steps = kSideSteps / static_cast<float>(steps.size());
     std::mutex mutex;
     read_rows(
         source, core, workspace.threads(), [&](const Shape& cell, const auto& y, const auto& root) {
@@ -181,51 +194,50 @@ class Pictures : public Denoised::State {
           Offset out = source.place()(cell);
           for (std::size_t k = 0; k < y.size(); ++k, out += source.place().steps.back()) {
             const std::size_t i = first + k;
-            const double relative = root[k] > 0 ? root[k] / model.root_unit : 1;
-            if (!given_size_.empty()) given_size_[out] = 1 / relative;
-            if (!block.size.empty()) local_size_[out] = code_of_size(block.size[i], model);
             const bool outlier = root[k] > 0 && !block.outlier.empty() && block.outlier[i] != 0;
-            const bool observed = root[k] > 0 && !outlier;
+            const Reading reading{y[k], root[k] > 0 ? root[k] / model.root_unit : 1,
+                                  root[k] > 0 && !outlier};
+            if (!size_.empty())
+              size_[out] = code_of_size((block.size.empty() ? 1 : block.size[i]) / reading.root);
             if (outlier) {
               const std::lock_guard lock(mutex);
               model.findings.outliers.push_back(dot(cell, steps) + k);
             }
-            const bool fitted = !model.noiseless && fit.variance[i] < kUnknown &&
-                                is_resolved(fit.mean[i], relative * relative, model);
-            if (fitted) {
-              const double f = model.centre + model.unit * fit.mean[i];
-              estimate[out] = std::clamp(observed ? allowed(f, y[k], relative, model) : f,
-                                         model.range.low, model.range.high);
-              variance_[out] = pack(fit.variance[i]);
-              side_[out] = static_cast<std::uint8_t>(
-                  simd::clamp(fit.doublings[i] * side_steps + 0.5F, 0.0F, 255.0F));
-              continue;
+            if (!model.noiseless && fit.variance[i] < kUnknown &&
+                is_resolved(fit.mean[i], reading.root * reading.root, model)) {
+              keep_fit(fit, i, reading, model, steps.size(), out);
+            } else {
+              keep_reading(reading, model, out);
+              if (!reading.observed) holes = true;
             }
-            estimate[out] = observed ? y[k] : kUnset;
-            const double z = simd::clamp<double>((y[k] - model.centre) / model.unit,
-                                                 -kLargestReading, kLargestReading);
-            const double variance = model.variance(static_cast<float>(z)) / (relative * relative);
-            variance_[out] = model.noiseless ? 0 : pack(std::min<double>(variance, kUnknown));
-            side_[out] = observed ? 0 : 4 * kSideSteps;
-            if (!observed) holes = true;
           }
         });
   }
 
-  // Under a law with sharp edges, a reading rules out some values of f at its own cell.
-  static double allowed(double f, double y, double root, const NoiseModel& model) {
-    if (model.summary == Summary::kMean) return f;
-    if (model.summary == Summary::kBand)
-      return std::clamp(f, y - model.unit / root, y + model.unit / root);
-    return model.summary == Summary::kFloor && model.unit > 0 ? std::min(f, y) : std::max(f, y);
+  void keep_fit(const BoxAverage& fit, std::size_t i, const Reading& reading,
+                const NoiseModel& model, std::size_t axes, Offset out) {
+    const double f = model.centre + model.unit * fit.mean[i];
+    estimate[out] = std::clamp(allowed(f, reading, model), model.range.low, model.range.high);
+    variance_[out] = pack(fit.variance[i]);
+    side_[out] = static_cast<std::uint8_t>(
+        simd::clamp(fit.doublings[i] * (kSideSteps / axes) + 0.5F, 0.0F, 255.0F));
+  }
+
+  // Where there is no fit, the reading stands for itself or the cell lies in a hole.
+  void keep_reading(const Reading& reading, const NoiseModel& model, Offset out) {
+    estimate[out] = reading.observed ? reading.y : kUnset;
+    const double z = simd::clamp<double>((reading.y - model.centre) / model.unit, -kLargestReading,
+                                         kLargestReading);
+    const double variance = model.variance(static_cast<float>(z)) / (reading.root * reading.root);
+    variance_[out] = model.noiseless ? 0 : pack(std::min<double>(variance, kUnknown));
+    side_[out] = reading.observed ? 0 : 4 * kSideSteps;
   }
 
   Buffer<std::uint16_t> variance_;
   Buffer<std::uint8_t> side_;
-  // Factors on the noise's sd at each cell, unless they are 1 everywhere: from the caller's
-  // precisions, and from the place
-  std::vector<float> given_size_;
-  std::vector<std::uint8_t> local_size_;
+  // The factor on the noise's sd, from the caller's precisions and from the place. It is empty if
+  // that is 1 everywhere.
+  Buffer<std::int16_t> size_;
   // The caller's sd, exposure or trials, if each cell has its own
   std::vector<double> parameter_;
   std::vector<NoiseModel> models_;

@@ -1,6 +1,7 @@
 #include "methods/grid/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace locbayes::grid {
 namespace {
@@ -166,6 +167,25 @@ void adapt_to_volumes(const Choice& pick, Plan& plan) {
   plan.wiener_share = 0.9F;
 }
 
+// Correlated noise hides coarse detail and spares fine detail. Only the filter knows that.
+void adapt_to_correlation(const Spectrum& spectrum, Plan& plan) {
+  plan.wiener.colour = spectrum.on_patch(plan.wiener.sides);
+  // How many cells have about the same noise
+  const float alike = std::max(plan.wiener.colour[0], 1.0F);
+  plan.inflation = std::pow(alike, 0.7F);
+  for (float& power : plan.wiener.colour) power /= plan.inflation;
+  const float milder = std::pow(alike, -0.3F);
+  plan.lattice_cost /= milder;
+  plan.wiener.trust /= alike;
+  plan.texture_floor /= plan.inflation;
+  plan.wiener_share = 1 - (1 - plan.wiener_share) * milder;
+  plan.facets[0].tolerance *= milder * milder;
+  plan.facets[1].tolerance *= milder * milder;
+  plan.facet_odds += 2 * std::log(milder);
+  plan.doubts.boxes *= milder;
+  plan.doubts.ripple *= milder;
+}
+
 }  // namespace
 
 Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method) {
@@ -181,6 +201,8 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   plan_blend(pick, plan);
   plan_doubts(noise, pick, plan.doubts);
   if (shape.size() > 2) adapt_to_volumes(pick, plan);
+  if (noise.spectrum) adapt_to_correlation(*noise.spectrum, plan);
+  plan.doubts.least += noise.hidden;
   if (shape.size() > 3) plan.facets.pop_back();
   return plan;
 }

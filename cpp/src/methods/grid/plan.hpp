@@ -26,6 +26,10 @@ struct Doubts {
 
 /// Variances are in units of the noise's, and tents are given by their doublings.
 struct Plan {
+  /// Correlated readings say less of a window's mean than their number would, so the stages take
+  /// their variance for so many times the true one.
+  float inflation = 1;
+
   BoxModel boxes;
   std::vector<Lattice> lattices;
   /// A lattice's log weight is minus the local mean of

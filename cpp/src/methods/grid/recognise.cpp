@@ -5,24 +5,23 @@
 
 #include "methods/grid/survey.hpp"
 #include "noise/evidence.hpp"
+#include "noise/shape.hpp"
+#include "noise/tails.hpp"
 
 namespace locbayes::grid {
 namespace {
 
+// 0 unless the noise has a long tail on one side
 double skewness(const PatchSurvey& survey) {
-  double sum = 0;
-  double count = 0;
-  for (const Patch* patch : survey.white) {
-    double cubes = 0;
-    for (Offset i = 0; i < patch->cells(); ++i) {
-      const double residual = patch->stray[i] ? 0 : patch->residual[i];
-      cubes += residual * residual * residual;
-    }
-    sum += cubes / (patch->both * std::sqrt(patch->both));
-    count += patch->count;
+  std::vector<double> z;
+  const std::size_t stride = stride_for(survey.white.size() * survey.white[0]->cells());
+  for (std::size_t k = 0; k < survey.white.size(); k += stride) {
+    const double sd = std::sqrt(survey.white[k]->both);
+    for_cells_of({survey.white[k]}, [&](const Patch& patch, Offset i) {
+      if (!patch.stray[i]) z.push_back(patch.residual[i] / sd);
+    });
   }
-  const double skewness = sum / count;
-  return std::abs(skewness) > 0.25 + 10 / std::sqrt(count) ? skewness : 0;
+  return long_side(z) != 0 ? shape_of(z).skewness : 0;
 }
 
 // Salt and pepper: the strays keep taking the highest or the lowest reading of all.
@@ -98,10 +97,11 @@ void vary(const PatchSurvey& survey, const NoiseSize& size, NoiseModel& model) {
 NoiseModel recognise(PatchSurvey& survey) {
   survey.analyse(kCut);
   const std::array<double, 2> stuck = drop_stuck_cells(survey);
+  survey.allow_correlation(false);
   const bool noisy = !survey.white.empty() && !is_noiseless(survey.patches) &&
                      noise_variance(survey.patches) > 1e-12;
   const double skew = noisy && clarity(survey.patches) > 0.9 ? skewness(survey) : 0;
-  if (skew != 0) survey.analyse(kWideCut);
+  if (skew != 0 && !survey.spectrum) survey.analyse(kWideCut);
   Noise law = noise::Gaussian{};
   NoiseSize size;
   bool rounded = false;
@@ -110,8 +110,9 @@ NoiseModel recognise(PatchSurvey& survey) {
     const bool whole = std::all_of(survey.y.begin(), survey.y.end(),
                                    [](double y) { return y >= 0 && y == std::rint(y); });
     size = find_noise_size(survey.patches, -survey.centre / survey.scale,
-                           whole ? 1 / survey.scale : 0, !rounded);
-    if (size.is_steady() && !rounded && skew == 0) law = steady_law(survey, size.curve.constant);
+                           whole ? 1 / survey.scale : 0, !rounded && !survey.spectrum);
+    if (size.is_steady() && !rounded && skew == 0 && !survey.spectrum)
+      law = steady_law(survey, size.curve.constant);
   }
   // Texture passes for heavy tails.
   const auto* student = std::get_if<noise::Student>(&law);

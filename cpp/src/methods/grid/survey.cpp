@@ -55,7 +55,7 @@ bool is_faint(const PatchSurvey& survey, const NoiseSize& shape) {
 
 // How much of the residuals' sd in these patches is noise
 double share_of_noise(const PatchSurvey& survey, const Patches& patches, const NoiseSize& shape) {
-  if (!is_all_texture(survey.patches)) return 1;
+  if (!survey.spectrum && !is_all_texture(survey.patches)) return 1;
   double squares = 0;
   double cells = 0;
   for_cells_of(patches, [&](const Patch& patch, Offset i) {
@@ -63,7 +63,9 @@ double share_of_noise(const PatchSurvey& survey, const Patches& patches, const N
     squares += patch.residual[i] * patch.residual[i] / shape.at(patch.level);
     cells += 1 - 3.0 / patch.count;
   });
-  return std::sqrt(std::min(noise_variance(survey.patches, shape) * cells / squares, 1.0));
+  const double share = std::sqrt(noise_variance(survey.patches, shape) * cells / squares);
+  // The planes have taken more than their due of correlated noise.
+  return survey.spectrum ? share : std::min(share, 1.0);
 }
 
 // A custom law gets the readings as they are, as it may not allow any others. Under the rest, the
@@ -139,9 +141,18 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
                        std::holds_alternative<noise::Student>(noise);
   if (law.size_is_estimated() || law.needs_pilot() || form == Likelihood::kGeneral ||
       form == Likelihood::kBand) {
-    if (!survey.analysed) survey.analyse(centred ? kCut : kWideCut);
+    if (!survey.analysed) {
+      survey.analyse(centred ? kCut : kWideCut);
+      if (form == Likelihood::kQuadratic || form == Likelihood::kFamily)
+        survey.allow_correlation(form == Likelihood::kFamily);
+    }
+    model.spectrum = survey.spectrum;
+    model.findings.correlation = survey.spectrum ? survey.spectrum->correlation() : 0;
     model.noiseless = is_noiseless(survey.patches);
     model.is_faint = is_faint(survey, shape_of(noise, survey));
+    if (model.is_faint && (law.size_is_estimated() || law.needs_pilot()))
+      model.hidden =
+          static_cast<float>(understatement(survey.patches, shape_of(noise, survey)) - 1);
   }
   if (law.size_is_estimated()) {
     const double sd = noise_sd(survey, *made) * survey.root_unit / y_unit;
@@ -186,7 +197,7 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
 std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads) {
   std::vector<Patch> patches = read_patches(source);
   if (patches.empty()) return std::nullopt;
-  PatchSurvey found(std::move(patches), threads);
+  PatchSurvey found(std::move(patches), source.shape(), threads);
   return std::holds_alternative<noise::Auto>(noise) ? recognise(found) : model_under(noise, found);
 }
 

@@ -7,8 +7,6 @@
 
 namespace locbayes::grid {
 
-using Patches = std::vector<const Patch*>;
-
 /// Nine in ten patches of pure noise have a colour below this.
 constexpr double kWhite = 1.6;
 

@@ -90,6 +90,7 @@ struct Patches {
   const float* noise;
   const float* texture;
   const float* spectrum;
+  const float* colour;
   float* weight;
   float* variance;  // of a cell, times the weight
 };
@@ -111,16 +112,18 @@ LOCBAYES_INLINE void shrink(const std::vector<Band>& bands, const Patches& patch
       transform<kSide>(patches.basis, &bands[band].reading[begin], patches.step, own);
       transform<kSide>(patches.basis, &bands[band].guide[begin], patches.step, guide.data());
       const bool whole_mean = band == 0;
-      if (whole_mean) passed.fill(1);
+      if (whole_mean) passed.fill(patches.colour[0]);
       for (Offset k = whole_mean ? 1 : 0; k < kSide; ++k) {
         const float share = patches.spectrum[band * kSide + k];
+        const float colour = patches.colour[band * kSide + k];
 #pragma omp simd
         for (Offset i = 0; i < kRun; ++i) {
+          const float variance = colour * noise[i];
           const float signal = share * texture[i] + trust * guide[k][i] * guide[k][i] +
-                               simd::max(own[k][i] * own[k][i] - threshold * noise[i], 0.0F);
-          const float gain = signal / (signal + noise[i]);
+                               simd::max(own[k][i] * own[k][i] - threshold * variance, 0.0F);
+          const float gain = signal / (signal + variance);
           own[k][i] *= gain;
-          passed[i] += gain * gain;
+          passed[i] += colour * gain * gain;
         }
       }
     }
@@ -178,12 +181,14 @@ class TileFilter {
       }
       spectrum[k] = 1 / (1 + square / (kKnee * kKnee));
     }
+    std::vector<float> colour = model_.colour;
+    colour.resize(spectrum.size(), 1);
     Plane weight = tile_.filled(0);
     Plane variance = tile_.filled(0);
     Buffer<Run> kept(cells_in(model_.sides));
     shrink_patches(bands,
                    {bases_[0].data(), tile_.steps()[0], tile_.end(), noise.get(), texture.get(),
-                    spectrum.data(), weight.get(), variance.get()},
+                    spectrum.data(), colour.data(), weight.get(), variance.get()},
                    model_, kept.data());
 
     for (std::size_t axis = 1; axis < axes; ++axis) bands = synthesise(bands, axis);

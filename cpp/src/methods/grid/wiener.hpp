@@ -14,6 +14,9 @@ struct WienerModel {
   Shape sides;
   float trust = 1;
   float threshold = 0;
+  /// Each coefficient's v over the cells' variance, with the first axis running fastest. If it is
+  /// empty they are all 1.
+  std::vector<float> colour{};
 };
 
 struct Filtered {
