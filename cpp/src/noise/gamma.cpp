@@ -28,9 +28,8 @@ double shape_from_neighbours(Values y) {
 }
 
 // f is the mean of y, so the zeros together may add only a small share to their sum.
-double reading_for_zero(const Sample& sample) {
+double reading_for_zero(const Sample& sample, double rounded) {
   constexpr double kMostShare = 0.01;
-  const double rounded = half_of_least_positive(sample);
   if (sample.lowest_y > 0 || sample.highest_y == 0) return rounded;
   const double sum = std::reduce(sample.y.begin(), sample.y.end());
   return std::min(rounded, kMostShare * sum / std::count(sample.y.begin(), sample.y.end(), 0.0));
@@ -49,7 +48,8 @@ class GammaLaw : public FamilyLaw {
   GammaLaw(double shape, bool estimated, const Sample& sample)
       : FamilyLaw({0, 0, 1 / shape}, {0, kInfinity}, sample),
         estimated_(estimated),
-        lowest_reading_(reading_for_zero(sample)) {}
+        resolution_(half_of_least_positive(sample)),
+        lowest_reading_(reading_for_zero(sample, resolution_)) {}
 
   Noise own_parameters() const override { return noise::Gamma{shape()}; }
   double lowest_reading() const override { return lowest_reading_; }
@@ -64,7 +64,7 @@ class GammaLaw : public FamilyLaw {
     if (!estimated_ || spent > 0.9) return;
     double squares = 0;
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      const double ratio = batch.y[i] / std::max(batch.f[i], lowest_reading_);
+      const double ratio = batch.y[i] / std::max(batch.f[i], resolution_);
       squares += batch.weight_at(i) * (ratio - 1) * (ratio - 1);
     }
     const double dispersion = squares / (batch.size() * (1 - spent));
@@ -76,6 +76,7 @@ class GammaLaw : public FamilyLaw {
   double shape() const { return 1 / variance().square; }
 
   bool estimated_;
+  double resolution_;  // an f below this leaves readings too coarse to show the shape
   double lowest_reading_;
 };
 

@@ -34,6 +34,19 @@ LOCBAYES_VECTORISED double lagged_product(Values values, std::size_t lag) {
   return sum;
 }
 
+// Runs of residuals, with 0 where the fit is not calm.
+std::vector<double> clipped_runs(const Residuals& residuals) {
+  std::vector<double> z;
+  in_runs(residuals.size(), [&](std::size_t first, std::size_t last) {
+    z.resize(z.size() + (last - first));
+    double* next = &z[z.size() - (last - first)];
+    for (std::size_t i = first; i < last; ++i) {
+      *next++ = residuals.calm(i) ? simd::clamp(residuals.z[i], -3.0, 3.0) : 0;
+    }
+  });
+  return z;
+}
+
 }  // namespace
 
 double bend_share(double phi, int lag) {
@@ -92,16 +105,14 @@ bool has_white_stretches(const Residuals& residuals) {
   return calm > 0.3 * places && products < 0.1 * squares;
 }
 
+bool is_smooth(const Residuals& residuals) {
+  const std::vector<double> z = clipped_runs(residuals);
+  return lagged_product(z, 1) > std::max(0.1, 1.5 / std::sqrt(z.size())) * lagged_product(z, 0);
+}
+
 double correlation_of_residuals(const Residuals& residuals, double taken, double most) {
   constexpr std::size_t kLongestLag = 24;
-  std::vector<double> z;
-  in_runs(residuals.size(), [&](std::size_t first, std::size_t last) {
-    z.resize(z.size() + (last - first));
-    double* next = &z[z.size() - (last - first)];
-    for (std::size_t i = first; i < last; ++i) {
-      *next++ = residuals.calm(i) ? simd::clamp(residuals.z[i], -3.0, 3.0) : 0;
-    }
-  });
+  const std::vector<double> z = clipped_runs(residuals);
   const double total = lagged_product(z, 0);
   const double error = 1 / std::sqrt(z.size());
   double lowest = lagged_product(z, 1) / total;

@@ -28,6 +28,9 @@ BendCorrelation correlation_of_bends(const Strand& strand);
 /// leaves it uncorrelated there. Then whatever else moves the readings is detail.
 bool has_white_stretches(const Residuals& residuals);
 
+/// Whether neighbouring residuals are clearly alike, as under a misfit or correlated noise.
+bool is_smooth(const Residuals& residuals);
+
 /// φ from the residuals of a fit that has taken up the share `taken` of the noise's variance, or 0
 /// unless it is clear. A cycle that the fit has missed is no noise, and gives 0.
 double correlation_of_residuals(const Residuals& residuals, double taken, double most);

@@ -91,7 +91,7 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
 bool Diagnosis::is_plain() const { return !fixes_sd() && size.local.empty() && outliers.empty(); }
 
 double Diagnosis::fit_at(std::size_t place) const {
-  return strand.y[place] - residuals.z[place] * size.at(place) / std::sqrt(strand.weight_at(place));
+  return recognise::fit_at(strand, residuals, size, place);
 }
 
 // An outlier that is no spike has an ordinary reading before it.

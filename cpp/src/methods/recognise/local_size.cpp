@@ -1,200 +1,43 @@
 #include "methods/recognise/local_size.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <utility>
+#include <numeric>
 
 #include "methods/curve.hpp"
-#include "methods/recognise/agitation.hpp"
-#include "methods/recognise/correlation.hpp"
+#include "methods/recognise/size_bins.hpp"
+#include "noise/evidence.hpp"
 #include "support/parallel.hpp"
+#include "support/scan.hpp"
 
 namespace locbayes::recognise {
 namespace {
 
-// The noise's mean square on consecutive runs of places. An empty bin is NaN.
-struct Bins {
-  std::size_t width;
-  Buffer<double> square;
-};
-
-// Writes z² where the fit is steady, and -1 elsewhere. Under correlated noise a misfit looks like
-// noise, so there the residuals' bends stand in. No one reading may count for more than `largest`.
-LOCBAYES_VECTORISED void write_squares(const Residuals& residuals, double phi, double largest,
-                                       std::size_t first, Span<double> out) {
-  const double* z = &residuals.z[first];
-  const double* before = z - 1;
-  const float* leverage = &residuals.leverage[first];
-  const std::uint8_t* aside = &residuals.aside[first];
-  const double neighbours = phi > 0 ? 0.5 : 0;
-  const double scale = phi > 0 ? 1 / (1.5 * bend_share(phi, 1)) : 1;
-#pragma omp simd
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    const double value = z[i] - neighbours * (before[i] + z[i + 1]);
-    const double square = simd::min(value * value * scale * (1 + leverage[i]), largest);
-    out[i] = leverage[i] + aside[i] < 0.45 ? square : -1;
+// Two readings that happen to be equal must not pass for a stretch without noise.
+Buffer<double> without_lone_lows(const Buffer<double>& square) {
+  constexpr double kDeepest = 0.02;
+  Buffer<double> raised = square;
+  const std::size_t last = square.size() - 1;
+  for (std::size_t bin = 0; bin <= last; ++bin) {
+    const double floor = kDeepest * std::fmin(square[bin > 0 ? bin - 1 : 1],
+                                              square[bin < last ? bin + 1 : last - 1]);
+    if (square[bin] < floor) raised[bin] = floor;
   }
+  return raised;
 }
 
-// Writes each bin's mean square, at least `lowest`, and how many of its places are not steady.
-template <std::size_t kWidth>
-LOCBAYES_VECTORISED_TEMPLATE void sum_bins(const double* squares, const double* sd, double lowest,
-                                           Span<double> means, double* unsteady) {
-  LOCBAYES_INDEPENDENT
-  for (std::size_t bin = 0; bin < means.size(); ++bin) {
-    double sum = 0;
-    double steady = 0;
-    LOCBAYES_UNROLL
-    for (std::size_t k = 0; k < kWidth; ++k) {
-      sum += simd::max(squares[bin * kWidth + k], 0.0);
-      steady += simd::step(squares[bin * kWidth + k] + 0.5);
-    }
-    unsteady[bin] = kWidth - steady;
-    const double mean = simd::max(sd[bin] * sd[bin] * sum / steady, lowest);
-    means[bin] = 2 * steady < kWidth ? NAN : mean;
-  }
-}
-
-Bins bin_squares(const Strand& strand, const Residuals& residuals, const SizeModel& size,
-                 double phi, int threads) {
-  constexpr std::size_t kBlock = 1024;
-  const std::size_t width = strand.size() <= 4096 ? 4 : 8;
-  Bins bins{width, Buffer<double>(strand.size() / width)};
-  Buffer<double> unsteady(bins.square.size());
-  const double lowest = std::pow(std::max(size.least / 3, 1e-3 * size.sd), 2);
-  in_chunks(unsteady.size() * width, threads, [&](std::size_t from, std::size_t to) {
-    std::array<double, kBlock> squares, sd;
-    for (std::size_t first = from; first < to; first += kBlock) {
-      const std::size_t count = std::min(kBlock, to - first);
-      // The two end places lack a neighbour.
-      const std::size_t skipped = first == 0 ? 1 : 0;
-      squares[0] = squares[count - 1] = -1;
-      write_squares(residuals, phi, size.least > 0 ? 400 : 16, first + skipped,
-                    {&squares[skipped], std::min(count, strand.size() - 1 - first) - skipped});
-      const Span<double> means(&bins.square[first / width], count / width);
-      for (std::size_t bin = 0; bin < means.size(); ++bin)
-        sd[bin] = size.at(first + bin * width + width / 2);
-      (width == 4 ? sum_bins<4> : sum_bins<8>)(squares.data(), sd.data(), lowest, means,
-                                               &unsteady[first / width]);
-    }
-  });
-  for (const auto& [bin, square] : agitated_bins(strand, unsteady, width)) {
-    bins.square[bin] = std::max(square / bend_share(phi, 1), lowest);
-  }
-  return bins;
-}
-
-// Runs of bins: how many are not empty, and the sum of their log sizes.
-struct Blocks {
-  explicit Blocks(std::size_t size) : count(size + 1), sum(size + 1) {}
-
-  Buffer<double> count, sum;
-};
-
-// Returns the same for all of them together.
-LOCBAYES_VECTORISED std::array<double, 2> take_logs(Values squares, double* count, double* sum) {
-  double counted = 0;
-  double summed = 0;
-#pragma omp simd reduction(+ : counted, summed)
-  for (std::size_t i = 0; i < squares.size(); ++i) {
-    count[i] = squares[i] > 0 ? 1 : 0;
-    sum[i] = count[i] * simd::log(simd::max(squares[i], 1e-300)) / 2;
-    counted += count[i];
-    summed += sum[i];
-  }
-  return {counted, summed};
-}
-
-// What makes a block's mean log size differ from that of the rest
-struct Standard {
-  double total;   // of bins
-  double mean;    // of them all
-  double needed;  // square of the difference, for one bin
-  double least;   // difference that matters
-  double lower;   // 1 if a lower size counts too, else 0
-};
-
-LOCBAYES_VECTORISED bool merge_and_test(const Blocks& halves, std::size_t pairs, Standard standard,
-                                        Blocks& wholes) {
-  const double* half_count = halves.count.data();
-  const double* half_sum = halves.sum.data();
-  double* count = wholes.count.data();
-  double* sum = wholes.sum.data();
-  double found = 0;
-#pragma omp simd reduction(+ : found)
-  for (std::size_t i = 0; i < pairs; ++i) {
-    count[i] = half_count[2 * i] + half_count[2 * i + 1];
-    sum[i] = half_sum[2 * i] + half_sum[2 * i + 1];
-    const double signed_excess = sum[i] - standard.mean * count[i];
-    const double excess = simd::max(signed_excess, -standard.lower * signed_excess);
-    const double spread = count[i] * (standard.total - count[i]) * (1 / standard.total);
-    found += simd::step(simd::min(
-        simd::min(count[i] - 1, spread),
-        simd::min(excess * excess - standard.needed * spread, excess - standard.least * spread)));
-  }
-  return found > 0;
-}
-
-// The variance of a bin's log size. Long tails spread the bins more widely than Gaussian noise
-// does.
-double variance_of(const Blocks& bins, std::size_t count, double shape) {
-  constexpr double kMeanSize = 0.7978845608;  // E |Z|
-  double sum = 0;
-  double pairs = 1e-9;
-  in_runs(count, [&](std::size_t first, std::size_t last) {
-    for (std::size_t i = first + 2; i < last; ++i) {
-      const double both = bins.count[i] * bins.count[i - 2];
-      sum += both * std::min(std::abs(bins.sum[i] - bins.sum[i - 2]), 2.0);
-      pairs += both;
-    }
-  });
-  return std::max(1 / (4 * shape - 2), std::pow(sum / pairs / kMeanSize, 2) / 2);
-}
-
-// Whether some block, of any length, differs clearly from the rest, and by enough to matter.
-bool varies(const Bins& bins, double shape) {
-  constexpr double kClear = 13;
-  constexpr double kLeastDifference = 0.15;
-  const std::size_t count = bins.square.size();
-  Blocks halves(count), wholes((count + 1) / 2);
-  const auto [total, sum] = take_logs(bins.square, halves.count.data(), halves.sum.data());
-  if (total == 0) return false;
-  const double variance = variance_of(halves, count, shape);
-  for (std::size_t blocks = count; blocks > 1; blocks = (blocks + 1) / 2) {
-    // A short stretch a little noisier than the rest does no harm, and may be missed detail.
-    const bool is_short = count * bins.width < 24 * blocks && blocks > 16;
-    const Standard standard{total, sum / total, variance * (kClear + 2.5 * std::log(blocks)),
-                            is_short ? 0.8 : kLeastDifference, 3 * blocks <= count + 2 ? 1.0 : 0.0};
-    halves.count[blocks] = halves.sum[blocks] = 0;
-    if (merge_and_test(halves, (blocks + 1) / 2, standard, wholes)) return true;
-    std::swap(halves, wholes);
-  }
-  return false;
-}
-
-}  // namespace
-
-// The sizes are themselves smoothed by Tilings, against the place, and are the same within a tie.
-std::vector<double> find_local_size(const Strand& strand, const Residuals& residuals,
-                                    const SizeModel& size, double phi, int threads) {
-  constexpr std::size_t kFewestPlaces = 24;
-  if (strand.size() < kFewestPlaces) return {};
-  const Bins bins = bin_squares(strand, residuals, size, phi, threads);
-  // Under Gaussian noise a bin has a gamma law of this shape. Neighbouring bends are much alike.
-  const double shape = bins.width / (phi > 0 ? 3.0 : 2.0);
-  if (!varies(bins, shape)) return {};
-
+// The bins are smoothed by Tilings, against the place. The size is the same within a tie.
+std::vector<double> size_along_x(const Strand& strand, const Bins& bins, double least,
+                                 int threads) {
+  const double shape = bins.shape();
   std::vector<double> centres(bins.square.size());
-  for (std::size_t bin = 0; bin < centres.size(); ++bin)
-    centres[bin] = (bin + 0.5) * bins.width - 0.5;
-  Sample sample = make_sample(centres, bins.square, {}, threads);
-  // The shape that the neighbours suggest allows for long tails. It is lowered further, since a
-  // size that follows its own noise would bias the mean.
+  for (std::size_t bin = 0; bin < centres.size(); ++bin) centres[bin] = bins.centre(bin);
+  Sample sample = make_sample(centres, without_lone_lows(bins.square), {}, threads);
+  // The shape that the neighbours suggest allows for long tails.
   const double found =
       std::get<noise::Gamma>(make_law(noise::Gamma{}, sample)->parameters()).shape.value_or(shape);
-  const std::unique_ptr<Law> law = make_law(
-      noise::Gamma{0.7 * std::min(shape, found * std::min(found / shape, 1.0) + 0.2)}, sample);
+  const std::unique_ptr<Law> law =
+      make_law(noise::Gamma{std::min(shape, found * std::min(found / shape, 1.0) + 0.2)}, sample);
   const std::unique_ptr<Curve> curve = fit_curve(Tilings{3}, sample, *law, threads);
 
   checkpoint();
@@ -214,13 +57,110 @@ std::vector<double> find_local_size(const Strand& strand, const Residuals& resid
   for (std::size_t i = 0; i < places; ++i) {
     const double square = std::max(
         {doubt[i - std::min(i, margin)], doubt[i], doubt[std::min(i + margin, places - 1)]});
-    local[i] = i > 0 && at[i] == at[i - 1]
-                   ? local[i - 1]
-                   : std::max(std::sqrt(square * sample.y_unit), size.least);
+    local[i] = i > 0 && at[i] == at[i - 1] ? local[i - 1]
+                                           : std::max(std::sqrt(square * sample.y_unit), least);
   }
+  return local;
+}
+
+// ln variance = offset + slope · level
+struct LevelModel {
+  double offset;
+  double slope;
+  double evidence;  // for the slope, as a χ²
+};
+
+// By Fisher scoring under the gamma law. The levels have mean 0 and variance 1.
+LevelModel fit_to_levels(Values level, Values square, double shape) {
+  constexpr double kLargestRatio = 6;
+  const auto count = static_cast<double>(level.size());
+  LevelModel model{std::log(std::reduce(square.begin(), square.end()) / count), 0, 0};
+  for (int round = 0; round < 8; ++round) {
+    double mean = 0, tilt = 0, dispersion = 0;
+    for (std::size_t k = 0; k < level.size(); ++k) {
+      const double ratio = square[k] * simd::exp(-model.offset - model.slope * level[k]);
+      const double score = std::min(ratio, kLargestRatio) - 1;
+      mean += score / count;
+      tilt += score * level[k] / count;
+      dispersion += (ratio - 1) * (ratio - 1) / count;
+    }
+    model.offset += mean;
+    model.slope += 0.8 * tilt;
+    model.evidence = model.slope * model.slope * count / std::max(dispersion, 1 / shape);
+    if (model.evidence < 1) break;
+  }
+  return model;
+}
+
+// Counts, prices and concentrations are noisier where they are higher. One slope shows on far fewer
+// points than the same changes do along x.
+std::vector<double> size_by_level(const Strand& strand, const Residuals& residuals,
+                                  const SizeModel& size, const Bins& bins) {
+  constexpr double kClear = 6;
+  constexpr std::size_t kFewestBins = 5;
+  std::vector<double> fit(strand.size());
+  std::size_t sound =
+      std::find(residuals.aside.begin(), residuals.aside.end(), 0) - residuals.aside.begin();
+  for (std::size_t i = 0; i < fit.size(); ++i) {
+    if (residuals.aside[i] == 0) sound = i;
+    fit[i] = fit_at(strand, residuals, size, sound);
+  }
+  std::vector<double> level, square;
+  level.reserve(bins.square.size());
+  square.reserve(bins.square.size());
+  for (std::size_t bin = 0; bin < bins.square.size(); ++bin) {
+    if (std::isnan(bins.square[bin])) continue;
+    level.push_back(std::reduce(&fit[bin * bins.width], &fit[bin * bins.width] + bins.width) /
+                    bins.width);
+    square.push_back(bins.square[bin]);
+  }
+  if (level.size() < kFewestBins) return {};
+  const Shape levels = shape_of(level);
+  const double unit = std::sqrt(levels.variance);
+  if (!(unit > 0.3 * size.sd)) return {};  // the fit's own errors
+  for (double& value : level) value = (value - levels.mean) / unit;
+  const LevelModel model = fit_to_levels(level, square, bins.shape());
+  if (!(model.evidence > kClear)) return {};
+  const Range seen = range_of(level);
+  for (double& value : fit) {
+    const double within = std::clamp((value - levels.mean) / unit, seen.low, seen.high);
+    value = std::max(simd::exp((model.offset + model.slope * within) / 2), size.least);
+  }
+  return fit;
+}
+
+double log_likelihood(const Bins& bins, Values sd) {
+  double sum = 0;
+  for (std::size_t bin = 0; bin < bins.square.size(); ++bin) {
+    const double variance = sd[bin * bins.width + 1] * sd[bin * bins.width + 2];
+    if (!std::isnan(bins.square[bin])) sum -= bins.square[bin] / variance + std::log(variance);
+  }
+  return bins.shape() * sum;
+}
+
+}  // namespace
+
+std::vector<double> find_local_size(const Strand& strand, const Residuals& residuals,
+                                    const SizeModel& size, double phi, int threads) {
+  constexpr std::size_t kFewestPlaces = 24;
+  constexpr std::size_t kLongestShort = 600;
+  // In log-likelihood, for the freedom of the fit along x
+  constexpr double kPriceOfShape = 1;
+  if (strand.size() < kFewestPlaces) return {};
+  const Bins bins = bin_squares(strand, residuals, size, phi, threads);
+  const auto matters = [](const std::vector<double>& sd) {
+    return ratio_of_sizes(sd) > kLeastSizeRatio;
+  };
+  // On a short series a closer look is cheap, and a size that goes unseen makes a jagged curve.
+  const bool is_short = strand.size() <= kLongestShort && !bins.of_bends;
+  std::vector<double> along, by_level;
+  if (varies(bins, is_short ? 4 : 13)) along = size_along_x(strand, bins, size.least, threads);
+  if (is_short) by_level = size_by_level(strand, residuals, size, bins);
   checkpoint();
-  const auto [lowest, highest] = std::minmax_element(local.begin(), local.end());
-  return *highest > kLeastSizeRatio * *lowest ? local : std::vector<double>();
+  if (!matters(by_level)) return matters(along) ? std::move(along) : std::vector<double>();
+  const bool along_wins = matters(along) && log_likelihood(bins, along) >
+                                                log_likelihood(bins, by_level) + kPriceOfShape;
+  return along_wins ? along : by_level;
 }
 
 }  // namespace locbayes::recognise

@@ -4,11 +4,22 @@
 #include <cstdint>
 #include <vector>
 
+#include "data/strand.hpp"
 #include "noise/law.hpp"
 #include "noise/shape.hpp"
 #include "support/buffer.hpp"
 
 namespace locbayes::recognise {
+
+struct SizeModel {
+  /// The noise's standard deviation at weight 1, which `local` multiplies unless it is empty.
+  double sd;
+  std::vector<double> local;
+  /// No standard deviation is below this.
+  double least;
+
+  double at(std::size_t place) const { return local.empty() ? sd : sd * local[place]; }
+};
 
 /// What a fit leaves, at each place of a strand.
 struct Residuals {
@@ -23,6 +34,12 @@ struct Residuals {
   /// Whether the fit is steady enough there for the residual to show the noise.
   bool calm(std::size_t place) const { return aside[place] == 0 && leverage[place] < 0.3; }
 };
+
+/// The fit at a place, from its residual. It is lost in rounding where the reading is enormous.
+inline double fit_at(const Strand& strand, const Residuals& residuals, const SizeModel& size,
+                     std::size_t place) {
+  return strand.y[place] - residuals.z[place] * size.at(place) / std::sqrt(strand.weight_at(place));
+}
 
 /// A few thousand of the residuals at the places that `keep` accepts, evenly spread.
 template <class Keep>
