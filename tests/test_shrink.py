@@ -1,5 +1,7 @@
 """`shrink` against slow references, and its accuracy and calibration on simulated data."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -127,6 +129,52 @@ def test_rows_far_apart_are_not_drawn_to_chance_clusters():
     x = truth + rng.standard_normal(truth.shape)
     estimate = np.array([lb.shrink(row).estimate for row in x])
     assert np.mean((estimate - truth) ** 2) < 1.02 * np.mean((x - truth) ** 2)
+
+
+def following_errors(kind, seed, n=400):
+    """(x, se, truth)"""
+    rng = np.random.default_rng(seed)
+    se = rng.lognormal(0, 1, n)
+    truth = {"size": 2 * se * rng.normal(size=n), "value": 3 * se, "none": rng.normal(0, 2, n)}
+    if kind == "own":  # se is computed from x
+        truth = rng.lognormal(4, 1, n)
+        x = rng.poisson(truth)
+        return x, np.sqrt(x + 0.5), truth
+    return 7 + truth[kind] + se * rng.standard_normal(n), se, 7 + truth[kind]
+
+
+@pytest.mark.parametrize(("kind", "gain"), [("size", 0.9), ("value", 1), ("own", 1.03)])
+def test_true_values_that_follow_their_errors_are_not_harmed(kind, gain):
+    ours = raw = covered = 0
+    for seed in range(20):
+        x, se, truth = following_errors(kind, seed)
+        shrunk = lb.shrink(x, se)
+        low, high = shrunk.interval()
+        ours += np.sum((shrunk.estimate - truth) ** 2)
+        raw += np.sum((x - truth) ** 2)
+        covered += np.mean((low <= truth) & (truth <= high)) / 20
+    assert ours < gain * raw
+    assert covered > 0.93
+
+
+def test_a_power_of_se_is_found_only_where_there_is_one():
+    powers = [
+        lb.shrink(*following_errors("none", seed, 60)[:2]).prior.se_power for seed in range(200)
+    ]
+    assert np.count_nonzero(powers) <= 4
+    x, se, _ = following_errors("size", 0, 5000)
+    shrunk = lb.shrink(x, se)
+    prior = pickle.loads(pickle.dumps(shrunk.prior))
+    assert (prior.se_power, prior.mean) == (1, pytest.approx(7, abs=0.05))
+    # In its own errors, every row has the same prior.
+    z, unit = prior.mean + (x - prior.mean) / se * prior._core.unit, prior._core.unit
+    densities = reference.component_densities(prior, z, unit) @ prior.weights
+    assert shrunk.log_likelihood == pytest.approx(np.log(densities * unit / se).sum())
+    assert_allclose(
+        lb.shrink(x[:9], se[:9], prior=prior).interval(), np.array(shrunk.interval())[:, :9]
+    )
+    moved = lb.shrink(1e50 * x[::-1], 1e50 * se[::-1])
+    assert_allclose(moved.estimate[::-1] / 1e50, shrunk.estimate, atol=1e-5)
 
 
 def regression(n, sparse, seed=0):

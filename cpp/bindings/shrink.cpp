@@ -33,17 +33,22 @@ py::tuple reduce_by_state(const py::object& self) {
 }
 
 // Binds a struct by its fields, and pickles it as the tuple of them, whose order is thus fixed.
+// New fields go last, and keep their defaults where an earlier release stored none.
 template <class Record, class... Fields>
 void bind_record(py::module_& module, const char* name,
                  std::pair<const char*, Fields Record::*>... fields) {
   py::class_<Record> record(module, name);
   (record.def_readonly(fields.first, fields.second), ...);
-  record.def(py::pickle([=](const Record& value) { return std::tuple(value.*(fields.second)...); },
-                        [=](std::tuple<Fields...> state) {
-                          Record value;
-                          std::tie(value.*(fields.second)...) = std::move(state);
-                          return value;
-                        }));
+  record.def(py::pickle(
+      [=](const Record& value) -> py::tuple { return py::make_tuple(value.*(fields.second)...); },
+      [=](const py::tuple& state) {
+        Record value;
+        std::size_t read = 0;
+        ((read < state.size() ? void(value.*(fields.second) = state[read++].template cast<Fields>())
+                              : void()),
+         ...);
+        return value;
+      }));
   record.def("__reduce__", &reduce_by_state);
 }
 
@@ -59,7 +64,8 @@ void register_priors(py::module_& module) {
   bind_record(module, "Prior", pair("families", &Prior::families), pair("target", &Prior::target),
               pair("target_was_given", &Prior::target_was_given), pair("unit", &Prior::unit),
               pair("trend", &Prior::trend), pair("best", &Prior::best),
-              pair("cautious", &Prior::cautious));
+              pair("cautious", &Prior::cautious), pair("se_power", &Prior::se_power),
+              pair("target_sd", &Prior::target_sd));
   py::enum_<CountModel>(module, "CountModel")
       .value("beta_binomial", CountModel::kBetaBinomial)
       .value("gamma_poisson", CountModel::kGammaPoisson)

@@ -196,6 +196,8 @@ class Prior:
     trend: PriorTrend
     best: list[PriorComponent]
     cautious: list[PriorComponent]
+    se_power: float
+    target_sd: float
 
 class CountModel:
     beta_binomial: CountModel

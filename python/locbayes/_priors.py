@@ -14,7 +14,7 @@ class MixturePrior:
     """The prior that `shrink` fitted: a mixture of atoms, normal laws and uniform laws.
 
     Around one target per row, it is the law of θ − target. With covariates, it is the law of θ
-    where they equal `covariate_origin`.
+    where they equal `covariate_origin`. With an `se_power`, it holds at the median se.
     """
 
     def __init__(self, core: _core.Prior) -> None:
@@ -63,6 +63,11 @@ class MixturePrior:
         return math.hypot(*np.sqrt(self.weights) * np.hypot(gaps, self.scales))
 
     @property
+    def se_power(self) -> float:
+        """0, unless "auto" found that θ's distance from its centre grows as this power of se."""
+        return self._core.se_power
+
+    @property
     def coefficients(self) -> Array:
         """The slope of the prior's centre in each covariate."""
         return np.array(self._core.trend.coefficients)
@@ -74,11 +79,15 @@ class MixturePrior:
     def __repr__(self) -> str:
         shares = sorted(self.families.items(), key=lambda item: -item[1])
         blend = " + ".join(f"{share:.0%} {name}" for name, share in shares)
-        slopes = ", ".join(f"{slope:.4g}" for slope in self.coefficients)
-        return (
-            f"MixturePrior({blend if len(shares) > 1 else self.family}, mean={self.mean:.4g}, "
-            f"sd={self.sd:.4g}{f', coefficients=[{slopes}]' if slopes else ''})"
-        )
+        shown = [
+            blend if len(shares) > 1 else self.family,
+            f"mean={self.mean:.4g}, sd={self.sd:.4g}",
+        ]
+        if slopes := ", ".join(f"{slope:.4g}" for slope in self.coefficients):
+            shown.append(f"coefficients=[{slopes}]")
+        if self.se_power:
+            shown.append(f"se_power={self.se_power:g}")
+        return f"MixturePrior({', '.join(shown)})"
 
     def _offsets(self) -> Array:
         return np.array([self._core.unit * part.mean for part in self._core.best])

@@ -32,7 +32,7 @@ struct PriorTrend {
   std::vector<double> covariance_root;
 };
 
-/// A fitted prior: θ = target + trend + unit · (a draw from the mixture).
+/// A fitted prior: θ = target + trend + unit · (se / unit)^se_power · (a draw from the mixture).
 struct Prior {
   /// The share of each family in the fit. Only "auto" gives more than one.
   std::map<std::string, double> families;
@@ -45,6 +45,9 @@ struct Prior {
   PriorMixture best;
   /// An average over the priors that the data allow, which gives their uncertainty.
   PriorMixture cautious;
+  /// 0 unless "auto" finds that the true values follow their standard errors.
+  double se_power = 0;
+  double target_sd = 0;  ///< the doubt about the target that `cautious` does not hold
 };
 
 struct ShrinkOptions {
@@ -71,7 +74,7 @@ class Shrunk : public ShrunkRows {
   std::unique_ptr<shrinkage::RowLaw> row_law() const override;
 
   std::vector<double> centre_;     // one, or one per row
-  std::vector<double> centre_sd_;  // what the trend's uncertainty adds
+  std::vector<double> centre_sd_;  // what the doubt about the target and the trend adds
 };
 
 inline Shrunk shrink(Values x, Values se, const ShrinkOptions& options = {}) {

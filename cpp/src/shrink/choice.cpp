@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "shrink/likelihood.hpp"
 #include "support/require.hpp"
 #include "support/simd.hpp"
 
@@ -16,10 +17,14 @@ struct Family {
   const char* name;
   // Paid once, beside the price per parameter: a grid offers many ways to spend each of those.
   double entry_price;
+  bool symmetric;
 };
 
-constexpr Family kFamilies[] = {
-    {"normal", 0}, {"point_normal", 0.5}, {"scale_mixture", 2.5}, {"unimodal", 4}, {"npmle", 4}};
+constexpr Family kFamilies[] = {{"normal", 0, true},
+                                {"point_normal", 0.5, true},
+                                {"scale_mixture", 2.5, true},
+                                {"unimodal", 4, false},
+                                {"npmle", 4, false}};
 
 // Fits families to one sample, with the point-normal fit shared by those that start from it.
 class Fitter {
@@ -52,18 +57,21 @@ void add_share(PriorMixture& total, double share, const PriorMixture& part) {
   }
 }
 
-// Averages the families, each in proportion to e^score.
-void blend_families(const Sample& sample, Centring centring, Prior& prior) {
+// Averages the families, each in proportion to e^score. Returns the price of the best.
+double blend_families(const Sample& sample, Centring centring, Prior& prior) {
   // A family with less would cost time on every row and change nothing.
   constexpr double kLeastOdds = 0.01;
   Fitter fitter(sample, centring);
   std::vector<FamilyFit> fits;
   std::vector<double> odds;
   for (const Family& family : kFamilies) {
+    if (centring.symmetric && !family.symmetric) break;
     fits.push_back(fitter.fit(family.name));
     odds.push_back(score(sample, fits.back()) - family.entry_price);
   }
-  const double top = *std::max_element(odds.begin(), odds.end());
+  const auto best = std::max_element(odds.begin(), odds.end());
+  const double top = *best;
+  const double price = log_likelihood(sample, fits[best - odds.begin()].best) - top;
   for (double& value : odds) value = std::max(0.0, std::exp(value - top) - kLeastOdds);
   const double total = std::accumulate(odds.begin(), odds.end(), 0.0);
   for (std::size_t f = 0; f < fits.size(); ++f) {
@@ -72,6 +80,7 @@ void blend_families(const Sample& sample, Centring centring, Prior& prior) {
     add_share(prior.best, odds[f] / total, fits[f].best);
     add_share(prior.cautious, odds[f] / total, fits[f].cautious);
   }
+  return price;
 }
 
 // Splits off the few points that lie far beyond all others, which no family should bend to fit.
@@ -112,11 +121,12 @@ void fit_one_family(const Sample& sample, Centring centring, const std::string& 
 }
 
 // For "auto", and for "point_normal", whose one slab would otherwise serve the strays alone.
-void fit_around_strays(const Sample& sample, Centring centring, const std::string& family,
-                       double fewest_rows, Prior& prior) {
+double fit_around_strays(const Sample& sample, Centring centring, const std::string& family,
+                         double fewest_rows, Prior& prior) {
   const auto [bulk, strays] = split_strays(sample, fewest_rows);
+  double price = kPricePerParameter * strays.size();
   if (family == "auto") {
-    blend_families(bulk, centring, prior);
+    price += blend_families(bulk, centring, prior);
   } else {
     fit_one_family(bulk, centring, family, prior);
   }
@@ -132,6 +142,7 @@ void fit_around_strays(const Sample& sample, Centring centring, const std::strin
     for (PriorComponent& component : *mixture) component.weight *= bulk.rows / sample.rows;
     add_share(*mixture, 1, tails);
   }
+  return price;
 }
 
 // Every component costs time on every row. So normal laws that are as alike as neighbours on the
@@ -170,10 +181,11 @@ void check_family(const std::string& family) {
           "\"npmle\" or a fitted prior");
 }
 
-void fit_mixtures(const Sample& sample, Centring centring, const std::string& family,
-                  Prior& prior) {
+double fit_mixtures(const Sample& sample, Centring centring, const std::string& family,
+                    Prior& prior) {
   // As Stein showed, x itself cannot be beaten with fewer, so the prior is then all but flat.
   const double fewest_rows = centring.parameters() + 3;
+  double price = 0;
   if (sample.rows < fewest_rows) {
     const double mean =
         std::inner_product(sample.x.begin(), sample.x.end(), sample.count.begin(), 0.0) /
@@ -183,11 +195,12 @@ void fit_mixtures(const Sample& sample, Centring centring, const std::string& fa
     prior.families = {{"flat", 1}};
     prior.best = prior.cautious = {{1, centring.estimated ? mean : 0, sd}};
   } else if (family == "auto" || family == "point_normal") {
-    fit_around_strays(sample, centring, family, fewest_rows, prior);
+    price = fit_around_strays(sample, centring, family, fewest_rows, prior);
   } else {
     fit_one_family(sample, centring, family, prior);
   }
   prior.cautious = thinned(std::move(prior.cautious));
+  return price;
 }
 
 }  // namespace locbayes::shrinkage

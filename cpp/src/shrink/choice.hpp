@@ -10,7 +10,9 @@ namespace locbayes::shrinkage {
 
 void check_family(const std::string& family);
 
-/// Fills in the families and both mixtures of `prior`, for one family or for "auto".
-void fit_mixtures(const Sample& sample, Centring centring, const std::string& family, Prior& prior);
+/// Fills in the families and both mixtures of `prior`, for one family or for "auto". The
+/// latter returns its price, in units of the log-likelihood.
+double fit_mixtures(const Sample& sample, Centring centring, const std::string& family,
+                    Prior& prior);
 
 }  // namespace locbayes::shrinkage

@@ -33,8 +33,6 @@ FamilyFit fit_weights(const Sample& sample, PriorMixture components) {
 }
 
 void blur_centre(const Sample& sample, FamilyFit& fit) {
-  // Σ weight / (variance + sd²) would be the information if each row's component were known.
-  constexpr double kShareKnown = 0.5;
   double information = 0;
   for (const PriorComponent& component : fit.cautious) {
     for (std::size_t i = 0; i < sample.size(); ++i) {
@@ -50,9 +48,7 @@ void blur_centre(const Sample& sample, FamilyFit& fit) {
 }
 
 double score(const Sample& sample, const FamilyFit& fit) {
-  // Akaike's price is 1. Estimates follow the slope of the log density, which noise harms more.
-  constexpr double kPrice = 1.5;
-  return log_likelihood(sample, fit.best) - kPrice * fit.parameters;
+  return log_likelihood(sample, fit.best) - kPricePerParameter * fit.parameters;
 }
 
 }  // namespace locbayes::shrinkage

@@ -8,8 +8,9 @@ namespace locbayes::shrinkage {
 
 /// How the centre of the prior comes about.
 struct Centring {
-  bool estimated = true;  // otherwise it is 0
-  int slopes = 0;         // coefficients that were fitted to the same rows beforehand
+  bool estimated = true;   // otherwise it is 0
+  int slopes = 0;          // coefficients that were fitted to the same rows beforehand
+  bool symmetric = false;  // "auto" then keeps to the families that are
 
   int parameters() const { return slopes + (estimated ? 1 : 0); }
 };
@@ -30,10 +31,17 @@ FamilyFit fit_npmle(const Sample& sample, Centring centring);
 /// Fits the weights of components that come with their pseudo-counts as weights.
 FamilyFit fit_weights(const Sample& sample, PriorMixture components);
 
+/// Σ 1 / (variance + sd²) would be the information about a centre if each row's component were
+/// known. About this share of it is left.
+constexpr double kShareKnown = 0.5;
+
 /// Allows for the error of a centre that the components of `fit.cautious` share.
 void blur_centre(const Sample& sample, FamilyFit& fit);
 
-/// The log-likelihood, less a price for each parameter.
+/// Akaike's price is 1. Estimates follow the slope of the log density, which noise harms more.
+constexpr double kPricePerParameter = 1.5;
+
+/// The log-likelihood, less that price for each parameter.
 double score(const Sample& sample, const FamilyFit& fit);
 
 }  // namespace locbayes::shrinkage

@@ -31,7 +31,7 @@ class MixtureLaw : public RowLaw {
     // By doublings of the variance, and then by x, squeezed between -½ and ½.
     Buffer<Keyed> keyed(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      const Point own = point(rows[i]);
+      const Point own = point(rows[i], rows_.unit(rows[i]));
       const auto doublings =
           static_cast<double>(simd::bit_cast<std::uint64_t>(own.variance) >> 52U);
       keyed[i] = {doublings + own.x / (2 * std::abs(own.x) + 4 * std::sqrt(own.variance)), rows[i]};
@@ -44,7 +44,7 @@ class MixtureLaw : public RowLaw {
     select(batch);
     Lanes error = posterior_.moments(scaled(estimate)).second;
     for (std::size_t i = 0; i < kLanes; ++i)
-      error[i] = exact_[i] ? 0 : rows_.unit * std::sqrt(error[i]);
+      error[i] = exact_[i] ? 0 : unit_[i] * std::sqrt(error[i]);
     return error;
   }
 
@@ -63,7 +63,7 @@ class MixtureLaw : public RowLaw {
     Ends ends = equal_tails(posterior_, tail, score);
     for (Lanes* end : {&ends.low, &ends.high}) {
       for (std::size_t i = 0; i < kLanes; ++i)
-        (*end)[i] = centre_[i] + (exact_[i] ? 0 : rows_.unit * (*end)[i]);
+        (*end)[i] = centre_[i] + (exact_[i] ? 0 : unit_[i] * (*end)[i]);
     }
     return ends;
   }
@@ -91,8 +91,8 @@ class MixtureLaw : public RowLaw {
   }
 
  private:
-  Point point(std::size_t row) const {
-    return rows_.is_exact(row) ? Point{0, 1, 0} : rows_.point(row);
+  Point point(std::size_t row, double unit) const {
+    return rows_.is_exact(row) ? Point{0, 1, 0} : rows_.point(row, unit);
   }
 
   // The least share must keep products with it from being slow, subnormal numbers.
@@ -101,8 +101,9 @@ class MixtureLaw : public RowLaw {
       const std::size_t row = batch.row(i);
       exact_[i] = rows_.is_exact(row);
       centre_[i] = exact_[i] ? rows_.x[row] : at(rows_.centre, row);
-      const Point own = point(row);
-      const double added_sd = at(rows_.centre_sd, row) / rows_.unit;
+      unit_[i] = rows_.unit(row);
+      const Point own = point(row, unit_[i]);
+      const double added_sd = at(rows_.centre_sd, row) / unit_[i];
       posterior_.x[i] = own.x;
       posterior_.variance[i] = own.variance;
       posterior_.added_variance[i] = added_sd * added_sd;
@@ -112,13 +113,13 @@ class MixtureLaw : public RowLaw {
 
   Lanes scaled(const Lanes& values) const {
     Lanes result;
-    for (std::size_t i = 0; i < kLanes; ++i) result[i] = (values[i] - centre_[i]) / rows_.unit;
+    for (std::size_t i = 0; i < kLanes; ++i) result[i] = (values[i] - centre_[i]) / unit_[i];
     return result;
   }
 
   ScaledRows rows_;
   MixturePosterior posterior_;
-  Lanes centre_{};
+  Lanes centre_{}, unit_{};
   bool exact_[kLanes] = {};
 };
 

@@ -6,6 +6,7 @@
 
 #include "locbayes/shrink.hpp"
 #include "shrink/columns.hpp"
+#include "shrink/dependence.hpp"
 #include "shrink/row_law.hpp"
 #include "shrink/sample.hpp"
 
@@ -14,10 +15,16 @@ namespace locbayes::shrinkage {
 /// The data, and their place on a prior's scale. All but x hold one value, or one per row.
 struct ScaledRows {
   Values x, se, centre, centre_sd;
-  double unit;
+  double typical_unit, se_power;
 
-  /// A row that was not observed becomes one so vague that it leaves the prior as it is.
-  Point point(std::size_t row) const {
+  double unit(std::size_t row) const {
+    if (se_power == 0) return typical_unit;
+    const double error = at(se, row);
+    return typical_unit * (is_noisy(0, error) ? stretch(error / typical_unit, se_power) : 1);
+  }
+
+  /// In the row's unit. One that was not observed is so vague that it leaves the prior as it is.
+  Point point(std::size_t row, double unit) const {
     const double error = at(se, row);
     if (!is_observed(x[row], error)) return {0, std::pow(kWidestRatio, 3), 0};
     const double scaled = std::clamp(error / unit, 1 / kWidestRatio, kWidestRatio);

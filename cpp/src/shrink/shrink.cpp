@@ -43,8 +43,8 @@ bool is_distribution(const PriorMixture& mixture) {
 void check_prior_suits(const Prior& prior, Values toward, std::size_t columns) {
   const std::size_t fitted = prior.trend.coefficients.size();
   require(is_distribution(prior.best) && is_distribution(prior.cautious) && prior.unit > 0 &&
-              std::isfinite(prior.unit + prior.target.value_or(0)) &&
-              prior.trend.origin.size() == fitted &&
+              std::isfinite(prior.unit + prior.target.value_or(0) + prior.target_sd) &&
+              std::abs(prior.se_power) <= 2 && prior.trend.origin.size() == fitted &&
               prior.trend.covariance_root.size() == fitted * fitted,
           "prior is not a distribution: pass the prior of an earlier result, unchanged");
   require(columns == fitted, "prior was fitted with ", fitted, " covariates, and these data have ",
@@ -60,23 +60,25 @@ double apply_prior(const PriorMixture& mixture, const ScaledRows& rows, int thre
                    Span<double> estimate) {
   constexpr std::size_t kChunk = 4096;
   std::vector<double> sums((estimate.size() + kChunk - 1) / kChunk);
-  const double log_unit = std::log(rows.unit);
+  const double log_unit = std::log(rows.typical_unit);
   parallel_for(sums.size(), threads, [&](std::size_t chunk) {
     const std::size_t first = chunk * kChunk;
     const std::size_t count = std::min(kChunk, estimate.size() - first);
-    std::vector<double> x(count), variance(count), counted(count), log_density(count);
+    std::vector<double> x(count), variance(count), counted(count), unit(count), log_density(count);
     for (std::size_t i = 0; i < count; ++i) {
-      const shrinkage::Point point = rows.point(first + i);
+      unit[i] = rows.unit(first + i);
+      const shrinkage::Point point = rows.point(first + i, unit[i]);
       if (point.count > 0) shrinkage::check_distance(point.x / 4);
       x[i] = point.x, variance[i] = point.variance, counted[i] = point.count;
     }
     shrinkage::apply_mixture(mixture, x, variance, &estimate[first], log_density.data());
     double sum = 0;
     for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
-      if (counted[i] > 0) sum += log_density[i] - log_unit;
+      if (counted[i] > 0)
+        sum += log_density[i] - (rows.se_power == 0 ? log_unit : std::log(unit[i]));
       estimate[row] = rows.is_exact(row)
                           ? rows.x[row]
-                          : shrinkage::at(rows.centre, row) + rows.unit * estimate[row];
+                          : shrinkage::at(rows.centre, row) + unit[i] * estimate[row];
     }
     sums[chunk] = sum;
   });
@@ -105,18 +107,20 @@ Shrunk::Shrunk(Values x_in, Values se_in, const ShrinkOptions& options)
   toward.assign(options.toward.begin(), options.toward.end());
   covariates.assign(options.covariates.begin(), options.covariates.end());
   centre_ = toward.empty() ? std::vector{prior.target.value_or(0)} : toward;
-  centre_sd_ = {0};
+  centre_sd_ = {prior.target_sd};
   if (!covariates.empty()) {
     centre_.resize(x.size(), double{centre_[0]});
     centre_sd_ = shrinkage::add_trend(prior.trend, covariates, centre_);
+    for (double& sd : centre_sd_) sd = prior.target_sd > 0 ? std::hypot(sd, prior.target_sd) : sd;
   }
   estimate.resize(x.size());
-  log_likelihood =
-      apply_prior(prior.best, {x, se, centre_, centre_sd_, prior.unit}, threads_, estimate);
+  log_likelihood = apply_prior(prior.best, {x, se, centre_, centre_sd_, prior.unit, prior.se_power},
+                               threads_, estimate);
 }
 
 std::unique_ptr<shrinkage::RowLaw> Shrunk::row_law() const {
-  return shrinkage::mixture_law(prior.cautious, {x, se, centre_, centre_sd_, prior.unit});
+  return shrinkage::mixture_law(prior.cautious,
+                                {x, se, centre_, centre_sd_, prior.unit, prior.se_power});
 }
 
 }  // namespace locbayes
