@@ -100,6 +100,46 @@ def test_the_calibrated_rho_picks_the_literal_index_at_every_point(law, degree, 
     np.testing.assert_array_equal(chosen_index(fit, x), expected)
 
 
+LONG_DESIGNS = {
+    # The ends of the windows fall on rows.
+    "even": lambda rng: np.arange(2**15 + 1.0),
+    "uneven": lambda rng: rng.uniform(size=40_000),
+    "tied": lambda rng: rng.integers(30_000, size=40_000).astype(float),
+    "clustered": lambda rng: np.append(rng.uniform(size=20_000), rng.normal(2, 0.1, 20_000)),
+}
+
+
+@pytest.mark.parametrize("design", LONG_DESIGNS)
+@pytest.mark.parametrize("degree", range(4))
+def test_bounds_on_a_long_gaussian_series_pick_the_literal_index(design, degree):
+    rng = np.random.default_rng(degree)
+    x = np.sort(LONG_DESIGNS[design](rng))
+    u = (x - x[0]) / np.ptp(x)
+    weights = rng.uniform(0.3, 1, x.size) if design == "tied" else np.ones(x.size)
+    y = 0.1 * 3**degree * np.sin(9 * u) + (u > 0.4) + rng.standard_normal(x.size) / weights**0.5
+    # Blips of every length, each about as high as a threshold.
+    for length in np.repeat(2 ** np.arange(10), 3):
+        start = rng.integers(x.size)
+        y[start : start + length] += 4.5 / length**0.5
+    y[rng.integers(x.size, size=500)] = np.nan
+    y[[0, -1]] = 0
+
+    def regress(method):
+        return lb.regress(x, y, noise=known("gaussian"), method=method, weights=weights)
+
+    low, high, expected = np.full((3, x.size), [[-np.inf], [np.inf], [np.nan]])
+    vaguest = 1.001 / weights[~np.isnan(y)].min() ** 0.5
+    for level in range(22, -1, -1):
+        rung = regress(lb.Lepski(degree, np.inf, h_max=np.ptp(x) / 2**level))
+        exists = rung.bandwidth == np.ptp(x) / 2**level
+        expected[exists & (low <= rung.estimate) & (rung.estimate <= high)] = level
+        reach = TABLED_RHO["gaussian"][degree] * rung.std * (1 + level * np.log(2)) ** 0.5
+        reach[~exists | (rung.std > vaguest)] = np.inf
+        low, high = np.fmax(low, rung.estimate - reach), np.fmin(high, rung.estimate + reach)
+    assert np.unique(expected).size > 6
+    np.testing.assert_array_equal(chosen_index(regress(lb.Lepski(degree)), x), expected)
+
+
 @pytest.mark.parametrize("law", ["student", "exponential", "poisson", "gamma", "binomial"])
 def test_shortcuts_pick_the_literal_index_under_the_other_laws(law):
     x, y, _ = curve(law, 700, 2)
@@ -128,7 +168,7 @@ def test_shortcuts_pick_the_literal_index_under_the_other_laws(law):
 
 
 TABLED_RHO = {
-    "gaussian": [1.49, 1.39, 1.46],
+    "gaussian": [1.49, 1.39, 1.46, 1.39],
     "uniform": [0.93, 1.07, 1.16],
     "multiplicative_uniform": [3.07, 2.11, 2.00],
 }

@@ -18,6 +18,13 @@ LOCBAYES_INLINE Index rank(Values x, double target, Index known = 0) {
   return known;
 }
 
+// The same, where the rank is likely to be close to `known`.
+LOCBAYES_INLINE Index rank_near(Values x, double target, Index known) {
+  std::size_t end = known + 4;
+  while (end < x.size() && x[end] <= target) end += 3 * (end - known);
+  return rank(x.subspan(0, std::min(end, x.size())), target, known);
+}
+
 // On an even grid the ranks rise by one from centre to centre. Tries that, and tells if it holds.
 LOCBAYES_INLINE bool rank_evenly(Values x, const double* centres, Index count, double offset,
                                  Index start, Index* ranks) {
@@ -38,7 +45,7 @@ LOCBAYES_INLINE bool rank_evenly(Values x, const double* centres, Index count, d
 
 // A run of centres whose ranks are still wanted. `known` is at most the rank of the next.
 struct Stream {
-  Index next, end, known;
+  Index begin, next, end, known;
 };
 
 // A merge waits on each comparison. Comparing a group of centres with every x ahead does not.
@@ -47,13 +54,16 @@ LOCBAYES_INLINE void advance(Values x, const double* centres, double offset, Str
   constexpr Index kGroup = 8;
   constexpr Index kAhead = 16;
   constexpr Index kFarAhead = 4 * kAhead;
-  const Index i = stream.next;
-  if (i + kGroup > stream.end || stream.known + kFarAhead > static_cast<Index>(x.size()) ||
+  if (stream.next >= stream.end) return;
+  // The last group overlaps the one before, whose ranks are then known.
+  const Index i = std::min(stream.next, stream.end - kGroup);
+  if (i < stream.begin || stream.known + kFarAhead > static_cast<Index>(x.size()) ||
       centres[i + kGroup - 1] + offset >= x[stream.known + kFarAhead - 1]) {
-    if (i < stream.end)
-      ranks[stream.next++] = stream.known = rank(x, centres[i] + offset, stream.known);
+    const double target = centres[stream.next] + offset;
+    ranks[stream.next++] = stream.known = rank_near(x, target, stream.known);
     return;
   }
+  if (i < stream.next) stream.known = ranks[i];
   std::int64_t passed[kGroup] = {};
   const double* ahead = x.data() + stream.known;
   do {
@@ -72,12 +82,14 @@ LOCBAYES_INLINE void advance(Values x, const double* centres, double offset, Str
 #pragma omp simd
   for (Index k = 0; k < kGroup; ++k) ranks[i + k] = stream.known + static_cast<Index>(passed[k]);
   stream.known += static_cast<Index>(passed[kGroup - 1]);
-  stream.next += kGroup;
+  stream.next = i + kGroup;
 }
 
 // ranks[i] = the number of x at or below centres[i] + offset.
 LOCBAYES_VECTORISED void rank_all(Values x, Values centres, double offset, Index* ranks) {
   const auto reaching = [&](double value) {
+    if (centres.front() + offset >= value) return Index{0};
+    if (centres.back() + offset < value) return static_cast<Index>(centres.size());
     return static_cast<Index>(std::partition_point(centres.begin(), centres.end(),
                                                    [&](double c) { return c + offset < value; }) -
                               centres.begin());
@@ -92,8 +104,8 @@ LOCBAYES_VECTORISED void rank_all(Values x, Values centres, double offset, Index
 
   // Two streams take turns, so that one works while the other waits for its last result.
   const Index middle = begin + (end - begin) / 16 * 8;
-  Stream left{begin, middle, known};
-  Stream right{middle, end, rank(x, centres[middle] + offset, known)};
+  Stream left{begin, begin, middle, known};
+  Stream right{middle, middle, end, rank_near(x, centres[middle] + offset, known)};
   while (left.next < left.end || right.next < right.end) {
     advance(x, centres.data(), offset, left, ranks);
     advance(x, centres.data(), offset, right, ranks);

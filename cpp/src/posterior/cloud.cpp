@@ -17,7 +17,7 @@ struct Plane {
 
   LOCBAYES_INLINE double at(const double* nodes, int count, int k) const {
     double value = terms[0];
-#pragma GCC unroll 8
+    LOCBAYES_UNROLL
     for (int j = 0; j < kDimensions; ++j) value += terms[j + 1] * nodes[j * count + k];
     return value;
   }
@@ -29,7 +29,7 @@ LOCBAYES_INLINE Plane<kDimensions> plane_of(const Coefficients& functional, doub
                                             double offset, const Cloud::Point& origin,
                                             const Cloud::Axes& axes) {
   Plane<kDimensions> plane;
-#pragma GCC unroll 8
+  LOCBAYES_UNROLL
   for (int j = 0; j <= kDimensions; ++j) {
     const double* point = j == 0 ? origin.data() : axes[j - 1].data();
     plane.terms[j] =

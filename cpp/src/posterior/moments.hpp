@@ -23,43 +23,73 @@ struct Anchor {
 
 /// For a polynomial of kSize coefficients: Σ w u^p for p < 2 kSize - 1, then Σ w v u^p for p <
 /// kSize.
-template <int kSize>
+template <int kSize, class Real = double>
 struct Moments {
   static constexpr int kOfX = 2 * kSize - 1;
   static constexpr int kCount = kOfX + kSize;
-  double sums[kCount];
+  Real sums[kCount];
 
-  LOCBAYES_INLINE static Moments of_point(double u, double v, double weight) {
+  LOCBAYES_INLINE static Moments of_point(Real u, Real v, Real weight) {
     Moments point;
-#pragma GCC unroll 16
+    LOCBAYES_UNROLL
     for (int p = 0; p < kOfX; ++p) point.sums[p] = p == 0 ? weight : point.sums[p - 1] * u;
-#pragma GCC unroll 16
+    LOCBAYES_UNROLL
     for (int p = 0; p < kSize; ++p) point.sums[kOfX + p] = point.sums[p] * v;
     return point;
   }
 
+  /// From a table that has one row of `stride` values for each sum.
+  LOCBAYES_INLINE static Moments load(const Real* column, std::ptrdiff_t stride) {
+    Moments moments;
+    LOCBAYES_UNROLL
+    for (int k = 0; k < kCount; ++k) moments.sums[k] = column[k * stride];
+    return moments;
+  }
+  LOCBAYES_INLINE void store(Real* column, std::ptrdiff_t stride) const {
+    LOCBAYES_UNROLL
+    for (int k = 0; k < kCount; ++k) column[k * stride] = sums[k];
+  }
+
+  /// v becomes v + `by`.
+  LOCBAYES_INLINE void raise(Real by) {
+    LOCBAYES_UNROLL
+    for (int p = 0; p < kSize; ++p) sums[kOfX + p] += by * sums[p];
+  }
+  /// u becomes u `ratio`.
+  LOCBAYES_INLINE void stretch(Real ratio) {
+    Real power = 1;
+    LOCBAYES_UNROLL
+    for (int p = 1; p < kOfX; ++p) {
+      sums[p] *= power *= ratio;
+      if (p < kSize) sums[kOfX + p] *= power;
+    }
+  }
+  /// u becomes u + `by`.
+  LOCBAYES_INLINE void shift(Real by) {
+    pascal<kOfX>(sums, by);
+    pascal<kSize>(sums + kOfX, by);
+  }
+
+  LOCBAYES_INLINE void add(const Moments& other, Real times = 1) {
+    LOCBAYES_UNROLL
+    for (int k = 0; k < kCount; ++k) sums[k] += times * other.sums[k];
+  }
   /// Adds sums that were taken from another anchor.
   LOCBAYES_INLINE void add(Moments other, const Anchor& from, const Anchor& to) {
-#pragma GCC unroll 16
-    for (int p = 0; p < kSize; ++p) other.sums[kOfX + p] += (from.level - to.level) * other.sums[p];
-    const double ratio = from.frame.scale * (1 / to.frame.scale);
-    substitute<kOfX>(other.sums, ratio, to.frame(from.frame.centre));
-    substitute<kSize>(other.sums + kOfX, ratio, to.frame(from.frame.centre));
-#pragma GCC unroll 32
-    for (int k = 0; k < kCount; ++k) sums[k] += other.sums[k];
+    other.raise(from.level - to.level);
+    other.stretch(from.frame.scale * (1 / to.frame.scale));
+    other.shift(to.frame(from.frame.centre));
+    add(other);
   }
 
  private:
-  // From Σ c u^p to Σ c (ratio u + shift)^p, by Pascal's rule.
+  // From Σ c u^p to Σ c (u + by)^p
   template <int kPowers>
-  LOCBAYES_INLINE static void substitute(double* values, double ratio, double shift) {
-    double power = 1;
-#pragma GCC unroll 16
-    for (int p = 1; p < kPowers; ++p) values[p] *= power *= ratio;
-#pragma GCC unroll 16
+  LOCBAYES_INLINE static void pascal(Real* values, Real by) {
+    LOCBAYES_UNROLL
     for (int done = 1; done < kPowers; ++done) {
-#pragma GCC unroll 16
-      for (int p = kPowers - 1; p >= done; --p) values[p] += shift * values[p - 1];
+      LOCBAYES_UNROLL
+      for (int p = kPowers - 1; p >= done; --p) values[p] += by * values[p - 1];
     }
   }
 };
@@ -152,15 +182,12 @@ class MomentTree {
         total.sums[k] += ((l[0] + l[4]) + (l[2] + l[6])) + ((l[1] + l[5]) + (l[3] + l[7]));
       }
     }
-    for (; i < last; ++i) {
-      const Moments<kSize> one = point(i, sample_.weight_at(i));
-      for (int k = 0; k < kCount; ++k) total.sums[k] += one.sums[k];
-    }
+    for (; i < last; ++i) total.add(point(i, sample_.weight_at(i)));
   }
 
   template <class Lanes>
   LOCBAYES_INLINE static void add_lane(Lanes& lanes, Index lane, const Moments<kSize>& point) {
-#pragma GCC unroll 32
+    LOCBAYES_UNROLL
     for (int k = 0; k < Moments<kSize>::kCount; ++k) lanes[k][lane] += point.sums[k];
   }
 

@@ -31,8 +31,6 @@ struct Summary {
   double sd = 0;
   /// No polynomial keeps within the noise's bounds. The closest one stands in for the posterior.
   bool violated = false;
-  /// About half the polynomial's second derivative, or 0 if that is not at hand.
-  double bend = 0;
 };
 
 /// A rough fit. It is taken to have the median within `error`.

@@ -8,10 +8,12 @@
 namespace locbayes {
 namespace {
 
-// What the narrower rungs allow at each point of a tile, and the widest rung that they allowed.
+constexpr Index kTile = 512;
+
+// What the narrower rungs allow at each point of a tile.
 struct Verdicts {
-  alignas(64) double low[Ladder::kTile];
-  alignas(64) double high[Ladder::kTile];
+  alignas(64) double low[kTile];
+  alignas(64) double high[kTile];
 };
 
 // One step of the rule, from narrow to wide. A NaN median is neither taken nor a constraint.
@@ -61,17 +63,39 @@ void write(const Estimates& out, Index i, const Summary& summary, double width) 
 
 }  // namespace
 
-Ladder::Ladder(const Sample& sample, const Posteriors& posteriors, const LadderPlan& plan)
+Ladder::Ladder(const Sample& sample, const Posteriors& posteriors, const WideBounds* wide,
+               const LadderPlan& plan)
     : sample_(sample),
       posteriors_(posteriors),
       plan_(plan),
       rungs_(posteriors, plan, x_rounding(sample)),
       lazy_rule_(rungs_),
       bulk_(posteriors.bulk()),
-      rows_(rungs_.size()) {}
+      rows_(rungs_.size()) {
+  if (bulk_ && wide != nullptr) {
+    screened_rule_ = std::make_unique<ScreenedRule>(sample, plan.model.size, *wide, *bulk_, rungs_);
+  }
+}
 
 void Ladder::choose(Values x, const Estimates& out) {
-  rungs_found_ = rungs_fitted_ = 0;
+  if (bulk_) bulk_->forget();
+  if (!screened_rule_) return climb(x, out, 0);
+  for (const auto& [run, level] : screened_rule_->choose(x, out)) {
+    climb(run.of(x), run.of(out), level);
+  }
+}
+
+void Ladder::climb(Values x, const Estimates& out, int widest) {
+  const auto count = static_cast<Index>(x.size());
+  widest_ = widest;
+  for (Index first = 0; first < count; first += kTile) {
+    const Run tile{first, std::min(first + kTile, count)};
+    climb_tile(tile.of(x), tile.of(out));
+  }
+}
+
+void Ladder::climb_tile(Values x, const Estimates& out) {
+  rungs_found_ = rungs_fitted_ = widest_;
   if (bulk_) {
     judge_in_bulk(fit_in_bulk(x), out);
   } else {
@@ -111,6 +135,11 @@ Ladder::Crowd Ladder::find_next_rung(Values x) {
 
 double Ladder::fit_in_bulk(Values x) {
   misfit_.resize(x.size());
+  if (rungs_.threshold().rho == kInfinity) {
+    find_next_rung(x);
+    rows_[rungs_fitted_++].take(*bulk_);
+    return 0;
+  }
   for (;;) {
     const Crowd crowd = find_next_rung(x);
     const bool more = rungs_found_ < rungs_.size();
@@ -119,11 +148,7 @@ double Ladder::fit_in_bulk(Values x) {
     // On pure noise the misfit is about χ², with a degree of freedom for each spare point.
     const double likely = crowd.points - plan_.model.size + 6 * std::sqrt(crowd.points);
     const bool last = !more || crowd.sites <= plan_.model.size || likely <= plan_.model.m * allowed;
-    Row& row = rows_[rungs_fitted_++];
-    row.median.resize(x.size());
-    row.sd.resize(x.size());
-    bulk_->fit(row.windows, row.median.data(), row.sd.data(),
-               last && allowed > 0 ? misfit_.data() : nullptr);
+    rows_[rungs_fitted_++].take(*bulk_, last && allowed > 0 ? misfit_.data() : nullptr);
     if (last) return allowed;
   }
 }
@@ -137,14 +162,14 @@ void Ladder::judge_in_bulk(double allowed_misfit, const Estimates& out) {
     std::fill(column.begin(), column.end(), 0.0);
   }
   std::fill(out.violated.begin(), out.violated.end(), 0);
-  for (int level = rungs_fitted_ - 1; level >= 0; --level) {
-    const Row& row = rows_[level];
+  for (int level = rungs_fitted_ - 1; level >= widest_; --level) {
+    const Fits& row = rows_[level];
     (rungs_.threshold().relative ? judge<true> : judge<false>)(row.windows, row.median.data(),
                                                                row.sd.data(), rungs_.threshold(),
                                                                rungs_.factor(level), verdicts, out);
   }
 
-  const Row& narrowest = rows_[rungs_fitted_ - 1];
+  const Fits& narrowest = rows_[rungs_fitted_ - 1];
   if (allowed_misfit > 0) {
     add_disagreement(count, out.value.data(), narrowest.median.data(), narrowest.sd.data(),
                      misfit_.data());
@@ -152,25 +177,27 @@ void Ladder::judge_in_bulk(double allowed_misfit, const Estimates& out) {
   undecided_.clear();
   for (Index i = 0; i < count; ++i) {
     if (allowed_misfit > 0 && misfit_[i] <= allowed_misfit) continue;
-    const bool complete = rungs_fitted_ == rungs_.size() || std::isnan(narrowest.median[i]) ||
+    const bool complete = rungs_fitted_ == rungs_.size() || rungs_.threshold().rho == kInfinity ||
+                          std::isnan(narrowest.median[i]) ||
                           !determines(halve(sample_, narrowest.windows[i]));
     if (!complete || out.bandwidth[i] == 0) undecided_.push_back(i);
   }
 }
 
 void Ladder::choose_alone(Index i, const Estimates& out) {
-  windows_.clear();
-  fitted_.clear();
+  // The lazy rule does not look at the rungs before the widest.
+  windows_.resize(widest_);
+  fitted_.resize(widest_);
   Neighbourhood window;
-  for (int level = 0; level < rungs_.size(); ++level) {
+  for (int level = widest_; level < rungs_.size(); ++level) {
     window = level < rungs_found_ ? rows_[level].windows[i] : halve(sample_, window);
     if (!determines(window) || (level > 0 && posteriors_.needs_bound(window))) break;
     windows_.push_back(window);
     if (level < rungs_fitted_) fitted_.push_back({rows_[level].median[i], rows_[level].sd[i]});
     if (sample_.distinct(window.first, window.last) == 1) break;
   }
-  if (!windows_.empty()) {
-    const LazyRule::Choice choice = lazy_rule_.choose(windows_, fitted_);
+  if (static_cast<int>(windows_.size()) > widest_) {
+    const LazyRule::Choice choice = lazy_rule_.choose(windows_, fitted_, widest_);
     return write(out, i, choice.summary, rungs_.width(choice.level));
   }
   // In a gap, or where x is very uneven, even h_max may hold too few points.

@@ -4,37 +4,37 @@
 #include <memory>
 #include <vector>
 
-#include "methods/curve.hpp"
 #include "methods/local/lazy_rule.hpp"
-#include "methods/local/rungs.hpp"
-#include "posterior/gaussian/bulk.hpp"
+#include "methods/local/screened_rule.hpp"
 
 namespace locbayes {
 
-/// Chooses windows for one thread, a tile of points at a time, from left to right. Where fits come
-/// cheap in bulk it makes them all and applies the rule to the whole tile. The lazy rule takes the
-/// points that this leaves open, and every point otherwise.
+/// Chooses windows for one thread, from left to right, in up to three stages. Where there are
+/// bounds, the screened rule settles most points. Where fits come cheap in bulk, all rungs are
+/// fitted at the points that are left. The lazy rule takes the rest, one at a time.
 class Ladder {
  public:
   /// The most points that choose() takes at once.
-  static constexpr std::size_t kTile = 512;
+  static constexpr Index kBatch = 4096;
 
-  Ladder(const Sample& sample, const Posteriors& posteriors, const LadderPlan& plan);
+  /// `wide` may be null.
+  Ladder(const Sample& sample, const Posteriors& posteriors, const WideBounds* wide,
+         const LadderPlan& plan);
 
   void choose(Values x, const Estimates& out);
+  /// Whether earlier calls leave no trace in what choose() finds, not even in its last digits.
+  bool forgets() const { return bulk_ != nullptr; }
   /// The posterior that serves windows of this width, which must be h_max times a power of two.
-  Posterior& posterior(double width) { return rungs_.posterior(std::ilogb(plan_.h_max / width)); }
+  Posterior& posterior(double width) { return rungs_.posterior(rungs_.level_of(width)); }
 
  private:
-  // One rung across the tile in hand.
-  struct Row {
-    Neighbourhoods windows;
-    Buffer<double> median, sd;
-  };
   struct Crowd {
     double points, sites;
   };
 
+  /// Chooses among the rungs from the level `widest` on, a tile at a time.
+  void climb(Values x, const Estimates& out, int widest);
+  void climb_tile(Values x, const Estimates& out);
   bool determines(const Neighbourhood& window) const;
   /// Finds the tile's windows on the next rung, and tells about how many points and distinct x
   /// they hold.
@@ -52,8 +52,11 @@ class Ladder {
   Rungs rungs_;
   LazyRule lazy_rule_;
   std::unique_ptr<BulkPosterior> bulk_;
+  std::unique_ptr<ScreenedRule> screened_rule_;
 
-  std::vector<Row> rows_;
+  // Of the tile in hand, by level. Those from `widest_` up to each count are at hand.
+  std::vector<Fits> rows_;
+  int widest_ = 0;
   int rungs_found_ = 0;
   int rungs_fitted_ = 0;
   Buffer<double> misfit_;

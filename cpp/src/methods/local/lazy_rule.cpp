@@ -4,14 +4,15 @@
 
 namespace locbayes {
 
-LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const Summary> fitted) {
+LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const Summary> fitted,
+                                  int widest) {
   windows_ = windows;
-  for (int level = 0; level < depth(); ++level) {
+  for (int level = widest; level < depth(); ++level) {
     const bool at_hand = level < static_cast<int>(fitted.size());
     knowledge_[level] = at_hand ? Knowledge::kFit : Knowledge::kNone;
     if (at_hand) record(level, Sketch::exact(fitted[level]), windows[level].count());
   }
-  int level = last_widest_ = widest_possible();
+  int level = last_widest_ = widest_possible(widest);
   if (level + 1 == depth() || rungs_.threshold().rho == kInfinity) {
     last_chosen_ = level;
     return {level, fit(level)};
@@ -19,7 +20,7 @@ LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const 
   rule_out(std::clamp(last_chosen_, level, depth() - 1), level);
   while (level + 1 < depth() && !agrees_with_narrower(level)) ++level;
   // A window that just reaches over a jump can have a mode on either side of it.
-  while (level > 0 && knowledge_[level - 1] == Knowledge::kLocalSketch) {
+  while (level > widest && knowledge_[level - 1] == Knowledge::kLocalSketch) {
     fit(level - 1);
     ruled_out_[level - 1] = false;
     if (!agrees_with_narrower(level - 1)) break;
@@ -30,17 +31,17 @@ LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const 
 }
 
 // The rungs that no polynomial fits are the widest ones. If all are, the narrowest has to do.
-int LazyRule::widest_possible() {
+int LazyRule::widest_possible(int widest) {
   const auto is_empty = [&](int level) {
     return rungs_.posterior(level).is_empty(windows_[level]);
   };
-  int level = std::min(last_widest_, depth() - 1);
+  int level = std::clamp(last_widest_, widest, depth() - 1);
   if (is_empty(level)) {
     do {
       level = std::min(level + 1, depth() - 1);
     } while (level + 1 < depth() && is_empty(level));
   } else {
-    while (level > 0 && !is_empty(level - 1)) --level;
+    while (level > widest && !is_empty(level - 1)) --level;
   }
   return level;
 }

@@ -19,7 +19,8 @@ class LazyRule {
   explicit LazyRule(Rungs& rungs) : rungs_(rungs) {}
 
   /// `windows` are the point's rungs, and `fitted` the summaries of the widest, if any are at hand.
-  Choice choose(Span<const Neighbourhood> windows, Span<const Summary> fitted);
+  /// The levels before `widest` are known to be rejected.
+  Choice choose(Span<const Neighbourhood> windows, Span<const Summary> fitted, int widest = 0);
 
  private:
   enum class Knowledge { kNone, kLocalSketch, kSketch, kFit };
@@ -38,7 +39,7 @@ class LazyRule {
   Verdict compare(int wide, int narrow) const;
   bool agree(int wide, int narrow);
 
-  int widest_possible();
+  int widest_possible(int widest);
   void rule_out(int likely, int widest);
   bool agrees_with_narrower(int wide);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include "methods/local/ladder.hpp"
 #include "posterior/general/monomials.hpp"
@@ -19,10 +20,11 @@ class LocalCurve : public LocalFit {
  public:
   LocalCurve(const Method& method, const LadderPlan& plan, const Sample& sample, const Law& law,
              int threads)
-      : LocalFit(method, plan, sample, make_posteriors(sample, law, plan.model, threads)) {}
+      : LocalFit(method, plan, sample, make_posteriors(sample, law, plan.model, threads)),
+        wide_(wide_bounds_for(sample, plan, threads)) {}
 
   void estimate(Values x, const Estimates& out, int threads) const override {
-    for_each_tile(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
+    for_each_batch(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
       ladder.choose(x.subspan(first, count),
                     {out.value.subspan(first, count), out.sd.subspan(first, count),
                      out.bandwidth.subspan(first, count), out.violated.subspan(first, count)});
@@ -31,24 +33,35 @@ class LocalCurve : public LocalFit {
 
  private:
   // A task starts its ladder afresh, which costs a pass over each window, so there are few tasks.
-  template <class VisitTile>
-  void for_each_tile(Values x, int threads, const VisitTile& visit) const {
-    constexpr std::size_t kMostTasks = 16;
-    constexpr std::size_t kTile = Ladder::kTile;
-    const std::size_t length = kTile * std::max<std::size_t>(2, x.size() / kTile / kMostTasks + 1);
+  // Ladders that forget are handed on instead, which saves the page faults of their scratch.
+  template <class VisitBatch>
+  void for_each_batch(Values x, int threads, const VisitBatch& visit) const {
+    constexpr std::size_t kMostTasks = 16, kShortestTask = 1024, kBatch = Ladder::kBatch;
+    const std::size_t length = wide_ ? kBatch : std::max(kShortestTask, x.size() / kMostTasks + 1);
+    std::mutex mutex;
+    std::vector<std::unique_ptr<Ladder>> idle;
+    const auto take_ladder = [&] {
+      const std::lock_guard lock(mutex);
+      if (idle.empty()) return std::make_unique<Ladder>(sample_, *posteriors_, wide_.get(), plan_);
+      std::unique_ptr<Ladder> ladder = std::move(idle.back());
+      idle.pop_back();
+      return ladder;
+    };
     parallel_for((x.size() + length - 1) / length, threads, [&](std::size_t task) {
-      Ladder ladder(sample_, *posteriors_, plan_);
+      std::unique_ptr<Ladder> ladder = take_ladder();
       const std::size_t end = std::min(x.size(), (task + 1) * length);
-      for (std::size_t first = task * length; first < end; first += kTile) {
+      for (std::size_t first = task * length; first < end; first += kBatch) {
         checkpoint();
-        visit(ladder, first, std::min(kTile, end - first));
+        visit(*ladder, first, std::min(kBatch, end - first));
       }
+      const std::lock_guard lock(mutex);
+      if (ladder->forgets()) idle.push_back(std::move(ladder));
     });
   }
 
   void for_each_choice(Values x, int threads, const Visit& visit) const override {
     const bool known = remembers(x);
-    for_each_tile(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
+    for_each_batch(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
       Buffer<double> value(count), sd(count), width(count);
       Buffer<std::uint8_t> violated(count);
       if (!known) ladder.choose(x.subspan(first, count), {value, sd, width, violated});
@@ -60,6 +73,8 @@ class LocalCurve : public LocalFit {
       }
     });
   }
+
+  std::unique_ptr<WideBounds> wide_;
 };
 
 }  // namespace

@@ -56,6 +56,8 @@ class Rungs {
   int size() const { return static_cast<int>(rungs_.size()); }
   const Threshold& threshold() const { return threshold_; }
   double width(int level) const { return rungs_[level].width; }
+  /// `width` is h_max times a power of two.
+  int level_of(double width) const { return std::ilogb(rungs_[0].width / width); }
   double factor(int level) const { return rungs_[level].factor; }
 
   /// Windows wider than h_max have negative levels.

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "methods/local/ladder.hpp"
 #include "methods/local/local_curve.hpp"
 #include "support/require.hpp"
 
@@ -11,9 +10,10 @@ namespace locbayes {
 namespace {
 
 void require_enough_points(double h, int degree, const Sample& sample) {
+  constexpr std::size_t kTile = 512;
   Neighbourhoods windows;
-  for (std::size_t done = 0; done < sample.x.size(); done += Ladder::kTile) {
-    const std::size_t count = std::min(Ladder::kTile, sample.x.size() - done);
+  for (std::size_t done = 0; done < sample.x.size(); done += kTile) {
+    const std::size_t count = std::min(kTile, sample.x.size() - done);
     find_neighbourhoods(sample, Values(sample.x).subspan(done, count), h, windows);
     for (Index i = 0; i < windows.size(); ++i) {
       const Index distinct = sample.distinct(windows.first[i], windows.last[i]);

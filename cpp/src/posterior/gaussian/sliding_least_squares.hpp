@@ -38,6 +38,12 @@ class SlidingLeastSquares : public BulkPosterior {
     }
   }
 
+  void forget() override { table_ = {}; }
+  double noise_sd() const override { return noise_sd_; }
+  void sum(Index first, Index last, const Anchor& anchor, double* sums) const override {
+    tree_.sum(first, last, anchor).store(sums, 1);
+  }
+
  private:
   static constexpr int kCount = Moments<kSize>::kCount;
   // A power of two, which compilers know how to transpose.
@@ -48,7 +54,7 @@ class SlidingLeastSquares : public BulkPosterior {
                                     : kSize == 3 ? 24
                                     : kSize == 4 ? 4
                                                  : 2;
-  static constexpr Index kMostRows = 4096;
+  static constexpr Index kMostRows = 1536;
   static constexpr Index kBatch = 64;
 
   // The windows from `begin` that can share one table.
@@ -77,7 +83,7 @@ class SlidingLeastSquares : public BulkPosterior {
     const Index shared = windows.last[begin] - shared_first;
     skipped_ = shared > 4 * (end - begin) + kBatch ? shared - 1 : 0;
     if (last_ > first_) anchor_ = Anchor::of_rows(sample_, first_, last_);
-    table_.resize(static_cast<std::size_t>(last_ - first_ - skipped_ + 1) * kStride);
+    table_ = room_for(storage_, static_cast<std::size_t>(last_ - first_ - skipped_ + 1) * kStride);
     std::fill_n(table_.begin(), kStride, 0.0);
     if (skipped_ == 0) return accumulate(first_, last_, table_.data());
     accumulate(first_, shared_first, table_.data());
@@ -93,21 +99,22 @@ class SlidingLeastSquares : public BulkPosterior {
     double running[kStride];
     std::copy_n(row, kStride, running);
     row += kStride;
+    double ones[kBatch];
+    std::fill_n(ones, kBatch, 1.0);
     for (Index start = first; start < last; start += kBatch) {
       const Index count = std::min(kBatch, last - start);
       const double* x = &sample_.x[start];
       const double* y = &sample_.y[start];
+      const double* w = sample_.weight.empty() ? ones : &sample_.weight[start];
       alignas(64) double points[kBatch * kStride];
       for (Index i = 0; i < count; ++i) {
-        const auto point = Moments<kSize>::of_point(anchor.frame(x[i]), y[i] - anchor.level, 1);
-#pragma GCC unroll 32
+        const auto point = Moments<kSize>::of_point(anchor.frame(x[i]), y[i] - anchor.level, w[i]);
+        LOCBAYES_UNROLL
         for (int k = 0; k < kStride; ++k) points[i * kStride + k] = k < kCount ? point.sums[k] : 0;
       }
-      const double* weights = sample_.weight.empty() ? nullptr : &sample_.weight[start];
       for (Index i = 0; i < count; ++i, row += kStride) {
-        const double weight = weights != nullptr ? weights[i] : 1;
 #pragma omp simd
-        for (int k = 0; k < kStride; ++k) row[k] = running[k] += weight * points[i * kStride + k];
+        for (int k = 0; k < kStride; ++k) row[k] = running[k] += points[i * kStride + k];
       }
     }
   }
@@ -142,18 +149,12 @@ class SlidingLeastSquares : public BulkPosterior {
       const double mean = columns[1][i] * leverage;
       return {mean, leverage, mean * columns[1][i], columns[0][i]};
     }
-    Moments<kSize> moments;
-#pragma GCC unroll 32
-    for (int k = 0; k < kCount; ++k) moments.sums[k] = columns[k][i];
-    const NormalEquations<kSize> equations(moments, 0);
+    const NormalEquations<kSize> equations(Moments<kSize>::load(&columns[0][i], kBatch), 0);
     double direction[kSize];
-    equations.forward(Moments<kSize>::of_point(u, 0, 1).sums, direction);
-    double least_pivot = kInfinity;
-#pragma GCC unroll 8
-    for (int p = 0; p < kSize; ++p) least_pivot = simd::min(equations.pivot[p], least_pivot);
+    equations.forward_powers(u, direction);
     return {equations.product(direction, equations.projection),
             equations.product(direction, direction),
-            equations.product(equations.projection, equations.projection), least_pivot};
+            equations.product(equations.projection, equations.projection), equations.least_pivot()};
   }
 
   // Marks a window with NaN if a pivot is too small to trust, and tells whether there was one.
@@ -182,7 +183,7 @@ class SlidingLeastSquares : public BulkPosterior {
       }
       alignas(64) double columns[kStride][kBatch];
       for (Index i = 0; i < count; ++i) {
-#pragma GCC unroll 32
+        LOCBAYES_UNROLL
         for (int k = 0; k < kStride; ++k) columns[k][i] = sums[i * kStride + k];
       }
       const double* centres = &windows.centres[start];
@@ -211,7 +212,8 @@ class SlidingLeastSquares : public BulkPosterior {
   Index first_ = 0;
   Index last_ = 0;
   Index skipped_ = 0;
-  Buffer<double> table_;
+  Span<double> table_;
+  Buffer<double> storage_;
   Buffer<double> squares_;
 };
 
