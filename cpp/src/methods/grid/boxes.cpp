@@ -15,6 +15,9 @@ namespace {
 
 // Cells at a time, so that the short loops of one box shape meet in the first cache
 constexpr Offset kStretch = 512;
+// A tile keeps some 130 planes of so many cells, and those of several threads share the last cache.
+constexpr Offset kPictureTile = 15'000;
+constexpr Offset kVolumeTile = 36'000;
 // Keeps products of probabilities clear of subnormal numbers, which are slow.
 constexpr float kLeastMass = 1e-18F;
 
@@ -315,6 +318,10 @@ class Pyramid {
     spread_down(
         wholes, handing, box, widest - span(level), tile_.size() - widest, doublings(level),
         model.summary == Summary::kFloor ? -1 : (model.summary == Summary::kCeiling ? 1 : 0));
+    // What is given back now is still in the cache when the next shape takes it.
+    box.stop.reset();
+    box.variance.reset();
+    for (const Cut& whole : wholes) whole.other->split[whole.side].reset();
     for (std::size_t k = 0; k < handing; ++k) {
       Boxes& done = *wholes[k].other;
       for (Plane* plane : {&done.mass, &done.first, &done.second, &done.doublings}) plane->reset();
@@ -357,7 +364,7 @@ BoxAverage average_boxes(const Field& reading, const Field& weight, const BoxMod
     }
   }
   BoxAverage average{workspace.field(), workspace.field(), workspace.field()};
-  workspace.for_tiles(reach, reach.size() == 2 ? 26'000 : 36'000, [&](const Tile& tile) {
+  workspace.for_tiles(reach, reach.size() == 2 ? kPictureTile : kVolumeTile, [&](const Tile& tile) {
     Boxes cells = Pyramid(tile, lattice).average(reading, weight, model);
     finish(cells, 1e-3F * largest, tile.begin(), tile.end());
     tile.store(cells.first, average.mean);
