@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20...4.0)
-project(locbayes VERSION 0.2.0 LANGUAGES CXX)
+project(locbayes VERSION 0.3.0 LANGUAGES CXX)
 
 option(LOCBAYES_PYTHON "Build the Python extension" OFF)
 

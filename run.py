@@ -5,6 +5,7 @@ python3 run.py test       run the tests; further arguments go to pytest
 python3 run.py lint       run ruff, mypy, clang-format and clang-tidy
 python3 run.py docs       build the manual into build/site
 python3 run.py figures    draw every figure of the manual again
+python3 run.py measure    print its measured tables again; further arguments pick pages
 python3 run.py release    build an sdist and its wheel into dist/, and do all the above on them
 """
 
@@ -17,6 +18,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 import venv
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -38,6 +40,15 @@ def install(*requirements: str, tools: Path = TOOLS) -> None:
     print("Installing", *requirements, flush=True)
     pip = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check")
     run("python", *pip, *requirements, tools=tools)
+
+
+def site_packages() -> Path:
+    return next(TOOLS.parent.glob("[Ll]ib/**/site-packages"))
+
+
+def configure(source: str, build: str, *options: str) -> None:
+    prefix = f"-DCMAKE_PREFIX_PATH={site_packages()}"
+    run("cmake", "-S", source, "-B", build, "-G", "Ninja", prefix, *options)
 
 
 def example() -> None:
@@ -63,12 +74,10 @@ def lint() -> None:
     cpp = [path for top in ("cpp", "examples", "tests") for path in (ROOT / top).rglob("*.[ch]pp")]
     run("clang-format", "--dry-run", "--Werror", *cpp)
 
-    packages = next(TOOLS.parent.glob("[Ll]ib/**/site-packages"))
-    build = "build/lint"
-    options = ["-DLOCBAYES_PYTHON=ON", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-    run("cmake", "-B", build, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={packages}", *options)
+    configure(".", "build/lint", "-DLOCBAYES_PYTHON=ON", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     sources = [path for path in cpp if path.suffix == ".cpp"]
-    tidy = ("--quiet", "-p", build, f"--extra-arg=-isystem{packages}/cmeel.prefix/include/eigen3")
+    eigen = site_packages() / "cmeel.prefix" / "include" / "eigen3"
+    tidy = ("--quiet", "-p", "build/lint", f"--extra-arg=-isystem{eigen}")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda source: run("clang-tidy", *tidy, source), sources))
 
@@ -79,11 +88,37 @@ def docs() -> None:
 
 def figures() -> None:
     folder = ROOT / "docs" / "figures"
-    drawn = ("tilings_figure", "noise_real", "pictures_figure", "scattered_figure", "rates")
-    for script in drawn:
-        run("python", ROOT / "bench" / f"{script}.py")
-    for script in ("clock_offset", "event_rate", "frontier", "stein"):
-        run("python", ROOT / "examples" / f"{script}.py", cwd=folder)
+    started = time.time()
+    for script in sorted([*ROOT.glob("bench/*.py"), *ROOT.glob("examples/*.py")]):
+        if "savefig" in script.read_text("utf-8") and script.stem != "nile":
+            run("python", script, cwd=folder)
+    if stale := [path.name for path in folder.iterdir() if path.stat().st_mtime < started]:
+        sys.exit(f"No script draws {', '.join(stale)}")
+
+
+def quoted_benchmarks(pages: list[str]) -> list[str]:
+    """The commands behind the manual's measurements, but for those with blanks to fill."""
+    paths = [ROOT / "docs" / f"{Path(page).stem}.md" for page in pages]
+    text = "".join(path.read_text("utf-8") for path in paths or sorted(ROOT.glob("docs/*.md")))
+    quoted = re.findall(r"`python\s+(bench/[^`]+)`|^python (bench/.+)", text, re.MULTILINE)
+    commands = dict.fromkeys(" ".join("".join(groups).split()) for groups in quoted)
+    return [command for command in commands if not re.search(r"[A-Z\[]|_figure", command)]
+
+
+def measure() -> None:
+    commands = quoted_benchmarks(sys.argv[2:])
+    if any("build/bench" in command for command in commands):
+        configure("bench", "build/bench", "-DCMAKE_BUILD_TYPE=Release")
+        run("cmake", "--build", "build/bench")
+    failed = []
+    for command in commands:
+        print(f"\n## python {command}\n", flush=True)
+        try:
+            run("python", *command.split())
+        except subprocess.CalledProcessError:
+            failed.append(command)
+    if failed:
+        sys.exit(f"These failed, or missed a target: {', '.join(failed)}")
 
 
 def build_wheel(work: Path) -> tuple[Path, Path]:
@@ -123,6 +158,7 @@ JOBS: dict[str, tuple[Callable[[], None], list[str]]] = {
     "lint": (lint, [".[test,lint]"]),
     "docs": (docs, [".[docs]"]),
     "figures": (figures, [".[bench]"]),
+    "measure": (measure, [".[bench,test]"]),
     "release": (release, ["build", "auditwheel", "patchelf"]),
 }
 

@@ -82,7 +82,8 @@ class Call:
         if self.entry != "surface":
             return x
         idle = np.arange(len(x)) * 618 % 1001
-        return np.column_stack([x, idle if np.asarray(x).dtype.kind == "i" else idle / 1001])
+        whole = np.array_equal(x, np.round(x))  # timestamps must stay integers
+        return np.column_stack([x, idle if whole else idle / 1024])
 
     def __call__(self, x, y, weights=None, method=None, threads=None):
         options = {"noise": self.law.noise, "threads": threads}

@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 import sys
 
 import matplotlib
@@ -44,3 +45,9 @@ def test_the_python_of_a_page_runs(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", [module.name for module in pkgutil.iter_modules(lb.__path__)])
 def test_the_examples_in_docstrings_are_true(name):
     assert doctest.testmod(importlib.import_module(f"locbayes.{name}")).failed == 0
+
+
+def test_the_benchmarks_that_the_manual_quotes_exist():
+    commands = runpy.run_path(str(ROOT / "run.py"))["quoted_benchmarks"]([])
+    assert {"bench/shrink_speed.py", "bench/every_call.py build/bench/every_call"} <= set(commands)
+    assert [command for command in commands if not (ROOT / command.split()[0]).exists()] == []

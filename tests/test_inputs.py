@@ -109,7 +109,7 @@ def spoiled(values, value):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"x": [], "y": []}, "x is empty"),
+        ({"x": [], "y": []}, "x and y are empty"),
         ({"y": Y[:-1]}, "differ in length: 40 and 39"),
         ({"x": spoiled(X, np.inf)}, "x must be finite, but row 3"),
         ({"x": spoiled(X, np.nan)}, "x must be finite, but row 3"),

@@ -46,6 +46,15 @@ def test_the_stub_names_all_that_the_core_has():
             assert set(declared(body)) - {"name", "value"} == public(getattr(_core, name)), name
 
 
+def test_the_version_is_the_same_everywhere():
+    for name, line in {
+        "pyproject.toml": f'version = "{lb.__version__}"',
+        "CMakeLists.txt": f"VERSION {lb.__version__} ",
+        "CHANGELOG.md": f"# Changelog\n\n## {lb.__version__}\n",
+    }.items():
+        assert line in (ROOT / name).read_text("utf-8")
+
+
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in lb.__all__ if f"::: locbayes.{name}\n" not in reference] == []

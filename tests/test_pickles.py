@@ -45,6 +45,7 @@ RESULTS = {
     "polars": lambda: lb.regress(X, pl.Series("y", Y)),
     "xarray": lambda: lb.regress(X, xr.DataArray(Y, {"x": X}, name="y", attrs={"units": "m"})),
     "shrink": lambda: lb.shrink(pd.Series(GAPPY), SE, covariates=POINTS),
+    "power": lambda: lb.shrink(5 * SE**4 * (-1) ** X, SE**4),
     "rates": lambda: lb.shrink_rates(X, 50),
     "stein": lambda: lb.james_stein(Y, SE),
 }

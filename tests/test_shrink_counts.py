@@ -123,6 +123,7 @@ def test_a_fitted_prior_applies_to_new_data_and_pickles(shrink):
     ("call", "message"),
     [
         (lambda: lb.shrink_rates([5, 1], [4, 4]), "successes is 5 at row 0, where trials is 4"),
+        (lambda: lb.shrink_rates([0.25, 0, 1], [4, 9, 2]), "as proportions do"),
         (lambda: lb.shrink_rates([0, 0], 0), "no row has both"),
         (lambda: lb.shrink_counts([1, -1]), "counts is -1 at row 1"),
         (lambda: lb.shrink_counts([1, 2], [1, 0]), "impossible"),

@@ -16,6 +16,7 @@ from ._regress import regress
 from ._shrink import shrink, shrink_counts, shrink_rates
 from ._shrunk import Shrunk
 
+__version__ = "0.3.0"
 __all__ = [
     "ConjugatePrior",
     "Fit",

@@ -57,14 +57,15 @@ def flat_column(array: NDArray[Scalar], name: str) -> NDArray[Scalar]:
     """`array`, of shape (n,) or (n, 1), as (n,)."""
     if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must have shape (n,) or (n, 1), got {array.shape}")
-    if array.size == 0:
-        raise ValueError(f"{name} is empty: give at least one value")
     return array.reshape(-1)
 
 
 def as_column(values: ArrayLike, name: str) -> Array:
     """One float for each row."""
-    return flat_column(as_floats(values, name), name)
+    column = flat_column(as_floats(values, name), name)
+    if column.size == 0:  # which the core would take for an argument that was left out
+        raise ValueError(f"{name} is empty: give at least one value")
+    return column
 
 
 def as_finite(values: ArrayLike, name: str) -> Array:

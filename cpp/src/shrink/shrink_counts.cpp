@@ -39,6 +39,16 @@ void check_counts(bool binomial, Values events, Values exposure) {
   }
 }
 
+// Counts may be fractions, as weighted ones are, but not the proportions themselves.
+void check_not_proportions(Values successes, Values trials) {
+  const auto above_one = [](double value) { return value > 1; };
+  const auto is_fraction = [](double k) { return k > 0 && k < 1; };
+  require(std::any_of(successes.begin(), successes.end(), above_one) ||
+              std::none_of(successes.begin(), successes.end(), is_fraction) ||
+              std::none_of(trials.begin(), trials.end(), above_one),
+          "successes all lie between 0 and 1, as proportions do: multiply them by trials");
+}
+
 void check_prior(const CountPrior& prior, CountModel model) {
   require(prior.model == model,
           "prior was fitted to the other kind of count: pass a beta prior to "
@@ -60,7 +70,11 @@ ShrunkCounts::ShrunkCounts(CountModel model, Values events_in, Values exposure_i
       events(events_in.begin(), events_in.end()),
       exposure(exposure_in.begin(), exposure_in.end()) {
   check_counts(model == CountModel::kBetaBinomial, events, exposure);
-  if (options.prior) check_prior(*options.prior, model);
+  if (options.prior) {
+    check_prior(*options.prior, model);
+  } else if (model == CountModel::kBetaBinomial) {
+    check_not_proportions(events, exposure);
+  }
   prior = options.prior ? *options.prior : shrinkage::fit_count_prior(model, events, exposure);
   const PseudoCounts best = prior.best;
   log_likelihood = shrinkage::log_likelihood(model, best, events, exposure);
