@@ -97,3 +97,12 @@ def test_a_half_width_near_the_rounding_of_y_does_not_blow_up_the_curve():
         y = wave(x) + 3 * (x > rng.uniform())
         fit = lb.regress(x, y, noise=lb.noise.Uniform(1e-16))
         np.testing.assert_allclose(fit.estimate, y, atol=0.01)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4, 6])
+def test_bands_on_a_handful_of_points_allow_for_the_unknown_noise(n):
+    def covers(seed):
+        low, high = lb.regress(range(n), np.random.default_rng(seed).standard_normal(n)).interval()
+        return np.mean((low <= 0) & (high >= 0))
+
+    assert 0.92 < np.mean([covers(seed) for seed in range(400)]) < 0.98
