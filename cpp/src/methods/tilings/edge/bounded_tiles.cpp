@@ -55,7 +55,8 @@ struct Growth {
 
 // The law of θ over the degrees, which have these shares. All are taken from the least-squares fit
 // of the highest.
-Shift mix(const Growth& growth, const std::array<double, kTerms>& share, double scale) {
+LOCBAYES_VECTORISED Shift mix(const Growth& growth, const std::array<double, kTerms>& share,
+                              double scale) {
   std::array<double, kTerms> dropped{};
   for (int k = 1; k <= growth.highest; ++k) dropped[k] = -growth.tile.basis.coefficient(k) / scale;
   const auto mean = [&](int degree, int k) {
@@ -288,15 +289,15 @@ double BoundedTiles::unused_variance() const {
   return room * room / 3;
 }
 
-// Cuts are spaced more widely where they cost most: between two walls, and on a long series.
+// Cuts are spaced more widely where they cost most: between two walls, above all on a long series.
 Plan BoundedTiles::plan() const {
   const bool one_wall = limits_.sides.size() == 1;
   const bool is_long = series_.size() > 20'000;
   return {/*temperature=*/1.6,
           /*tile_price=*/2.9,
           /*degree_price=*/one_wall ? 2.1 : 2.4,
-          /*early_share=*/one_wall && !is_long ? 0.32 : 0.42,
-          /*last_share=*/is_long ? 0.27 : 0.18,
+          /*early_share=*/one_wall ? 0.32 : 0.42,
+          /*last_share=*/is_long && !one_wall ? 0.27 : 0.18,
           /*most_rounds=*/5,
           /*needs_pilot=*/true};
 }

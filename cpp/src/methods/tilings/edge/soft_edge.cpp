@@ -71,7 +71,9 @@ class EdgeScorer final : public Scorer {
 // exponential's rate, since many that users bring start flat.
 bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
                         double pilot_tiles) {
-  if (tiles > 1.6 * pilot_tiles + 3 && tiles * 30 < rows.y.size()) return true;
+  // A sharp edge resolves more detail than the pilot, the more so the longer the tiles.
+  const double usual = 1.6 * std::max(std::pow(rows.y.size() / (300 * pilot_tiles), 0.08), 1.0);
+  if (tiles > usual * pilot_tiles + 3 && tiles * 30 < rows.y.size()) return true;
   const double excused = ((rows.side == 0 ? 8 : 3) + 1.5 * tiles) / some.stride;
   const double count = some.y.size();
   std::vector<double> depths(some.y.size());
@@ -96,9 +98,10 @@ bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
 }
 
 SoftEdge fit_soft_edge(Job& job, EdgeRows& rows, Path pilot) {
-  constexpr ScoringPlan kPlan{/*fewest_passes=*/3, /*most_passes=*/7};
+  constexpr ScoringPlan kPlan{/*most_passes=*/5};
   EdgeScorer scorer(job, rows);
   scorer.refit(pilot);
+  for (int pass = 0; pass < 2; ++pass) pilot = score_roughly(job, scorer, pilot, kPlan);
   Tiled tiled = follow_scores(job, scorer, std::move(pilot), kPlan);
   const BlurredEdge& edge = scorer.edge;
   rows.scale = edge.scale;

@@ -22,6 +22,9 @@ constexpr double kDegreePrice = 4;
 constexpr double kSplitPrice = 6;
 constexpr double kLeafPrice = 18;  // of splitting the smallest block into its points
 
+// On the variance. Noise a little larger than assumed would else split many blocks for nothing.
+constexpr double kMargin = 1.2;
+
 struct Rule {
   double precision;
   std::array<double, kTerms> degree_price;
@@ -178,7 +181,7 @@ class Pyramid {
 }  // namespace
 
 Screening first_cuts(const Series& series, double variance, int max_degree, int threads) {
-  Rule rule{1 / variance, {}};
+  Rule rule{1 / (kMargin * variance), {}};
   for (int k = 0; k < kTerms; ++k) {
     rule.degree_price[k] = k <= max_degree ? kDegreePrice * k : kInfinity;
   }

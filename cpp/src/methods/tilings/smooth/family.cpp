@@ -64,17 +64,23 @@ class FamilyScorer final : public Scorer {
   Link link_;
 };
 
+// Readings at one f merge into their mean, so the first pass can do with pooled ones.
+Path first_pilot(Job& job, const ScoringPlan& plan) {
+  const Steps steps = fit_steps(job.spots.merge(job.sample.y, job.sample.weight), job.law,
+                                link_of(job.law), job.threads);
+  Job pooled{steps.pooled, job.law, job.max_degree, job.threads};
+  FamilyScorer scorer(pooled);
+  return score_roughly(pooled, scorer, steps.path, plan);
+}
+
 }  // namespace
 
-// Such noise is large beside the curve, as a rule, and the tiles' prices are then a little high.
 Outcome fit_family(Job& job) {
-  constexpr ScoringPlan kPlan{/*fewest_passes=*/2, /*most_passes=*/8, /*variance_for_tiles=*/0.82,
+  // Such noise is large beside the curve, as a rule, and the tiles' prices are then a little high.
+  constexpr ScoringPlan kPlan{/*most_passes=*/7, /*variance_for_tiles=*/0.82,
                               /*variance_for_bands=*/1, /*last_move=*/3};
-  const Link link = link_of(job.law);
   FamilyScorer scorer(job);
-  Path steps =
-      fit_steps(job.spots.merge(job.sample.y, job.sample.weight), job.law, link, job.threads);
-  return {follow_scores(job, scorer, std::move(steps), kPlan), link};
+  return {follow_scores(job, scorer, first_pilot(job, kPlan), kPlan), link_of(job.law)};
 }
 
 }  // namespace locbayes::tilings

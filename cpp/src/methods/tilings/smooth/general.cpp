@@ -119,9 +119,9 @@ Outcome fit_general(Job& job) {
   const Link link = link_for(job.law.range());
   Pass pass = first_pass(job, likeliest, link);
   // Under additive noise, the far readings that are let go tell more than their precision says.
-  const ScoringPlan plan{/*fewest_passes=*/1, /*most_passes=*/20, /*variance_for_tiles=*/1,
+  const ScoringPlan plan{/*most_passes=*/20, /*variance_for_tiles=*/1,
                          /*variance_for_bands=*/link == Link::kIdentity ? 0.87 : 1.2,
-                         /*last_move=*/2};
+                         /*last_move=*/3};
   GeneralScorer scorer(job, likeliest);
   scorer.refit(pass.tiled.path);
   return {follow_scores(job, scorer, std::move(pass.tiled.path), plan), link};

@@ -9,6 +9,13 @@
 namespace locbayes::tilings {
 namespace {
 
+struct StandIns {
+  explicit StandIns(const Job& job) : reading(job.sample.y.size()), precision(reading.size()) {}
+
+  Buffer<double> reading;
+  Buffer<double> precision;
+};
+
 void stand_in_all(const Job& job, const Scorer& scorer, const Path& pilot, Span<double> reading,
                   Span<double> precision) {
   in_chunks(reading.size(), job.threads, [&](std::size_t from, std::size_t to) {
@@ -24,6 +31,19 @@ void stand_in_all(const Job& job, const Scorer& scorer, const Path& pilot, Span<
                        precision.subspan(first, count)});
     }
   });
+}
+
+Tiled score_once(Job& job, Scorer& scorer, const Path& pilot, const ScoringPlan& plan,
+                 Purpose purpose, StandIns& rows) {
+  stand_in_all(job, scorer, pilot, rows.reading, rows.precision);
+  Tiled tiled =
+      job.gaussian_pass(rows.reading, rows.precision, plan.variance_for_tiles, true, purpose).tiled;
+  for (Arc& arc : tiled.path.arcs) {
+    arc.variance *= plan.variance_for_bands / plan.variance_for_tiles;
+    arc.variance_slope *= plan.variance_for_bands / plan.variance_for_tiles;
+  }
+  scorer.refit(tiled.path);
+  return tiled;
 }
 
 // Whether a pass has moved the path but little, on average and as a whole.
@@ -55,23 +75,19 @@ void refine_law(const Job& job, const Path& pilot, Link link, const Variance& va
   job.law.refine({some.y, some.weight, some.mean}, leverage / some.y.size());
 }
 
+Path score_roughly(Job& job, Scorer& scorer, const Path& pilot, const ScoringPlan& plan) {
+  StandIns rows(job);
+  return score_once(job, scorer, pilot, plan, Purpose::kRoughPilot, rows).path;
+}
+
 Tiled follow_scores(Job& job, Scorer& scorer, Path pilot, const ScoringPlan& plan) {
-  Buffer<double> reading(job.sample.y.size());
-  Buffer<double> precision(reading.size());
+  StandIns rows(job);
+  const auto glimpse = [&](const Path& path) {
+    return job.glimpse(path, rows.reading, rows.precision);
+  };
   for (int pass = 1;; ++pass) {
-    stand_in_all(job, scorer, pilot, reading, precision);
-    const bool may_end = pass >= plan.fewest_passes;
-    Tiled tiled = job.gaussian_pass(reading, precision, plan.variance_for_tiles, true,
-                                    may_end ? Purpose::kResult : Purpose::kRoughPilot)
-                      .tiled;
-    for (Arc& arc : tiled.path.arcs) {
-      arc.variance *= plan.variance_for_bands / plan.variance_for_tiles;
-      arc.variance_slope *= plan.variance_for_bands / plan.variance_for_tiles;
-    }
-    scorer.refit(tiled.path);
-    if (pass == plan.most_passes ||
-        (may_end && settled(job.glimpse(pilot, reading, precision),
-                            job.glimpse(tiled.path, reading, precision), plan.last_move))) {
+    Tiled tiled = score_once(job, scorer, pilot, plan, Purpose::kResult, rows);
+    if (pass == plan.most_passes || settled(glimpse(pilot), glimpse(tiled.path), plan.last_move)) {
       return tiled;
     }
     pilot = std::move(tiled.path);

@@ -39,7 +39,6 @@ LOCBAYES_INLINE double blend(double near, double far, double deviance, double tu
 }
 
 struct ScoringPlan {
-  int fewest_passes;
   int most_passes;
   /// The factors on the stand-ins' variance as tiles are chosen, and in the bands.
   double variance_for_tiles = 1;
@@ -48,6 +47,9 @@ struct ScoringPlan {
   /// share of it.
   double last_move = 1;
 };
+
+/// One quick pass, for a better pilot.
+Path score_roughly(Job& job, Scorer& scorer, const Path& pilot, const ScoringPlan& plan);
 
 /// Passes until the path settles.
 Tiled follow_scores(Job& job, Scorer& scorer, Path pilot, const ScoringPlan& plan);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "support/join.hpp"
 
@@ -12,6 +15,15 @@ constexpr std::size_t kLevels = 10;
 constexpr std::size_t kLongest = 1 << kLevels;
 static_assert(kLongest <= Series::kMostWeights);
 constexpr double kPrice = 3;
+
+// A step of at least 2^kLongStep points is pooled in blocks of 2^kPool.
+constexpr std::size_t kLongStep = 5;
+constexpr std::size_t kPool = 3;
+
+struct Found {
+  Buffer<Arc> arcs;
+  Buffer<double> x, y, weight;
+};
 
 // The blocks of one level. `best` is the log-likelihood of each, less prices, when best divided.
 struct Level {
@@ -47,7 +59,7 @@ class Branch {
   Branch(const Series& series, const Law& law, Link link)
       : series_(series), law_(law), link_(link) {}
 
-  void fit(std::size_t first, std::size_t count, Buffer<Arc>& arcs) {
+  void fit(std::size_t first, std::size_t count, Found& found) {
     first_ = first;
     count_ = count;
     const double lowest = law_.lowest_reading();
@@ -67,7 +79,7 @@ class Branch {
       score(wholes, (count + 1) / 2);
       compare(wholes, (count + 1) / 2);
     }
-    descend(top, 0, arcs);
+    descend(top, 0, found);
   }
 
  private:
@@ -81,12 +93,12 @@ class Branch {
     law_.log_likelihood({mean, {blocks.weight, count}, mean}, {blocks.best, count});
   }
 
-  void descend(std::size_t height, std::size_t index, Buffer<Arc>& arcs) {
+  void descend(std::size_t height, std::size_t index, Found& found) {
     if (index << height >= count_) return;
     const Level blocks = level(height);
     if (height > 0 && blocks.gain[index] > 0) {
-      descend(height - 1, 2 * index, arcs);
-      descend(height - 1, 2 * index + 1, arcs);
+      descend(height - 1, 2 * index, found);
+      descend(height - 1, 2 * index + 1, found);
       return;
     }
     // A block without events has room for half of one.
@@ -96,7 +108,21 @@ class Branch {
     double g = std::clamp(blocks.mean[index], range.low + margin, range.high - margin);
     apply_link(link_, {&g, 1});
     const double start = position(series_.x, first_ + (index << height));
-    arcs.push_back({start, start, {g, 0, 0, 0}, 0, 0, 0, true, true});
+    found.arcs.push_back({start, start, {g, 0, 0, 0}, 0, 0, 0, true, true});
+    const std::size_t first = index << height;
+    const std::size_t last = std::min((index + 1) << height, count_);
+    pool(first, last, (last - first) >> kLongStep > 0 ? kPool : 0, found);
+  }
+
+  void pool(std::size_t first, std::size_t last, std::size_t height, Found& found) {
+    const Level blocks = level(height);
+    for (std::size_t block = first >> height; block << height < last; ++block) {
+      const double* x = &series_.x[first_ + (block << height)];
+      const std::size_t count = std::min(std::size_t{1} << height, last - (block << height));
+      found.x.push_back(std::min(x[0] + (x[count - 1] - x[0]) / 2, x[count - 1]));
+      found.y.push_back(blocks.mean[block]);
+      found.weight.push_back(blocks.weight[block]);
+    }
   }
 
   const Series& series_;
@@ -109,13 +135,29 @@ class Branch {
 
 }  // namespace
 
-Path fit_steps(const Series& series, const Law& law, Link link, int threads) {
-  const auto fit = [&](std::size_t first, std::size_t last, Buffer<Arc>& arcs) {
+Steps fit_steps(const Series& series, const Law& law, Link link, int threads) {
+  std::vector<Found> parts(count_chunks(series.size()));
+  in_chunks(series.size(), threads, [&](std::size_t first, std::size_t last) {
     Branch branch(series, law, link);
+    Found& found = parts[first / kChunkSize];
+    for (auto* column : {&found.x, &found.y, &found.weight}) column->reserve((last - first) / 6);
     for (; first < last; first += kLongest)
-      branch.fit(first, std::min(kLongest, last - first), arcs);
+      branch.fit(first, std::min(kLongest, last - first), found);
+  });
+  const auto joined = [&](auto column) {
+    std::vector<std::decay_t<decltype(parts[0].*column)>> columns(parts.size());
+    for (std::size_t k = 0; k < parts.size(); ++k) columns[k] = std::move(parts[k].*column);
+    return join(std::move(columns), threads);
   };
-  return {collect<Arc>(series.size(), threads, fit), {}};
+  Steps steps{{joined(&Found::arcs), {}}, {}};
+  Sample& pooled = steps.pooled;
+  pooled.x = joined(&Found::x);
+  pooled.y = joined(&Found::y);
+  pooled.weight = joined(&Found::weight);
+  pooled.x.front() = series.x.front();
+  pooled.x.back() = series.x.back();
+  pooled.find_range_of_y();
+  return steps;
 }
 
 }  // namespace locbayes::tilings
