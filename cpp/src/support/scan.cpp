@@ -24,8 +24,8 @@ LOCBAYES_VECTORISED_TEMPLATE std::size_t search(Span<const T> values, std::size_
   for (; first + kStride <= values.size(); first += kStride) {
     const T* some = &values[first];
     int found = 0;
-#pragma omp simd reduction(| : found)
-    for (std::size_t i = 0; i < kStride; ++i) found |= std::abs(some[i]) > limit ? 1 : 0;
+#pragma omp simd reduction(+ : found)
+    for (std::size_t i = 0; i < kStride; ++i) found += std::abs(some[i]) > limit ? 1 : 0;
     if (found != 0) break;
   }
   while (first < values.size() && !(std::abs(values[first]) > limit)) ++first;

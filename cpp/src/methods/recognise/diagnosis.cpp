@@ -10,7 +10,6 @@
 #include "methods/recognise/agitation.hpp"
 #include "methods/recognise/excursions.hpp"
 #include "methods/recognise/outliers.hpp"
-#include "methods/recognise/ties.hpp"
 #include "noise/differences.hpp"
 #include "noise/tails.hpp"
 #include "support/parallel.hpp"
@@ -70,7 +69,7 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
     bends_say_ = correlation_of_bends(strand);
     if (size.least > 0) bends_say_.suspected = 0;
   }
-  if (size.least == 0) ties = tie_inflation(sample);
+  if (size.least == 0) ties = find_shared_noise(sample);
   size.sd = std::max(sd / std::sqrt(bend_share(bends_say_.suspected, 1)), size.least);
   screen();
   if (size.least == 0 && is_all_spikes(strand, spikes_, sd)) {
@@ -88,7 +87,9 @@ Diagnosis::Diagnosis(const Sample& sample, double sd, int threads)
   set_aside(std::move(places));
 }
 
-bool Diagnosis::is_plain() const { return !fixes_sd() && size.local.empty() && outliers.empty(); }
+bool Diagnosis::is_plain() const {
+  return !fixes_sd() && size.local.empty() && outliers.empty() && ties.inflation.empty();
+}
 
 double Diagnosis::fit_at(std::size_t place) const {
   return recognise::fit_at(strand, residuals, size, place);
@@ -258,7 +259,7 @@ bool Diagnosis::learn_detail() {
 }
 
 bool Diagnosis::learn_correlation() {
-  if (!ties.empty()) return false;
+  if (ties.everywhere) return false;
   const double found = correlation_of_residuals(residuals, taken_up(), bends_say_.most);
   if ((found > 0) == (phi > 0) && !differs(long_run_factor(found) / long_run_factor(phi), 0.1))
     return false;

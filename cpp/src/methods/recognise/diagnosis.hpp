@@ -9,6 +9,7 @@
 #include "methods/recognise/events.hpp"
 #include "methods/recognise/local_size.hpp"
 #include "methods/recognise/rounding.hpp"
+#include "methods/recognise/ties.hpp"
 #include "noise/spikes.hpp"
 
 namespace locbayes::recognise {
@@ -35,7 +36,7 @@ class Diagnosis {
   /// Whether the noise seems independent, steady and free of outliers.
   bool is_plain() const;
   /// Whether a fit would misjudge the noise's size from its residuals, and must be told `size`.
-  bool fixes_sd() const { return phi > 0 || !ties.empty() || long_tail != 0 || size.least > 0; }
+  bool fixes_sd() const { return phi > 0 || ties.everywhere || long_tail != 0 || size.least > 0; }
 
   /// The last fit at a place, unless the reading there is enormous.
   double fit_at(std::size_t place) const;
@@ -54,7 +55,7 @@ class Diagnosis {
   std::vector<std::uint8_t> detail;
   int long_tail = 0;             // its side
   std::vector<double> plateaus;  // see plateau_inflation
-  std::vector<double> ties;      // see tie_inflation
+  SharedNoise ties;
   std::optional<Events> events;
   std::vector<std::size_t> outliers;  // places
 

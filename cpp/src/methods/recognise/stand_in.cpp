@@ -83,7 +83,9 @@ std::unique_ptr<Sample> gaussian_stand_in(const Sample& sample, const Diagnosis&
   for (std::size_t i = 0; i < found.detail.size(); ++i) {
     if (found.detail[i] == 1) copy->weight[i] *= long_run_factor(found.phi);
   }
-  for (std::size_t i = 0; i < found.ties.size(); ++i) copy->weight[i] /= found.ties[i];
+  for (std::size_t i = 0; i < found.ties.inflation.size(); ++i) {
+    copy->weight[i] /= found.ties.inflation[i];
+  }
   if (!found.plateaus.empty()) weigh_plateaus(found, *copy);
   if (found.long_tail != 0 && !found.events) tame_tail(found, *copy);
   for (const std::size_t place : found.outliers) {

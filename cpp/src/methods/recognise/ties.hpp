@@ -8,8 +8,14 @@
 
 namespace locbayes::recognise {
 
-/// The factor on each row's variance that allows for that part, or nothing unless the means of the
-/// ties clearly scatter about any curve by more than their rows explain.
-std::vector<double> tie_inflation(const Sample& sample);
+struct SharedNoise {
+  /// The factor on each row's variance that allows for that part, or nothing if none shows.
+  std::vector<double> inflation;
+  /// Whether it shows in the ties at large, and not just in a few odd ones.
+  bool everywhere = false;
+};
+
+/// From how far the means of the ties scatter about any curve, beyond what their rows explain.
+SharedNoise find_shared_noise(const Sample& sample);
 
 }  // namespace locbayes::recognise

@@ -224,7 +224,7 @@ Plan GaussianTiles::plan() const {
 // Few readings leave the noise's size in doubt too. On two to four, a normal band must grow about
 // as Student's t does.
 Information GaussianTiles::information() const {
-  const double fewest = scale_.given ? 0 : 25 / std::pow(std::max(scale_.readings - 1, 1.0), 3);
+  const double fewest = scale_.given ? 0 : 35 / std::pow(std::max(scale_.readings - 1, 1.0), 2.5);
   return {1 / scale_.variance, 0, 0.8 + 20 / (scale_.readings + 20) + fewest, 1};
 }
 
