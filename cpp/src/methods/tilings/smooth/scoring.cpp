@@ -59,7 +59,9 @@ bool settled(const Glimpse& before, const Glimpse& after, double tolerance) {
     drift += after.weight[i] * step;
     total += after.weight[i];
   }
-  return moved < tolerance * freedom && drift * drift < 0.2 * freedom * total;
+  // A path that follows nearly every reading is vague, and would excuse any move.
+  const double allowed = std::min(tolerance * freedom, 0.1 * after.mean.size());
+  return moved < allowed && drift * drift < 0.2 * freedom * total;
 }
 
 }  // namespace
