@@ -7,6 +7,7 @@
 #include "methods/grid/plan.hpp"
 #include "methods/grid/state.hpp"
 #include "methods/grid/survey.hpp"
+#include "support/crew.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -32,6 +33,7 @@ Denoised denoise(const GridView& array, const DenoiseOptions& options) {
   const bool picture =
       long_axes(layout.extents()) >= 2 && std::holds_alternative<Tilings>(options.method);
   const auto fit = picture ? grid::fit_pictures : grid::regress_each;
+  const Crew crew;
   return Denoised(fit(array, options, layout, resolve_threads(options.threads)));
 }
 

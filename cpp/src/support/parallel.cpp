@@ -4,18 +4,21 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <condition_variable>
+#include <deque>
 #include <exception>
 #include <fstream>
-#include <future>
+#include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #ifdef __linux__
 #include <sched.h>
 #endif
 
 #include "locbayes/watch.hpp"
+#include "support/crew.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
@@ -65,10 +68,76 @@ struct Loop {
 // Unwinds the tasks of a loop that has failed elsewhere. That loop rethrows the real failure.
 struct Abandoned {};
 
+// A thread that runs one job after another for its owner. Jobs do not throw.
+class Helper {
+ public:
+  Helper() : thread_([this] { serve(); }) {}
+  ~Helper() {
+    announce(kDismissed);
+    thread_.join();
+  }
+
+  void ask(const std::function<void()>& job) {
+    job_ = &job;
+    announce(kAsked);
+  }
+
+  // Withdraws a job that has not begun, or else waits a while. Returns whether it is over.
+  bool finish() {
+    Stage asked = kAsked;
+    return stage_.compare_exchange_strong(asked, kIdle) || await([&] { return stage_ == kIdle; });
+  }
+
+ private:
+  enum Stage { kIdle, kAsked, kWorking, kDismissed };
+
+  void serve() {
+    while (stage_ != kDismissed) {
+      await([&] { return stage_ != kIdle; });
+      Stage asked = kAsked;
+      if (!stage_.compare_exchange_strong(asked, kWorking)) continue;
+      (*job_)();
+      announce(kIdle);
+    }
+  }
+
+  void announce(Stage stage) {
+    const std::lock_guard lock(mutex_);
+    stage_ = stage;
+    changed_.notify_all();
+  }
+
+  // Waking a core that has gone to sleep takes longer than most waits last.
+  template <class Holds>
+  bool await(const Holds& holds) {
+    const Clock::time_point tired = Clock::now() + std::chrono::microseconds(500);
+    while (!holds() && Clock::now() < tired) std::this_thread::yield();
+    if (holds()) return true;
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, kBetweenReports / 2, holds);
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<Stage> stage_{kIdle};
+  const std::function<void()>* job_ = nullptr;
+  std::thread thread_;
+};
+
+// Null while its helpers are at work
+thread_local Crew::State* free_crew = nullptr;
 thread_local Loop* running = nullptr;
 thread_local Watch::State* watching = nullptr;
 
 }  // namespace
+
+struct Crew::State {
+  State* outer;
+  std::deque<Helper> helpers{};
+};
+
+Crew::Crew() : state_(new State{free_crew}) { free_crew = state_.get(); }
+Crew::~Crew() { free_crew = state_->outer; }
 
 struct Watch::State {
   std::function<void(const Progress&)> report;
@@ -114,7 +183,6 @@ int resolve_threads(int threads) {
   return threads == 0 ? usable_cores() : threads;
 }
 
-// Threads live for one call: a pool, such as OpenMP's, hangs after fork.
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& task) {
   Loop loop{running, count};
   const auto inside_loop = [&loop](const auto& job) {
@@ -134,17 +202,25 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
     }
   };
 
-  std::vector<std::future<void>> others;
-  inside_loop([&] {
-    for (int worker = 1; worker < threads && static_cast<std::size_t>(worker) < count; ++worker) {
-      others.push_back(std::async(std::launch::async, [&] { inside_loop(work); }));
+  if (threads <= 1 || count <= 1) {
+    inside_loop(work);
+  } else {
+    const std::function<void()> job = [&] { inside_loop(work); };
+    std::optional<Crew> own;
+    if (free_crew == nullptr) own.emplace();
+    Crew::State* const crew = std::exchange(free_crew, nullptr);
+    inside_loop([&] {
+      for (std::size_t k = 0; k + 1 < std::min<std::size_t>(threads, count); ++k) {
+        if (k == crew->helpers.size()) crew->helpers.emplace_back();
+        crew->helpers[k].ask(job);
+      }
+      work();
+    });
+    for (Helper& helper : crew->helpers) {
+      while (!helper.finish()) inside_loop(checkpoint);
     }
-    work();
-    for (const auto& other : others) {
-      while (other.wait_for(kBetweenReports / 2) != std::future_status::ready) checkpoint();
-    }
-  });
-  for (const auto& other : others) other.wait();
+    free_crew = crew;
+  }
   if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
