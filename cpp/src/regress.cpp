@@ -13,6 +13,7 @@
 #include "methods/fitted.hpp"
 #include "methods/scattered/fitted_surface.hpp"
 #include "noise/enormous.hpp"
+#include "support/crew.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -124,6 +125,7 @@ struct Fit::State {
 Fit regress(Values x, Values y, const RegressOptions& options) { return regress(x, 1, y, options); }
 
 Fit regress(Values x, int dimensions, Values y, const RegressOptions& options) {
+  const Crew crew;
   return Fit(std::make_shared<const Fit::State>(x, dimensions, y, options));
 }
 

@@ -3,53 +3,22 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cmath>
 #include <condition_variable>
 #include <deque>
 #include <exception>
-#include <fstream>
 #include <mutex>
 #include <optional>
 #include <thread>
 #include <utility>
 
-#ifdef __linux__
-#include <sched.h>
-#endif
-
 #include "locbayes/watch.hpp"
 #include "support/crew.hpp"
-#include "support/require.hpp"
 
 namespace locbayes {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr int kMostThreads = 1024;
 constexpr std::chrono::milliseconds kBetweenReports{50};
-
-#ifdef __linux__
-// A container's CPU quota, under cgroup v2 or v1.
-int cores_in_quota() {
-  double quota = 0, period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? static_cast<int>(std::ceil(quota / period)) : kMostThreads;
-}
-#endif
-
-int usable_cores() {
-#ifdef __linux__
-  static const int quota = cores_in_quota();
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return std::min({CPU_COUNT(&allowed), quota, kMostThreads});
-  }
-#endif
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMostThreads);
-}
 
 // One running parallel_for.
 struct Loop {
@@ -175,12 +144,6 @@ void checkpoint() {
     if (loop->failed) throw Abandoned{};  // NOLINT(bugprone-std-exception-baseclass)
   }
   if (watching != nullptr) watching->poll();
-}
-
-int resolve_threads(int threads) {
-  require(threads >= 0 && threads <= kMostThreads, "threads must be between 1 and ", kMostThreads,
-          ", got ", threads);
-  return threads == 0 ? usable_cores() : threads;
 }
 
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& task) {
