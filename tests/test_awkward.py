@@ -52,6 +52,11 @@ def test_no_readings_are_refused(call):
         call(EVEN, call.readings(EVEN), np.zeros(N))
 
 
+def few_points_error(call):
+    # Under the local methods, half of a ceiling's posterior then lies far above the readings.
+    return 0.5 if call.name == "ceiling" and call.method != "tilings" else 2 * call.law.sd
+
+
 def answer_or_too_few(call, x, u, tolerance):
     """A method with a set degree may refuse for lack of distinct x, and any method one reading."""
     try:
@@ -76,9 +81,7 @@ def test_one_or_two_points(call, n):
 @everywhere
 def test_seven_points(call):
     u = np.arange(7) / 7
-    # Half of such a ceiling's posterior lies far above the readings.
-    wide = call.name == "ceiling" and call.method != "tilings"
-    assert_near(call(u, call.readings(u)), line(u), 0.5 if wide else 2 * call.law.sd)
+    assert_near(call(u, call.readings(u)), line(u), few_points_error(call))
 
 
 @with_x
@@ -98,8 +101,8 @@ def test_x_in_any_unit(call):
     plain = call(steps, y)
     stamps = 1_700_000_000_000_000_000 + (1 if cube else 7) * steps
     assert_same(call(stamps, y), plain)
-    if cube:
-        return assert_near(call(steps * 1e-12, y), line(EVEN), 3 * call.law.sd)
+    if cube:  # which then holds a handful of points
+        return assert_near(call(steps * 1e-12, y), line(EVEN), few_points_error(call))
     assert_same(call(steps * 1e-12, y), plain)
     assert_same(call(1.7e18 + 2.0**20 * steps, y), plain)
     if call.entry == "curve":

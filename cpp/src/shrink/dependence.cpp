@@ -3,6 +3,8 @@
 // symmetric.
 #include "shrink/dependence.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <optional>
 #include <tuple>
@@ -110,8 +112,8 @@ std::optional<Stretched> fit_stretched(Vector x, Vector se, Centring centring, d
     fit.target = trend.coefficients[0];
     fit.target_sd = std::abs(trend.covariance_root[0]) / std::sqrt(kShareKnown);
     if (centring.estimated) {
-      inverse = x;
-      const double median = select_median(inverse);
+      Vector reordered = x;
+      const double median = select_median(reordered);
       for (double& value : x) value -= median;
     }
   }

@@ -1,8 +1,6 @@
 // True values whose size follows their standard error: θ = target + stretch(se) · (a draw).
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include "locbayes/shrink.hpp"
@@ -10,12 +8,6 @@
 #include "shrink/sample.hpp"
 
 namespace locbayes::shrinkage {
-
-/// For an se in the prior's unit.
-inline double stretch(double se, double power) {
-  constexpr double kWidest = 1e6;
-  return power == 0 ? 1 : std::pow(std::clamp(se, 1 / kWidest, kWidest), power);
-}
 
 /// `prior` has been fitted to `sample`, which summarises the rows x and se. If they clearly depend
 /// on each other, replaces it with the automatic fit under the best power of se, and returns how

@@ -6,7 +6,6 @@
 
 #include "locbayes/shrink.hpp"
 #include "shrink/columns.hpp"
-#include "shrink/dependence.hpp"
 #include "shrink/row_law.hpp"
 #include "shrink/sample.hpp"
 

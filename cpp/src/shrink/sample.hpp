@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
@@ -10,6 +12,12 @@ namespace locbayes::shrinkage {
 /// In units of the median se, no x or se lies beyond this and no se below its inverse, so that
 /// squares and their ratios stay finite.
 constexpr double kWidestRatio = 1e60;
+
+/// The factor by which a row's prior is wider than at the median se, which is 1.
+inline double stretch(double se, double power) {
+  constexpr double kWidest = 1e6;
+  return power == 0 ? 1 : std::pow(std::clamp(se, 1 / kWidest, kWidest), power);
+}
 
 /// What a prior is fitted to: weighted points, sorted by x, that stand for the rows.
 struct Sample {
