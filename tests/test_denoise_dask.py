@@ -1,5 +1,7 @@
 """`denoise` on Dask arrays."""
 
+from collections import Counter
+
 import dask
 import dask.array as da
 import numpy as np
@@ -91,14 +93,42 @@ def test_a_volume_in_xarray():
 
 
 def test_a_long_curve_fades_between_chunks():
-    x = np.arange(120_000)
-    f = np.sin(x / 150) + (x // 1700) % 2
+    x = np.arange(2**20 + 50_000)
+    f = np.sin(x / 1500) + (x // 17_000) % 2
     y = noisy(f, 0.3)
     wanted, fit = lb.denoise(y), lb.denoise(da.from_array(y, 25_000))
-    assert error(fit, f) < 1.02 * error(wanted, f)
-    steps = np.diff(fit.estimate.compute() - f)[32_767::32_768]
-    assert np.abs(steps).max() < 0.01
+    estimate = fit.estimate.compute()
+    assert not np.array_equal(estimate, wanted.estimate)
+    assert np.mean((estimate - f) ** 2) < 1.02 * error(wanted, f)
+    assert np.abs(np.diff(estimate - f)[2**18 - 1 :: 2**18]).max() < 0.001
     assert fit.noise.sd == pytest.approx(0.3, rel=0.02)
+
+
+@pytest.mark.parametrize("law", ["auto", "poisson"])
+def test_windows_may_be_longer_than_the_chunks(law):
+    rng = np.random.default_rng(0)
+    f = 5 + np.linspace(0, 1, 100_000)[:, None] * rng.uniform(-1, 1, 16)
+    if law == "poisson":
+        exposure = rng.uniform(1, 3, (len(f), 1))
+        y, law = rng.poisson(exposure * f), noise.Poisson(exposure)
+    else:
+        y = np.where(rng.random(f.shape) < 0.1, np.nan, noisy(f, 1))
+    fit = lb.denoise(da.from_array(y, (10_000, -1)), noise=law, axes=0)
+    estimate, low, high = dask.compute(fit.estimate, *fit.interval())
+    assert np.mean((estimate - f) ** 2) < 1.02 * error(lb.denoise(y, noise=law, axes=0), f)
+    assert 0.9 < np.mean((low <= f) & (f <= high)) < 0.995
+
+
+def test_a_chunk_is_read_at_most_four_times_besides_the_survey():
+    reads = Counter()
+
+    def read(block, block_id=None):
+        reads[block_id] += 1
+        return block
+
+    array = da.ones((600, 600), chunks=100).map_blocks(read, meta=np.empty((0, 0)))
+    lb.denoise(array, noise="gaussian").estimate.compute(scheduler="synchronous")
+    assert max(reads.values()) <= 5
 
 
 def test_whole_series_need_no_overlap():

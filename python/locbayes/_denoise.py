@@ -90,16 +90,25 @@ def denoise(
         # No polynomial is determined along an axis of one cell.
         smoothed = tuple(axis for axis in smoothed if shape[axis] > 1) or smoothed[:1]
 
-    def aligned(values: Any, name: str) -> Any:
+    method = Tilings() if method is None else method
+    grid = Grid(shape, smoothed, noise, method, None)
+
+    def aligned(values: Any, name: str, is_kept: bool = True) -> Any:
         values = _bare(labels.align(values, name))
         require_fit(values, shape, name)
-        return values if lazy and _is_lazy(values) else np.array(as_floats(values, name))
+        if lazy and _is_lazy(values):
+            return values
+        if not is_kept and type(values) is np.ndarray:
+            return as_grid(values, name)
+        return np.array(as_floats(values, name))
 
     if not isinstance(noise, str):
         arrays = {name: aligned(value, name) for name, value in cell_parameter(noise).items()}
         noise = dataclasses.replace(noise, **arrays)
-    precisions = None if weights is None else aligned(weights, "weights")
-    grid = Grid(shape, smoothed, noise, Tilings() if method is None else method, precisions)
+    # A picture's weights are read in place, as its fit has no more need of them.
+    keeps_weights = lazy or not grid.is_picture
+    precisions = None if weights is None else aligned(weights, "weights", keeps_weights)
+    grid = dataclasses.replace(grid, noise=noise, weights=precisions)
     if lazy:
         from ._lazy_fit import LazyFit
 
@@ -116,6 +125,7 @@ def denoise(
         )
     with progress_bar(progress):
         core = grid.run(_core.denoise, cells, as_threads(threads))
+    grid = grid if keeps_weights else dataclasses.replace(grid, weights=None)
     return GridFit(core, grid, labels, progress)
 
 
