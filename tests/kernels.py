@@ -20,7 +20,10 @@ def build_kernels(folder, interface, parts):
             *("-std=c++17", "-shared", "-fPIC", "-pthread", "-o", library),
             *(f"-I{SOURCES}", f"-I{ROOT / 'cpp' / 'include'}"),
             ROOT / "tests" / "cpp" / f"{interface}.cpp",
-            *(SOURCES / f"{part}.cpp" for part in ("support/buffer", "support/parallel", *parts)),
+            *(
+                SOURCES / f"{part}.cpp"
+                for part in ("support/buffer", "support/cores", "support/parallel", *parts)
+            ),
         ],
         check=True,
     )

@@ -1,10 +1,13 @@
-// How many threads a call gets.
+// How many threads a call gets, and where they start.
+#include "support/cores.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <thread>
 
 #ifdef __linux__
+#include <pthread.h>
 #include <sched.h>
 #endif
 
@@ -40,6 +43,17 @@ int usable_cores() {
 }
 
 }  // namespace
+
+void start_elsewhere([[maybe_unused]] std::thread& thread) {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  if (pthread_setaffinity_np(thread.native_handle(), sizeof others, &others) != 0) return;
+  pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
+#endif
+}
 
 int resolve_threads(int threads) {
   require(threads >= 0 && threads <= kMostThreads, "threads must be between 1 and ", kMostThreads,

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "locbayes/watch.hpp"
+#include "support/cores.hpp"
 #include "support/crew.hpp"
 
 namespace locbayes {
@@ -40,7 +41,7 @@ struct Abandoned {};
 // A thread that runs one job after another for its owner. Jobs do not throw.
 class Helper {
  public:
-  Helper() : thread_([this] { serve(); }) {}
+  Helper() : thread_([this] { serve(); }) { start_elsewhere(thread_); }
   ~Helper() {
     announce(kDismissed);
     thread_.join();
