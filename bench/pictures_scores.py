@@ -63,9 +63,26 @@ def others() -> None:
         print(f"{name:23} error {error:.3g}, over BM3D's {share:.2f}, coverage {covered:.3f}")
 
 
+def correlated() -> None:
+    from scipy.ndimage import gaussian_filter
+
+    for width in (0.5, 0.7, 1.0):
+        results = []
+        for name in problems.PICTURES:
+            truth = 255 * problems.picture(name)
+            noise = gaussian_filter(np.random.default_rng(0).standard_normal(truth.shape), width)
+            results.append(measure(truth + 15 * noise / noise.std(), truth, "auto"))
+        errors, covered = np.transpose(results)
+        print(
+            f"noise blurred by {width} cells: error over the input's {(errors / 15**2).round(2)},"
+            f" coverage {covered.round(3)}"
+        )
+
+
 if __name__ == "__main__":
     if "--others" in sys.argv:
         others()
     else:
         standard()
         volume()
+        correlated()

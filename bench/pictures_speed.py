@@ -67,8 +67,9 @@ def fit_large(shape: tuple[int, ...], spoilt: bool = False) -> str:
         y *= np.linspace(1, 4, shape[-1], dtype=np.float32)
         y[1000:5000, 1000:5000] = np.nan
     y += np.arange(shape[-1]) // 100 % 2 * 3
+    weights = np.random.default_rng(1).integers(1, 3, shape, np.uint8) if spoilt else None
     before, start = peak_megabytes(), time.process_time()
-    estimate = lb.denoise(y).estimate
+    estimate = lb.denoise(y, weights=weights).estimate
     spent, extra = time.process_time() - start, peak_megabytes() - before - estimate.nbytes / 2**20
     return f"{shape}: {1e9 * spent / y.size:.0f} ns of CPU a cell, {extra:.0f} MB beyond the arrays"
 
@@ -80,7 +81,7 @@ def large() -> None:
 
 
 def holes() -> None:
-    """With a large hole, and noise whose size varies with the place."""
+    """With weights, a large hole, and noise whose size varies with the place."""
     with ProcessPoolExecutor(1) as fresh:
         print(fresh.submit(fit_large, (8192, 8192), True).result())
 

@@ -239,7 +239,9 @@ SPARKS = 10.0 * np.random.default_rng(1).poisson(0.03, U.shape)
 PATTERNS = {
     "field": filtered(U.shape, 1.5, 1),
     "terrain": sum(2**k / 8 * filtered(U.shape, 2**k * 0.7, k + 1) for k in range(6)),
+    "code": np.kron(np.random.default_rng(2).integers(0, 2, (64, 64)), np.ones((3, 3))),
     "waves": np.sin(U + 0.3 * V),
+    "sea": sum(np.sin(a * U + b * V) for a, b in np.random.default_rng(3).normal(0, 0.5, (12, 2))),
     "particles": ndimage.gaussian_filter(SPARKS, 1),
 }
 
@@ -393,6 +395,14 @@ def test_a_volume_gains_over_its_slices():
     fit = lb.denoise(y)
     assert error(fit, f) < 0.6 * error(lb.denoise(y, axes=(1, 2)), f)
     assert coverage(fit, f) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_porous_volume_is_not_taken_for_uniform_noise(seed):
+    f = 50.0 * (filtered((24, 64, 64), 1.2, seed + 1) > 0)
+    fit = lb.denoise(noisy(f, 5))
+    assert isinstance(fit.noise, noise.Gaussian)
+    assert error(fit, f) < 0.2 * 5**2
 
 
 @pytest.mark.parametrize("shape", [(9, 10, 12, 11), (5, 4, 9, 5, 8), (4, 3, 8, 4, 3, 8)], ids=str)

@@ -85,6 +85,7 @@ void register_denoise(py::module_& module) {
   module.def("survey_noise", on_grid([](const GridView& grid, const DenoiseOptions& options) {
                return Survey{survey_noise(grid, options)};
              }));
+  module.def("smoothed_axes", &smoothed_axes);
   module.def("survey_cells", &survey_cells);
   module.def("overlap", &overlap);
 }

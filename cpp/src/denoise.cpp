@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "methods/grid/patches.hpp"
-#include "methods/grid/plan.hpp"
+#include "methods/grid/stages/plan.hpp"
 #include "methods/grid/state.hpp"
-#include "methods/grid/survey.hpp"
+#include "methods/grid/survey/patches.hpp"
+#include "methods/grid/survey/survey.hpp"
 #include "support/crew.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"

@@ -139,23 +139,16 @@ def _is_lazy(values: object) -> bool:
 
 def _read_axes(axes: Any, shape: tuple[int, ...], names: tuple[Hashable, ...]) -> tuple[int, ...]:
     """The smoothed axes, rising."""
-    if axes is None:
-        if len(shape) == 3 and shape[-1] in (3, 4):
-            raise ValueError(
-                f"the last axis of the shape {shape} is probably colour: give axes=(0, 1) to"
-                " smooth each channel, or axes=(0, 1, 2) to smooth a volume"
-            )
-        return tuple(range(len(shape)))
+    given = list(axes) if np.iterable(axes) and not isinstance(axes, str) else [axes]
+    if not given:
+        raise ValueError(f"axes must name one axis or more, got {axes!r}")
     numbers = []
-    for axis in axes if np.iterable(axes) and not isinstance(axes, str) else [axes]:
+    for axis in [] if axes is None else given:
         if isinstance(axis, str) and axis not in names:
             raise ValueError(
                 f"axes names {axis!r}, but the array's dimensions are {names or 'unnamed'}"
             )
-        number = names.index(axis) if isinstance(axis, str) else as_integer(axis, "each of axes")
-        if not -len(shape) <= number < len(shape):
-            raise ValueError(f"axes holds {number}, but the array has {len(shape)} axes")
-        numbers.append(number % len(shape))
-    if not numbers or len(set(numbers)) < len(numbers):
-        raise ValueError(f"axes must name one axis or more, each once, got {axes!r}")
-    return tuple(sorted(numbers))
+        numbers.append(
+            names.index(axis) if isinstance(axis, str) else as_integer(axis, "each of axes")
+        )
+    return tuple(_core.smoothed_axes(shape, numbers))

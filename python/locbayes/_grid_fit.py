@@ -122,6 +122,8 @@ class GridFit(Fit):
     ) -> tuple[Labelled, Labelled]:
         """(low, high): the pointwise posterior interval of f, at the cells or at `x`."""
         level = as_real(level, "level")
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, such as 0.95, got {level}")
         if x is None:
             low, high = map(self._at_inputs, self._band(level))
         elif self._grid.is_picture:
@@ -275,7 +277,5 @@ def _normal_band(
     """The interval of a picture, from what a pickle holds too."""
     from statistics import NormalDist
 
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, got {level}")
     half = NormalDist().inv_cdf((1 + level) / 2) * std
     return np.clip(estimate - half, *limits), np.clip(estimate + half, *limits)

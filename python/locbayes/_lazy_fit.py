@@ -37,8 +37,6 @@ class LazyFit(GridFit):
         return self._chunks.table(name)
 
     def _band(self, level: float) -> tuple[Any, Any]:
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, got {level}")
         return self._chunks.table("low", level), self._chunks.table("high", level)
 
     def _series_fit(self, number: int) -> Any:

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "methods/grid/boxes.hpp"
-#include "methods/grid/facets.hpp"
-#include "methods/grid/wiener.hpp"
+#include "methods/grid/stages/boxes.hpp"
+#include "methods/grid/stages/facets.hpp"
+#include "methods/grid/stages/wiener.hpp"
 
 using namespace locbayes::grid;
 

@@ -36,7 +36,7 @@ struct DenoiseOptions {
   Noise noise{};
   Method method{};
   /// The axes to smooth along, or all if empty. The others count independent series, each with its
-  /// own noise.
+  /// own noise. It must be given if the last of three axes has 3 or 4 cells, as colour does.
   std::vector<int> axes{};
   /// Relative precisions, in the array's shape. Weight w divides an additive law's scale by √w.
   std::optional<GridView> weights{};
@@ -88,6 +88,9 @@ class Denoised {
 /// NaN marks a cell that was not observed: like one that is masked or has weight 0, it is filled
 /// in.
 Denoised denoise(const GridView& array, const DenoiseOptions& options = {});
+
+/// What `denoise` makes of `DenoiseOptions::axes`: counted from 0, and rising.
+std::vector<int> smoothed_axes(const std::vector<std::ptrdiff_t>& shape, std::vector<int> axes);
 
 // An array too large for memory can be denoised in overlapping pieces, under Tilings.
 // Gather its `survey_cells`, pass them to `survey_noise`, and give each piece that

@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "methods/grid/boxes.hpp"
+#include "methods/grid/stages/boxes.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::grid {

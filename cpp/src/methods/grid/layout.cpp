@@ -1,20 +1,47 @@
 #include "methods/grid/layout.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
+#include "locbayes/denoise.hpp"
 #include "support/require.hpp"
 
-namespace locbayes::grid {
+namespace locbayes {
 
-Layout::Layout(Shape shape, const std::vector<int>& axes)
-    : shape_(std::move(shape)), smoothed_(shape_.size(), axes.empty()) {
-  const auto count = static_cast<int>(shape_.size());
-  for (const int axis : axes) {
+std::vector<int> smoothed_axes(const std::vector<std::ptrdiff_t>& shape, std::vector<int> axes) {
+  const auto count = static_cast<int>(shape.size());
+  if (axes.empty()) {
+    if (count == 3 && (shape[2] == 3 || shape[2] == 4)) {
+      refuse("the last axis of the shape ", grid::text_of(shape),
+             " is probably colour: give axes=(0, 1) to smooth each channel, or axes=(0, 1, 2) to "
+             "smooth a volume");
+    }
+    axes.resize(count);
+    std::iota(axes.begin(), axes.end(), 0);
+  }
+  for (int& axis : axes) {
     require(axis >= -count && axis < count, "axes holds ", axis, ", but the array has ", count,
             " axes");
-    require(!smoothed_[(axis + count) % count], "axes names axis ", axis, " twice");
-    smoothed_[(axis + count) % count] = true;
+    axis = (axis + count) % count;
   }
+  std::sort(axes.begin(), axes.end());
+  const auto twice = std::adjacent_find(axes.begin(), axes.end());
+  if (twice != axes.end()) refuse("axes names axis ", *twice, " twice: name each once");
+  return axes;
+}
+
+namespace grid {
+
+std::string text_of(const Shape& shape) {
+  std::string text = "(";
+  for (const Offset number : shape) text += (text.size() > 1 ? ", " : "") + std::to_string(number);
+  return text + ")";
+}
+
+Layout::Layout(Shape shape, const std::vector<int>& axes)
+    : shape_(std::move(shape)), smoothed_(shape_.size(), false) {
+  for (const int axis : smoothed_axes(shape_, axes)) smoothed_[axis] = true;
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
     (smoothed_[axis] ? extents_ : series_shape_).push_back(shape_[axis]);
   }
@@ -50,4 +77,5 @@ void Layout::refuse_unobserved(std::size_t series) const {
          "name more axes in axes to fill it in from its neighbours");
 }
 
-}  // namespace locbayes::grid
+}  // namespace grid
+}  // namespace locbayes

@@ -8,6 +8,9 @@
 
 namespace locbayes::grid {
 
+/// Such as "(3, 4)".
+std::string text_of(const Shape& shape);
+
 /// How an array's axes divide into those that are smoothed and those that count series.
 class Layout {
  public:

@@ -7,8 +7,8 @@
 #include <memory>
 #include <optional>
 
-#include "methods/grid/boxes.hpp"
 #include "methods/grid/spectrum.hpp"
+#include "methods/grid/stages/boxes.hpp"
 #include "noise/law.hpp"
 
 namespace locbayes::grid {

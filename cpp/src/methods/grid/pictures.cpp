@@ -7,11 +7,11 @@
 #include <mutex>
 #include <utility>
 
-#include "methods/grid/block.hpp"
 #include "methods/grid/holes.hpp"
 #include "methods/grid/screening.hpp"
+#include "methods/grid/stages/block.hpp"
 #include "methods/grid/state.hpp"
-#include "methods/grid/survey.hpp"
+#include "methods/grid/survey/survey.hpp"
 #include "support/normal.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "methods/grid/noise_model.hpp"
-#include "methods/grid/readings.hpp"
 #include "methods/grid/source.hpp"
+#include "methods/grid/stages/readings.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::grid {

@@ -11,12 +11,6 @@
 namespace locbayes::grid {
 namespace {
 
-std::string text_of(const Shape& shape) {
-  std::string text = "(";
-  for (const Offset number : shape) text += (text.size() > 1 ? ", " : "") + std::to_string(number);
-  return text + ")";
-}
-
 void check_view(const GridView& view, const Shape& shape, const char* name) {
   require(view.shape == shape, name, " has the shape ", text_of(view.shape), ", and the array ",
           text_of(shape), ": give one value for each cell");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "methods/grid/wiener.hpp"
+#include "methods/grid/stages/wiener.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::grid {
