@@ -1,8 +1,9 @@
 """Error, coverage and time of Tilings on scattered points, beside tuned peers, on one thread.
 
-Usage: python bench/scattered_scores.py [small] [large] [friedman] [draws] [laws] [tables] [alone]
+Usage: python bench/scattered_scores.py [PART ...] [quick]
 
-`alone` leaves out the peers, which take about five minutes.
+The parts are small, large, friedman, draws, bands, linear, laws and tables. `quick` leaves out all
+peers but the fastest, and saves about five minutes.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 import locbayes as lb
 from locbayes.sklearn import LocalBayesRegressor
 from problems import Array
-from scattered_peers import PEERS, Fitter
+from scattered_peers import MANY, PEERS, Fitter
 from scattered_problems import SURFACES, Problem, draw
 
 TUNED = ("loess", "neighbours", "histogram boosting", "boosting")
@@ -33,6 +34,9 @@ LARGE = [(name, 0.1) for name in ("Franke", "straight cliff", "round cliff")]
 
 # The package, the table, its response, and the columns that are left out
 TABLES = [
+    ("datasets", "mtcars", "mpg", []),
+    ("datasets", "swiss", "Fertility", []),
+    ("MASS", "UScrime", "y", []),
     ("datasets", "airquality", "Ozone", []),
     ("datasets", "quakes", "depth", ["mag", "stations"]),
     ("ISLR", "Auto", "mpg", ["name"]),
@@ -75,12 +79,12 @@ def measure(fitter: Fitter, problem: Problem, repeats: int) -> str:
 
 def compare(name: str, n: int, sd: float, d: int, peers: tuple[str, ...]) -> None:
     problem = draw(SURFACES[name], n, sd, d)
-    covered = coverage(lb.regress(problem.x, problem.y, threads=1), problem.f)
-    print(f"{name}, n = {n}, d = {d}, sd = {sd}: 95% bands cover {covered:.1%}")
+    print(f"{name}, n = {n}, d = {d}, sd = {sd}")
     print(f"  {'':20} {'at inputs':>10} {'at new':>10} {'ms':>10}")
     print(f"  {'Tilings':20} {measure(ours, problem, 3)}")
-    for peer in () if "alone" in sys.argv else peers:
-        print(f"  {peer:20} {measure(PEERS[peer], problem, 1)}", flush=True)
+    for peer in ("neighbours",) if "quick" in sys.argv else peers:
+        repeats = 3 if peer == "neighbours" and n < MANY else 1
+        print(f"  {peer:20} {measure(PEERS[peer], problem, repeats)}", flush=True)
 
 
 def small() -> None:
@@ -99,19 +103,48 @@ def friedman() -> None:
 
 
 def draws() -> None:
-    print("Over 12 draws of 2000 points: error as a share of loess's, draws won, and coverage")
-    for name, sd in [("Franke", sd) for sd in (0.05, 0.1, 0.2, 0.3, 0.5)] + [("round cliff", 0.1)]:
+    print("Franke, 12 draws of 2000 points: error as a share of loess's, and draws won")
+    for sd in (0.05, 0.1, 0.2, 0.3, 0.5):
         rows = []
         for seed in range(12):
-            x, y, f = draw(SURFACES[name], 2000, sd, seed=seed)[:3]
+            x, y, f = draw(SURFACES["Franke"], 2000, sd, seed=seed)[:3]
+            rows.append([np.mean((fit(x, y)(x) - f) ** 2) for fit in (ours, PEERS["loess"])])
+        own, peer = np.array(rows).T
+        print(f"  sd = {sd}: {own.sum() / peer.sum():.2f} {sum(own < peer)}")
+
+
+def bands() -> None:
+    print("What 95% bands cover over 12 draws, at (n, sd) = (200, 0.1), (2000, 0.1), (2000, 0.5)")
+    for name, d in [(name, 5 if name == "Friedman" else 2) for name in SURFACES] + [
+        ("Friedman", 10)
+    ]:
+        cells = []
+        for n, sd in [(200, 0.1), (2000, 0.1), (2000, 0.5)]:
+            unit = 10 if name == "Friedman" else 1
+            problems = (draw(SURFACES[name], n, sd * unit, d, seed) for seed in range(12))
+            covered = [coverage(lb.regress(p.x, p.y, threads=1), p.f) for p in problems]
+            cells.append(f"{np.mean(covered):.0%}")
+        print(f"  {name}, d = {d}:", *cells)
+
+
+def linear() -> None:
+    print("Linear tables, 60 draws: error as a multiple of least squares', coverage, and ms")
+    for n, d in [(40, 2), (25, 4), (40, 5), (50, 8), (200, 8), (100, 16), (600, 16)]:
+        rows = []
+        for seed in range(60):
+            rng = np.random.default_rng(seed)
+            x = rng.standard_normal((n, d)) + rng.standard_normal((n, 1))
+            f = x @ rng.standard_normal(d)
+            sd = f.std() * (0.1, 0.3, 1)[seed % 3]
+            y = f + sd * rng.standard_normal(n)
+            start = time.process_time()
             fit = lb.regress(x, y, threads=1)
-            errors = (
-                np.mean((value - f) ** 2) for value in (fit.estimate, PEERS["loess"](x, y)(x))
-            )
-            rows.append([*errors, coverage(fit, f)])
-        own, peer, covered = np.array(rows).T
-        share = own.sum() / peer.sum()
-        print(f"  {name}, sd = {sd}: {share:.2f} {sum(own < peer)} {covered.mean():.0%}")
+            seconds = time.process_time() - start
+            plain = LinearRegression().fit(x, y).predict(x)
+            errors = (np.mean((value - f) ** 2) / sd**2 for value in (fit.estimate, plain))
+            rows.append([*errors, coverage(fit, f), seconds])
+        error, plain_error, covered, seconds = np.mean(rows, axis=0)
+        print(f"  {n} × {d}: {error / plain_error:.2f} {covered:.0%} {1000 * seconds:.2f}")
 
 
 def tables() -> None:
@@ -139,7 +172,7 @@ def laws() -> None:
         cells = []
         for name in ("Franke", "round cliff"):
             rows = []
-            for seed in range(5):
+            for seed in range(12):
                 rng = np.random.default_rng(seed)
                 x = rng.random((2000, 2))
                 f = 1 + SURFACES[name](x)
@@ -159,7 +192,7 @@ def laws() -> None:
 
 
 if __name__ == "__main__":
-    parts = [small, large, friedman, draws, laws, tables]
+    parts = [small, large, friedman, draws, bands, linear, laws, tables]
     with threadpool_limits(1):
         for part in [part for part in parts if part.__name__ in sys.argv] or parts:
             part()

@@ -86,6 +86,38 @@ def test_a_plane_comes_close_to_least_squares():
     assert 0.9 < np.median(fit.std / sd) < 1.8
 
 
+@pytest.mark.parametrize(("n", "d"), [(30, 2), (25, 4), (50, 8), (100, 16), (400, 16)])
+def test_a_linear_table_costs_little_more_than_least_squares(n, d):
+    errors = []
+    for rng in map(np.random.default_rng, range(20)):
+        x = rng.standard_normal((n, d)) + rng.standard_normal((n, 1))
+        f = x @ rng.standard_normal(d)
+        y = f + 0.2 * f.std() * rng.standard_normal(n)
+        design = np.column_stack([np.ones(n), x])
+        plain = design @ np.linalg.lstsq(design, y, rcond=None)[0]
+        errors.append([np.mean((e - f) ** 2) / f.var() for e in (lb.regress(x, y).estimate, plain)])
+    own, least_squares = np.mean(errors, axis=0)
+    assert own < 1.35 * least_squares
+
+
+@pytest.mark.parametrize("d", [2, 6])
+def test_a_steep_slope_hides_no_ripple(d):
+    for rng in map(np.random.default_rng, range(6)):
+        x = rng.random((200, d))
+        f = 0.5 * np.sin(16 * x[:, 0]) + 30 * x.sum(axis=1)
+        fit = lb.regress(x, f + 0.3 * rng.standard_normal(200))
+        assert np.mean((fit.estimate - f) ** 2) < 0.2 * 0.3**2
+
+
+def test_the_surface_stays_near_the_readings_in_a_void():
+    swings = []
+    for rng in map(np.random.default_rng, range(10)):
+        x = rng.random((400, 1)) + 0.05 * rng.standard_normal((400, 2))
+        y = np.tanh(8 * (x[:, 0] - 0.8 * x[:, 1] - 0.1)) + 0.2 * rng.standard_normal(400)
+        swings.append(np.abs(lb.regress(x, y).predict(NEW)).max() / np.abs(y).max())
+    assert np.median(swings) < 1.6
+
+
 @pytest.mark.parametrize(
     "truth",
     [

@@ -22,19 +22,19 @@ def test_the_blocked_inverse(call, size):
 
 
 @pytest.mark.parametrize(("axes", "count"), [(2, 7), (2, 4500), (3, 300)])
-def test_waves_are_products_of_cosines(call, axes, count):
+def test_the_terms_are_products_of_cosines_and_the_coordinates(call, axes, count):
     rng = np.random.default_rng(count)
     x = rng.uniform(-1, 1, (axes, count))
     frequencies = np.unique(rng.integers(0, 10, (30, axes)), axis=0).astype(float)
-    size = len(frequencies)
+    waves = len(frequencies)
+    size = waves + axes
     data = rng.uniform(0.5, 2, (2, count))
     mean, root = rng.standard_normal(size), rng.standard_normal((size, size))
     products, sums = np.empty((size + 1, size + 1)), np.empty((2, count))
-    call("waves", x, axes, count, frequencies, size, data, mean, root @ root.T, products, sums)
+    call("waves", x, axes, count, frequencies, waves, data, mean, root @ root.T, products, sums)
 
-    t = 0.75 * np.pi / 2 * x
-    angle = np.arccos(t - t**3 / 6 + t**5 / 120 - t**7 / 5040)
-    basis = np.cos(frequencies[:, :, None] * angle).prod(axis=1)
+    angle = np.arccos(1.06 * x - 0.17 * x**3)
+    basis = np.vstack([np.cos(frequencies[:, :, None] * angle).prod(axis=1), x])
     with_y = np.vstack([basis, data[1]])
     np.testing.assert_allclose(np.triu(products), np.triu(with_y * data[0] @ with_y.T), atol=1e-9)
     np.testing.assert_allclose(sums, [mean @ basis, ((root.T @ basis) ** 2).sum(axis=0)], atol=1e-9)
@@ -57,7 +57,7 @@ def test_a_tile_averages_its_least_squares_fits(call, count):
         design = np.reshape([x[0] ** a * x[1] ** b for a, b in powers], (-1, count)).T
         basis = np.linalg.qr(np.sqrt(precision)[:, None] * design)[0] / np.sqrt(precision)[:, None]
         value = over * backdrop + basis @ (basis.T @ (precision * (y - over * backdrop)))
-        costs.append(precision @ (y - value) ** 2 + 3 * len(powers) + 3.8 * 2 * over)
+        costs.append(precision @ (y - value) ** 2 + 3 * len(powers) + 3.4 * 2 * over)
         values.append(value)
         variances.append((basis**2).sum(axis=1))
         borrows.append(over)

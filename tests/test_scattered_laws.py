@@ -34,6 +34,26 @@ def test_gaussian_bands_cover(f):
     assert not any(str(fit.findings) for fit in fits)
 
 
+@pytest.mark.parametrize(("n", "d"), [(60, 2), (N, 2), (100, 5), (500, 10)])
+def test_bands_cover_what_heavy_noise_half_hides(n, d):
+    covered = []
+    for rng in map(np.random.default_rng, range(12)):
+        x = rng.random((n, d))
+        f = np.exp(-20 * ((x[:, :2] - 0.3) ** 2).sum(axis=1)) + x[:, -1] ** 2
+        covered.append(coverage(lb.regress(x, f + 0.02 * np.sqrt(n) * rng.standard_normal(n)), f))
+    assert 0.9 < np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize(
+    "law", ["gaussian", "poisson", "gamma", lb.noise.Custom(lambda y, f: -abs(y - f) / 5)]
+)
+def test_an_enormous_reading_leaves_the_surface_alone(rng, law):
+    y = rng.poisson(20 * HILLS).astype(float)
+    clean = error(lb.regress(X, y, noise=law).estimate, 20 * HILLS)
+    y[27] = 1e9
+    assert error(lb.regress(X, y, noise=law).estimate, 20 * HILLS) < 1.3 * clean
+
+
 BOUNDED = {
     "uniform": (lambda u: HILLS + 0.8 * u - 0.4, lambda mean: mean, 1),
     "exponential": (lambda u: HILLS - 0.3 * np.log(u), lambda mean: mean - 0.3, -1),
@@ -109,13 +129,16 @@ def test_auto_recognises_uniform_noise(rng):
     assert fit.noise.half_width == pytest.approx(0.4, rel=0.03)
 
 
-def test_auto_sets_outliers_aside(rng):
-    clean = TERRACE + 0.1 * rng.standard_normal(N)
-    y = clean.copy()
-    y[:20] += np.r_[1e30, -1e9, rng.uniform(3, 8, 18)]
-    fit = lb.regress(X, y)
-    assert len(set(fit.findings.outliers) ^ set(range(20))) <= 2
-    assert error(fit.estimate[20:], TERRACE[20:]) < 1e-3
+def test_auto_sets_outliers_aside():
+    errors, mistakes = [], []
+    for rng in map(np.random.default_rng, range(8)):
+        y = TERRACE + 0.1 * rng.standard_normal(N)
+        y[:20] += np.r_[1e30, -1e9, rng.uniform(3, 8, 18)]
+        fit = lb.regress(X, y)
+        mistakes.append(len(set(fit.findings.outliers) ^ set(range(20))))
+        errors.append(error(fit.estimate[20:], TERRACE[20:]))
+    assert max(mistakes) <= 2
+    assert np.mean(errors) < 1e-3
 
 
 def test_auto_follows_the_size_of_the_noise(rng):

@@ -23,7 +23,7 @@ void write(const Matrix& matrix, std::size_t rows, std::size_t columns, double* 
 }
 
 Cloud cloud_of(const double* x, std::size_t axes, std::size_t count) {
-  Cloud cloud(static_cast<int>(axes), count);
+  Cloud cloud(static_cast<int>(axes), static_cast<int>(axes), count);
   cloud.at = read(x, axes, count);
   return cloud;
 }
@@ -50,10 +50,11 @@ void waves(const double* x, std::size_t axes, std::size_t count, const double* f
     }
   }
   const Matrix rows = read(data, 2, count);
-  write(WaveProducts(cloud, rows[0], rows[1], 9, 2)(basis), size + 1, size + 1, products);
-  const Matrix spread = read(covariance, size, size);
+  const std::size_t terms = size + axes;
+  write(WaveProducts(cloud, rows[0], rows[1], 9, 2)(basis), terms + 1, terms + 1, products);
+  const Matrix spread = read(covariance, terms, terms);
   Matrix out(2, count);
-  WaveSum(cloud.axes, basis, {mean, mean + size}, &spread).evaluate(cloud, out[0], out[1], 2);
+  WaveSum(cloud.axes, basis, {mean, mean + terms}, &spread).evaluate(cloud, out[0], out[1], 2);
   write(out, 2, count, sums);
 }
 

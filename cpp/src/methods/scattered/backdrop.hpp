@@ -1,32 +1,13 @@
-// One smooth surface through all the points: a Gaussian process of waves, whose spectrum and
-// interactions are chosen by marginal likelihood.
+// One smooth surface through all the points: a plane plus a Gaussian process of waves, whose prior
+// and interactions are chosen by marginal likelihood.
 #pragma once
 
 #include <vector>
 
-#include "methods/scattered/spectrum.hpp"
-#include "noise/law.hpp"
+#include "methods/scattered/empirical_prior.hpp"
+#include "methods/scattered/working.hpp"
 
 namespace locbayes::scattered {
-
-/// What the sum of waves stands for: f, ln f or ln(f / (1 - f)).
-enum class Link { kIdentity, kLog, kLogit };
-
-/// Readings at the points of a cloud. The arrays are padded with zeros.
-struct Readings {
-  const Cloud& cloud;
-  const double* y;
-  const double* weight;
-};
-
-/// How a reading of weight w scatters: with the variance dispersion · variance(f) / w.
-struct Scatter {
-  Link link = Link::kIdentity;
-  Variance variance{1};
-  /// The dispersion is estimated between these bounds.
-  double least_dispersion = 1;
-  double most_dispersion = kInfinity;
-};
 
 class Backdrop {
  public:
@@ -45,23 +26,27 @@ class Backdrop {
 
   double dispersion() const { return dispersion_; }
   double freedom() const { return freedom_; }
-  /// For each axis, the degrees of freedom of the waves that vary along it.
+  /// For each axis, the degrees of freedom of the terms that vary along it.
   const std::vector<double>& relevance() const { return relevance_; }
   /// For each axis, the width in the cube of a window that smooths about as much.
   const std::vector<double>& widths() const { return widths_; }
 
  private:
+  bool is_plane() const { return levels_.size() == 2; }
   void make_room(double waves);
-  void start(const Readings& readings, double variance);
+  /// `products` are those of the constant, the coordinates and y.
+  void start(const Matrix& products, double count, const Scatter& scatter);
   /// Returns the posterior covariance at a dispersion of 1, and sets `mean`.
   Matrix infer(const Matrix& products, Basis& basis, std::vector<double>& mean, double count,
                const Scatter& scatter);
   void describe(const Basis& basis, const std::vector<Usage>& usage);
 
-  std::vector<int> levels_;
+  std::vector<int> levels_;  // of each axis
+  std::vector<int> axis_of_slope_;
   double most_waves_;
   Room room_;
   std::vector<Effect> effects_;
+  SlopePrior slopes_{0, 0};
   bool started_ = false;
   Link link_ = Link::kIdentity;
   double offset_ = 0;

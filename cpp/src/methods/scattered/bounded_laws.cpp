@@ -53,7 +53,7 @@ Output fit_bounded(Job& job, Law& law) {
   const Sample& sample = job.sample;
   const std::size_t count = job.size();
   const bool logarithmic = law.likelihood() == Likelihood::kCeiling;
-  std::vector<double> y(sample.y.begin(), sample.y.end());
+  std::vector<double> y(job.readings().begin(), job.readings().end());
   if (logarithmic) {
     for (double& value : y) value = std::log(std::max(value, law.lowest_reading()));
     job.set_least_variance(1e-6);
@@ -64,7 +64,7 @@ Output fit_bounded(Job& job, Law& law) {
     for (Index i = 0; i < sample.size(); ++i) {
       job.y[i] = y[i] - edge.side * edge.scale / std::sqrt(job.weight[i]);
     }
-    clip_spikes(job, edge.scale);
+    job.clip_spikes(edge.scale);
     fit_unknown_dispersion(job, 1.5 * share * edge.scale * edge.scale);
   }
   if (logarithmic) {

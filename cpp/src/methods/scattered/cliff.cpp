@@ -19,6 +19,7 @@ constexpr double kSteepening = 1.3;  // forced on the ramp at each step
 constexpr double kFirstWidth = 0.3;
 constexpr double kSecondWidth = 0.15;
 constexpr double kLastWidth = 0.05;
+constexpr double kHopeless = 40;  // the χ² by which a rival may trail the best and stay in the race
 
 // What a point adds to χ² by lying on the high side and not the low
 LOCBAYES_INLINE double crossing(double excess, double gap) { return gap * (gap - 2 * excess); }
@@ -261,6 +262,9 @@ std::optional<Cut> CliffFinder::find(const Patch& patch, Patch::Response respons
     }
     std::iter_swap(trials.begin(), std::min_element(trials.begin(), trials.end(), cheaper));
     cut = trials.front().cut;
+    const double hopeless = trials.front().cost + kHopeless;
+    const auto is_beaten = [&](const Trial& trial) { return trial.cost > hopeless; };
+    trials.erase(std::remove_if(trials.begin(), trials.end(), is_beaten), trials.end());
   };
   // Stiff sides, fitted away from the proposal, cannot bend to make up for its error.
   if (!fit_sides(some, cut, 0.5, std::min(max_degree, 1))) return {};

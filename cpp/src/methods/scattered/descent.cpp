@@ -59,14 +59,14 @@ void Descent::add(const Tree& tree) {
   visit(tree, 0, visitors(0), 1);
   for (Anchor& anchor : anchors_) {
     const double scale = 1 / std::max(anchor.say, 1e-300);
-    anchor = {1, anchor.value * scale, anchor.within * scale};
+    anchor.value *= scale;
+    anchor.strictness = 1 / (2 * kTolerance * anchor.within * scale + 1e-300);
   }
   const std::size_t axes = backdrop_widths_.size();
   for (const Voice& voice : voices_) {
     const Anchor& anchor = anchors_[voice.point];
     const double difference = voice.value - anchor.value;
-    const double slack =
-        simd::max(1 - difference * difference / (2 * kTolerance * anchor.within + 1e-300), 0.0);
+    const double slack = simd::max(1 - difference * difference * anchor.strictness, 0.0);
     const double say = voice.sharp + slack * slack * (voice.soft - voice.sharp);
     double* sums = &sums_[voice.point * stride_];
     sums[kSay] += say;
@@ -131,7 +131,7 @@ void Descent::hear(const Node& node, const Visitors& here) {
   Voice* voices = &voices_[voices_.size() - here.count];
   for (std::size_t i = 0; i < here.count; ++i) {
     const Index point = here.points[i];
-    const double remoteness = 1 + results_[Tile::kRemoteness][i] / 2.5;
+    const double remoteness = 1 + 0.4 * results_[Tile::kRemoteness][i];
     const double say = node.stop / (remoteness * remoteness);
     const double own = results_[Tile::kOwn][i] - backdrop_[point];
     const double over = results_[Tile::kOver][i];

@@ -39,6 +39,7 @@ class Descent {
   // What a whole tree says of one point if its cuts are sharp, each times the say
   struct Anchor {
     double say, value, within;
+    double strictness;  // 1 / the squared difference from `value` at which agreement ends
   };
 
   Visitors& visitors(std::size_t place);

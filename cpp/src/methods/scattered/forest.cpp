@@ -52,6 +52,7 @@ bool Forest::has_cliffs() const {
 
 Beliefs Forest::revise(const Cloud& cloud, const Beliefs& backdrop, bool widths,
                        int threads) const {
+  constexpr double kFaintSay = 1e-3;
   Beliefs beliefs(cloud.count);
   const std::vector<double> wanted = widths ? backdrop_widths_ : std::vector<double>{};
   beliefs.log_widths.resize(cloud.count * wanted.size());
@@ -64,15 +65,13 @@ Beliefs Forest::revise(const Cloud& cloud, const Beliefs& backdrop, bool widths,
     for (std::size_t i = first; i < first + count; ++i) {
       const double* sums = descent.sums(i);
       // Far from the points of every tile, the backdrop takes over.
-      const double reach = sums[Descent::kSay] / (size() * 1e-3);
+      const double reach = sums[Descent::kSay] / (size() * kFaintSay);
       const double trust = reach >= 1 || !repertoire_.backdrop ? 1 : reach * (2 - reach);
       const double scale = trust / std::max(sums[Descent::kSay], 1e-300);
       const double change = scale * sums[Descent::kValue];
       beliefs.value[i] = backdrop.value[i] + change;
       beliefs.within[i] = scale * sums[Descent::kWithin] + (1 - trust) * backdrop.within[i];
-      // The trees may agree on too simple a surface, so the backdrop is heard as well.
-      beliefs.between[i] = std::max(scale * sums[Descent::kSquare] - change * change, 0.0) +
-                           std::min(change * change, backdrop.within[i]);
+      beliefs.between[i] = std::max(scale * sums[Descent::kSquare] - change * change, 0.0);
       for (std::size_t k = 0; k < wanted.size(); ++k) {
         beliefs.log_widths[i * wanted.size() + k] = scale * sums[Descent::kLogWidths + k];
       }

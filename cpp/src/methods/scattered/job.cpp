@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "methods/scattered/spikes.hpp"
 #include "methods/scattered/surface.hpp"
 #include "support/parallel.hpp"
 
@@ -12,23 +13,12 @@ namespace {
 
 constexpr int kPilotTrees = 2;
 constexpr int kTrees = 4;
-constexpr int kTreesAtCliffs = 6;
+constexpr int kTreesAtCliffs = 5;
 constexpr int kMoreTreesPastAPlane = 4;  // where there are many more ways to cut
 constexpr double kNoSay = 1e-6;
-
-std::vector<double> some_sorted(Values values) {
-  std::vector<double> some;
-  for (std::size_t i = 0; i < values.size(); i += 1 + values.size() / 256)
-    some.push_back(values[i]);
-  std::sort(some.begin(), some.end());
-  return some;
-}
-
-// The range of sorted values, without the outer twentieths
-double bulk_range(const std::vector<double>& some) {
-  const std::size_t outer = some.size() / 20;
-  return some[some.size() - 1 - outer] - some[outer];
-}
+constexpr double kHeaviest = 1e5;  // times the median weight
+// Noise of this many times the range of the bulk would leave the surface no digits.
+constexpr double kEnormousNoise = 200;
 
 }  // namespace
 
@@ -43,18 +33,22 @@ Job::Job(const Sample& sample, const Tilings& method, int threads)
       backdrop_(space, size()) {
   require(method.max_degree >= 0 && method.max_degree <= kMaxDegree,
           "max_degree must be between 0 and ", kMaxDegree, ", got ", method.max_degree);
-  if (!sample.weight.empty()) {
-    const std::vector<double> some = some_sorted(sample.weight);
-    heaviest_ = std::min(1e5 * some[some.size() / 2], 1.0);
+  if (!sample.weight.empty()) heaviest_ = std::min(kHeaviest * Bulk(sample.weight).median, 1.0);
+  for (std::size_t i = 0; i < size(); ++i) weight[i] = given_weight(i);
+  const double bulk = Bulk(sample.y).range;
+  const double whole = sample.highest_y - sample.lowest_y;
+  if (whole > kEnormousNoise * bulk) {
+    tamed_ = sample.y;
+    scattered::clip_spikes(cloud, weight.data(), kEnormousNoise * bulk, tamed_.data());
   }
-  for (Index i = 0; i < sample.size(); ++i) {
-    y[i] = sample.y[i];
-    weight[i] = given_weight(i);
-  }
+  std::copy_n(readings().begin(), size(), y.begin());
   // A tile's misfit is a difference of squares, which keeps half of the digits.
-  const double bulk = bulk_range(some_sorted(sample.y));
-  const double range = bulk > 0 ? bulk : sample.highest_y - sample.lowest_y;
-  least_variance_ = heaviest_ * std::pow(std::max(1e-7 * range, sample.y_rounding()), 2);
+  const double least_sd = std::max(1e-7 * (bulk > 0 ? bulk : whole), sample.y_rounding());
+  least_variance_ = heaviest_ * least_sd * least_sd;
+}
+
+bool Job::clip_spikes(double noise_size) {
+  return scattered::clip_spikes(cloud, weight.data(), noise_size, y.data());
 }
 
 void Job::smooth(const Scatter& scatter) {
@@ -120,16 +114,16 @@ double Job::residual_dispersion() const {
 
 void Job::refine(Law& law) const {
   if (!law.needs_pilot()) return;
-  std::vector<double> readings, weights, f;
+  std::vector<double> calm, weights, f;
   double spent = 0;
   for (Index i = 0; i < sample.size(); ++i) {
     if (held_out(i).doubt * precision_[i] > 0.5) continue;
-    readings.push_back(sample.y[i]);
+    calm.push_back(readings()[i]);
     weights.push_back(given_weight(i));
     f.push_back(beliefs_.value[i]);
     spent += leverage(i);
   }
-  if (!f.empty()) law.refine({readings, weights, f}, spent / f.size());
+  if (!f.empty()) law.refine({calm, weights, f}, spent / f.size());
 }
 
 std::unique_ptr<Curve> Job::finish(const Output& output) && {
@@ -148,7 +142,7 @@ double fit_unknown_dispersion(Job& job, double guess) {
   bool enlarged = true;
   for (int round = 0; round < 8; ++round) {
     if (enlarged) job.smooth({Link::kIdentity, {1}, job.least_variance()});
-    dispersion = std::max(std::min(dispersion, job.backdrop_dispersion()), job.least_variance());
+    dispersion = std::max(std::min(dispersion, job.backdrop().dispersion()), job.least_variance());
     job.pilot(dispersion);
     const double ratio = job.residual_dispersion() / dispersion;
     dispersion *= ratio;
@@ -156,46 +150,6 @@ double fit_unknown_dispersion(Job& job, double guess) {
     if (!enlarged && ratio > 0.75 && ratio < 1.2) break;
   }
   return dispersion;
-}
-
-// The margin exceeds any cliff in the bulk of the data, and any slope out into a column's tail.
-bool clip_spikes(Job& job, double size) {
-  constexpr std::size_t kSide = 6;
-  const std::size_t count = job.size();
-  if (count <= 2 * kSide) return false;
-  const std::vector<double> y(job.y.begin(), job.y.begin() + count);
-  const double bulk = bulk_range(some_sorted(y));
-  std::vector<Extent> bulks;
-  for (int axis = 0; axis < job.cloud.axes; ++axis) {
-    const std::vector<double> some = some_sorted({job.cloud.at[axis], count});
-    bulks.push_back({some[some.size() / 2], bulk_range(some) / 2});
-  }
-  const auto remoteness = [&](std::size_t i) {
-    double most = 1;
-    for (int axis = 0; axis < job.cloud.axes; ++axis) {
-      const auto [middle, half] = bulks[axis];
-      if (half > 0) most = std::max(most, std::abs(job.cloud.at[axis][i] - middle) / half - 1);
-    }
-    return most;
-  };
-  checkpoint();
-  bool found = false;
-  for (std::size_t i = 0; i < count && bulk > 0; ++i) {
-    const double noise = size / std::sqrt(job.weight[i]);
-    const double margin = std::max(bulk, 5 * noise);
-    const double* near = &y[std::min(i - std::min(i, kSide), count - 2 * kSide - 1)];
-    if (std::abs(y[i] - near[0]) < margin && std::abs(y[i] - near[1]) < margin &&
-        std::abs(y[i] - near[2]) < margin) {
-      continue;
-    }
-    std::array<double, 2 * kSide + 1> sorted{};
-    std::partial_sort_copy(near, near + sorted.size(), sorted.begin(), sorted.end());
-    const double inner = std::clamp(y[i], sorted[2], sorted[2 * kSide - 2]);
-    if (std::abs(y[i] - inner) < margin * remoteness(i)) continue;
-    job.y[i] = inner;
-    found = true;
-  }
-  return found;
 }
 
 }  // namespace locbayes::scattered

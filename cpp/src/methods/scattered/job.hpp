@@ -27,10 +27,13 @@ struct HeldOut {
 
 class Job {
  public:
-  /// The stand-ins start as the sample's own readings and weights.
+  /// The stand-ins start as the readings, with their weights.
   Job(const Sample& sample, const Tilings& method, int threads);
 
   std::size_t size() const { return cloud.count; }
+  /// The sample's y. But under any law, a spike of a thousand times the range of the bulk is drawn
+  /// in to its neighbours, as it would swamp the whole surface.
+  Values readings() const { return tamed_.empty() ? sample.y : tamed_; }
   /// A reading's weight, up to a limit beyond which it would drown the digits of the others.
   double given_weight(std::size_t i) const {
     return std::min(sample.weight_at(static_cast<Index>(i)), heaviest_);
@@ -39,9 +42,12 @@ class Job {
   double least_variance() const { return least_variance_; }
   void set_least_variance(double variance) { least_variance_ = variance; }
 
+  /// Draws in the stand-ins that lie far beyond all their neighbours. Says whether there were any.
+  bool clip_spikes(double noise_size);
+
   /// Fits the backdrop to the stand-ins.
   void smooth(const Scatter& scatter);
-  double backdrop_dispersion() const { return backdrop_.dispersion(); }
+  const Backdrop& backdrop() const { return backdrop_; }
   /// Grows a few trees afresh, for stand-ins of the variance `dispersion` / weight.
   void pilot(double dispersion);
   /// Gives the backdrop more waves, if it lacks them and the pilot is no simpler than it is. Says
@@ -75,6 +81,7 @@ class Job {
 
  private:
   Tilings method_;
+  Buffer<double> tamed_;  // empty if no reading is enormous
   double heaviest_ = 1;
   double least_variance_;
   Backdrop backdrop_;
@@ -94,9 +101,5 @@ Output fit_bounded(Job& job, Law& law);
 
 /// Fits Gaussian stand-ins whose dispersion is at most about `guess`, and returns its estimate.
 double fit_unknown_dispersion(Job& job, double guess);
-
-/// Draws the stand-ins that lie far beyond all their neighbours in to those. `size` is the noise's.
-/// Returns whether there were any.
-bool clip_spikes(Job& job, double size);
 
 }  // namespace locbayes::scattered

@@ -9,6 +9,7 @@
 
 #include "noise/evidence.hpp"
 #include "noise/shape.hpp"
+#include "noise/tails.hpp"
 #include "support/parallel.hpp"
 #include "support/quantile.hpp"
 
@@ -16,15 +17,6 @@ namespace locbayes::scattered {
 namespace {
 
 constexpr std::size_t kFewest = 30;  // readings that can tell anything of their law
-
-// The quantile of `of(value)` over a few thousand of the values
-template <class Of>
-double quantile(const std::vector<double>& values, double share, const Of& of) {
-  std::vector<double> some;
-  for (std::size_t i = 0; i < values.size(); i += stride_for(values.size()))
-    some.push_back(of(values[i]));
-  return select_quantile(some, share);
-}
 
 // Whether neighbours are often equal, as rare counts and labels are. Their rare values are no
 // outliers.
@@ -58,25 +50,27 @@ class Diagnosis {
       blur += others.variance / (noise + others.variance);
     }
     blur_ = std::sqrt(blur / std::max<double>(calm_.size(), 1));
-    centre_ = quantile(z_, 0.5, [](double z) { return z; });
-    spread_ = quantile(z_, 0.75, [&](double z) { return std::abs(z - centre_); }) / 1.15;
-    const std::vector<double> core = calm_within(usual_bound());
-    const double skew = skewness(core);
-    const bool skewed = !noiseless_ && std::abs(skew) > 0.15 + 8 / std::sqrt(core.size() + 1.0);
-    long_side_ = skewed ? std::copysign(1.0, skew) : 0;
+    std::vector<double> some = thinned(z_);
+    centre_ = select_quantile(some, 0.5);
+    for (double& z : some) z = std::abs(z - centre_);
+    spread_ = std::max(select_quantile(some, 0.75) / 1.15, 1e-3);
+    standard_.clear();
+    for (std::size_t k = 0; k < calm_.size(); k += stride_for(calm_.size())) {
+      const double z = (z_[calm_[k]] - centre_) / spread_;
+      if (std::abs(z) < usual_bound()) standard_.push_back(z);
+    }
+    long_side_ = noiseless_ ? 0 : long_side(standard_);
   }
 
   // Returns whether the outliers have changed enough to change a fit.
   bool find_outliers() {
     checkpoint();
     std::vector<std::size_t> found;
-    const double bound = usual_bound();
+    const double bound = usual_bound() * std::max(spread_, noiseless_ ? 10.0 : 0.0);
     std::array bounds{bound, bound};
     // A long tail on one side is part of the mean.
-    if (long_side_ != 0) {
-      const double tail = quantile(z_, 0.98, [&](double z) { return long_side_ * (z - centre_); });
-      bounds[long_side_ > 0 ? 1 : 0] = std::max(bound, 3 * std::log(z_.size()) * tail);
-    }
+    if (long_side_ != 0)
+      bounds[long_side_ > 0 ? 1 : 0] = spread_ * end_of_tail(standard_, long_side_);
     for (std::size_t i = 0; i < z_.size() && !coarse_; ++i) {
       if (std::abs(z_[i] - centre_) > bounds[z_[i] > centre_ ? 1 : 0]) found.push_back(i);
     }
@@ -94,6 +88,10 @@ class Diagnosis {
 
   // Fits a smooth ln variance to the squared residuals. Returns whether it changed the last one.
   bool find_local_size() {
+    constexpr double kLeastChange = 0.06;  // in the mean square of the ln variance
+    constexpr double kDetail = 0.4;
+    // A squared residual has the variance 2 f². Half as much again keeps the surface calm.
+    constexpr Scatter kOfSquares{Link::kLog, {0, 0, 2}, 1.5};
     const std::size_t count = z_.size();
     checkpoint();
     std::vector<double> squares(padded(count));
@@ -105,18 +103,19 @@ class Diagnosis {
     }
     if (noiseless_ || calm_.size() < 2 * kFewest || !varies(squares, weight)) return false;
     for (const Index i : calm_) squares[i] *= local_variance(i);
-    Backdrop surface(job_.space, count, 0.4);
-    surface.fit({job_.cloud, squares.data(), weight.data()}, {Link::kLog, {0, 0, 2}, 1.5},
-                job_.threads);
+    Backdrop surface(job_.space, count, kDetail);
+    surface.fit({job_.cloud, squares.data(), weight.data()}, kOfSquares, job_.threads);
     surface.evaluate(job_.cloud, squares.data(), nullptr, job_.threads);
     squares.resize(count);
     const double mean = std::reduce(squares.begin(), squares.end()) / count;
+    // Under skew, small readings look precise, and must not win the weight from the mean.
+    const double least = coarse_ || long_side_ != 0 ? 0.3 : 1e-4;
     double change = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      squares[i] = squares[i] / mean + (coarse_ || long_side_ != 0 ? 0.3 : 1e-4);
+      squares[i] = squares[i] / mean + least;
       change += std::pow(std::log(squares[i] / local_variance(i)), 2) / count;
     }
-    if (change < 0.06) return false;
+    if (change < kLeastChange) return false;
     local_variances = std::move(squares);
     return true;
   }
@@ -127,7 +126,11 @@ class Diagnosis {
     return choose_law(kept, blur_);
   }
 
-  double skew() const { return long_side_ != 0 ? skewness(kept_residuals()) : 0; }
+  double skew() const {
+    const std::vector<double> kept = kept_residuals();
+    return long_side_ != 0 && !kept.empty() ? shape_of(kept).skewness : 0;
+  }
+
   double local_variance(std::size_t i) const {
     return local_variances.empty() ? 1 : local_variances[i];
   }
@@ -136,19 +139,8 @@ class Diagnosis {
   std::vector<double> local_variances;
 
  private:
-  // Gaussian noise stays within it in all but a few samples in a thousand.
-  double usual_bound() const {
-    return (std::sqrt(2 * std::log(z_.size())) + 1.2) * std::max(spread_, noiseless_ ? 10 : 1e-3);
-  }
-
-  std::vector<double> calm_within(double bound) const {
-    checkpoint();
-    std::vector<double> kept;
-    for (const Index i : calm_) {
-      if (std::abs(z_[i] - centre_) < bound) kept.push_back(z_[i]);
-    }
-    return kept;
-  }
+  // In multiples of the spread. A surface's own error has long tails, which need some room.
+  double usual_bound() const { return outlier_threshold(z_.size()) + 0.4; }
 
   std::vector<double> kept_residuals() const {
     checkpoint();
@@ -157,10 +149,6 @@ class Diagnosis {
       if (!std::binary_search(outliers.begin(), outliers.end(), i)) kept.push_back(z_[i]);
     }
     return kept;
-  }
-
-  static double skewness(const std::vector<double>& values) {
-    return values.empty() ? 0 : shape_of(values).skewness;
   }
 
   // Analysis of variance of |z|, between bins along each axis, and between runs of the path
@@ -193,12 +181,13 @@ class Diagnosis {
   Job& job_;
   bool coarse_;
   bool noiseless_ = false;
-  double long_side_ = 0;  // of skewed noise
+  int long_side_ = 0;  // of skewed noise
   std::vector<double> z_;
-  std::vector<Index> calm_;
+  std::vector<Index> calm_;       // the readings that lie by no cliff
+  std::vector<double> standard_;  // some of their z, centred and scaled, without the outliers
   double centre_ = 0;
   double spread_ = 1;
-  double blur_ = 0;
+  double blur_ = 0;  // the sd of the part of z that is the fit's own error
 };
 
 }  // namespace
@@ -207,7 +196,7 @@ Output recognise(Job& job, Sample& sample, Fitted& fitted) {
   constexpr int kMostRounds = 5;
   fitted.law = make_law(noise::Gaussian{}, sample);
   const bool coarse = is_coarse(job.sample);
-  bool stale = !coarse && clip_spikes(job, fitted.law->size());
+  bool stale = !coarse && job.clip_spikes(fitted.law->size());
   double dispersion = fit_unknown_dispersion(job, std::pow(fitted.law->size(), 2));
   Diagnosis diagnosis(job, coarse);
   for (int round = 0; job.size() >= kFewest || stale; ++round, stale = false) {
@@ -217,7 +206,7 @@ Output recognise(Job& job, Sample& sample, Fitted& fitted) {
     if (resized) diagnosis.read(dispersion);
     if (!diagnosis.find_outliers() && !resized && !stale) break;
     for (Index i = 0; i < job.sample.size(); ++i) {
-      job.y[i] = job.sample.y[i];
+      job.y[i] = job.readings()[i];
       job.weight[i] = job.given_weight(i) / diagnosis.local_variance(i);
     }
     for (const std::size_t i : diagnosis.outliers) job.set_aside(i);
@@ -238,11 +227,7 @@ Output recognise(Job& job, Sample& sample, Fitted& fitted) {
   fitted.findings.skewness = diagnosis.skew();
   for (const double variance : diagnosis.local_variances)
     fitted.local_size.push_back(std::sqrt(variance));
-  if (!fitted.local_size.empty()) {
-    const auto [least, most] =
-        std::minmax_element(fitted.local_size.begin(), fitted.local_size.end());
-    fitted.findings.size_ratio = *most / *least;
-  }
+  fitted.findings.size_ratio = ratio_of_sizes(fitted.local_size);
   return {};
 }
 

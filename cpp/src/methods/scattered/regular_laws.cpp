@@ -1,6 +1,7 @@
 // The laws whose density has no sharp edge.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "methods/scattered/job.hpp"
 
@@ -31,14 +32,18 @@ Output fit_family(Job& job, Law& law) {
   for (Index i = 0; i < sample.size(); ++i) job.y[i] = std::max(job.y[i], law.lowest_reading());
   job.smooth({link, variance, law.needs_pilot() ? kLeastDispersion : 1,
               law.needs_pilot() ? kInfinity : 1});
-  // Near an end of the range the variance vanishes, so it is taken one sd farther in.
-  const double middle = range.high / 2;
+  // Near an end of the range the variance vanishes. So it is taken farther in, by the doubt in f
+  // and by the rate that would leave one event in a window.
+  const double total = std::reduce(job.weight.begin(), job.weight.end());
+  const double unseen = variance.linear * job.backdrop().freedom() / total;
   for (Index i = 0; i < sample.size(); ++i) {
     const double f = job.beliefs().value[i];
-    const double sd = std::sqrt(job.beliefs().within[i]);
-    job.weight[i] /= variance(f < middle ? std::min(f + sd, middle) : std::max(f - sd, middle));
+    const double margin = std::sqrt(job.beliefs().within[i]) + unseen;
+    // A proportion's variance is the same at f and at 1 - f.
+    const double room = std::min(f, range.high - f);
+    job.weight[i] /= variance(std::min(std::hypot(room, margin), range.high / 2));
   }
-  double dispersion = std::min(job.backdrop_dispersion(), 1.0);
+  double dispersion = std::min(job.backdrop().dispersion(), 1.0);
   for (int round = 0; round < 4; ++round) {
     job.pilot(dispersion);
     if (!law.needs_pilot()) break;
@@ -55,14 +60,15 @@ Output fit_family(Job& job, Law& law) {
 // precision that gives it the law's own score at the last fit.
 Output fit_general(Job& job, Law& law) {
   constexpr int kRounds = 4;
+  constexpr double kMostMisfit = 50;  // the χ² of one stand-in
   const Sample& sample = job.sample;
   const std::size_t count = job.size();
   const Range range = job.range = law.range();
   Buffer<double> storage;
-  const Values likeliest = law.likeliest(sample.y, storage);
+  const Values likeliest = law.likeliest(job.readings(), storage);
   if (!job.has_pilot()) {
     std::copy(likeliest.begin(), likeliest.end(), job.y.begin());
-    clip_spikes(job, law.size());
+    job.clip_spikes(law.size());
     fit_unknown_dispersion(job, kInfinity);
   }
   std::vector<double> f(count), reading(count), information(count);
@@ -77,7 +83,7 @@ Output fit_general(Job& job, Law& law) {
       const double fit = (others.mean + job.beliefs().value[i]) / 2;
       f[i] = std::clamp(likeliest[i] + nearer * (fit - likeliest[i]), range.low, range.high);
     }
-    law.linearise({sample.y, sample.weight, f}, reading, information);
+    law.linearise({job.readings(), sample.weight, f}, reading, information);
     double total = 0;
     for (std::size_t i = 0; i < count; ++i) {
       const double reach = likeliest[i] - f[i];
@@ -85,11 +91,13 @@ Output fit_general(Job& job, Law& law) {
       const double secant = ((reading[i] - f[i]) * reach + blind) / (reach * reach + blind);
       const double factor = secant > 1e-200 ? std::min(secant, 10.0) : 1e-200;
       total += factor;
-      job.y[i] = likeliest[i];
-      job.weight[i] = factor *
-                      std::min(information[i] / sample.weight_at(static_cast<Index>(i)),
-                               1 / job.least_variance()) *
-                      job.given_weight(i);
+      const double per_weight = information[i] / sample.weight_at(static_cast<Index>(i));
+      const double precision =
+          factor * std::min(per_weight, 1 / job.least_variance()) * job.given_weight(i);
+      // A far reading would pass for noise everywhere. Nearer and heavier, it has the same score.
+      const double nearer = std::max(1.0, precision * reach * reach / kMostMisfit);
+      job.y[i] = f[i] + reach / nearer;
+      job.weight[i] = precision * nearer;
     }
     inflation = std::max(total / count, 1.0);
     job.smooth({});

@@ -59,16 +59,27 @@ LOCBAYES_VECTORISED void add_products(ConstRows a, int a_count, ConstRows b, int
 
 LOCBAYES_VECTORISED void combine(const double* factors, ConstRows rows, int depth,
                                  std::size_t length, double* out) {
-  for (std::size_t first = 0; first < length; first += kLanes) {
-    std::array<double, kLanes> sums{};
-    for (int k = 0; k < depth; ++k) {
-      const double* row = rows[k] + first;
-#pragma omp simd
-      for (std::size_t lane = 0; lane < kLanes; ++lane) sums[lane] += factors[k] * row[lane];
+  // Four rows a pass, and the last first, as `out` may be that one.
+  for (int end = depth; end > 0; end -= 4) {
+    std::array<const double*, 4> row{};
+    std::array<double, 4> factor{};
+    for (int j = 0; j < 4; ++j) {
+      row[j] = rows[simd::max(end - 1 - j, 0)];
+      factor[j] = j < end ? factors[end - 1 - j] : 0;
     }
+    const auto four = [&](std::size_t i) LOCBAYES_INLINE_LAMBDA {
+      return (factor[0] * row[0][i] + factor[1] * row[1][i]) +
+             (factor[2] * row[2][i] + factor[3] * row[3][i]);
+    };
+    if (end == depth) {  // NOLINT(bugprone-branch-clone): one loop sets, and the other adds
 #pragma omp simd
-    for (std::size_t lane = 0; lane < kLanes; ++lane) out[first + lane] = sums[lane];
+      for (std::size_t i = 0; i < length; ++i) out[i] = four(i);
+    } else {
+#pragma omp simd
+      for (std::size_t i = 0; i < length; ++i) out[i] += four(i);
+    }
   }
+  if (depth == 0) std::fill_n(out, length, 0.0);
 }
 
 LOCBAYES_VECTORISED void add_four_combinations(ConstRows factors, ConstRows rows, int depth,

@@ -62,7 +62,7 @@ class Matrix {
 void add_products(ConstRows a, int a_count, ConstRows b, int b_count, const double* weight,
                   std::size_t length, Rows out);
 
-/// out = Σ factors[k] rows[k] over k < `depth`. `out` may be one of the rows.
+/// out = Σ factors[k] rows[k] over k < `depth`. `out` may be the last of the rows.
 void combine(const double* factors, ConstRows rows, int depth, std::size_t length, double* out);
 
 /// out[i] += Σ factors[k][i] rows[k] over k < `depth`, for the four rows i.

@@ -30,31 +30,12 @@ bool repeats(const Axis& axis, const Axis& other, const Sample& sample) {
   return true;
 }
 
-// The square of the correlation between the axis and y, times a factor that y alone sets
-double affinity(const Axis& axis, const Sample& sample) {
-  double sum = 0;
-  double sum_y = 0;
-  double squares = 0;
-  double products = 0;
-  const auto step = static_cast<Index>(1 + sample.y.size() / 16384);
-  double count = 0;
-  for (std::int64_t i = 0; i < sample.size(); i += step, count += 1) {
-    const double u = axis(sample.point(static_cast<Index>(i))[axis.column()]);
-    const double y = sample.y[i] - sample.y[0];
-    sum += u;
-    sum_y += y;
-    squares += u * u;
-    products += u * y;
-  }
-  return std::pow(products - sum * sum_y / count, 2) / (squares - sum * sum / count);
-}
-
 }  // namespace
 
 Cloud Cloud::thinned(std::size_t step) const {
-  Cloud some(axes, (count + step - 1) / step);
-  for (int axis = 0; axis < axes; ++axis) {
-    for (std::size_t i = 0; i < some.count; ++i) some.at[axis][i] = at[axis][i * step];
+  Cloud some(axes, coordinates, (count + step - 1) / step);
+  for (int k = 0; k < coordinates; ++k) {
+    for (std::size_t i = 0; i < some.count; ++i) some.at[k][i] = at[k][i * step];
   }
   return some;
 }
@@ -121,27 +102,29 @@ Space::Space(const Sample& sample) : columns_(sample.dimensions) {
     columns_[column].span = sample.highest(column) - sample.lowest(column);
     const Axis axis(sample, column);
     const auto is_repeated = [&](const Axis& other) { return repeats(axis, other, sample); };
-    if (axis.levels() > 1 && std::none_of(axes_.begin(), axes_.end(), is_repeated)) {
-      columns_[column].axis = static_cast<int>(axes_.size());
-      axes_.push_back(axis);
-      const Axis straight = axis.straightened(sample);
-      if (axis.bends() && affinity(straight, sample) > affinity(axis, sample))
-        axes_.push_back(straight);
-    }
+    if (axis.levels() == 1 || std::any_of(coordinates_.begin(), coordinates_.end(), is_repeated))
+      continue;
+    columns_[column].axis = static_cast<int>(coordinates_.size());
+    coordinates_.push_back(axis);
   }
-  if (axes_.size() < 2) axes_.resize(2);
+  axes_ = std::max<std::size_t>(coordinates_.size(), 2);
+  coordinates_.resize(axes_);
+  for (std::size_t k = 0; k < axes_; ++k) {
+    if (coordinates_[k].bends()) coordinates_.push_back(coordinates_[k].straightened(sample));
+  }
 }
 
 double Space::width(std::size_t column, double x, const double* log_widths) const {
   const auto [span, axis] = columns_[column];
-  return axis < 0 ? span : std::min(span, simd::exp(log_widths[axis]) * axes_[axis].unit_at(x));
+  if (axis < 0) return span;
+  return std::min(span, simd::exp(log_widths[axis]) * coordinates_[axis].unit_at(x));
 }
 
 Cloud Space::map(Values x) const {
-  Cloud cloud(static_cast<int>(axes_.size()), x.size() / columns());
-  for (int k = 0; k < cloud.axes; ++k) {
+  Cloud cloud(static_cast<int>(axes_), static_cast<int>(coordinates_.size()), x.size() / columns());
+  for (int k = 0; k < cloud.coordinates; ++k) {
     checkpoint();
-    const Axis& axis = axes_[k];
+    const Axis& axis = coordinates_[k];
     if (axis.levels() == 1) continue;
     for (std::size_t i = 0; i < cloud.count; ++i) {
       cloud.at[k][i] = axis(x[i * columns() + axis.column()]);

@@ -9,14 +9,17 @@
 
 namespace locbayes::scattered {
 
-/// Points in the cube, with a row for each axis. The padding is 0.
+/// Points in the cube, with a row for each coordinate: the axes, and then a straight twin of each
+/// axis that bends. The padding is 0.
 struct Cloud {
-  Cloud(int axes, std::size_t count) : axes(axes), count(count), at(axes, count) {}
+  Cloud(int axes, int coordinates, std::size_t count)
+      : axes(axes), coordinates(coordinates), count(count), at(coordinates, count) {}
 
   /// Every `step`-th point.
   Cloud thinned(std::size_t step) const;
 
   int axes;
+  int coordinates;
   std::size_t count;
   Matrix at;
 };
@@ -54,13 +57,16 @@ class Axis {
   double stretch_ = 0;
 };
 
-/// An axis for each column that varies and repeats no other, and at least two. A column that bends
-/// has a second, straight axis if y follows that more closely.
+/// An axis for each column that varies and repeats no other, and at least two.
 class Space {
  public:
   explicit Space(const Sample& sample);
 
-  const std::vector<Axis>& axes() const { return axes_; }
+  Span<const Axis> axes() const { return {coordinates_.data(), axes_}; }
+  /// The axes, and then the straight twins of those that bend.
+  const std::vector<Axis>& coordinates() const { return coordinates_; }
+  /// The place of a column among the axes, or -1.
+  int axis_of(int column) const { return columns_[column].axis; }
   std::size_t columns() const { return columns_.size(); }
   /// A window's width at `x` in a column's own units, given the logs of its widths in the cube. It
   /// is the column's span if that has no axis.
@@ -75,7 +81,8 @@ class Space {
   };
 
   std::vector<Column> columns_;
-  std::vector<Axis> axes_;
+  std::vector<Axis> coordinates_;
+  std::size_t axes_;
 };
 
 }  // namespace locbayes::scattered

@@ -7,17 +7,29 @@
 
 namespace locbayes::scattered {
 
-/// The waves that vary along one set of axes. Those with the frequencies k have the variance
-/// exp(level - power ln |k| - Σ decayⱼ kⱼ^1.5).
+/// A level, a power, and a decay for each axis of an effect.
+using Shape = std::array<double, 2 + kMostFactors>;
+
+/// What a shape multiplies: with the frequencies k, a wave's ln variance is
+/// level - power ln |k| - Σ decayⱼ kⱼ².
+Shape features(const Wave& wave);
+
+inline double inner(const Shape& a, const Shape& b) {
+  double sum = 0;
+  for (std::size_t j = 0; j < a.size(); ++j) sum += a[j] * b[j];
+  return sum;
+}
+
+/// The waves that vary along one set of axes.
 struct Effect {
   /// `axes` rise.
   Effect(std::vector<int> axes, double variance);
 
   std::vector<int> axes;
-  std::array<double, 2 + kMostFactors> shape;  // level, power and decays
+  Shape shape;
 };
 
-/// The constant, and then the waves of each effect in turn.
+/// The constant, whose prior is flat, and then the waves of each effect in turn.
 struct Basis {
   Waves waves;
   std::vector<double> variance;
@@ -35,21 +47,6 @@ struct Room {
 };
 
 /// The waves of most variance. Effects that are left with none are removed.
-Basis choose_basis(std::vector<Effect>& effects, const Room& room, double constant_variance);
-
-/// What a fit shows of one wave. H is the hat matrix of the coefficients, in units of their prior
-/// sd.
-struct Usage {
-  double share;   // Hₖₖ, the degrees of freedom that it took
-  double square;  // (H²)ₖₖ
-  double energy;  // its squared coefficient over its variance
-};
-
-/// A step toward the shapes of greatest marginal likelihood. Updates the basis's variances.
-void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vector<Usage>& usage);
-
-/// Effects that are not among `effects`, and that clearly show in the weighted residuals.
-std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud& cloud,
-                                 const double* weight, const double* residual);
+Basis choose_basis(std::vector<Effect>& effects, const Room& room);
 
 }  // namespace locbayes::scattered

@@ -13,12 +13,18 @@ namespace {
 class Surface final : public Curve {
  public:
   explicit Surface(SurfaceParts parts)
-      : parts_(std::move(parts)), columns_(parts_.space.columns()) {}
+      : parts_(std::move(parts)), columns_(parts_.space.columns()) {
+    const double* values = parts_.at_inputs.value.data();
+    const auto [low, high] = std::minmax_element(values, values + parts_.at_inputs.count);
+    seen_ = {*low, *high};
+    const double* within = parts_.at_inputs.within.data();
+    widest_ = *std::max_element(within, within + parts_.at_inputs.count);
+  }
 
   Method method() const override { return parts_.method; }
 
   void estimate(Values x, const Estimates& out, int threads) const override {
-    const std::vector<Axis>& axes = parts_.space.axes();
+    const Span<const Axis> axes = parts_.space.axes();
     visit(x, threads, [&](std::size_t i, const Beliefs& beliefs, std::size_t at) {
       out.value[i] = to_f(beliefs.value[at]);
       out.sd[i] = sd(beliefs, at) * (parts_.output.logarithmic ? out.value[i] : 1);
@@ -36,8 +42,8 @@ class Surface final : public Curve {
     constexpr double kStep = 1e-6;
     std::fill(out.begin(), out.end(), 0.0);
     in_batches(x, threads, [&](std::size_t first, Cloud cloud) {
-      for (int k = 0; k < cloud.axes; ++k) {
-        const Axis& axis = parts_.space.axes()[k];
+      for (int k = 0; k < cloud.coordinates; ++k) {
+        const Axis& axis = parts_.space.coordinates()[k];
         if (axis.levels() == 1) continue;
         const auto moved = [&](double step) {
           for (std::size_t i = 0; i < cloud.count; ++i) cloud.at[k][i] += step;
@@ -79,17 +85,35 @@ class Surface final : public Curve {
  private:
   double to_f(double value) const { return parts_.output.logarithmic ? simd::exp(value) : value; }
 
-  // Where tilings differ by no more than their noise, `within` has counted that already.
   double sd(const Beliefs& beliefs, std::size_t at) const {
-    const double within = parts_.output.inflation * beliefs.within[at];
-    const double between = beliefs.between[at];
-    return std::sqrt(within + (between > 0 ? between * (between / (between + 3 * within)) : 0));
+    // `within` takes the spectrum and the cuts as given, though the same readings chose them.
+    constexpr double kCostOfChoosing = 1.3;
+    const double within = kCostOfChoosing * parts_.output.inflation * beliefs.within[at];
+    return std::sqrt(within + beliefs.between[at]);
+  }
+
+  // In a void the surface may swing beyond all its values at the inputs. It keeps such an excess
+  // only as far as it is sure of it, and what it gives up joins the variance.
+  void rein_in(Beliefs& beliefs) const {
+    constexpr double kDoubt = 4;  // the squared standard errors at which half is kept
+    for (std::size_t i = 0; i < beliefs.count; ++i) {
+      const double excess = beliefs.value[i] - std::clamp(beliefs.value[i], seen_.low, seen_.high);
+      if (excess == 0) continue;
+      // A bend too slight to show among the data grows far faster than a plane's own error.
+      const double remoteness = std::max(beliefs.within[i] / (widest_ + 1e-300), 1.0);
+      const double doubt =
+          kDoubt * (beliefs.within[i] + beliefs.between[i]) * remoteness * remoteness;
+      const double retreat = doubt > 0 ? excess / (1 + excess * excess / doubt) : 0;
+      beliefs.value[i] -= retreat;
+      beliefs.between[i] += retreat * retreat / 4;
+    }
   }
 
   Beliefs beliefs_at(const Cloud& cloud) const {
     const Beliefs smooth = believe(parts_.backdrop, parts_.dispersion, cloud, 1);
     Beliefs beliefs = parts_.forest.revise(cloud, smooth, true, 1);
     keep_within(parts_.range, beliefs, smooth);
+    rein_in(beliefs);
     return beliefs;
   }
 
@@ -118,6 +142,8 @@ class Surface final : public Curve {
 
   SurfaceParts parts_;
   std::size_t columns_;
+  Range seen_;     // of the estimates at the inputs
+  double widest_;  // the largest `within` there
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kTemperature = 1.7;
 constexpr double kTermPrice = 3;
-constexpr double kBackdropPrice = 3.8;  // for each of its degrees of freedom
+constexpr double kBackdropPrice = 3.4;  // for each of its degrees of freedom
 constexpr double kPointsPerTerm = 2;
 
 }  // namespace

@@ -22,6 +22,8 @@ constexpr double kNegligible = 0.04;  // probability
 constexpr double kTilePrice = 6;
 constexpr double kClearGain = 14;  // noise seldom offers a proposal as much
 constexpr int kFirstPatience = 3;
+constexpr double kFewPoints = 40;    // are not cut unless they misfit
+constexpr double kManyPoints = 300;  // may hide a pattern from more than one cut
 
 // A node's place in the tree, and the numbers in [0, 1) that stand in for chance there. From one
 // tree to the next, each moves by an irrational step.
@@ -122,10 +124,20 @@ class Grower {
     patch_.gather(evidence_, spare_, frame);
   }
 
+  // Whether the model's misfit could hold a clear gain besides the noise. Among many points, a
+  // small error in the size of the noise would hide it.
+  bool leaves_room(const TileFit::Model& model) const {
+    const auto count = static_cast<double>(patch_.count());
+    const double noise = count - model.rank;
+    return count >= kManyPoints || model.misfit > noise - std::sqrt(2 * noise) + kClearGain;
+  }
+
   std::optional<Split> choose_split(const TileFit& fit, const Frame& frame, Place place,
                                     int& patience) {
     const TileFit::Model& best = fit.best();
     const auto count = static_cast<double>(patch_.count());
+    const bool few = count < kFewPoints && place.depth > 1;
+    if ((patience == 0 || few) && !leaves_room(best)) return {};
     survey_.load(patch_, fit, best);
     const bool misfits = best.misfit > count + 2.5 * std::sqrt(2 * count) || survey_.has_pattern();
     if (!misfits && patience == 0 && best.response != Patch::kOwn && monomials_.linear() <= 3)
@@ -135,12 +147,15 @@ class Grower {
     const bool own = best.response == Patch::kOwn;
     const bool both = !own && monomials_.linear() > 3;
     Prospect over{};
-    if (both) over = prospect(frame, place);
+    const bool obliquely = leaves_room(fit.best(Patch::kOwn));
+    if (both) over = prospect(frame, place, obliquely);
     if (!own) survey_.load(patch_, fit, fit.best(Patch::kOwn));
-    const Prospect alone = prospect(frame, place);
+    const Prospect alone = prospect(frame, place, obliquely);
     const Prospect& chosen = both ? over : alone;
 
-    if (misfits || ((own || both) && chosen.shows())) patience = std::max(patience, 2);
+    if (misfits || ((own || both) && chosen.shows())) {
+      patience = std::max(patience, count < kManyPoints ? 1 : 2);
+    }
     if (patience == 0) return {};
     const double chance = 0.02 + 0.96 * place.draw(kOffset);
     for (const Patch::Response response : {Patch::kOwn, Patch::kOverBackdrop}) {
@@ -163,7 +178,7 @@ class Grower {
   }
 
   // A slot ranks high if the window is long along it, if it matters, and if the residuals show it.
-  Prospect prospect(const Frame& frame, Place place) {
+  Prospect prospect(const Frame& frame, Place place, bool obliquely) {
     std::vector<Proposal> proposals = survey_.along_slots();
     Prospect result;
     for (int slot = 0; slot < monomials_.slots(); ++slot) {
@@ -172,12 +187,15 @@ class Grower {
       result.ranking.emplace_back(frame[slot].half * std::sqrt(signal) * luck, slot);
     }
     std::sort(result.ranking.begin(), result.ranking.end(), std::greater{});
+    const auto weaker = [](const Proposal& a, const Proposal& b) { return b.beats(a); };
+    result.strongest = *std::max_element(proposals.begin(), proposals.end(), weaker);
+    if (!obliquely) return result;
+
     std::vector<int> plane;
     for (const auto& [score, slot] : result.ranking) {
       if (slot < monomials_.linear()) plane.push_back(slot);
     }
-    const auto weaker = [](const Proposal& a, const Proposal& b) { return b.beats(a); };
-    const double straight_gain = std::max_element(proposals.begin(), proposals.end(), weaker)->gain;
+    const double straight_gain = result.strongest.gain;
     proposals.push_back(survey_.in_plane(plane[0], plane[1], place.draw(kTurn)));
     if (monomials_.linear() > 2) proposals.push_back(survey_.across_slope());
     result.strongest = *std::max_element(proposals.begin(), proposals.end(), weaker);

@@ -15,14 +15,12 @@ namespace {
 constexpr std::size_t kBlock = 128;
 constexpr std::size_t kTask = 16 * kBlock;
 
-// Rows 0 to `top` of cos kθ, by Chebyshev's recurrence from cos θ = sin(share π x / 2)
+// Rows 0 to `top` of cos kθ, by Chebyshev's recurrence
 LOCBAYES_VECTORISED void fill_cosines(const double* x, std::size_t length, int top, Rows out) {
-  constexpr double kAngle = kWaveShare * kPi / 2;
 #pragma omp simd
   for (std::size_t i = 0; i < length; ++i) {
-    const double t = kAngle * x[i];
     out[0][i] = 1;
-    out[1][i] = t * (1 - t * t * (1.0 / 6 - t * t * (1.0 / 120 - t * t * (1.0 / 5040))));
+    out[1][i] = x[i] * (kWaveRate - kWaveBend * x[i] * x[i]);
   }
   for (int k = 2; k <= top; ++k) {
 #pragma omp simd
@@ -117,6 +115,10 @@ Matrix sum_over_blocks(const Cloud& cloud, const std::vector<int>& tops, int sid
   return std::move(sums[0]);
 }
 
+void copy_coordinates(const Cloud& cloud, std::size_t first, std::size_t length, Rows out) {
+  for (int k = 0; k < cloud.coordinates; ++k) std::copy_n(cloud.at[k] + first, length, out[k]);
+}
+
 LOCBAYES_VECTORISED void add_columns(ConstRows a, ConstRows b, int count, std::size_t length,
                                      double* out) {
   for (int k = 0; k < count; ++k) {
@@ -132,74 +134,101 @@ WaveProducts::WaveProducts(const Cloud& cloud, const double* weight, const doubl
     : cloud_(cloud), weight_(weight), y_(y), top_(top), threads_(threads) {
   if (cloud.axes > 2) return;
   const int side = 2 * top + 1;
+  const int others = cloud.coordinates + 1;
+  const int among = side + others * (top + 1);
   plane_ = sum_over_blocks(
-      cloud, {2 * top, 2 * top}, side, side + top + 2, threads,
-      [&](const Cosines& cosines, std::size_t first, std::size_t length, Rows scratch, Rows sum) {
+      cloud, {2 * top, 2 * top}, std::max(side, others + 1), among + others, threads,
+      [&](const Cosines& cosines, std::size_t first, std::size_t length, Rows other, Rows sum) {
         add_products(cosines.along(0), side, cosines.along(1), side, weight + first, length, sum);
-        multiply(weight + first, y + first, length, scratch[0]);
-        add_products(cosines.along(0), top + 1, cosines.along(1), top + 1, scratch[0], length,
-                     sum.from(side, 0));
-        sum[side + top + 1][0] += dot(scratch[0], y + first, length);
+        copy_coordinates(cloud, first, length, other);
+        std::copy_n(y + first, length, other[others - 1]);
+        add_products(other, others, other, others, weight + first, length, sum.from(among, 0));
+        for (int k = 0; k < others; ++k) {
+          multiply(weight + first, other[k], length, other[k]);
+          add_products(cosines.along(0), top + 1, cosines.along(1), top + 1, other[k], length,
+                       sum.from(side + k * (top + 1), 0));
+        }
       });
 }
 
 Matrix WaveProducts::operator()(const Waves& waves) const {
   const int count = static_cast<int>(waves.size());
+  const int others = cloud_.coordinates + 1;
+  const int all = count + others;
   if (cloud_.axes > 2) {
     return sum_over_blocks(
-        cloud_, top_frequencies(waves, cloud_.axes), count + 1, count + 1, threads_,
+        cloud_, top_frequencies(waves, cloud_.axes), all, all, threads_,
         [&](const Cosines& cosines, std::size_t first, std::size_t length, Rows values, Rows sum) {
           cosines.expand(waves, length, values);
-          std::copy_n(y_ + first, length, values[count]);
-          add_products(values, count + 1, values, count + 1, weight_ + first, length, sum);
+          copy_coordinates(cloud_, first, length, values.from(count, 0));
+          std::copy_n(y_ + first, length, values[all - 1]);
+          add_products(values, all, values, all, weight_ + first, length, sum);
         });
   }
   const std::vector<std::array<int, 2>> frequencies = plane_frequencies(waves);
-  const ConstRows with_y = plane_.from(2 * top_ + 1, 0);
+  const auto with_other = [&](int k) { return plane_.from(2 * top_ + 1 + k * (top_ + 1), 0); };
   Matrix products;
-  products.reshape(count + 1, count + 1);
+  products.reshape(all, all);
   for (int a = 0; a < count; ++a) {
     for (int b = a; b < count; ++b) {
       double sum = 0;
       for_product(frequencies[a], frequencies[b], [&](int j, int k) { sum += plane_[j][k]; });
       products[a][b] = sum / 4;
     }
-    products[a][count] = with_y[frequencies[a][0]][frequencies[a][1]];
+    for (int k = 0; k < others; ++k) {
+      products[a][count + k] = with_other(k)[frequencies[a][0]][frequencies[a][1]];
+    }
   }
-  products[count][count] = with_y[top_ + 1][0];
+  for (int k = 0; k < others; ++k) {
+    std::copy_n(with_other(others)[k], others, products[count + k] + count);
+  }
   return products;
 }
 
 WaveSum::WaveSum(int axes, Waves waves, std::vector<double> mean, const Matrix* covariance)
     : waves_(std::move(waves)), mean_(std::move(mean)) {
   const int count = static_cast<int>(waves_.size());
-  const std::vector<int> tops = top_frequencies(waves_, axes);
-  const auto frequencies = plane_frequencies(axes == 2 ? waves_ : Waves{});
+  const int terms = static_cast<int>(mean_.size());
   const auto empty_form = [](int a, int b) { return Form{Matrix(a, b), {a, b}}; };
-  if (axes == 2) {
-    plane_mean_ = empty_form(tops[0] + 1, tops[1] + 1);
-    for (int a = 0; a < count; ++a)
-      plane_mean_.factors[frequencies[a][0]][frequencies[a][1]] = mean_[a];
+  const auto twice_above = [&](int a, int b) { return (*covariance)[a][b] * (a == b ? 1 : 2); };
+  const auto triangle_from = [&](int first) {
+    Form form = empty_form(terms - first, terms - first);
+    for (int a = first; a < terms; ++a) {
+      for (int b = a; b < terms; ++b) form.factors[a - first][b - first] = twice_above(a, b);
+    }
+    return form;
+  };
+  if (axes > 2) {
+    if (covariance != nullptr) variance_ = triangle_from(0);
+    return;
   }
+  const std::vector<int> tops = top_frequencies(waves_, axes);
+  const auto frequencies = plane_frequencies(waves_);
+  const auto sum_of_waves = [&](const auto& coefficient) {
+    Form form = empty_form(tops[0] + 1, tops[1] + 1);
+    for (int a = 0; a < count; ++a) {
+      form.factors[frequencies[a][0]][frequencies[a][1]] = coefficient(a);
+    }
+    return form;
+  };
+  plane_mean_ = sum_of_waves([&](int a) { return mean_[a]; });
   if (covariance == nullptr) return;
-  variance_ = axes == 2 ? empty_form(2 * tops[0] + 1, 2 * tops[1] + 1) : empty_form(count, count);
-  Matrix& factors = variance_.factors;
+  variance_ = triangle_from(count);
+  for (int b = count; b < terms; ++b) {
+    with_coordinate_.push_back(sum_of_waves([&](int a) { return twice_above(a, b); }));
+  }
+  among_waves_ = empty_form(2 * tops[0] + 1, 2 * tops[1] + 1);
   for (int a = 0; a < count; ++a) {
     for (int b = a; b < count; ++b) {
-      const double entry = (*covariance)[a][b] * (a == b ? 1 : 2);
-      if (axes > 2) {
-        factors[a][b] = entry;
-        continue;
-      }
+      const double entry = twice_above(a, b) / 4;
       for_product(frequencies[a], frequencies[b],
-                  [&](int j, int k) { factors[j][k] += entry / 4; });
+                  [&](int j, int k) { among_waves_.factors[j][k] += entry; });
     }
   }
 }
 
-void WaveSum::Form::evaluate(ConstRows a, ConstRows b, std::size_t length, Rows four,
-                             double* out) const {
-  std::fill_n(out, length, 0.0);
+void WaveSum::Form::add(ConstRows a, ConstRows b, std::size_t length, Rows four,
+                        double* out) const {
   for (int k = 0; k < sides[1]; k += 4) {
     for (int j = 0; j < 4; ++j) std::fill_n(four[j], length, 0.0);
     const int depth = a.data == b.data ? std::min(k + 4, sides[0]) : sides[0];
@@ -209,28 +238,38 @@ void WaveSum::Form::evaluate(ConstRows a, ConstRows b, std::size_t length, Rows 
 }
 
 void WaveSum::evaluate(const Cloud& cloud, double* value, double* variance, int threads) const {
-  const int count = static_cast<int>(waves_.size());
   const bool plane = cloud.axes == 2;
+  // The waves of a plane are never written out.
+  const int expanded = plane ? 0 : static_cast<int>(waves_.size());
+  const int rows = expanded + cloud.coordinates;
   std::vector<int> tops = top_frequencies(waves_, cloud.axes);
   if (plane && variance != nullptr) tops = {2 * tops[0], 2 * tops[1]};
   parallel_for((cloud.count + kTask - 1) / kTask, threads, [&](std::size_t task) {
     Cosines cosines(tops);
-    Matrix values;
-    values.reshape(plane ? 0 : count, kBlock);
+    Matrix terms;
+    terms.reshape(rows, kBlock);
     Matrix four(4, kBlock);
-    const ConstRows a = plane ? cosines.along(0) : values;
-    const ConstRows b = plane ? cosines.along(1) : values;
+    Matrix crossed(with_coordinate_.size(), kBlock);
+    const ConstRows a = cosines.along(0);
+    const ConstRows b = cosines.along(1);
     const std::size_t end = std::min(padded(cloud.count), (task + 1) * kTask);
     for (std::size_t first = task * kTask; first < end; first += kBlock) {
       const std::size_t length = std::min(kBlock, end - first);
       cosines.load(cloud, first, length);
-      if (plane) {
-        plane_mean_.evaluate(a, b, length, four, value + first);
-      } else {
-        cosines.expand(waves_, length, values);
-        combine(mean_.data(), values, count, length, value + first);
+      if (!plane) cosines.expand(waves_, length, terms);
+      copy_coordinates(cloud, first, length, terms.from(expanded, 0));
+      combine(&mean_[mean_.size() - rows], terms, rows, length, value + first);
+      if (plane) plane_mean_.add(a, b, length, four, value + first);
+      if (variance == nullptr) continue;
+      std::fill_n(variance + first, length, 0.0);
+      variance_.add(terms, terms, length, four, variance + first);
+      if (!plane) continue;
+      among_waves_.add(a, b, length, four, variance + first);
+      for (int k = 0; k < rows; ++k) {
+        std::fill_n(crossed[k], length, 0.0);
+        with_coordinate_[k].add(a, b, length, four, crossed[k]);
       }
-      if (variance != nullptr) variance_.evaluate(a, b, length, four, variance + first);
+      add_columns(crossed, terms, rows, length, variance + first);
     }
   });
 }

@@ -1,4 +1,5 @@
-// The basis of the backdrop: products of cosines along up to three axes.
+// The terms of the backdrop: waves, which are products of cosines along up to three axes, and after
+// them the cloud's coordinates.
 #pragma once
 
 #include <array>
@@ -11,9 +12,10 @@ namespace locbayes::scattered {
 
 constexpr int kMostFactors = 3;
 
-/// The share of half a period of the slowest cosine that the cube takes up. The rest leaves the
-/// surface free to slope at its edges.
-constexpr double kWaveShare = 0.75;
+/// An axis's angle θ has cos θ = rate x - bend x³. It turns at a nearly even rate, and stops short
+/// of 0 and π, which leaves the surface free to slope at its edges.
+constexpr double kWaveRate = 1.06;
+constexpr double kWaveBend = 0.17;
 
 /// ∏ cos(frequency θ(axis)). A factor that is not in use has the frequency 0.
 struct Wave {
@@ -22,13 +24,13 @@ struct Wave {
 };
 using Waves = std::vector<Wave>;
 
-/// Weighted products of waves and of y, summed over points. Its arguments must outlive it.
+/// Weighted products of the terms and of y, summed over points. Its arguments must outlive it.
 class WaveProducts {
  public:
   /// No wave will have a frequency above `top`. `weight` and `y` are padded with zeros.
   WaveProducts(const Cloud& cloud, const double* weight, const double* y, int top, int threads);
 
-  /// The upper triangle of the products of the waves and, after them, of y.
+  /// The upper triangle of the products of the terms and, after them, of y.
   Matrix operator()(const Waves& waves) const;
 
  private:
@@ -37,11 +39,12 @@ class WaveProducts {
   const double* y_;
   int top_;
   int threads_;
-  Matrix
-      plane_;  // with two axes: the sums of w cos jθ₀ cos kθ₁, and below them of the same times y
+  // With two axes: the sums of w cos jθ₀ cos kθ₁, then the same times each coordinate and times y,
+  // and last the products of these others among themselves
+  Matrix plane_;
 };
 
-/// Σ coefficient · wave, where the coefficients have a normal law.
+/// Σ coefficient · term, where the coefficients have a normal law.
 class WaveSum {
  public:
   WaveSum() = default;
@@ -52,19 +55,22 @@ class WaveSum {
   void evaluate(const Cloud& cloud, double* value, double* variance, int threads) const;
 
  private:
-  // Σ factors[j][k] a[j] b[k]. With two axes a and b are their cosines, and otherwise both are the
-  // waves, with the factors in a triangle.
+  // Σ factors[j][k] a[j] b[k]. Either a and b are the cosines along the two axes of a plane, or
+  // both are terms, with the factors in a triangle.
   struct Form {
     Matrix factors;
     std::array<int, 2> sides{};
 
-    void evaluate(ConstRows a, ConstRows b, std::size_t length, Rows four, double* out) const;
+    void add(ConstRows a, ConstRows b, std::size_t length, Rows four, double* out) const;
   };
 
   Waves waves_;
   std::vector<double> mean_;
-  Form plane_mean_;
   Form variance_;
+  // With two axes `variance_` is that of the coordinates' part alone, and these make up the rest.
+  Form plane_mean_;
+  Form among_waves_;
+  std::vector<Form> with_coordinate_;
 };
 
 }  // namespace locbayes::scattered
