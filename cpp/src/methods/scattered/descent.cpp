@@ -51,7 +51,7 @@ Descent::Visitors& Descent::visitors(std::size_t place) {
   return stack_[place];
 }
 
-void Descent::add(const Tree& tree) {
+void Descent::add(const Tree& tree, double copies) {
   constexpr double kTolerance = 20;  // squared standard errors at which agreement ends
   voices_.clear();
   log_widths_.clear();
@@ -67,7 +67,7 @@ void Descent::add(const Tree& tree) {
     const Anchor& anchor = anchors_[voice.point];
     const double difference = voice.value - anchor.value;
     const double slack = simd::max(1 - difference * difference * anchor.strictness, 0.0);
-    const double say = voice.sharp + slack * slack * (voice.soft - voice.sharp);
+    const double say = copies * (voice.sharp + slack * slack * (voice.soft - voice.sharp));
     double* sums = &sums_[voice.point * stride_];
     sums[kSay] += say;
     sums[kValue] += say * voice.value;

@@ -19,7 +19,7 @@ class Descent {
   Descent(const Cloud& cloud, std::size_t first, std::size_t count, const Monomials& monomials,
           const double* backdrop, const double* backdrop_variance, Values backdrop_widths);
 
-  void add(const Tree& tree);
+  void add(const Tree& tree, double copies);
   const double* sums(std::size_t point) const { return &sums_[(point - first_) * stride_]; }
 
  private:

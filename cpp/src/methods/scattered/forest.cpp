@@ -56,12 +56,18 @@ Beliefs Forest::revise(const Cloud& cloud, const Beliefs& backdrop, bool widths,
   Beliefs beliefs(cloud.count);
   const std::vector<double> wanted = widths ? backdrop_widths_ : std::vector<double>{};
   beliefs.log_widths.resize(cloud.count * wanted.size());
+  // Trees that keep no cut are all the same.
+  const auto is_uncut = [](const Tree& tree) { return tree.size() == 1; };
+  const auto uncut = std::find_if(trees_.begin(), trees_.end(), is_uncut);
   parallel_for((cloud.count + kBatch - 1) / kBatch, threads, [&](std::size_t batch) {
     const std::size_t first = batch * kBatch;
     const std::size_t count = std::min(kBatch, cloud.count - first);
     Descent descent(cloud, first, count, monomials_, backdrop.value.data(), backdrop.within.data(),
                     wanted);
-    for (const Tree& tree : trees_) descent.add(tree);
+    if (uncut != trees_.end()) descent.add(*uncut, std::count_if(uncut, trees_.end(), is_uncut));
+    for (const Tree& tree : trees_) {
+      if (!is_uncut(tree)) descent.add(tree, 1);
+    }
     for (std::size_t i = first; i < first + count; ++i) {
       const double* sums = descent.sums(i);
       // Far from the points of every tile, the backdrop takes over.

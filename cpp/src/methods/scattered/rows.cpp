@@ -47,11 +47,14 @@ LOCBAYES_VECTORISED void add_products(ConstRows a, int a_count, ConstRows b, int
           }
         }
       }
+      std::array<double, 16> totals{};
+#pragma omp simd
+      for (int k = 0; k < 16; ++k) {
+        const std::array<double, 8>& s = sums[k];
+        totals[k] = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]));
+      }
       for (int k = 0; k < 4 && i + k < a_count; ++k) {
-        for (int l = 0; l < 4 && j + l < b_count; ++l) {
-          const std::array<double, 8>& s = sums[4 * k + l];
-          out[i + k][j + l] += ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
-        }
+        for (int l = 0; l < 4 && j + l < b_count; ++l) out[i + k][j + l] += totals[4 * k + l];
       }
     }
   }
