@@ -23,7 +23,7 @@ constexpr double kTilePrice = 6;
 constexpr double kClearGain = 14;  // noise seldom offers a proposal as much
 constexpr int kFirstPatience = 3;
 constexpr double kFewPoints = 40;    // are not cut unless they misfit
-constexpr double kManyPoints = 300;  // may hide a pattern from more than one cut
+constexpr double kManyPoints = 500;  // may hide a pattern from more than one cut
 
 // A node's place in the tree, and the numbers in [0, 1) that stand in for chance there. From one
 // tree to the next, each moves by an irrational step.
