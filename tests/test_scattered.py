@@ -210,6 +210,18 @@ def test_idle_columns_cost_little(d):
     assert np.median(fit.bandwidth[:, 2]) > np.median(fit.bandwidth[:, 0])
 
 
+def test_idle_columns_leave_a_cliff_sharp():
+    errors = []
+    for rng in map(np.random.default_rng, range(6)):
+        x = rng.random((1000, 6))
+        y = terrace(x) + 0.1 * rng.standard_normal(1000)
+        errors.append(
+            [np.mean((lb.regress(a, y).estimate - terrace(x)) ** 2) for a in (x, x[:, :2])]
+        )
+    with_idle, without = np.mean(errors, axis=0)
+    assert with_idle < 1.5 * without
+
+
 @pytest.mark.parametrize(
     "law",
     ["auto", "uniform", "student", "exponential", "multiplicative_uniform", "poisson", "gamma"],

@@ -132,17 +132,22 @@ void Backdrop::describe(const Basis& basis, const std::vector<Usage>& usage) {
   freedom_ = 0;
   relevance_.assign(room_.top.size(), 0);
   std::vector<double> frequencies(room_.top.size());
-  for (std::size_t k = 0; k < usage.size(); ++k) {
+  for (std::size_t k = 0; k < basis.waves.size(); ++k) {
     freedom_ += usage[k].share;
-    if (k >= basis.waves.size()) {
-      relevance_[axis_of_slope_[k - basis.waves.size()]] += usage[k].share;
-      continue;
-    }
     const Wave& wave = basis.waves[k];
     for (int j = 0; j < kMostFactors && wave.frequency[j] > 0; ++j) {
       relevance_[wave.axis[j]] += usage[k].share;
       frequencies[wave.axis[j]] += usage[k].share * wave.frequency[j];
     }
+  }
+  // An idle slope takes a share too. The more the surface bends, the more a tile needs its few
+  // terms for other axes. So a slope with the t statistic z counts by z² / (z² + hurdle).
+  const double hurdle = freedom_ / 30;
+  for (std::size_t k = 0; k < axis_of_slope_.size(); ++k) {
+    const auto [share, square, energy] = usage[basis.waves.size() + k];
+    freedom_ += share;
+    relevance_[axis_of_slope_[k]] +=
+        share * energy / (energy + hurdle * share * (1 - share) + 1e-300);
   }
   widths_.clear();
   for (std::size_t axis = 0; axis < frequencies.size(); ++axis) {
