@@ -75,8 +75,8 @@ Fitted fit_scattered(Sample& sample, const Noise& noise, const Method& method, i
   if (tilings != nullptr && std::holds_alternative<noise::Auto>(noise)) {
     Job job(sample, *tilings, threads);
     const scattered::Output output = recognise(job, sample, fitted);
-    fitted.curve = std::move(job).finish(output);
     std::vector<std::size_t>& outliers = fitted.findings.outliers;
+    fitted.curve = std::move(job).finish(output, outliers);
     for (std::size_t& row : outliers) row = sample.caller_row(static_cast<Index>(row));
     std::sort(outliers.begin(), outliers.end());
     return fitted;

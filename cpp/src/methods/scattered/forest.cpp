@@ -43,13 +43,6 @@ void Forest::grow(const Readings& readings, const Beliefs& backdrop, int trees, 
   });
 }
 
-bool Forest::has_cliffs() const {
-  const auto is_cliff = [](const Node& node) { return node.cliff && node.stop < 0.5; };
-  return std::any_of(trees_.begin(), trees_.end(), [&](const Tree& tree) {
-    return std::any_of(tree.begin(), tree.end(), is_cliff);
-  });
-}
-
 Beliefs Forest::revise(const Cloud& cloud, const Beliefs& backdrop, bool widths,
                        int threads) const {
   constexpr double kFaintSay = 1e-3;

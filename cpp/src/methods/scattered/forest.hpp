@@ -40,8 +40,6 @@ class Forest {
   /// Adds trees. The weights of `readings` are precisions, and `backdrop` is what `believe` gave.
   void grow(const Readings& readings, const Beliefs& backdrop, int trees, int threads);
   int size() const { return static_cast<int>(trees_.size()); }
-  /// Whether any tree keeps a cliff.
-  bool has_cliffs() const;
 
   /// Turns the backdrop's beliefs into those of the whole.
   Beliefs revise(const Cloud& cloud, const Beliefs& backdrop, bool widths, int threads) const;

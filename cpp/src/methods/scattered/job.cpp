@@ -13,9 +13,10 @@ namespace {
 
 constexpr int kPilotTrees = 2;
 constexpr int kTrees = 4;
-constexpr int kTreesAtCliffs = 5;
-constexpr int kMoreTreesPastAPlane = 4;  // where there are many more ways to cut
+constexpr int kTreesPastAPlane = 8;  // where there are many more ways to cut
+// The share of its weight that a stand-in keeps when set aside, and below which it is taken to be
 constexpr double kNoSay = 1e-6;
+constexpr double kFaint = 1e-4;
 constexpr double kHeaviest = 1e5;  // times the median weight
 // Noise of this many times the range of the bulk would leave the surface no digits.
 constexpr double kEnormousNoise = 200;
@@ -103,7 +104,7 @@ double Job::residual_dispersion() const {
   double squares = 0;
   double freedom = 0;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (weight[i] < 100 * kNoSay * given_weight(i)) continue;
+    if (weight[i] < kFaint * given_weight(i)) continue;
     const double residual = y[i] - beliefs_.value[i];
     const double calm = 1 / (1 + beliefs_.between[i] * precision_[i]);
     squares += calm * weight[i] * residual * residual;
@@ -126,15 +127,19 @@ void Job::refine(Law& law) const {
   if (!f.empty()) law.refine({calm, weights, f}, spent / f.size());
 }
 
-std::unique_ptr<Curve> Job::finish(const Output& output) && {
+std::unique_ptr<Curve> Job::finish(const Output& output, Span<const std::size_t> outliers) && {
   Forest& forest = *forest_;
-  const int trees =
-      (forest.has_cliffs() ? kTreesAtCliffs : kTrees) + (cloud.axes > 2 ? kMoreTreesPastAPlane : 0);
+  const int trees = cloud.axes > 2 ? kTreesPastAPlane : kTrees;
   forest.grow({cloud, y.data(), precision_.data()}, smooth_, trees - kPilotTrees, threads);
   Beliefs at_inputs = forest.revise(cloud, smooth_, true, threads);
   keep_within(range, at_inputs, smooth_);
+  Seen seen;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (std::binary_search(outliers.begin(), outliers.end(), i)) continue;
+    seen.add(at_inputs.value[i], at_inputs.within[i]);
+  }
   return make_surface({method_, space, std::move(backdrop_), dispersion_, std::move(forest), range,
-                       output, sample.points, std::move(at_inputs)});
+                       output, seen, sample.points, std::move(at_inputs)});
 }
 
 double fit_unknown_dispersion(Job& job, double guess) {

@@ -66,8 +66,8 @@ class Job {
   /// Lets the law estimate its parameters from the fit.
   void refine(Law& law) const;
 
-  /// Adds the rest of the trees to the last pilot.
-  std::unique_ptr<Curve> finish(const Output& output) &&;
+  /// Adds the rest of the trees to the last pilot. `outliers` are the rows that were set aside.
+  std::unique_ptr<Curve> finish(const Output& output, Span<const std::size_t> outliers = {}) &&;
 
   const Sample& sample;
   const int threads;

@@ -14,11 +14,7 @@ class Surface final : public Curve {
  public:
   explicit Surface(SurfaceParts parts)
       : parts_(std::move(parts)), columns_(parts_.space.columns()) {
-    const double* values = parts_.at_inputs.value.data();
-    const auto [low, high] = std::minmax_element(values, values + parts_.at_inputs.count);
-    seen_ = {*low, *high};
-    const double* within = parts_.at_inputs.within.data();
-    widest_ = *std::max_element(within, within + parts_.at_inputs.count);
+    rein_in(parts_.at_inputs);
   }
 
   Method method() const override { return parts_.method; }
@@ -96,11 +92,13 @@ class Surface final : public Curve {
   // only as far as it is sure of it, and what it gives up joins the variance.
   void rein_in(Beliefs& beliefs) const {
     constexpr double kDoubt = 4;  // the squared standard errors at which half is kept
+    const Seen& seen = parts_.seen;
     for (std::size_t i = 0; i < beliefs.count; ++i) {
-      const double excess = beliefs.value[i] - std::clamp(beliefs.value[i], seen_.low, seen_.high);
+      const double excess =
+          beliefs.value[i] - std::clamp(beliefs.value[i], seen.values.low, seen.values.high);
       if (excess == 0) continue;
       // A bend too slight to show among the data grows far faster than a plane's own error.
-      const double remoteness = std::max(beliefs.within[i] / (widest_ + 1e-300), 1.0);
+      const double remoteness = std::max(beliefs.within[i] / (seen.within + 1e-300), 1.0);
       const double doubt =
           kDoubt * (beliefs.within[i] + beliefs.between[i]) * remoteness * remoteness;
       const double retreat = doubt > 0 ? excess / (1 + excess * excess / doubt) : 0;
@@ -142,8 +140,6 @@ class Surface final : public Curve {
 
   SurfaceParts parts_;
   std::size_t columns_;
-  Range seen_;     // of the estimates at the inputs
-  double widest_;  // the largest `within` there
 };
 
 }  // namespace

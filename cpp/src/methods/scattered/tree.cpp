@@ -93,7 +93,7 @@ class Grower {
       tree_[index].tile = Tile(fit);
       return {alone, 1};
     }
-    const std::size_t low = partition(points, *split, tree_[index]);
+    const std::size_t low = partition(points, split->cut, tree_[index]);
     const double breadth = breadth_;
     const Summary below = grow(points.subspan(0, low), place.child(0), patience);
     tree_[index].high = tree_.size();
@@ -237,9 +237,8 @@ class Grower {
 
   // Moves the low side first, keeping the order, and returns its size. The cut moves to the middle
   // of the gap between the sides, which its ramp spans.
-  std::size_t partition(Span<Index> points, const Split& split, Node& node) {
-    const Cut& cut = node.cut = split.cut;
-    node.cliff = split.cliff;
+  std::size_t partition(Span<Index> points, const Cut& cut, Node& node) {
+    node.cut = cut;
     spare_.resize(points.size());
     std::size_t low = 0;
     std::size_t high = 0;

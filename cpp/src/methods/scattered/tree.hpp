@@ -19,7 +19,6 @@ struct Node {
   double gap = 0;
   /// The sides may overlap where |t| is below this.
   double ramp = 0;
-  bool cliff = false;
 };
 
 using Tree = std::vector<Node>;
