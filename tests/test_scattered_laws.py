@@ -143,10 +143,10 @@ def test_auto_sets_outliers_aside():
 
 def test_a_lone_outlier_gets_no_wild_estimate():
     for rng in map(np.random.default_rng, range(5)):
-        x = np.vstack([rng.random((400, 1)) + 0.03 * rng.standard_normal((400, 2)), [0.9, 0.1]])
-        y = np.tanh(10 * (x[:, 0] - x[:, 1])) + 0.1 * rng.standard_normal(401)
+        x = np.vstack([rng.random((400, 1)) + 0.05 * rng.standard_normal((400, 2)), [0.75, 0.25]])
+        y = np.cos(15 * (x[:, 0] - x[:, 1])) + 0.1 * rng.standard_normal(401)
         y[-1] = -1e6
-        assert abs(lb.regress(x, y).estimate[-1]) < 2.5
+        assert abs(lb.regress(x, y).estimate[-1]) < 1.5
 
 
 def test_auto_follows_the_size_of_the_noise(rng):
