@@ -164,7 +164,11 @@ def test_a_law_that_is_named_takes_an_outlier_at_its_word(call):
     assert_allclose(np.ravel(fit.estimate), design @ np.linalg.lstsq(design, y, rcond=None)[0])
 
 
-@each(every("curve", "grid", methods=["tilings"], laws=[n for n in LAWS if n != "binomial"]))
+@each(
+    every(
+        "curve", "surface", "grid", methods=["tilings"], laws=[n for n in LAWS if n != "binomial"]
+    )
+)
 def test_the_default_method_keeps_an_outlier_from_the_far_points(call):
     u = np.arange(8 * N) / (8 * N)
     y = call.readings(u)

@@ -30,12 +30,12 @@ def slow_trend(**options):
 
 
 def slow_counts(**options):
-    counts = RNG.integers(0, 10**7, 10**6)
-    return lambda: lb.shrink_rates(counts, counts + counts[::-1], **options)
+    counts = RNG.integers(10**3, 10**5, 3 * 10**6)
+    return lb.shrink_rates(counts, counts + counts[::-1], **options).interval
 
 
 def slow_interval(**options):
-    return lb.shrink(RNG.standard_t(2, 2 * 10**6), prior="unimodal", **options).interval
+    return lb.shrink(RNG.standard_t(2, 2 * 10**6), prior="npmle", **options).interval
 
 
 @pytest.mark.parametrize("threads", [1, 2])
