@@ -133,10 +133,19 @@ std::unique_ptr<Curve> Job::finish(const Output& output, Span<const std::size_t>
   forest.grow({cloud, y.data(), precision_.data()}, smooth_, trees - kPilotTrees, threads);
   Beliefs at_inputs = forest.revise(cloud, smooth_, true, threads);
   keep_within(range, at_inputs, smooth_);
+  // A point of little weight may have an estimate beyond all the stand-ins, which is not seen
+  // either.
+  Range bounds{kInfinity, -kInfinity};
+  const auto is_outlier = [&](std::size_t i) {
+    return std::binary_search(outliers.begin(), outliers.end(), i);
+  };
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (!is_outlier(i)) bounds = {std::min(bounds.low, y[i]), std::max(bounds.high, y[i])};
+  }
   Seen seen;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (std::binary_search(outliers.begin(), outliers.end(), i)) continue;
-    seen.add(at_inputs.value[i], at_inputs.within[i]);
+    if (is_outlier(i)) continue;
+    seen.add(std::clamp(at_inputs.value[i], bounds.low, bounds.high), at_inputs.within[i]);
   }
   return make_surface({method_, space, std::move(backdrop_), dispersion_, std::move(forest), range,
                        output, seen, sample.points, std::move(at_inputs)});
