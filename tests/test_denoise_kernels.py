@@ -108,20 +108,21 @@ def test_wiener_filter_averages_every_patch(stage, shape, sides):
     rng = np.random.default_rng(0)
     y, guide = 3 * rng.standard_normal((2, *shape))
     noise, texture = rng.uniform(0.5, 2, (2, *shape))
+    colour = rng.uniform(0.1, 3, sides).astype(np.float32)
     frequency = sum((k / side) ** 2 for k, side in zip(np.indices(sides), sides, strict=True))
     sums = np.zeros((3, *shape))
     for corner in np.ndindex(*(np.subtract(shape, sides) + 1)):
         patch = tuple(slice(first, first + side) for first, side in zip(corner, sides, strict=True))
-        own, variance = dctn(y[patch], norm="ortho"), noise[patch].mean()
+        own, variance = dctn(y[patch], norm="ortho"), noise[patch].mean() * colour
         signal = 0.5 * dctn(guide[patch], norm="ortho") ** 2 + np.maximum(own**2 - 4 * variance, 0)
         signal += texture[patch].mean() / (1 + frequency / 0.35**2)
         gain = np.where(frequency == 0, 1, signal / (signal + variance))
-        passed = variance * (gain**2).sum()
+        passed = (variance * gain**2).sum()
         for total, value in zip(
             sums, (1, idctn(gain * own, norm="ortho"), passed / gain.size), strict=True
         ):
             total[patch] += value / passed
-    found = stage("wiener", [y, noise, guide, texture], np.array(sides), 0.5, 4.0)
+    found = stage("wiener", [y, noise, guide, texture], np.array(sides), 0.5, 4.0, colour.T.copy())
     np.testing.assert_allclose(found, sums[1:] / sums[0], atol=1e-4)
 
 

@@ -176,22 +176,21 @@ class Chunks:
             meta=meta,
         ).rechunk({axis: -1}, method="tasks")
         fit = partial(fit_bins, grid=self._settings, axis=axis, threads=self._threads)
-        return sums.map_blocks(fit, chunks=(*sums.chunks[:-1], (3,)), meta=meta), width
+        bins[axis] = (3 * sum(bins[axis]),)
+        return sums.map_blocks(
+            fit, drop_axis=len(bins), chunks=tuple(bins), meta=meta.sum(0)
+        ), width
 
     def _improved(self, name: str, level: float, tables: Any, width: int) -> Any:
         ((axis, depth),) = self._depth.items()
-        starts = np.maximum(np.cumsum((0, *self._pieces[axis][:-1])) - depth, 0)
-        places = self._dask.from_array(starts, 1)
-        index = tuple(range(self.array.ndim))
-        return self._dask.blockwise(
-            partial(_read_improved, name, level, axis, width, depth),
-            index,
-            *(self._fits, index, tables, (*index, -1), places, (axis,)),
-            align_arrays=False,
-            concatenate=True,
-            adjust_chunks=dict(enumerate(self._fits.chunks)),
-            meta=self._fits._meta,
-        )
+        starts = [max(start - depth, 0) for start in itertools.accumulate((0, *self._pieces[axis]))]
+        coarse = partial(Coarse, axis=axis, width=width, depth=depth)
+
+        def read(fit: GridFit, tables: Any, block_id: Any = None) -> NDArray[Any]:
+            piece = coarse(tables, start=starts[block_id[axis]])
+            return piece.improve(lambda own: _read(fit, own, level), name)
+
+        return self._fits.map_blocks(read, tables, chunks=self._fits.chunks, meta=self._fits._meta)
 
 
 def _joined(sizes: Sequence[int], least: int) -> tuple[int, ...]:
@@ -254,20 +253,6 @@ def _read(fit: GridFit, name: str, level: float) -> NDArray[Any]:
 
 def _sum_bins(settings: Grid, axis: int, width: int, *layers: Any) -> NDArray[Any]:
     return bin_sums(_for_chunk(settings, layers), layers[0], axis, width)
-
-
-def _read_improved(
-    name: str,
-    level: float,
-    axis: int,
-    width: int,
-    depth: int,
-    fit: GridFit,
-    tables: Any,
-    start: Any,
-) -> NDArray[Any]:
-    coarse = Coarse(tables, axis, width, int(start[0]), depth)
-    return coarse.improve(lambda own: _read(fit, own, level), name)
 
 
 def _trim(

@@ -44,7 +44,7 @@ def bin_sums(grid: Grid, readings: Any, axis: int, width: int) -> Array:
 
 
 def fit_bins(sums: Array, grid: Grid, axis: int, threads: int) -> Array:
-    """The estimate, std and bandwidth at the bins, along the last axis."""
+    """The estimate, std and bandwidth at the bins, one after another along `axis`."""
     total, weight = sums[..., 0], sums[..., 1]
     means = np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 0)
     bins = dataclasses.replace(grid, shape=means.shape, axes=(axis,), noise="auto", weights=weight)
@@ -52,7 +52,7 @@ def fit_bins(sums: Array, grid: Grid, axis: int, threads: int) -> Array:
     estimate = np.asarray(fit.estimate)
     # A straight line between two bins misses the curve by up to an eighth of its bend.
     bend = np.gradient(np.gradient(estimate, axis=axis), axis=axis)
-    return np.stack([estimate, np.hypot(fit.std, bend / 8), fit.bandwidth], axis=-1)
+    return np.concatenate([estimate, np.hypot(fit.std, bend / 8), fit.bandwidth], axis)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,29 +69,28 @@ class Coarse:
     def improve(self, own: Callable[[str], Array], name: str) -> Array:
         """One of the piece's `own` results, moved toward the coarse fit where that is better."""
         fine, fine_std = own("estimate"), own("std")
-        estimate, std, bins = self._at_cells(fine.shape[self.axis])
-        bandwidth = self.width * bins
+        estimate, std, bandwidth = (
+            self._at_cells(table, fine.shape[self.axis])
+            for table in np.split(self.tables, 3, self.axis)
+        )
+        bandwidth *= self.width
         with np.errstate(divide="ignore", invalid="ignore"):
-            share = (
-                _ramp(bandwidth / self.depth, 0.25, 0.5)  # The windows outgrow the overlap,
-                * _ramp(own("bandwidth") / self.width, 8, 16)  # the bins hide no detail,
-                * _ramp(np.abs(estimate - fine) / fine_std, 5, 3)  # the two fits agree,
-                * _ramp(std / fine_std, 3, 2)  # and the means have lost little.
-            )
-            targets = {"estimate": estimate, "std": std, "bandwidth": bandwidth}
+            share = _ramp(bandwidth / self.depth, 0.25, 0.5)  # The windows outgrow the overlap,
+            share *= _ramp(own("bandwidth") / self.width, 8, 16)  # the bins hide no detail,
+            share *= _ramp(np.abs(estimate - fine) / fine_std, 5, 3)  # the two fits agree,
+            share *= _ramp(std / fine_std, 3, 2)  # and the means have lost little.
             values = own(name)
-            target = (
-                targets[name] if name in targets else estimate + (values - fine) * std / fine_std
-            )
+            target = {"estimate": estimate, "std": std, "bandwidth": bandwidth}.get(name)
+            if target is None:  # an end of the band
+                target = estimate + (values - fine) * std / fine_std
             return np.where(share > 0, values + share * (target - values), values)
 
-    def _at_cells(self, cells: int) -> Array:
+    def _at_cells(self, table: Array, cells: int) -> Array:
         place = (self.start + np.arange(cells) + 0.5) / self.width - 0.5
-        below = place.astype(int).clip(0, self.tables.shape[self.axis] - 2)
-        tables = np.moveaxis(self.tables, (-1, self.axis), (0, -1))
-        slopes = np.diff(tables)
-        values: Array = tables[..., below] + (place - below) * slopes[..., below]
-        return np.moveaxis(values, -1, self.axis + 1)
+        below = place.astype(int).clip(0, table.shape[self.axis] - 2)
+        table = np.moveaxis(table, self.axis, -1)
+        values: Array = table[..., below] + (place - below) * np.diff(table)[..., below]
+        return np.moveaxis(values, -1, self.axis)
 
 
 def _ramp(values: Array, zero: float, one: float) -> Array:

@@ -52,10 +52,11 @@ void boxes(const Offset* shape, std::size_t axes, float* fields, const Offset* s
 }
 
 void wiener(const Offset* shape, std::size_t axes, float* fields, const Offset* sides, double trust,
-            double threshold) {
+            double threshold, const float* colour) {
   Call call(shape, axes, fields);
-  const WienerModel model{
+  WienerModel model{
       {sides, sides + axes}, static_cast<float>(trust), static_cast<float>(threshold)};
+  model.colour.assign(colour, colour + cells_in(model.sides));
   const Filtered result =
       wiener_filter(call.in(0), call.in(1), call.in(2), call.in(3), model, call.workspace);
   call.out({&result.mean, &result.variance});

@@ -57,7 +57,8 @@ std::vector<float> Spectrum::on_patch(const Shape& sides) const {
 double Spectrum::correlation() const {
   std::array<double, 2> steps{};
   for (Offset i = 0; i < kPatchSide * kPatchSide; ++i) {
-    steps[0] += power[i] * (1 - std::cos(kPi * (i / kPatchSide) / kPatchSide));
+    const Offset row = i / kPatchSide;
+    steps[0] += power[i] * (1 - std::cos(kPi * row / kPatchSide));
     steps[1] += power[i] * (1 - std::cos(kPi * (i % kPatchSide) / kPatchSide));
   }
   const double in_plane = 1 - std::min(steps[0], steps[1]) / (kPatchSide * (kPatchSide - 1));

@@ -150,10 +150,10 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     model.spectrum = survey.spectrum;
     model.findings.correlation = survey.spectrum ? survey.spectrum->correlation() : 0;
     model.noiseless = is_noiseless(survey.patches);
-    model.is_faint = is_faint(survey, shape_of(noise, survey));
+    const NoiseSize shape = shape_of(noise, survey);
+    model.is_faint = is_faint(survey, shape);
     if (model.is_faint && (law.size_is_estimated() || law.needs_pilot()))
-      model.hidden =
-          static_cast<float>(understatement(survey.patches, shape_of(noise, survey)) - 1);
+      model.hidden = static_cast<float>(understatement(survey.patches, shape) - 1);
   }
   if (law.size_is_estimated()) {
     const double sd = noise_sd(survey, *made) * survey.root_unit / y_unit;
