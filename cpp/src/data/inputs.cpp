@@ -9,17 +9,12 @@
 namespace locbayes {
 namespace {
 
+// Shuffled rows are quicker to copy than to compare.
 bool holds_y(const Sample& sample, Values y, int threads) {
-  if (sample.y_unit != 1) return false;
+  if (sample.y_unit != 1 || !sample.rows.empty()) return false;
   std::atomic<bool> same{true};
   in_chunks(y.size(), threads, [&](std::size_t first, std::size_t last) {
-    if (sample.rows.empty()) {
-      if (std::memcmp(&y[first], &sample.y[first], (last - first) * sizeof y[0]) != 0) same = false;
-      return;
-    }
-    for (std::size_t i = first; i < last; ++i) {
-      if (y[sample.rows[i]] != sample.y[i]) same = false;
-    }
+    if (std::memcmp(&y[first], &sample.y[first], (last - first) * sizeof y[0]) != 0) same = false;
   });
   return same;
 }

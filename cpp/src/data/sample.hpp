@@ -70,6 +70,8 @@ struct Sample {
 
   /// Sets `lowest_y` and `highest_y`, after y has changed.
   void find_range_of_y();
+  /// The same, and sets `site`, after the rows have changed.
+  void survey_rows();
   /// Moves the common factor of `weight` into `weight_unit`, so that the largest is 1.
   void normalise_weights();
   /// Removes the rows whose weight has become 0, after a law has changed `weight` and `y`.

@@ -112,6 +112,10 @@ class Law {
   /// of freedom.
   virtual void refine(const Batch& /*batch*/, double /*spent*/) {}
 
+  /// ν, if ln g is Student's -(ν + 1)/2 ln(1 + w (y - f)² / ν size²). Products of such terms need
+  /// few logarithms.
+  virtual std::optional<double> degrees_of_freedom() const { return std::nullopt; }
+
   /// Readings below this count as this.
   virtual double lowest_reading() const { return -kInfinity; }
 

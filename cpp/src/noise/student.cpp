@@ -41,6 +41,7 @@ class StudentLaw : public AdditiveLaw {
   }
   bool needs_pilot() const override { return !given_.df || !given_.scale; }
   Likelihood likelihood() const override { return Likelihood::kGeneral; }
+  std::optional<double> degrees_of_freedom() const override { return df_; }
   double largest_size() const override { return size() * std::sqrt((df_ + 3) / (df_ + 1)); }
 
   Variance variance() const override {
