@@ -135,3 +135,69 @@ def test_a_window_with_a_mode_on_either_side_of_a_jump(low, high):
     exact = brute_force.on_grid("student", y, np.linspace(-10, 24, 4000))
     fit = lb.regress(range(y.size), y, noise=known("student"), method=lb.Window(2 * y.size, 0))
     assert fit.estimate == pytest.approx(exact.median[0], abs=TOLERANCE_IN_SD * exact.sd[0])
+
+
+@pytest.mark.parametrize("law", ["student", "poisson", "gamma"])
+def test_a_constant_that_follows_a_trend(law):
+    """The two ends of the window pull opposite ways, so together they seem to do nothing."""
+    x, y = sample(law, 6000, shape=lambda x: 2 + 9 * x)
+    fit = lb.regress(x, y, noise=known(law), method=lb.Window(0.3, 0))
+    for row in range(100, 6000, 650):
+        grid = fit.estimate[row] + fit.std[row] * np.linspace(-8, 8, 400)
+        exact = brute_force.on_grid(law, y[brute_force.window(x, x[row], 0.3)], grid)
+        assert fit.estimate[row] == pytest.approx(exact.median[0], abs=0.03 * exact.sd[0])
+
+
+def test_no_far_node_takes_over_a_small_gamma_window():
+    rng = np.random.default_rng(12)
+    x, y = np.sort(rng.uniform(size=1500)), rng.gamma(2, 0.5, 1500)
+    fit = lb.regress(x, y, noise=lb.noise.Gamma(2), method=lb.Lepski(2, np.inf, h_max=0.008))
+    assert fit.estimate.max() < 2 * y.max()
+    assert (fit.std > 0.1 * fit.estimate).all()
+
+
+def test_a_wide_window_across_several_jumps_finds_its_best_mode():
+    rng = np.random.default_rng(2500)
+    x = rng.uniform(size=2500)
+    y = (0.05 + 0.85 * (np.sin(25 * x**2) > 0) * x) / 0.03 + rng.standard_t(3, x.size)
+    fit = lb.regress(x, y, noise=known("student"), method=lb.Window(0.5))
+    for centre in (0.709, 0.809, 0.9425, 0.999):
+        inside = brute_force.window(x, centre, 0.5)
+        design, readings = brute_force.powers((x[inside] - centre) / 0.5, 2), y[inside]
+        triples = rng.integers(readings.size, size=(200, 3))
+        t = (np.linalg.pinv(design[triples]) @ readings[triples, None])[..., 0]
+        outer = (design[:, :, None] * design[:, None]).reshape(-1, 9)
+        for _ in range(30):
+            weight = 1 / (3 + (readings - t @ design.T) ** 2)
+            sums = (weight * readings) @ design
+            t = np.linalg.solve((weight @ outer).reshape(-1, 3, 3), sums[..., None])[..., 0]
+        found = np.vstack([fit.coefficients(centre), t])
+        value = brute_force.log_likelihood("student", readings, found @ design.T, 1.0)
+        assert value[0] > value.max() - 3
+
+
+@pytest.mark.parametrize("law", ["student", "poisson", "binomial"])
+def test_shortcuts_pick_the_literal_index(law):
+    x = np.arange(1025.0)
+    f = in_range(law, 6 + 3 * np.sin(x / 150) + 5 * (x > 600))
+    y, options = draw(law, f, np.random.default_rng(4)), {"noise": known(law)}
+    fit = lb.regress(x, y, method=lb.Lepski(1), **options)
+    rungs = [lb.regress(x, y, method=lb.Window(1024 / 2**k, 1), **options) for k in range(10)]
+    noisiest = {"student": 1.5, "poisson": y.max(), "binomial": 1 / 12}[law] ** 0.5
+
+    def threshold(level, sd, count):
+        return (
+            np.inf if sd > 1.001 * noisiest else 1.39 * 1.15 * sd * (1 + level * np.log(2)) ** 0.5
+        )
+
+    columns = [zip(rung.estimate, rung.std, y, strict=True) for rung in rungs]
+    expected = [brute_force.literal_index(own, threshold) for own in zip(*columns, strict=True)]
+    assert len(set(expected)) > 3
+    np.testing.assert_array_equal(np.log2(1024 / fit.bandwidth), expected)
+
+
+def test_a_bound_far_below_gamma_readings_holds_the_estimate():
+    y = 1e150 * np.random.default_rng(0).gamma(4, 1, 40)
+    fit = lb.regress(range(40), y, noise="gamma", method=lb.Window(20, 1, bound=0.5))
+    assert fit.estimate == pytest.approx(0.5)
+    assert np.isfinite(fit.std).all()

@@ -227,3 +227,31 @@ def test_a_corner_with_too_few_points_is_widened():
 def test_refusals(x, law, method, message):
     with pytest.raises(ValueError, match=message):
         lb.regress(x, np.ones(len(x)), noise=known(law), method=method)
+
+
+@pytest.mark.parametrize("law", ["student", "poisson"])
+@pytest.mark.parametrize("x", [scatter(12100, 2), grid(110, 110) / 110], ids=["strips", "table"])
+def test_wide_windows_that_fit_badly_are_summed_closely(law, x):
+    y = draw(law, 9 + 2 * np.sin(6 * x[:, 0] + 4 * x[:, 1]), np.random.default_rng(0))
+    check(law, x, y, np.array([0.315, 0.875]), 0.5, 1, draws=13)
+
+
+@pytest.mark.parametrize("row", [42, 112, 302, 473])
+def test_a_ceiling_that_dives_toward_low_readings(row):
+    """It has several modes. Above each pair of slopes the density falls about exponentially."""
+    rng, law = np.random.default_rng(500), "multiplicative_uniform"
+    x = rng.uniform(size=(500, 2))
+    y = draw(law, 0.01 + 0.5 * np.exp(-(((x.mean(1) - 0.5) / 0.04) ** 2)), rng)
+    inside = brute_force.window(x, x[row], 0.5)
+    tilts = (grid(300, 300) / 50 - 3) @ (x[inside] - x[row]).T
+    lowest = (y[inside] - tilts).max(1)
+    f = lowest[:, None] + tilts
+    log_mass = -np.log(f).sum(1) - np.log((1 / f).sum(1))
+    fit = lb.regress(x, y, noise=law, method=lb.Window(0.5, 1))
+    assert fit.estimate[row] == pytest.approx(lowest[log_mass.argmax()], abs=0.01)
+
+
+def test_gamma_readings_and_points_that_are_worlds_apart():
+    x = np.column_stack([[3.4e38, 0, 0, 2, 0, -8e-282, -1e12, 0], np.arange(8) * 0.618 % 1])
+    fit = lb.regress(x, [0, 3, 2, 2, 3, 0, 2, 2.2e-308], noise="gamma", method=lb.Lepski(1))
+    assert np.isfinite([fit.estimate, fit.std, *fit.interval()]).all()

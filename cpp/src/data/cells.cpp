@@ -50,7 +50,7 @@ void Cells::split(const Node& node) {
   double below = point(rows[node.middle() - 1])[0];
   if (dimensions() > 1) {
     Box box;
-    enclose({rows + node.first, static_cast<std::size_t>(node.last - node.first)}, box);
+    enclose({rows + node.first, static_cast<std::size_t>(node.size())}, box);
     const auto spread = [&](int a) { return (box.high[a] - box.low[a]) / sides_[a]; };
     for (int a = 1; a < dimensions(); ++a) axis = spread(a) > 1.001 * spread(axis) ? a : axis;
     const auto lower = [&](Index i, Index j) { return point(i)[axis] < point(j)[axis]; };
@@ -69,7 +69,7 @@ Index Cells::locate(const double* point) const {
 }
 
 void Cells::find(const Node& node, const Box& box, std::vector<Index>& found) const {
-  if (node.last - node.first <= std::max(leaf_, 16)) {
+  if (node.size() <= std::max(leaf_, 16)) {
     for (Index place = node.first; place < node.last; ++place) {
       if (holds(box.low.data(), box.high.data(), point(place), dimensions())) {
         found.push_back(place);

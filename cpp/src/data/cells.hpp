@@ -22,7 +22,8 @@ class Cells {
     Index first = 0;
     Index last = 0;
 
-    Index middle() const { return first + (last - first) / 2; }
+    Index size() const { return last - first; }
+    Index middle() const { return first + size() / 2; }
     Node child(bool upper) const {
       return upper ? Node{2 * number + 1, middle(), last} : Node{2 * number, first, middle()};
     }
@@ -47,7 +48,7 @@ class Cells {
   double side(int axis) const { return sides_[axis]; }
 
   Node root() const { return {1, 0, static_cast<Index>(rows_.size())}; }
-  bool is_leaf(const Node& node) const { return node.last - node.first <= leaf_; }
+  bool is_leaf(const Node& node) const { return node.size() <= leaf_; }
   const Cut& cut(const Node& node) const { return cuts_[node.number]; }
   /// The first place of the leaf whose cell holds the point.
   Index locate(const double* point) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/parallel.hpp"
+#include "support/sort.hpp"
 
 namespace locbayes {
 
@@ -10,24 +11,33 @@ Levels::Levels(const Cells& cells) {
   constexpr double kSparsest = 16;
   const auto count = static_cast<Index>(cells.rows().size());
   double room = kSparsest * count;
-  std::vector<std::vector<double>> all(cells.dimensions());
-  for (int a = 0; a < cells.dimensions(); ++a) {
-    checkpoint();
-    std::vector<double> values(count);
-    for (Index place = 0; place < count; ++place) values[place] = cells.point(place)[a];
-    std::sort(values.begin(), values.end());
-    all[a].assign(values.begin(), std::unique(values.begin(), values.end()));
-    room /= all[a].size();
+  struct Coordinate {
+    double x;
+    Index place;
+  };
+  Buffer<Coordinate> sorted(count);
+  const std::size_t axes = cells.dimensions();
+  std::vector<std::vector<double>> all(axes);
+  Buffer<Index> ranks(count * axes);
+  for (std::size_t a = 0; a < axes; ++a) {
+    in_chunks(count, 1, [&](auto first, auto last) {
+      for (auto i = static_cast<Index>(first); i < static_cast<Index>(last); ++i) {
+        sorted[i] = {cells.point(i)[a], i};
+      }
+    });
+    sort_by_x(sorted, [](const Coordinate& u, const Coordinate& v) { return u.x < v.x; }, 1);
+    std::vector<double>& values = all[a];
+    in_chunks(count, 1, [&](std::size_t first, std::size_t last) {
+      for (std::size_t i = first; i < last; ++i) {
+        if (values.empty() || sorted[i].x > values.back()) values.push_back(sorted[i].x);
+        ranks[sorted[i].place * axes + a] = static_cast<Index>(values.size() - 1);
+      }
+    });
+    room /= values.size();
     if (room < 1) return;
   }
   values_ = std::move(all);
-  for (Index place = 0; place < count; ++place) {
-    for (int a = 0; a < cells.dimensions(); ++a) {
-      const auto found =
-          std::lower_bound(values_[a].begin(), values_[a].end(), cells.point(place)[a]);
-      ranks_.push_back(static_cast<Index>(found - values_[a].begin()));
-    }
-  }
+  ranks_ = std::move(ranks);
 }
 
 std::pair<Index, Index> Levels::within(const Box& box, int axis) const {

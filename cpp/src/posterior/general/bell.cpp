@@ -62,13 +62,13 @@ LOCBAYES_VECTORISED double move_forces(int count, double length, const double* s
 }
 
 LOCBAYES_VECTORISED Shape sum_shape(int count, const Expansion& expansion, const double* sd,
-                                    const double* covariance, double per_sd) {
+                                    const double* covariance) {
   const double* third = expansion.third.data();
   const double* fourth = expansion.fourth.data();
   double skew = 0, kurtosis = 0, squares = 0;
 #pragma omp simd reduction(+ : skew, kurtosis, squares)
   for (int i = 0; i < count; ++i) {
-    const double c = covariance[i] * per_sd;
+    const double c = covariance[i];
     const double cube = sd[i] * sd[i] * sd[i];
     const double cubic = third[i] * cube, quartic = fourth[i] * cube * sd[i];
     skew += third[i] * c * c * c;
@@ -78,28 +78,49 @@ LOCBAYES_VECTORISED Shape sum_shape(int count, const Expansion& expansion, const
   return {skew, kurtosis, std::sqrt(squares)};
 }
 
+bool is_finite(const Bell& bell) {
+  return std::isfinite(dot(bell.mean, bell.mean)) && (!bell.solid || bell.root.is_finite());
+}
+
 }  // namespace
 
-void BellSearch::find(Terms& terms, const Bell* start, Bell& bell) {
+// Readings, or a bound, that are scores of orders of magnitude apart can overflow the search.
+void BellSearch::find(Terms& terms, const Bell* start, Bell& bell, bool rough) {
+  rough_ = rough && start != nullptr;
+  search(terms, start, bell);
+  if (is_finite(bell)) return;
+  const auto [low, high] = terms.constants();
+  bell = {};
+  bell.mean.assign(terms.problem().size(), 0);
+  bell.mean[0] = std::min(std::max(likely_constant(terms), low), high);
+}
+
+void BellSearch::search(Terms& terms, const Bell* start, Bell& bell) {
   const Sites& sites = terms.problem().sites;
   bell.violation = 0;
   bell.solid = bell.free = true;
-  if (terms.walls.count() == 0 && terms.curved.count() == 0) {
-    bell.root.factor(terms.digest.sums.curvature, terms.problem().size());
-    return bell.root.solve(terms.digest.sums.slope, bell.mean);
+  bell.clearance = kInfinity;
+  if (terms.walls.count() == 0 && !sites.curved()) {
+    terms.problem().basis.quadratic_part(terms.digest.series, model_);
+    bell.root.factor(model_.curvature, terms.problem().size());
+    return bell.root.solve(model_.slope, bell.mean);
   }
   barred_ = false;
-  if (start != nullptr && start->solid && terms.slacks(start->mean, slack_) > 0) {
+  const bool guided = start != nullptr && start->solid;
+  if (guided && terms.slacks(start->mean, slack_) > 0) {
     bell.mean = start->mean;
-    terms.curved.deviations(start->root, sd_);
+    terms.measure(start->root, widths_);
     if (!sites.peaked() || (!start->free && clearance(terms, *start) < kOutOfReach)) {
       raise_barrier(terms, 0);
     }
-    climb(terms, bell, start->root.log_determinant());
-  } else {
-    if (!start_cold(terms, bell)) return;
-    climb(terms, bell, kInfinity);
+    return climb(terms, bell, start->root.log_determinant());
   }
+  if (!start_cold(terms, bell)) return;
+  terms.spread_evenly(widths_);
+  if (guided && sites.curved()) approach(terms, start->mean, bell.mean);
+  if (!sites.peaked() && sites.form() != Likelihood::kBand) leap(terms, bell.mean);
+  if (!sites.peaked() || (guided && sites.curved())) raise_barrier(terms, 0);
+  climb(terms, bell, kInfinity);
 }
 
 // Starts from a constant if one keeps within the walls.
@@ -128,22 +149,38 @@ bool BellSearch::start_cold(Terms& terms, Bell& bell) {
     bell.solid = slack > rounding;
   }
   bell.solid = bell.solid && terms.slacks(bell.mean, slack_) > 0;
-  if (!bell.solid) return bell.free = false;
-  spread_evenly(terms);
-  if (!sites.peaked()) {
-    if (sites.form() != Likelihood::kBand) leap(terms, bell.mean);
-    raise_barrier(terms, 0);
-  }
-  return true;
+  return bell.free = bell.solid;
 }
 
-// Where the likelihood only presses f against the walls, goes to their corner under its tangent,
-// and steps back by about a posterior sd. A barrier would creep along the walls.
+// Moves t toward a target beyond the walls, and stops as far short of them. A series is only good
+// near there.
+void BellSearch::approach(const Terms& terms, const Vector& target, Vector& t) {
+  terms.slacks(target, rate_);
+  double back = 1e-9;
+  for (int i = 0; i < terms.walls.count(); ++i) {
+    if (rate_[i] < 0) back = simd::max(back, 2 * rate_[i] / (rate_[i] - slack_[i]));
+  }
+  step_ = target;
+  for (std::size_t p = 0; p < t.size(); ++p) step_[p] += std::min(back, 1.0) * (t[p] - target[p]);
+  if (terms.slacks(step_, slack_) > 0) return t.swap(step_);
+  terms.slacks(t, slack_);
+}
+
+// Where the likelihood only presses f against the walls, a barrier would creep along them. If it is
+// convex, each corner has a tangent that may favour another.
 void BellSearch::leap(Terms& terms, Vector& t) {
+  constexpr int kMostLeaps = 6;
+  for (int leaps = 1; leap_once(terms, t) > 2 * t.size() && terms.bends() && leaps < kMostLeaps;) {
+    ++leaps;
+  }
+}
+
+// Goes to the best corner under the tangent, and steps back by about a posterior sd. Returns what
+// the tangent gains.
+double BellSearch::leap_once(Terms& terms, Vector& t) {
   const int size = terms.problem().size();
-  terms.expand(t, sd_, expansion_);
-  model_ = terms.digest.sums;
-  model_.add_product(-1, t, model_.slope);
+  terms.expand(t, widths_, expansion_);
+  terms.problem().basis.quadratic_part(terms.series, model_);
   terms.curved.add_sums(expansion_.slope.data(), nullptr, model_);
   Vector corner;
   find_furthest(terms, model_.slope, corner);
@@ -153,28 +190,26 @@ void BellSearch::leap(Terms& terms, Vector& t) {
   for (const double retreat : {size / model_.slope[0], 0.0}) {
     step_ = corner;
     step_[0] -= retreat;
-    if (terms.slacks(step_, slack_) > 0) return t.swap(step_);
+    if (!(terms.slacks(step_, slack_) > 0)) continue;
+    t.swap(step_);
+    return gain;
   }
   terms.slacks(t, slack_);
+  return 0;
 }
 
 double BellSearch::likely_constant(const Terms& terms) {
-  const QuadraticForm& sums = terms.digest.sums;
   const Readings& readings = terms.readings;
-  if (readings.count() == 0) return sums.curvature[0] > 0 ? sums.slope[0] / sums.curvature[0] : 0;
+  if (readings.count() == 0) {
+    terms.problem().basis.quadratic_part(terms.digest.series, model_);
+    const double step = model_.curvature[0] > 0 ? model_.slope[0] / model_.curvature[0] : 0;
+    return terms.digest.series.reference[0] + step;
+  }
   if (terms.problem().sites.form() == Likelihood::kGeneral) {
     return readings.quantile(0.5);
   }
   return std::inner_product(readings.y.begin(), readings.y.end(), readings.weight.begin(), 0.0) /
          std::reduce(readings.weight.begin(), readings.weight.end());
-}
-
-// Only a law that is known by its values needs a width to start with.
-void BellSearch::spread_evenly(const Terms& terms) {
-  const Problem& problem = terms.problem();
-  const double share = std::sqrt(problem.model.m * problem.size() / terms.digest.count);
-  const bool by_values = problem.sites.form() == Likelihood::kGeneral;
-  sd_.assign(terms.curved.count(), by_values ? share * problem.sites.size() : 0);
 }
 
 // Beyond `weight` each, the walls share one unit for each coefficient, and the near ones get most.
@@ -199,8 +234,7 @@ bool BellSearch::factor(const Terms& terms, Bell& bell) {
                   stiffness_.data());
   }
   for (const Buffer<double>* curvature : {&expansion_.curvature, &expansion_.firm}) {
-    model_ = terms.digest.sums;
-    model_.add_product(-1, bell.mean, model_.slope);
+    terms.problem().basis.quadratic_part(terms.series, model_);
     // Rows that press f against walls are convex, if anything, so their tangent bounds them.
     const bool peaked = terms.problem().sites.peaked();
     if (!peaked) std::fill(model_.curvature.begin(), model_.curvature.end(), 0.0);
@@ -217,13 +251,14 @@ double BellSearch::clearance(const Terms& terms, const Bell& bell) {
   return 1 / greatest_ratio(terms.walls.count(), 1, scratch_.data(), slack_.data());
 }
 
-// `slack_` and `sd_` are those of the start.
+// `slack_` and `widths_` are those of the start.
 void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
   constexpr int kMostRounds = 100;
   const int size = terms.problem().size();
   const int walls = terms.walls.count();
   Vector& t = bell.mean;
   double to_beat = -kInfinity;
+  double enough = 0.02;
   double gap = 0;
   int calm_rounds = 0;
   int short_steps = 0;
@@ -231,9 +266,9 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
   bell.free = false;
   for (int round = 0; round < kMostRounds; ++round) {
     if (terms.digest.curved.size() + walls > 4096) checkpoint();
-    terms.expand(t, sd_, expansion_);
-    const double value = expansion_.value + terms.digest.sums.value(t);
-    if (value < to_beat && terms.curved.count() > 0) {
+    terms.expand(t, widths_, expansion_);
+    const double value = expansion_.value;
+    if (value < to_beat && terms.bends()) {
       for (int p = 0; p < size; ++p) t[p] = previous_[p] + (t[p] - previous_[p]) / 4;
       terms.slacks(t, slack_);
       continue;
@@ -244,6 +279,7 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
     }
     bell.root.solve(model_.slope, step_);
     const double gain = dot(model_.slope, step_);
+    if (round == 0 && rough_) enough = std::max(enough, gain / 400);
     terms.walls.times(step_.data(), rate_);
     const double length =
         kBoldness / std::max(greatest_ratio(walls, -1, rate_.data(), slack_.data()), kBoldness);
@@ -270,7 +306,7 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
     to_beat = value - (1 + size + 3 * gap + expansion_.rounding + 1e-13 * std::abs(value));
     previous_ = t;
     for (int p = 0; p < size; ++p) t[p] += length * step_[p];
-    terms.curved.deviations(bell.root, sd_);
+    terms.measure(bell.root, widths_);
     const double log_size = bell.root.log_determinant();
     const double growth = std::abs(log_size - old_log_size) / size;
     old_log_size = log_size;
@@ -282,9 +318,9 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
 
     calm_rounds += gain < size && gap < 2 * size ? 1 : 0;
     const bool rests = barred_ ? gain < 0.1 * size && growth < 0.12 && gap < 1.5 * size
-                               : terms.curved.count() == 0 || (gain < 0.02 && growth < 0.04);
-    if (!rests && calm_rounds < 8) continue;
-    const double clear = clearance(terms, bell);
+                               : !terms.bends() || (gain < enough && growth < 0.04);
+    if (!rests && calm_rounds < (barred_ ? 8 : 40)) continue;
+    const double clear = bell.clearance = clearance(terms, bell);
     if (barred_ && may_lift && clear > 0.8 * kOutOfReach) {
       barred_ = may_lift = false;
       gap = calm_rounds = 0;
@@ -299,14 +335,24 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
   }
 }
 
-bool BellSearch::climb_from(Terms& terms, const Vector& start, Bell& bell) {
+double BellSearch::ready(Terms& terms, Vector& start) {
+  if (!(terms.slacks(start, slack_) > 0)) return -kInfinity;
+  terms.spread_evenly(widths_);
+  if (!terms.problem().sites.peaked()) leap(terms, start);
+  terms.expand(start, widths_, expansion_);
+  return expansion_.value;
+}
+
+void BellSearch::climb_from(Terms& terms, const Vector& start, Bell& bell) {
+  bell = {};
   bell.mean = start;
-  bell.solid = terms.slacks(start, slack_) > 0;
-  if (!bell.solid) return false;
-  barred_ = false;
-  spread_evenly(terms);
+  bell.solid = true;
+  rough_ = barred_ = false;
+  terms.slacks(start, slack_);
+  terms.spread_evenly(widths_);
+  if (!terms.problem().sites.peaked()) raise_barrier(terms, 0);
   climb(terms, bell, kInfinity);
-  return true;
+  bell.solid = is_finite(bell);
 }
 
 double BellSearch::sds_apart(const Vector& a, const Vector& b) const {
@@ -317,16 +363,19 @@ double BellSearch::sds_apart(const Vector& a, const Vector& b) const {
 }
 
 void BellSearch::return_to(Terms& terms, const Bell& bell) {
-  terms.curved.deviations(bell.root, sd_);
-  terms.expand(bell.mean, sd_, expansion_);
+  terms.measure(bell.root, widths_);
+  terms.expand(bell.mean, widths_, expansion_);
 }
 
 Shape BellSearch::shape(const Terms& terms, const Bell& bell, const Vector& functional) {
-  if (terms.curved.count() == 0) return {};
+  if (!terms.bends()) return {};
   bell.root.solve(functional, step_);
+  const double per_sd = 1 / std::sqrt(dot(functional, step_));
+  for (double& covariance : step_) covariance *= per_sd;
   terms.curved.times(step_.data(), scratch_);
-  return sum_shape(terms.curved.count(), expansion_, sd_.data(), scratch_.data(),
-                   1 / std::sqrt(dot(functional, step_)));
+  Shape shape = sum_shape(terms.curved.count(), expansion_, widths_.sd.data(), scratch_.data());
+  shape.skew += terms.problem().basis.cubic_part(terms.series, step_);
+  return shape;
 }
 
 }  // namespace locbayes

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/parallel.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
@@ -10,6 +11,7 @@ namespace {
 
 constexpr std::ptrdiff_t kBlock = Design::kBlock;
 constexpr std::ptrdiff_t kLanes = 8;
+constexpr int kBetweenCheckpoints = 1 << 16;
 
 LOCBAYES_VECTORISED void raise(const Monomials::Step* steps, int variables, int size, int count,
                                double sign, double* block) {
@@ -57,13 +59,18 @@ LOCBAYES_VECTORISED void measure(const double* block, int blocks, int size, cons
   }
 }
 
-LOCBAYES_INLINE void add_products(const double* a, const double* b, double* lanes) {
+LOCBAYES_INLINE void add_to_lanes(const double* a, const double* b, double* lanes) {
   static_assert(kBlock == 4 * kLanes);
 #pragma omp simd
   for (int k = 0; k < kLanes; ++k) {
     lanes[k] += (a[k] * b[k] + a[k + kLanes] * b[k + kLanes]) +
                 (a[k + 2 * kLanes] * b[k + 2 * kLanes] + a[k + 3 * kLanes] * b[k + 3 * kLanes]);
   }
+}
+
+LOCBAYES_INLINE double total(const double* lanes) {
+  return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) +
+         ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
 }
 
 // `lanes` has room for every sum.
@@ -78,7 +85,7 @@ LOCBAYES_VECTORISED void accumulate(const double* block, int count, int size, co
 #pragma omp simd
     for (int k = 0; k < rows; ++k) weight[k] = slope[start + k];
     double* sum = lanes;
-    for (int p = 0; p < size; ++p, sum += kLanes) add_products(weight, block + kBlock * p, sum);
+    for (int p = 0; p < size; ++p, sum += kLanes) add_to_lanes(weight, block + kBlock * p, sum);
     if (curvature == nullptr) continue;
 #pragma omp simd
     for (int k = 0; k < rows; ++k) weight[k] = curvature[start + k];
@@ -86,13 +93,48 @@ LOCBAYES_VECTORISED void accumulate(const double* block, int count, int size, co
       alignas(64) double weighted[kBlock];
 #pragma omp simd
       for (int k = 0; k < kBlock; ++k) weighted[k] = weight[k] * block[kBlock * p + k];
-      for (int q = 0; q <= p; ++q, sum += kLanes) add_products(weighted, block + kBlock * q, sum);
+      for (int q = 0; q <= p; ++q, sum += kLanes) add_to_lanes(weighted, block + kBlock * q, sum);
     }
   }
   for (int k = 0; k < sums; ++k, lanes += kLanes) {
-    const double* l = lanes;
-    const double total = ((l[0] + l[4]) + (l[2] + l[6])) + ((l[1] + l[5]) + (l[3] + l[7]));
-    (k < size ? slope_sums[k] : curvature_sums[k - size]) += total;
+    (k < size ? slope_sums[k] : curvature_sums[k - size]) += total(lanes);
+  }
+}
+
+// Copies weights, and pads them with zeros to whole blocks.
+LOCBAYES_INLINE void pad(const double* weight, int rows, double* padded) {
+  double* last = padded + (rows - 1) / kBlock * kBlock;
+#pragma omp simd
+  for (int k = 0; k < kBlock; ++k) last[k] = 0;
+#pragma omp simd
+  for (int i = 0; i < rows; ++i) padded[i] = weight[i];
+}
+
+LOCBAYES_VECTORISED void sum_pairs(const double* blocks, int rows, int size, const double* weight,
+                                   const Design::Pair* pairs, int count, double* sums) {
+  alignas(64) double padded[Design::kMostInProducts];
+  pad(weight, rows, padded);
+  for (int k = 0; k < count; ++k) {
+    alignas(64) double lanes[kLanes] = {};
+    for (std::ptrdiff_t start = 0; start < rows; start += kBlock) {
+      const double* left = blocks + start * size + kBlock * pairs[k].left;
+      alignas(64) double weighted[kBlock];
+#pragma omp simd
+      for (int i = 0; i < kBlock; ++i) weighted[i] = padded[start + i] * left[i];
+      add_to_lanes(weighted, blocks + start * size + kBlock * pairs[k].right, lanes);
+    }
+    sums[k] += total(lanes);
+  }
+}
+
+LOCBAYES_VECTORISED void multiply_pairs(const double* block, int rows, const double* weight,
+                                        const Design::Pair* pairs, int count, double* products) {
+  alignas(64) double padded[kBlock];
+  pad(weight, rows, padded);
+  for (int k = 0; k < count; ++k, products += kBlock) {
+    const double *left = block + kBlock * pairs[k].left, *right = block + kBlock * pairs[k].right;
+#pragma omp simd
+    for (int i = 0; i < kBlock; ++i) products[i] = padded[i] * left[i] * right[i];
   }
 }
 
@@ -102,7 +144,7 @@ void Design::grow(int rows) {
   const int old_blocks = blocks();
   count_ += rows;
   const std::size_t end = offset(blocks() * kBlock);
-  if (values_.size() < end) values_.resize(2 * end);
+  if (values_.size() < end) values_.resize(end);
   if (blocks() > old_blocks)
     std::fill(&values_[offset((blocks() - 1) * kBlock)], values_.data() + end, 0.0);
 }
@@ -113,6 +155,7 @@ void Design::add(const Monomials& monomials, const Cells& cells, const Frames& f
   grow(static_cast<int>(places.size()));
   for (int i = first, rows = 0; i < count_; i += rows) {
     rows = std::min(kBlock - i % kBlock, count_ - i);
+    if (i > 0 && i % kBetweenCheckpoints == 0) checkpoint();
     double* block = &values_[offset(i)];
     std::fill_n(block, rows, sign);
     for (int a = 0; a < monomials.variables(); ++a) {
@@ -148,6 +191,15 @@ void Design::add_sums(const double* slope, const double* curvature, QuadraticFor
   lanes_.resize(kLanes * (sums.slope.size() + sums.curvature.size()));
   accumulate(values_.data(), count_, size_, slope, curvature, lanes_.data(), sums.slope.data(),
              sums.curvature.data());
+}
+
+void Design::add_products(const double* weight, const Pair* pairs, int count, double* sums) const {
+  sum_pairs(values_.data(), count_, size_, weight, pairs, count, sums);
+}
+
+void Design::write_products(const double* weight, const Pair* pairs, int count,
+                            double* blocks) const {
+  multiply_pairs(values_.data(), count_, weight, pairs, count, blocks);
 }
 
 }  // namespace locbayes

@@ -11,6 +11,13 @@ class Design {
   /// Each column of a block of this many rows is contiguous.
   static constexpr int kBlock = 32;
 
+  /// The most rows for `add_products`.
+  static constexpr int kMostInProducts = 256;
+  /// Two columns.
+  struct Pair {
+    int left, right;
+  };
+
   void clear(int size) {
     size_ = size;
     count_ = 0;
@@ -31,6 +38,10 @@ class Design {
   void deviations(const InverseRoot& root, Buffer<double>& result) const;
   /// Adds Σ slopeᵢ φᵢ and Σ curvatureᵢ φᵢ φᵢᵀ. A null curvature is 0.
   void add_sums(const double* slope, const double* curvature, QuadraticForm& sums) const;
+  /// Adds Σ weightᵢ leftᵢ rightᵢ for each of `count` pairs.
+  void add_products(const double* weight, const Pair* pairs, int count, double* sums) const;
+  /// Writes the terms of those sums, a block for each pair. The rows must fit in one.
+  void write_products(const double* weight, const Pair* pairs, int count, double* blocks) const;
 
  private:
   int blocks() const { return (count_ + kBlock - 1) / kBlock; }

@@ -19,7 +19,8 @@ void LoneConstant::fit(const Terms& terms) {
     return;
   }
   // With z = |slope| length / 2, the variance is (1 - (z / sinh z)²) / slope².
-  slope_ = terms.digest.sums.slope[0];
+  const Series& series = terms.digest.series;
+  slope_ = series.order > 0 ? series.moments[1] : 0;
   const double z = std::min(std::abs(slope_) * (high - low) / 2, 100.0);
   if (z < 1e-4) slope_ = 0;
   sd_ = slope_ == 0 ? (high - low) / std::sqrt(12.0)

@@ -6,19 +6,6 @@
 namespace locbayes {
 namespace {
 
-// Where many readings lie far from the bell, they may agree on a mode of their own.
-bool may_have_rivals(const Terms& terms) {
-  const Sites& sites = terms.problem().sites;
-  const int count = terms.curved.count();
-  if (sites.form() != Likelihood::kGeneral || count < terms.digest.count) return false;
-  int far = 0;
-  for (int i = 0; i < count; ++i) {
-    const double z = (terms.readings.y[i] - terms.f[i]) / sites.size();
-    far += terms.readings.weight[i] * z * z > 16 ? 1 : 0;
-  }
-  return 12 * far > count;
-}
-
 // Widens the best mode's bell to the mean and covariance of the mixture.
 void merge(const std::vector<Bell>& modes, Bell& bell) {
   const auto size = static_cast<int>(bell.mean.size());
@@ -52,49 +39,52 @@ void merge(const std::vector<Bell>& modes, Bell& bell) {
 
 }  // namespace
 
-void ModeSearch::find(Terms& terms, const Outline* start, Outline& outline) {
+void ModeSearch::find(Terms& terms, const Outline* start, Outline& outline, double doubt) {
   const Index rows = terms.digest.count;
   std::vector<Bell>& modes = outline.modes;
   modes.clear();
-  // Nearly the same rows have the same modes.
-  if (start != nullptr && !start->modes.empty() && terms.curved.count() == rows &&
-      5 * std::abs(rows - start->rows_at_search) < rows) {
-    outline.rows_at_search = start->rows_at_search;
+  if (start != nullptr && terms.curved.count() == rows) {
     for (const Bell& mode : start->modes) {
       search_.find(terms, &mode, found_);
       keep_if_new(found_, modes);
     }
   }
   if (modes.empty()) {
-    search_.find(terms, start, outline);
+    search_.find(terms, start, outline, doubt > 0);
     if (!outline.solid || !may_have_rivals(terms)) return;
-    seek(terms, outline);
+    modes.push_back(outline);
+    seek(terms, outline, doubt);
+  } else if (12 * std::abs(rows - start->rows_at_search) > rows) {
+    seek(terms, outline, doubt);
+  } else {
+    // Nearly the same rows have the same modes.
+    outline.rows_at_search = start->rows_at_search;
   }
   std::sort(modes.begin(), modes.end(),
             [](const Bell& a, const Bell& b) { return a.log_mass > b.log_mass; });
+  while (modes[0].log_mass - modes.back().log_mass > kNegligibleMode + doubt) modes.pop_back();
   static_cast<Bell&>(outline) = modes[0];
-  if (outline.lead() <= kNegligibleMode) return merge(modes, outline);
+  if (modes.size() > 1 && modes[0].log_mass - modes[1].log_mass <= kNegligibleMode)
+    return merge(modes, outline);
   search_.return_to(terms, outline);
 }
 
-// Climbs from three constants and from least squares.
-void ModeSearch::seek(Terms& terms, Outline& outline) {
-  const int size = terms.problem().size();
-  const Readings& readings = terms.readings;
+void ModeSearch::seek(Terms& terms, Outline& outline, double doubt) {
   outline.rows_at_search = terms.digest.count;
-  outline.modes.push_back(outline);
-  Vector start(size, 0);
-  for (const double probability : {0.15, 0.5, 0.85}) {
-    start[0] = readings.quantile(probability);
-    if (search_.climb_from(terms, start, found_)) keep_if_new(found_, outline.modes);
+  std::vector<Vector> starts = rivals_.find(terms);
+  starts.insert(starts.begin(), outline.modes[0].mean);
+  Vector values;
+  for (Vector& start : starts) values.push_back(search_.ready(terms, start));
+  // A start is still some way below its peak. Under the gamma law it has not begun to climb.
+  const double climb = 4 * terms.problem().size() + 0.05 * terms.digest.count;
+  double least = *std::max_element(values.begin(), values.end()) - kNegligibleMode - doubt - climb;
+  if (terms.problem().sites.form() == Likelihood::kFamily) least = -kInfinity;
+  for (std::size_t k = 1; k < starts.size(); ++k) {
+    const auto repeats = [&](double value) { return std::abs(value - values[k]) < 0.02; };
+    if (!(values[k] > least) || std::any_of(values.data(), &values[k], repeats)) continue;
+    search_.climb_from(terms, starts[k], found_);
+    keep_if_new(found_, outline.modes);
   }
-  QuadraticForm squares;
-  squares.clear(size);
-  terms.curved.add_sums(readings.y.data(), Vector(readings.count(), 1).data(), squares);
-  InverseRoot root;
-  root.factor(squares.curvature, size);
-  root.solve(squares.slope, start);
-  if (search_.climb_from(terms, start, found_)) keep_if_new(found_, outline.modes);
 }
 
 void ModeSearch::keep_if_new(const Bell& mode, std::vector<Bell>& modes) const {

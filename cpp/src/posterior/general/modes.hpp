@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "posterior/general/bell.hpp"
+#include "posterior/general/rivals.hpp"
 
 namespace locbayes {
 
@@ -14,28 +15,24 @@ struct Outline : Bell {
   /// The modes by falling mass, if they were sought, and the rows that there were then.
   std::vector<Bell> modes;
   Index rows_at_search = 0;
-
-  /// By how much the best mode's log-mass exceeds any other's.
-  double lead() const {
-    return modes.size() > 1 ? modes[0].log_mass - modes[1].log_mass : kInfinity;
-  }
 };
 
-/// Outlines a posterior that may have several modes, as it may under a law that is known by its
-/// values alone.
+/// Outlines a posterior that may have several modes.
 class ModeSearch {
  public:
-  /// `start` is the outline of a like posterior in the same frames, or null.
-  void find(Terms& terms, const Outline* start, Outline& outline);
+  /// `start` is the outline of a like posterior in the same frames, or null. It keeps the modes
+  /// that would matter if their odds shifted by the logarithm `doubt`.
+  void find(Terms& terms, const Outline* start, Outline& outline, double doubt = 0);
   Shape shape(const Terms& terms, const Bell& bell, const Vector& functional) {
     return search_.shape(terms, bell, functional);
   }
 
  private:
-  void seek(Terms& terms, Outline& outline);
+  void seek(Terms& terms, Outline& outline, double doubt);
   void keep_if_new(const Bell& mode, std::vector<Bell>& modes) const;
 
   BellSearch search_;
+  RivalSearch rivals_;
   Bell found_;
 };
 

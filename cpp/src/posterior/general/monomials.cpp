@@ -1,5 +1,7 @@
 #include "posterior/general/monomials.hpp"
 
+#include <numeric>
+
 namespace locbayes {
 
 double count_monomials(int dimensions, int degree) {
@@ -18,6 +20,27 @@ Monomials::Monomials(int dimensions, int degree)
       }
     }
   }
+}
+
+std::vector<int> Monomials::products(int rows, int columns) const {
+  // Each power times each variable. A step never returns to an earlier axis, so for those the
+  // variable goes in first.
+  std::vector<int> raised(std::size_t{1} * size() * dimensions_, -1);
+  const auto times = [&](int p, int axis) { return p < 0 ? -1 : raised[p * dimensions_ + axis]; };
+  for (int p = 1; p < size(); ++p) raised[steps_[p].earlier * dimensions_ + steps_[p].axis] = p;
+  for (int p = 1; p < size(); ++p) {
+    const auto [earlier, axis] = steps_[p];
+    for (int a = 0; a < axis; ++a) raised[p * dimensions_ + a] = times(times(earlier, a), axis);
+  }
+  std::vector<int> result(std::size_t{1} * rows * columns);
+  std::iota(result.begin(), result.begin() + columns, 0);
+  for (int p = 1; p < rows; ++p) {
+    const auto [earlier, axis] = steps_[p];
+    for (int q = 0; q < columns; ++q) {
+      result[p * columns + q] = times(result[earlier * columns + q], axis);
+    }
+  }
+  return result;
 }
 
 // On each axis, (shift + ratio u)^k holds u^j with the factor C(k, j) ratio^j shift^(k - j).

@@ -31,6 +31,10 @@ class Monomials {
   int variables() const { return size() > 1 ? dimensions_ : 0; }
   const Step* steps() const { return steps_.data(); }
 
+  /// The number of the product of each of the first `rows` powers with each of the first `columns`,
+  /// or -1 if its degree is too high.
+  std::vector<int> products(int rows, int columns) const;
+
   /// Writes the functional that takes a polynomial in the frames `from` to its coefficient p in
   /// the frames `to`.
   void reader(int p, const Frames& from, const Frames& to, Vector& functional) const;

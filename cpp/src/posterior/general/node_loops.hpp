@@ -3,44 +3,61 @@
 
 #include <vector>
 
-#include "posterior/cloud.hpp"
 #include "posterior/general/quadratic_form.hpp"
+#include "support/buffer.hpp"
 
 namespace locbayes {
+
+/// A run of a cloud's nodes, from the node `first` on. Their count is a multiple of `kBlock`.
+struct Nodes {
+  static constexpr int kBlock = 32;
+
+  /// All but the last coordinate in turn, `stride` apart, and the last.
+  const float* across;
+  std::ptrdiff_t stride;
+  const float* along;
+  int first, count;
+
+  Nodes part(int start, int length) const {
+    return {across + start, stride, along + start, first + start, length};
+  }
+};
 
 /// Column 0 holds each function's value at the cloud's origin, and column j + 1 its rate along axis
 /// j.
 using Planes = std::vector<Buffer<double>>;
 
-/// Writes the planes [first, last) in turn, at `used` nodes from `start` on.
-void evaluate_planes(const Cloud& cloud, const Planes& planes, int first, int last, int start,
-                     int used, Buffer<double>& result);
+/// Writes the planes [first, last) in turn.
+void evaluate_planes(const Nodes& nodes, const Planes& planes, int first, int last,
+                     Buffer<double>& result);
 
-/// Adds a form in the cloud's coordinates to the sum at each node.
-void add_quadratic_form(const Cloud& cloud, const QuadraticForm& form, double* sums);
+/// Writes a form in the cloud's coordinates at each node. No likelihood is convex for long, so
+/// the curvature may add only so much.
+void evaluate_form(const Nodes& nodes, const QuadraticForm& form, double* result);
 
 /// Planes in single precision, which is ample where their values are about 1.
 class CoarsePlanes {
  public:
   /// Stands for the least of no planes.
   static constexpr float kNone = 1e30F;
-  /// So many factors keep their product in range.
-  static constexpr int kMostFactors = 48;
 
   /// The planes will depend on a node's first `dimensions` coordinates.
   void clear(int dimensions);
   /// Adds start + rate (plane i).
   void add(const Planes& planes, int i, double start, double rate);
-  int count() const { return static_cast<int>(terms_.size()) / (dimensions_ + 1); }
+  /// In a product, the last plane's square plus `base` takes its place. So must all, or none.
+  void square_last(double base) { bases_.push_back(static_cast<float>(base)); }
+  bool empty() const { return terms_.empty(); }
 
-  /// `sign` times the least of them at each node.
-  void least(const Cloud& cloud, double sign, Buffer<double>& result) const;
-  /// Their product at each node, or 0 if one is not positive.
-  void product(const Cloud& cloud, Buffer<double>& result) const;
+  /// `sign` times the least of them at each node. They must not depend on the last coordinate.
+  void least(const Nodes& nodes, float sign, float* result) const;
+  /// Adds `power` times the logarithm of their product at each node, or -∞ if one is not positive.
+  /// They must depend on every coordinate.
+  void add_log_product(const Nodes& nodes, double power, double* sums) const;
 
  private:
   int dimensions_ = 0;
-  Buffer<float> terms_;
+  Buffer<float> terms_, bases_;
 };
 
 }  // namespace locbayes

@@ -24,15 +24,6 @@ void QuadraticForm::add_product(double factor, const Vector& t, Vector& sum) con
   }
 }
 
-double QuadraticForm::value(const Vector& t) const {
-  double sum = 0;
-  for (int p = 0; p < static_cast<int>(t.size()); ++p) {
-    const double* row = &curvature[entry(p, 0)];
-    sum += t[p] * (slope[p] - product(row, t.data(), p) - row[p] * t[p] / 2);
-  }
-  return sum;
-}
-
 // Row p of Cholesky's factor is W times row p of A, and it gives row p of W.
 double InverseRoot::factor(const Vector& matrix, int size) {
   constexpr double kLostInRounding = 1e-14;
@@ -79,6 +70,18 @@ double InverseRoot::variance(const Vector& functional) const {
   double sum = 0;
   for (int p = 0; p < size_; ++p) sum += std::pow(product(row(p), functional.data(), p + 1), 2);
   return sum;
+}
+
+// Finds how far a - b goes along each axis, from the last.
+double InverseRoot::distance(const Vector& a, const Vector& b) const {
+  for (int p = 0; p < size_; ++p) lower_[p] = a[p] - b[p];
+  double sum = 0;
+  for (int p = size_ - 1; p >= 0; --p) {
+    const double along = lower_[p] / row(p)[p];
+    for (int q = 0; q < p; ++q) lower_[q] -= along * row(p)[q];
+    sum += along * along;
+  }
+  return std::sqrt(sum);
 }
 
 Vector InverseRoot::inverse() const {

@@ -1,6 +1,7 @@
 // Small dense matrices of any size. Eigen's take several times as long at the usual sizes.
 #pragma once
 
+#include <cmath>
 #include <numeric>
 
 #include "posterior/general/monomials.hpp"
@@ -23,7 +24,6 @@ struct QuadraticForm {
   }
   /// Adds factor (curvature t) to `sum`.
   void add_product(double factor, const Vector& t, Vector& sum) const;
-  double value(const Vector& t) const;
 };
 
 /// The lower triangular W with Wᵀ W = A⁻¹. Its rows are independent axes of the normal law of
@@ -35,17 +35,21 @@ class InverseRoot {
   double factor(const Vector& matrix, int size);
 
   const double* row(int p) const { return &entries_[QuadraticForm::entry(p, 0)]; }
+  bool is_finite() const { return std::isfinite(dot(entries_, entries_)); }
   double log_determinant() const;
   /// result = A⁻¹ vector
   void solve(const Vector& vector, Vector& result) const;
   /// functionalᵀ A⁻¹ functional
   double variance(const Vector& functional) const;
+  /// √((a - b)ᵀ A (a - b)): how many sd apart two points are.
+  double distance(const Vector& a, const Vector& b) const;
   /// A⁻¹, stored as a curvature is.
   Vector inverse() const;
 
  private:
   int size_ = 0;
-  Vector entries_, lower_;
+  Vector entries_;
+  mutable Vector lower_;
 };
 
 }  // namespace locbayes

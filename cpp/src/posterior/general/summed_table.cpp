@@ -1,85 +1,63 @@
 #include "posterior/general/summed_table.hpp"
 
 #include <algorithm>
-#include <bitset>
 
 namespace locbayes {
-namespace {
 
-LOCBAYES_VECTORISED void add_multiple(std::size_t count, double factor, const double* values,
-                                      double* sums) {
-#pragma omp simd
-  for (std::size_t k = 0; k < count; ++k) sums[k] += factor * values[k];
-}
-
-}  // namespace
-
-bool SummedTable::fill(const Problem& problem, const Frames& frames, const Box& hull,
-                       const Box& core, Span<const Index> fringe, Index centres) {
-  constexpr std::size_t kMostValues = 1 << 20;
-  const Levels& levels = problem.levels;
-  const int size = problem.size();
-  const std::size_t width = 1 + size + QuadraticForm::entry(size, 0);
-  std::size_t values = width;
+double SummedTable::frame(const Levels& levels, const Box& hull, const Box& core) {
+  double bins = 1;
   axes_.clear();
-  for (int a = 0; a < problem.cells.dimensions(); ++a) {
+  for (int a = 0; a < static_cast<int>(hull.low.size()); ++a) {
     const auto [first, last] = levels.within(hull, a);
     const auto [core_first, core_last] = levels.within(core, a);
-    Axis& axis = axes_.emplace_back(Axis{first, core_first, core_last, 0, values});
-    values *= axis.bins = axis.bin(last - 1) + 1;
-    if (values > std::min(kMostValues, 64 * width * centres)) return false;
+    const Values values = levels.values(a);
+    axes_.push_back({core_first, core_last, values.subspan(first, core_first - first),
+                     values.subspan(core_last, last - core_last)});
+    bins *= axes_.back().bins();
   }
-
-  table_.assign(values, 0);
-  sum_.resize(width);
-  constexpr std::size_t kChunk = 256;
-  for (std::size_t start = 0; start < fringe.size(); start += kChunk) {
-    const Span<const Index> chunk = fringe.subspan(start, std::min(kChunk, fringe.size() - start));
-    problem.sites.quadratic(chunk, slope_, curvature_);
-    design_.clear(size);
-    design_.add(problem.monomials, problem.cells, frames, chunk);
-    for (int i = 0; i < design_.count(); ++i) {
-      double* sums = table_.data();
-      for (int a = 0; a < static_cast<int>(axes_.size()); ++a) {
-        sums += axes_[a].stride * axes_[a].bin(levels.rank(chunk[i], a));
-      }
-      *sums++ += 1;
-      for (int p = 0; p < size; ++p) *sums++ += slope_[i] * design_(i, p);
-      for (int p = 0; p < size; ++p) {
-        const double weighted = curvature_[i] * design_(i, p);
-        for (int q = 0; q <= p; ++q) *sums++ += weighted * design_(i, q);
-      }
-    }
-  }
-  for (const Axis& axis : axes_) {
-    for (std::size_t start = 0; start < values; start += axis.stride * axis.bins) {
-      for (std::size_t bin = 1; bin < axis.bins; ++bin) {
-        double* slab = &table_[start + bin * axis.stride];
-        add_multiple(axis.stride, 1, slab - axis.stride, slab);
-      }
-    }
-  }
-  return true;
+  return bins;
 }
 
-void SummedTable::add(const Problem& problem, const Box& window, Digest& digest) {
-  corners_.assign(1, 0);
+void SummedTable::fill(const Levels& levels, const RowSeries& rows, const Frames& frames,
+                       RowMoments& moments) {
+  order_ = rows.order;
+  std::size_t size = moments.basis().start(order_ + 1);
+  offsets_.assign(rows.count(), 0);
   for (int a = 0; a < static_cast<int>(axes_.size()); ++a) {
-    const auto [first, last] = problem.levels.within(window, a);
-    for (std::size_t k = 0, count = corners_.size(); k < count; ++k) {
-      corners_.push_back(corners_[k] + axes_[a].stride * (axes_[a].bin(first) - 1));
-      corners_[k] += axes_[a].stride * axes_[a].bin(last - 1);
+    Axis& axis = axes_[a];
+    axis.stride = size;
+    size *= axis.bins();
+    for (std::size_t i = 0; i < rows.count(); ++i) {
+      const Index rank = levels.rank(rows.places[i], a);
+      offsets_[i] +=
+          axis.stride * (rank < axis.core_last ? std::max(axis.core_first - rank, 0)
+                                               : axis.empty_bin() + 1 + (rank - axis.core_last));
     }
   }
-  std::fill(sum_.begin(), sum_.end(), 0.0);
-  for (std::size_t k = 0; k < corners_.size(); ++k) {
-    const double sign = std::bitset<64>(k).count() % 2 == 0 ? 1 : -1;
-    add_multiple(sum_.size(), sign, &table_[corners_[k]], sum_.data());
+  table_.assign(size, 0);
+  moments.scatter(rows, frames, offsets_, table_.data());
+  for (const Axis& axis : axes_) {
+    for (std::size_t start = 0; start < size; start += axis.stride * axis.bins()) {
+      cumulate(axis.stride, axis.empty_bin(), &table_[start]);
+      cumulate(axis.stride, axis.above.size() + 1, &table_[start + axis.stride * axis.empty_bin()]);
+    }
   }
-  const std::size_t size = problem.size();
-  digest.count += static_cast<Index>(sum_[0]);
-  add_multiple(size, 1, &sum_[1], digest.sums.slope.data());
-  add_multiple(digest.sums.curvature.size(), 1, &sum_[1 + size], digest.sums.curvature.data());
+}
+
+void SummedTable::add(const Box& window, const SeriesBasis& basis, Digest& digest) const {
+  offsets_.assign(1, 0);
+  for (std::size_t a = 0; a < axes_.size(); ++a) {
+    const auto& [core_first, core_last, below, above, stride] = axes_[a];
+    const std::size_t low =
+        below.end() - std::lower_bound(below.begin(), below.end(), window.low[a]);
+    const std::size_t high =
+        std::upper_bound(above.begin(), above.end(), window.high[a]) - above.begin();
+    for (std::size_t k = 0, count = offsets_.size(); k < count; ++k) {
+      if (high > 0) offsets_.push_back(offsets_[k] + stride * (axes_[a].empty_bin() + high));
+      offsets_[k] += stride * low;
+    }
+  }
+  for (const std::size_t offset : offsets_) digest.add_entry(basis, order_, &table_[offset]);
 }
 
 }  // namespace locbayes

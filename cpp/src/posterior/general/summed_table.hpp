@@ -1,39 +1,36 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "posterior/general/terms.hpp"
 
 namespace locbayes {
 
-/// Under Gaussian noise on a grid: cumulative sums over the fringe of some windows, from which each
-/// window's share follows by inclusion and exclusion. On each axis, the core is one bin.
+/// For rows on a line or a grid: sums over the fringe of some windows, cumulated outward from their
+/// core. A window's share is then one entry for each of its corners.
 class SummedTable {
  public:
-  /// False if the table would be large, or costly for the `centres` that it may serve.
-  bool fill(const Problem& problem, const Frames& frames, const Box& hull, const Box& core,
-            Span<const Index> fringe, Index centres);
-  /// Adds the rows of the fringe that lie in a window.
-  void add(const Problem& problem, const Box& window, Digest& digest);
+  /// Makes the bins, and tells how many there are.
+  double frame(const Levels& levels, const Box& hull, const Box& core);
+  void fill(const Levels& levels, const RowSeries& rows, const Frames& frames, RowMoments& moments);
+  /// Adds the rows that lie in a window.
+  void add(const Box& window, const SeriesBasis& basis, Digest& digest) const;
 
  private:
-  // The ranks on one axis, and the step from bin to bin. Bin 0 stays empty.
+  // The bins are the core, the values below it, an empty bin, and the values above it.
   struct Axis {
-    Index first, core_first, core_last;
-    std::size_t bins, stride;
+    Index core_first = 0, core_last = 0;
+    Values below, above;
+    std::size_t stride = 0;
 
-    std::size_t bin(Index rank) const {
-      return 1 + std::min(rank, core_first) - first + std::max(rank - core_last + 1, 0);
-    }
+    std::size_t empty_bin() const { return below.size() + 1; }
+    std::size_t bins() const { return below.size() + above.size() + 2; }
   };
 
   std::vector<Axis> axes_;
-  // For each bin in turn: the count, the slope and the curvature.
-  Buffer<double> table_, sum_;
-  Design design_;
-  Buffer<double> slope_, curvature_;
-  std::vector<std::size_t> corners_;
+  int order_ = 0;
+  Buffer<double> table_;
+  mutable std::vector<std::size_t> offsets_;
 };
 
 }  // namespace locbayes

@@ -3,69 +3,58 @@
 
 #include <vector>
 
-#include "data/levels.hpp"
-#include "posterior/general/design.hpp"
-#include "posterior/general/sites.hpp"
-#include "posterior/posterior.hpp"
+#include "posterior/general/problem.hpp"
 
 namespace locbayes {
 
-/// What every window of a sample shares.
-struct Problem {
-  LocalModel model;
-  Cells cells;
-  Monomials monomials;
-  Sites sites;
-  /// Empty unless summed tables can serve.
-  Levels levels;
-
-  int size() const { return model.size; }
-};
-
-/// What stands for `count` rows: a quadratic form for most, and the places of the others.
+/// What stands for `count` rows: a series for most, and the places of the others.
 struct Digest {
   Frames frames;
   Index count = 0;
-  QuadraticForm sums;
-  /// The rows whose curved part is not in the sums, and those whose limits may bind.
+  Series series;
+  /// The rows whose curved part is not in the series, and those whose limits may bind.
   std::vector<Index> curved, floors, ceilings;
 
   /// Keeps the frames.
   void clear(int size);
+  /// Adds an entry of a table that `RowMoments::scatter` has filled.
+  void add_entry(const SeriesBasis& basis, int order, const double* entry);
 };
 
-/// Where a posterior is expected, so that a digest may leave out what does not matter there.
-struct Vicinity {
-  const Vector& centre;
-  /// Null if the posterior has no volume.
-  const InverseRoot* root;
-  /// How many sd its mean may lie from the centre.
-  double stray;
-  /// A limit matters within this distance plus so many sd.
-  double margin, margin_in_sd;
-  /// Whether the closest of several neighbouring limits may stand for them.
-  bool thin;
+/// Adds to each of `count` entries of a table all those before it.
+void cumulate(std::size_t width, std::size_t count, double* entries);
+
+/// The spread of f under a bell: its sd at each curved row, and its variance as a polynomial, which
+/// may be empty for 0.
+struct Widths {
+  Buffer<double> sd;
+  Vector variance;
 };
 
 /// A digest with its rows laid out, and the box that bounds the coefficients.
 class Terms {
  public:
-  /// The error in θ₀, in sd, that a fit's rows may cause together by passing for quadratics.
-  static constexpr double kFitBudget = 0.02;
-
-  explicit Terms(const Problem& problem, double budget = kFitBudget)
-      : problem_(problem), budget_(budget) {}
+  explicit Terms(const Problem& problem)
+      : moments(problem.basis, problem.cells), problem_(problem) {}
 
   const Problem& problem() const { return problem_; }
   /// Adds rows in full.
   void add(Span<const Index> places, Digest& to);
   /// Lays out `digest`. Each coefficient in the frames `window` is at most `bound` in size.
   void lay_out(const Frames& window, double bound);
-  /// Writes a shorter digest.
-  void condense(const Vicinity& vicinity, Digest& shorter);
+  void lay_out_curved();
+  /// Whether the log-posterior is more than a quadratic between the walls.
+  bool bends() const { return curved.count() > 0 || digest.series.order > 2; }
 
-  /// Expands the curved rows around t, over the standard deviations in `sd`, which it may reduce.
-  void expand(const Vector& t, Buffer<double>& sd, Expansion& result);
+  void measure(const InverseRoot& root, Widths& widths) const;
+  /// Widths for want of a bell.
+  void spread_evenly(Widths& widths) const;
+  /// Expands the curved rows and the series around t, over `widths`, which it may reduce.
+  void expand(const Vector& t, Widths& widths, Expansion& result);
+  /// Writes the series of the last expansion, up to its second order.
+  void write_quadratic(Series& result) const;
+  /// How many curved rows lay further from f than so many sizes of their noise, in that expansion.
+  int count_far(double sizes) const;
   /// How far t is inside each wall. Returns the least.
   double slacks(const Vector& t, Buffer<double>& slack) const;
 
@@ -84,22 +73,16 @@ class Terms {
   int first_upright = 0;
   /// Of the last expansion.
   Buffer<double> f;
+  Series series;
   LawBatch batch;
+  RowMoments moments;
 
  private:
   void add_box_wall(int p, double sign, const Frames& window, double bound);
-  void absorb(const Vicinity& vicinity, Digest& shorter);
-  void keep_near(const Vicinity& vicinity, int first, const std::vector<Index>& places,
-                 std::vector<Index>& kept);
-  void thin(std::vector<Index>& walls_kept);
 
   const Problem& problem_;
-  double budget_;
-  Design chunk_;
+  RowSeries rows_;
   Vector reader_;
-  InverseRoot root_;
-  Expansion expansion_;
-  Buffer<double> slope_, curvature_, sd_, error_, slack_;
 };
 
 }  // namespace locbayes
