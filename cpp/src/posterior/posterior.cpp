@@ -14,6 +14,10 @@ std::unique_ptr<Posteriors> make_posteriors(const Sample& sample, const Law& law
     case Likelihood::kCeiling:
       return ceiling_posteriors(sample, law, model, threads);
     case Likelihood::kEdge:
+      if (model.size > 1 && !model.bounded() && sample.weight.empty()) {
+        return edge_posteriors(sample, law, model, threads);
+      }
+      [[fallthrough]];
     case Likelihood::kFamily:
     case Likelihood::kGeneral:
       return general_posteriors(sample, law, model, {1});

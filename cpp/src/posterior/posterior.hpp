@@ -123,5 +123,8 @@ std::unique_ptr<Posteriors> band_posteriors(const Sample& sample, const Law& law
                                             const LocalModel& model);
 std::unique_ptr<Posteriors> ceiling_posteriors(const Sample& sample, const Law& law,
                                                const LocalModel& model, int threads);
+/// For a degree of 1 or more, with no bound and no weights.
+std::unique_ptr<Posteriors> edge_posteriors(const Sample& sample, const Law& law,
+                                            const LocalModel& model, int threads);
 
 }  // namespace locbayes

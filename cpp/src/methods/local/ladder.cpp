@@ -69,6 +69,7 @@ Ladder::Ladder(const Sample& sample, const Posteriors& posteriors, const WideBou
       posteriors_(posteriors),
       plan_(plan),
       rungs_(posteriors, plan, x_rounding(sample)),
+      readers_(posteriors, plan, x_rounding(sample)),
       lazy_rule_(rungs_),
       bulk_(posteriors.bulk()),
       rows_(rungs_.size()) {

@@ -25,7 +25,7 @@ class Ladder {
   /// Whether earlier calls leave no trace in what choose() finds, not even in its last digits.
   bool forgets() const { return bulk_ != nullptr; }
   /// The posterior that serves windows of this width, which must be h_max times a power of two.
-  Posterior& posterior(double width) { return rungs_.posterior(rungs_.level_of(width)); }
+  Posterior& posterior(double width) { return readers_.posterior(readers_.level_of(width)); }
 
  private:
   struct Crowd {
@@ -49,7 +49,8 @@ class Ladder {
   const Sample& sample_;
   const Posteriors& posteriors_;
   LadderPlan plan_;
-  Rungs rungs_;
+  // Questions about a choice have posteriors of their own, so that neither has to slide back.
+  Rungs rungs_, readers_;
   LazyRule lazy_rule_;
   std::unique_ptr<BulkPosterior> bulk_;
   std::unique_ptr<ScreenedRule> screened_rule_;

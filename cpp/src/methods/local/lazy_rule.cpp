@@ -18,7 +18,7 @@ LazyRule::Choice LazyRule::choose(Span<const Neighbourhood> windows, Span<const 
     return {level, fit(level)};
   }
   rule_out(std::clamp(last_chosen_, level, depth() - 1), level);
-  while (level + 1 < depth() && !agrees_with_narrower(level)) ++level;
+  while (level + 1 < depth() && !(agrees_with_narrower(level) && bears_out(level))) ++level;
   // A window that just reaches over a jump can have a mode on either side of it.
   while (level > widest && knowledge_[level - 1] == Knowledge::kLocalSketch) {
     fit(level - 1);
@@ -86,10 +86,22 @@ bool LazyRule::agrees_with_narrower(int wide) {
   return true;
 }
 
+// Whether a rung that agreed on the strength of a sketch still does, once it has been fitted.
+bool LazyRule::bears_out(int level) {
+  const Seen sketched = seen_[level];
+  return std::abs(fit(level).median - sketched.median) <= sketched.error ||
+         agrees_with_narrower(level);
+}
+
 bool LazyRule::agree(int wide, int narrow) {
   if (!known(narrow) && rungs_.threshold().relative) {
-    const double highest = seen_[wide].median + seen_[wide].error;
-    if (rungs_.posterior(narrow).surely_agrees(windows_[narrow], highest, rungs_.factor(narrow))) {
+    const auto surely_agrees = [&](double median) {
+      return rungs_.posterior(narrow).surely_agrees(windows_[narrow], median,
+                                                    rungs_.factor(narrow));
+    };
+    const Seen& seen = seen_[wide];
+    if (surely_agrees(seen.median + seen.error) &&
+        (seen.error == 0 || surely_agrees(seen.median - seen.error))) {
       return true;
     }
   }

@@ -42,6 +42,7 @@ class LazyRule {
   int widest_possible(int widest);
   void rule_out(int likely, int widest);
   bool agrees_with_narrower(int wide);
+  bool bears_out(int level);
 
   Rungs& rungs_;
   Span<const Neighbourhood> windows_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "posterior/bounded/constant.hpp"
 #include "posterior/bounded/fibred.hpp"
 #include "posterior/bounded/polygon.hpp"
 
@@ -38,13 +39,18 @@ LOCBAYES_VECTORISED double furthest_end(int count, const double* mass, double ne
 
 class BandPosterior : public FibredPosterior {
  public:
-  BandPosterior(const Sample& sample, const LocalModel& model, const LimitRule& rule)
-      : FibredPosterior(model, rule.offset),
-        sample_(sample),
-        rule_(rule),
-        polytope_(sample, rule, model.size) {}
+  BandPosterior(const Scanner& scanner, const LocalModel& model)
+      : FibredPosterior(model, scanner.rule().offset),
+        sample_(scanner.sample()),
+        rule_(scanner.rule()),
+        polytope_(scanner) {}
 
   bool is_empty(const Neighbourhood& window) override {
+    if (!model_.bounded()) {
+      if (polytope_.still_fits(window)) return false;
+      if (polytope_.found().slack < -rounding(window) && polytope_.keeps_support(window))
+        return true;
+    }
     polytope_.set_window(window, model_.bound);
     polytope_.find_centre(-rounding(window));
     return polytope_.found().slack < -rounding(window);
@@ -56,14 +62,14 @@ class BandPosterior : public FibredPosterior {
 
  private:
   double rounding(const Neighbourhood& window) const {
-    return 1e-12 * rule_.below + 4e-16 * std::abs(sample_.y[window.first]);
+    return 1e-12 * rule_.size + 4e-16 * std::abs(sample_.y[window.first]);
   }
 
   Start begin(const Neighbourhood& window) override {
     polytope_.set_window(window, model_.bound);
     polytope_.find_centre();
     const Reference& centre = polytope_.found();
-    Start start = stand_in(polytope_, rule_.below / window.count(), rounding(window));
+    Start start = stand_in(polytope_, rule_.size / window.count(), rounding(window));
     if (centre.slack <= rounding(window)) return start;
     cloud_.start(model_.size, model_.size - 1, centre.polynomial,
                  legendre_axes(model_.size, centre.slack / 2));
@@ -73,7 +79,7 @@ class BandPosterior : public FibredPosterior {
   }
 
   // The fibre through t is t + r, for max (low - f_t) ≤ r ≤ min (high - f_t).
-  void take_rows(const std::vector<Limits>& rows, double margin) override {
+  void take_rows(const Buffer<Limits>& rows, double margin) override {
     const Reference& centre = polytope_.found();
     for (HalfSpaces* constraints : {&floors_, &ceilings_, &walls_}) constraints->clear();
     for (const Limits& row : rows) {
@@ -131,18 +137,23 @@ class BandPosteriors : public Posteriors {
   BandPosteriors(const Sample& sample, double half_width, const LocalModel& model)
       : sample_(sample),
         model_(model),
-        rule_{std::clamp(0.0, sample.lowest_y, sample.highest_y), half_width, half_width} {}
+        rule_{std::clamp(0.0, sample.lowest_y, sample.highest_y), half_width, half_width,
+              half_width},
+        scanner_(sample, rule_, model.size) {}
 
   std::unique_ptr<Posterior> single() const override {
-    auto general = std::make_unique<BandPosterior>(sample_, model_, rule_);
-    if (model_.size > 2 || model_.bounded()) return general;
-    return polygon_posterior(sample_, rule_, model_.size, std::move(general));
+    const auto make = [&] { return std::make_unique<BandPosterior>(scanner_, model_); };
+    if (model_.bounded()) return make();
+    if (model_.size == 1) return band_constant(sample_, rule_, make());
+    if (model_.size == 2) return polygon_posterior(sample_, rule_, make());
+    return interpolated(sample_, rule_, model_.size, make(), make());
   }
 
  private:
   const Sample& sample_;
   LocalModel model_;
   LimitRule rule_;
+  Scanner scanner_;
 };
 
 }  // namespace

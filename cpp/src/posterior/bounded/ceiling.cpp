@@ -4,9 +4,11 @@
 // along it is ∏ g(xᵢ)^(-1/m) r^(-κ-1), with κ = N/m - D, from r₁ = max yᵢ/g(xᵢ) to the box's wall.
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "posterior/bounded/ceiling_line.hpp"
 #include "posterior/bounded/ceiling_tails.hpp"
+#include "posterior/bounded/constant.hpp"
 #include "posterior/bounded/design_rule.hpp"
 #include "posterior/bounded/fibred.hpp"
 #include "posterior/bounded/power_mixture.hpp"
@@ -24,27 +26,62 @@ LOCBAYES_VECTORISED double lowest_start(int count, const double* mass, double ne
   return lowest;
 }
 
+// In log likelihood: a gain that the cloud can find by itself, and one that is more than the error
+// of comparing two modes.
+constexpr double kNearMode = 4, kLikelier = 0.25;
+// The distance within which two polynomials have one mode, in units of its width.
+constexpr double kSameMode = 20;
+
 class CeilingPosterior : public FibredPosterior {
  public:
-  CeilingPosterior(const Sample& sample, const LimitRule& rule, const LocalModel& model,
-                   const DesignRule::Tree& tree)
+  CeilingPosterior(const Scanner& scanner, const LocalModel& model, const DesignRule::Tree& tree)
       : FibredPosterior(model, 0),
-        sample_(sample),
-        rule_(rule),
-        lowest_(sample, rule_, model.size),
-        design_(sample, tree, model.size) {}
+        scanner_(scanner),
+        sample_(scanner.sample()),
+        lowest_(scanner),
+        tree_(tree),
+        design_(sample_, tree, model.size) {}
 
   bool is_empty(const Neighbourhood& window) override {
     return model_.bounded() && !find_lowest(window);
   }
 
+  // Along every fibre sd ≥ f/κ. Unless it is steep, the lowest polynomial is the mode, and the
+  // posterior is about log-concave.
+  bool surely_agrees(const Neighbourhood& window, double wider, double sds) override {
+    const double spare = spare_sds_from_mode(sds);
+    if (spare <= 0 || ceiling_needs_bound(sample_, model_, window)) return false;
+    if (!judged_ || !lowest_.still_lowest(window)) {
+      if (!find_lowest(window)) return false;
+      judged_ = true;
+      one_mode_ = !is_steep(ceiling_kappa(model_, window)) && !fits_badly(window);
+    }
+    const double kappa = ceiling_kappa(model_, window);
+    const double mode = lowest_.value_at(window.centre);
+    return std::abs(wider - mode) * kappa <= spare * std::min(wider, mode) && one_mode_;
+  }
+
  private:
+  double lowest_mean() const { return dot(mean_basis_, lowest_.found().polynomial, model_.size); }
+  // About how much the lowest polynomial varies, as a share of its mean.
+  double tilt() const {
+    double sum = 0;
+    for (int p = 1; p < model_.size; ++p) sum += std::abs(lowest_.found().polynomial[p]);
+    return sum / lowest_mean();
+  }
+  bool is_steep(double kappa) const {
+    const double share = tilt();
+    return share * share * share * kappa > 8 && !lowest_.lists_all();
+  }
+
   // Finds the polynomial with the least mean.
   bool find_lowest(const Neighbourhood& window) {
+    judged_ = false;
     bound_ = model_.bound;
     if (!model_.bounded() && ceiling_needs_bound(sample_, model_, window)) {
       const double* y = sample_.y.data();
-      bound_ = 10 * std::max(*std::max_element(y + window.first, y + window.last), rule_.lowest);
+      bound_ = 10 * std::max(*std::max_element(y + window.first, y + window.last),
+                             scanner_.rule().lowest);
     }
     design_.cover(window);
     mean_basis_ = design_.mean_basis({1});
@@ -59,19 +96,20 @@ class CeilingPosterior : public FibredPosterior {
       lowest_.find_centre();
       return stand_in(lowest_, bound_ / window.count(), 0);
     }
-    const double mean = dot(mean_basis_, lowest_.found().polynomial, size);
-    const double scale = mean / (std::max(kappa_, 0.0) + 2);
+    const double scale = lowest_mean() / (std::max(kappa_, 0.0) + 2);
     take_reference(lowest_, scale);
-    double tilt = 0;
-    for (int p = 1; p < size; ++p) tilt += std::abs(reference_[p]) / mean;
-    if (tilt * tilt * tilt * kappa_ > 8 && !lowest_.lists_all()) climb(window, mean, scale);
+    if (is_steep(kappa_)) climb(window, 0, design_.mean_basis(reference_), scale);
+    const bool swings = fits_badly(window);
+    if (swings) seek_other_modes(window, scale);
 
     CoefficientMatrix axes = legendre_axes(size, 1.5 * scale);
     for (int j = 0; j + 1 < size; ++j) axes[j][0] -= dot(mean_basis_, axes[j], size);
     cloud_.start(size, size - 1, reference_, axes);
     Start start = stand_in(*polytope_, scale, 0);
     start.polytope = polytope_;
-    start.margin = (size == 1 ? 1 : 6 * size) * (1 + std::min(tilt, 2.0)) * scale;
+    start.scale = scale;
+    start.swings = swings;
+    start.margin = (size == 1 ? 1 : 6 * size) * (1 + std::min(tilt(), 2.0)) * scale;
     return start;
   }
 
@@ -83,28 +121,60 @@ class CeilingPosterior : public FibredPosterior {
     design_.follow(reference_);
   }
 
-  // The mode minimises Σ ln f, which is Σ f / reference near the reference. Where the reference
+  // A mode minimises Σ ln f, which is Σ f / reference near the reference. Where the reference
   // is steep and the data are curved, the mode is too far from the lowest polynomial for the cloud
-  // to find. Each step has a polytope of its own, which moves little from window to window.
-  void climb(const Neighbourhood& window, double mean, double lift) {
-    constexpr std::size_t kMostSteps = 8;
-    steps_.reserve(kMostSteps);
-    for (std::size_t step = 0; step < kMostSteps; ++step) {
-      if (step == steps_.size()) steps_.emplace_back(sample_, rule_, model_.size);
-      Coefficients cost = design_.mean_basis(reference_);
-      for (double& entry : cost) entry *= mean;
-      steps_[step].set_window(window, bound_);
-      if (!steps_[step].find_lowest(cost)) return;
+  // to find. Each step of each `route` has a polytope of its own, which moves little from window to
+  // window. It stops short of a mode that is `known`.
+  void climb(const Neighbourhood& window, int route, Coefficients cost, double lift,
+             const Reference* known = nullptr) {
+    constexpr int kMostSteps = 8;
+    for (int step = 0; step < kMostSteps; ++step, cost = design_.mean_basis(reference_)) {
+      const double unit = cost[0];
+      for (double& entry : cost) entry /= unit;
+      Polytope& next = steps_.try_emplace(route * kMostSteps + step, scanner_).first->second;
+      next.set_window(window, bound_);
+      if (!next.find_lowest(cost)) return;
       const double gain = dot(cost, polytope_->found().polynomial, model_.size) -
-                          dot(cost, steps_[step].found().polynomial, model_.size);
-      take_reference(steps_[step], lift);
-      if (gain < 4 * lift) return;
+                          dot(cost, next.found().polynomial, model_.size);
+      take_reference(next, lift);
+      if (known != nullptr && drift(*known, next.found(), model_.size) < kSameMode * lift) return;
+      if (gain * unit * kappa_ < kNearMode && (known == nullptr || step > 0)) return;
     }
+  }
+
+  // Readings average half their ceiling. A polynomial that stands well above that can swing about
+  // the few rows that hold it up, and then has a mode at each end of the swing.
+  bool fits_badly(const Neighbourhood& window) const {
+    constexpr double kLeastShortfall = 0.08, kLeastSds = 2;
+    if (model_.size == 1) return false;
+    const Anchor anchor{lowest_.found().frame, 0};
+    const double sum = tree_.sum(window.first, window.last, anchor).sums[DesignRule::kNodes];
+    const double shortfall = 1 - 2 * sum / (window.count() * lowest_mean());
+    return shortfall > std::max(kLeastShortfall, kLeastSds / std::sqrt(3.0 * window.count()));
+  }
+
+  // Climbs from the polynomials that are low at each of a few rows, and keeps the likeliest mode.
+  void seek_other_modes(const Neighbourhood& window, double lift) {
+    constexpr double kShareOfMean = 0.25;
+    Polytope* best = polytope_;
+    double least = design_.sum_of_logs(reference_);
+    const int routes = 2 * model_.size - 1;
+    for (int route = 0; route < routes; ++route) {
+      const auto row = static_cast<Index>((window.count() - 1.0) * route / (routes - 1));
+      Coefficients cost = powers(lowest_.found().frame(sample_.x[window.first + row]), model_.size);
+      for (int p = 0; p < model_.size; ++p) cost[p] += kShareOfMean * (mean_basis_[p] - cost[p]);
+      climb(window, 1 + route, cost, lift, &best->found());
+      const double sum = design_.sum_of_logs(reference_);
+      if (!(sum < least - kLikelier * model_.m)) continue;
+      least = sum;
+      best = polytope_;
+    }
+    take_reference(*best, lift);
   }
 
   // 1/r₁ = min g(xᵢ)/yᵢ and 1/r₂ = max |θ_p(g)|/M. The weights take g as a multiple of the
   // reference, which keeps their products in range.
-  void take_rows(const std::vector<Limits>& rows, double /*margin*/) override {
+  void take_rows(const Buffer<Limits>& rows, double /*margin*/) override {
     for (HalfSpaces* constraints : {&floors_, &walls_, &factors_}) constraints->clear();
     const Frame frame = polytope_->found().frame;
     for (const Limits& row : rows) floors_.add(frame(row.x), 1 / row.low, 0);
@@ -156,15 +226,18 @@ class CeilingPosterior : public FibredPosterior {
     return fibres_.quantile(probability);
   }
 
+  const Scanner& scanner_;
   const Sample& sample_;
-  LimitRule rule_;
   Polytope lowest_;
-  std::vector<Polytope> steps_;
+  std::map<int, Polytope> steps_;
+  const DesignRule::Tree& tree_;
   DesignRule design_;
 
   // Of the window in hand.
   double bound_ = kInfinity;
   double kappa_ = 0;
+  // Whether the lowest polynomial has been judged, and found to be the only mode.
+  bool judged_ = false, one_mode_ = false;
   Polytope* polytope_ = nullptr;
   Coefficients mean_basis_{};
   Coefficients reference_{};
@@ -178,8 +251,9 @@ class CeilingPosteriors : public Posteriors {
  public:
   CeilingPosteriors(const Sample& sample, const Law& law, const LocalModel& model, int threads)
       : sample_(sample),
-        rule_{0, 0, kInfinity, law.lowest_reading()},
+        rule_{0, 0, kInfinity, 0, law.lowest_reading()},
         model_(model),
+        scanner_(sample, rule_, model.size),
         tree_(sample, threads) {}
 
   bool needs_bound(const Neighbourhood& window) const override {
@@ -187,15 +261,23 @@ class CeilingPosteriors : public Posteriors {
   }
 
   std::unique_ptr<Posterior> single() const override {
-    auto general = std::make_unique<CeilingPosterior>(sample_, rule_, model_, tree_);
-    if (model_.size > 2 || model_.bounded()) return general;
-    return ceiling_line_posterior(sample_, rule_, model_, tree_, std::move(general));
+    const auto general = [&] {
+      return std::make_unique<CeilingPosterior>(scanner_, model_, tree_);
+    };
+    if (model_.bounded()) return general();
+    if (model_.size == 1) return ceiling_constant(sample_, rule_, model_, general());
+    const auto make = [&]() -> std::unique_ptr<OutlinedPosterior> {
+      if (model_.size > 2) return general();
+      return ceiling_line_posterior(sample_, rule_, model_, tree_, general());
+    };
+    return interpolated(sample_, rule_, model_.size, make(), make());
   }
 
  private:
   const Sample& sample_;
   LimitRule rule_;
   LocalModel model_;
+  Scanner scanner_;
   DesignRule::Tree tree_;
 };
 

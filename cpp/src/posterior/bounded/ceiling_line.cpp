@@ -73,7 +73,7 @@ LOCBAYES_VECTORISED void to_shares(int count, const double* volumes, double* mas
   for (int k = 0; k < count; ++k) mass[k] *= 1 / total;
 }
 
-class CeilingLinePosterior : public Posterior {
+class CeilingLinePosterior : public OutlinedPosterior {
  public:
   CeilingLinePosterior(const Sample& sample, const LimitRule& rule, const LocalModel& model,
                        const DesignRule::Tree& tree, std::unique_ptr<Posterior> general)
@@ -85,45 +85,28 @@ class CeilingLinePosterior : public Posterior {
         general_(std::move(general)) {}
 
   Summary fit(const Neighbourhood& window) override {
-    if (!find_corners(window)) return general_->fit(window);
-    if (model_.size == 1) {
-      highest_ = 0;
-      for (const auto& corner : corners_) highest_ = simd::max(highest_, corner.y);
-      return {quantile(0.5), highest_ * std::sqrt(kappa_ / (kappa_ - 2)) / (kappa_ - 1)};
-    }
-    if (!find_stretches()) return general_->fit(window);
+    if (!find_corners(window) || !find_stretches()) return general_->fit(window);
     Spread spread = integrate(0, kStandard);
     if (spread.grainy()) spread = integrate(0, kFine);
     return {quantile(0.5), spread.sd};
   }
 
-  // Each stretch is taken for two points of equal mass, with about its mean and variance.
   std::optional<Sketch> sketch(const Neighbourhood& window) override {
-    if (model_.size == 1 || !find_corners(window) || !find_stretches()) return std::nullopt;
-    const double offset = frame_(window.centre) - mean_u_;
-    const double origin = 1 / stretches_.front().inverse_y;
-    double first = 0;
-    double second = 0;
-    for (const Stretch& stretch : stretches_) {
-      for (const double depth : {1 / (5 + 3 * stretch.fall), 1 / (1.25 + stretch.fall / 2)}) {
-        const double s = stretch.from + depth * stretch.length;
-        const double value = (1 + s * offset) / ((1 + s * stretch.offset) * stretch.inverse_y);
-        first += stretch.mass * (value - origin);
-        second += stretch.mass * (value - origin) * (value - origin);
-      }
-    }
-    first /= 2 * total_mass_;
-    const double mean = (origin + first) * kappa_ / (kappa_ - 1);
-    const double scatter = std::max(second / (2 * total_mass_) - first * first, 0.0);
-    const double sd = std::sqrt(scatter + mean * mean / (kappa_ * (kappa_ - 2)));
-    return Sketch{{mean, sd}, 1.5 * sd};
+    if (!find_corners(window) || !find_stretches()) return std::nullopt;
+    const Spread spread = rough_spread(frame_(window.centre));
+    return Sketch{{spread.mean, spread.sd}, 1.5 * spread.sd};
   }
 
-  // At degree 0 the posterior is Pareto's law, with P(θ > τ) = (max y / τ)^κ.
+  std::optional<Outline> outline() override {
+    if (corners_.empty()) return std::nullopt;
+    const Spread left = rough_spread(Outline::kEnds[0]), right = rough_spread(Outline::kEnds[1]);
+    const double slope = (right.mean - left.mean) / (Outline::kEnds[1] - Outline::kEnds[0]);
+    return Outline{
+        frame_, {left.mean - slope * Outline::kEnds[0], slope}, {left, right}, most_rows_};
+  }
+
   double quantile(double probability) override {
-    if (corners_.empty()) return general_->quantile(probability);
-    if (model_.size == 1) return highest_ * std::pow(1 - probability, -1 / kappa_);
-    return fibres_.quantile(probability);
+    return corners_.empty() ? general_->quantile(probability) : fibres_.quantile(probability);
   }
 
   double coefficient(int p) override {
@@ -133,23 +116,21 @@ class CeilingLinePosterior : public Posterior {
   }
 
   bool lies_outside(const Neighbourhood& window, const Range& range) override {
-    return floor(window) > range.high;
+    return chord_.height(window) > range.high;
   }
 
-  // A lower bound on the median.
-  double floor(const Neighbourhood& window) {
-    const double height = chord_.height(window);
-    return model_.size == 1 && height > -kInfinity ? chord_.top() : height;
-  }
-
-  // Along every fibre sd ≥ floor/κ, and the median is above the floor. A `wider` so close to the
+  // Along every fibre sd ≥ chord/κ, and the median is above the chord. A `wider` so close to the
   // chord is also close above it where the rows' weight lies, and the posterior stays that low.
   bool surely_agrees(const Neighbourhood& window, double wider, double sds) override {
     constexpr double kFewestSds = 4;
+    // A steep line gains up to 1 - ln 2 a row, and can pay for it unless the chord is this long.
+    // With few rows, the sd is then as large as the move.
+    constexpr double kSafeSpan = 0.3;
+    constexpr Index kFewRows = 100;
     if (ceiling_needs_bound(sample_, model_, window) || sds < kFewestSds) return false;
-    const double lowest = floor(window);
+    const double lowest = chord_.height(window);
     return (wider - lowest) * ceiling_kappa(model_, window) <= sds * lowest &&
-           chord_.spans_middle(window);
+           chord_.spans_middle(window, window.count() > kFewRows ? kSafeSpan : 0);
   }
 
  private:
@@ -167,6 +148,26 @@ class CeilingLinePosterior : public Posterior {
     return !corners_.empty();
   }
 
+  // Of f(u). Each stretch is taken for two points of equal mass, with about its mean and variance.
+  Spread rough_spread(double u) const {
+    const double origin = 1 / stretches_.front().inverse_y;
+    double first = 0;
+    double second = 0;
+    for (const Stretch& stretch : stretches_) {
+      for (const double depth : {1 / (5 + 3 * stretch.fall), 1 / (1.25 + stretch.fall / 2)}) {
+        const double s = stretch.from + depth * stretch.length;
+        const double value =
+            (1 + s * (u - mean_u_)) / ((1 + s * stretch.offset) * stretch.inverse_y);
+        first += stretch.mass * (value - origin);
+        second += stretch.mass * (value - origin) * (value - origin);
+      }
+    }
+    first /= 2 * total_mass_;
+    const double mean = (origin + first) * kappa_ / (kappa_ - 1);
+    const double scatter = std::max(second / (2 * total_mass_) - first * first, 0.0);
+    return {mean, std::sqrt(scatter + mean * mean / (kappa_ * (kappa_ - 2)))};
+  }
+
   // -Σ ln g(xᵢ) / m at each of `slopes_`
   void log_weights(Buffer<double>& logs) {
     const auto count = static_cast<int>(slopes_.size());
@@ -177,6 +178,13 @@ class CeilingLinePosterior : public Posterior {
                       slopes_.data(), products_.data());
       add_logs(count, -group.weight / model_.m, products_.data(), logs.data());
     }
+  }
+
+  // The derivative in s of the log density, while the corner at ū + `offset` holds.
+  double rate_at(double s, double offset) const {
+    const Coefficients means = design_.mean_basis({1 - s * mean_u_, s});
+    return kappa_ * offset / (1 + s * offset) -
+           (means[1] - mean_u_ * means[0]) * window_.count() / model_.m;
   }
 
   // Where rounding has spoiled them, it leaves the window to the general method.
@@ -203,6 +211,13 @@ class CeilingLinePosterior : public Posterior {
       if (round > 0 || !design_.follow({1 - s * mean_u_ + 1 / kappa_, s})) break;
     }
 
+    // A row that enters or leaves tilts the log density by up to 1 for each unit of s.
+    most_rows_ = kInfinity;
+    for (int e = 0; e < edges; ++e) {
+      const double spare = (logs_[peak] - logs_[e] + 1) / 2;
+      most_rows_ = simd::min(spare / (2 * std::abs(slopes_[e] - slopes_[peak])), most_rows_);
+    }
+
     // Corner j holds between edges j - 1 and j. An end corner holds until g falls to 0 there.
     constexpr double kNegligible = 16;
     stretches_.clear();
@@ -214,7 +229,9 @@ class CeilingLinePosterior : public Posterior {
       const int sparse = 2 * j - 1 - dense;
       const double offset = frame_(corners_[j].x) - mean_u_;
       const double length = (end ? -1 / offset : slopes_[sparse]) - slopes_[dense];
-      const double fall = end ? kappa_ : logs_[dense] - logs_[sparse];
+      double fall = end ? kappa_ : logs_[dense] - logs_[sparse];
+      // The mass of a long fall lies at its start, where the rate can be far from the mean rate.
+      if (fall > kNegligible) fall = std::max(-rate_at(slopes_[dense], offset) * length, 4.0);
       const double mass = simd::exp(logs_[dense] - logs_[peak]) * std::abs(length) / (1 + fall);
       stretches_.push_back({slopes_[dense], length, fall, mass, offset, 1 / corners_[j].y});
       total_mass_ += mass;
@@ -260,20 +277,21 @@ class CeilingLinePosterior : public Posterior {
   Corners corners_;
   Frame frame_;
   double kappa_ = 0;
-  double highest_ = 0;
   double mean_u_ = 0;
   std::vector<Stretch> stretches_;
   double total_mass_ = 0;
+  double most_rows_ = 0;
   Buffer<double> slopes_, starts_, logs_, products_, volumes_, mass_;
   PowerMixture fibres_;
 };
 
 }  // namespace
 
-std::unique_ptr<Posterior> ceiling_line_posterior(const Sample& sample, const LimitRule& rule,
-                                                  const LocalModel& model,
-                                                  const DesignRule::Tree& tree,
-                                                  std::unique_ptr<Posterior> general) {
+std::unique_ptr<OutlinedPosterior> ceiling_line_posterior(const Sample& sample,
+                                                          const LimitRule& rule,
+                                                          const LocalModel& model,
+                                                          const DesignRule::Tree& tree,
+                                                          std::unique_ptr<Posterior> general) {
   return std::make_unique<CeilingLinePosterior>(sample, rule, model, tree, std::move(general));
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "data/neighbourhood.hpp"
 
 namespace locbayes {
@@ -14,12 +12,11 @@ class Chord {
 
   /// The chord's height at the window's centre, or -∞ if the rows are all on one side.
   double height(const Neighbourhood& window);
-  /// The higher end of the chord of the last call.
-  double top() const { return std::max(sample_.y[left_], sample_.y[right_]); }
-  /// Whether the chord of the last call also spans the middle row of this window.
-  bool spans_middle(const Neighbourhood& window) const {
+  /// Whether the chord of the last call also spans this share of the window's rows, in its middle.
+  bool spans_middle(const Neighbourhood& window, double share) const {
     const Index middle = window.first + window.count() / 2;
-    return left_ < middle && middle <= right_;
+    const auto reach = static_cast<Index>(share / 2 * window.count());
+    return left_ < middle - reach && middle + reach <= right_;
   }
 
  private:

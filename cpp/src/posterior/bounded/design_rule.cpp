@@ -1,6 +1,7 @@
 #include "posterior/bounded/design_rule.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace locbayes {
 namespace {
@@ -77,6 +78,16 @@ Coefficients DesignRule::mean_basis(const Coefficients& divisor) const {
     }
   }
   return mean;
+}
+
+double DesignRule::sum_of_logs(const Coefficients& f) const {
+  double sum = 0;
+  for (const Group& group : groups_) {
+    for (int k = group.first; k < group.last; ++k) {
+      sum += group.weight * std::log(evaluate(f, size_, points_[k]));
+    }
+  }
+  return sum;
 }
 
 double DesignRule::variation(const Coefficients& reference, Index first, Index last) const {

@@ -35,6 +35,8 @@ class DesignRule {
   double mean_u() const;
   /// The mean of (1, u, u², ...) / divisor(u) over the window.
   Coefficients mean_basis(const Coefficients& divisor) const;
+  /// Σ ln f(xᵢ)
+  double sum_of_logs(const Coefficients& f) const;
 
  private:
   using Sums = Moments<(kNodes + 1) / 2>;

@@ -27,9 +27,14 @@ Summary FibredPosterior::fit(const Neighbourhood& window) {
 std::optional<Sketch> FibredPosterior::sketch(const Neighbourhood& window) {
   if (!survey(window)) return std::nullopt;
   const Spread spread = take_marginal(start_.polytope->readers()[0]);
-  // A posterior that took long to find is oddly shaped, and may hide mass from a few nodes.
-  return Sketch{
-      {offset_ + spread.mean, spread.sd}, (cloud_.rounds() <= 2 ? 2 : 6) * spread.sd, true};
+  const Summary summary{offset_ + spread.mean, spread.sd};
+  // Few nodes can miss a ridge, or the heavy tails of a small window.
+  const double ridge = start_.polytope->ridge_reach(start_.scale);
+  if (ridge == 0 && !start_.swings && !start_.polytope->lists_all() && !model_.bounded()) {
+    return Sketch{summary, spread.sd, false, 0.7, 2};
+  }
+  return Sketch{summary, std::max(2 * spread.sd, ridge), start_.swings, 0.5,
+                std::max(4.0, ridge / spread.sd)};
 }
 
 // Few nodes reach into the tails, so their quantiles take a fine cloud.
@@ -41,6 +46,22 @@ double FibredPosterior::quantile(double probability) {
 double FibredPosterior::coefficient(int p) {
   if (start_.polytope != nullptr) smooth_marginal(p, true);
   return marginal_value(p, 0.5);
+}
+
+std::optional<Outline> FibredPosterior::outline() {
+  if (start_.polytope == nullptr || model_.bounded()) return std::nullopt;
+  const Reference& reference = start_.polytope->found();
+  return Outline{reference.frame,
+                 reference.polynomial,
+                 {take_marginal(powers(Outline::kEnds[0], model_.size)),
+                  take_marginal(powers(Outline::kEnds[1], model_.size))}};
+}
+
+// The mode is within √(D (D + 2)) sd of the mean, and the median within 1 sd.
+double FibredPosterior::spare_sds_from_mode(double sds) const {
+  constexpr double kFewest = 3;
+  const double spare = sds - 1 - std::sqrt(model_.size * (model_.size + 2));
+  return spare >= kFewest && !model_.bounded() ? spare : 0;
 }
 
 double FibredPosterior::marginal_value(int p, double probability) const {

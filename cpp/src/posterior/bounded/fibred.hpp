@@ -3,21 +3,22 @@
 
 #include <vector>
 
+#include "posterior/bounded/interpolated.hpp"
 #include "posterior/bounded/polytope.hpp"
 #include "posterior/cloud.hpp"
 #include "posterior/mixture.hpp"
-#include "posterior/posterior.hpp"
 
 namespace locbayes {
 
 /// Cuts the polytope into fibres, one through each node of a cloud in size - 1 dimensions. Along a
 /// fibre the posterior has a closed form, so degree 0 is exact and the cloud sees no jumps.
-class FibredPosterior : public Posterior {
+class FibredPosterior : public OutlinedPosterior {
  public:
   Summary fit(const Neighbourhood& window) final;
   std::optional<Sketch> sketch(const Neighbourhood& window) final;
   double quantile(double probability) final;
   double coefficient(int p) final;
+  std::optional<Outline> outline() final;
 
  protected:
   /// How the search for the posterior's mass starts.
@@ -26,6 +27,10 @@ class FibredPosterior : public Posterior {
     Polytope* polytope = nullptr;
     /// The margin that is likely to hold every row that matters.
     double margin = 0;
+    /// Under a one-sided law, the rise in the mean of f that costs a factor e.
+    double scale = 0;
+    /// Whether the posterior may have several modes.
+    bool swings = false;
     /// With no volume: the coefficients θ that stand in, their error, and whether limits are
     /// broken.
     Coefficients theta{};
@@ -39,7 +44,7 @@ class FibredPosterior : public Posterior {
   /// Finds a point of the polytope, and starts the cloud there.
   virtual Start begin(const Neighbourhood& window) = 0;
   /// Takes the rows that cut the fibres: those within `margin` of what the polytope found.
-  virtual void take_rows(const std::vector<Limits>& rows, double margin) = 0;
+  virtual void take_rows(const Buffer<Limits>& rows, double margin) = 0;
   /// Writes the mass of each node's fibre.
   virtual void weigh(double* density) = 0;
   /// How far the fibres of more than `negligible` mass take f(u) toward a limit, from `reference`.
@@ -52,11 +57,15 @@ class FibredPosterior : public Posterior {
   /// The start for a window whose closest polynomial `polytope` has found.
   Start stand_in(const Polytope& polytope, double least_sd, double rounding) const;
 
+  /// How many of so many sd are left, beyond the furthest that the median of a log-concave law can
+  /// be from its mode. 0 if they are too few to be of use.
+  double spare_sds_from_mode(double sds) const;
+
   LocalModel model_;
   Cloud cloud_;
 
  private:
-  /// Settles a cloud of few nodes on the window's posterior, and tells whether that worked.
+  /// Settles a cloud of few nodes on the posterior, and tells whether that worked.
   bool survey(const Neighbourhood& window);
   /// False if the posterior has no volume.
   bool refine(Cloud::Grade grade);

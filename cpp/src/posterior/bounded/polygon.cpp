@@ -15,11 +15,8 @@ using Corners = Span<const SlidingHull::Corner>;
 
 class PolygonPosterior : public Posterior {
  public:
-  PolygonPosterior(const Sample& sample, const LimitRule& rule, int size,
-                   std::unique_ptr<Posterior> general)
-      : sample_(sample),
-        rule_(rule),
-        size_(size),
+  PolygonPosterior(const Sample& sample, const LimitRule& rule, std::unique_ptr<Posterior> general)
+      : rule_(rule),
         floors_(sample, rule, SlidingHull::Side::kLower),
         ceilings_(sample, rule, SlidingHull::Side::kUpper),
         general_(std::move(general)) {}
@@ -42,20 +39,15 @@ class PolygonPosterior : public Posterior {
 
   bool is_empty(const Neighbourhood& window) override {
     trace(window);
-    return !traced_ && (widest_ < -rounding(window) || general_->is_empty(window));
+    return !traced_ && (widest_ < -thinnest_ || general_->is_empty(window));
   }
 
-  bool surely_agrees(const Neighbourhood& window, double wider, double sds) override {
-    return general_->surely_agrees(window, wider, sds);
+  bool surely_agrees(const Neighbourhood& /*window*/, double /*wider*/, double sds) override {
+    return spans_convex_body(2, sds);
   }
 
  private:
   using Point = std::array<double, 2>;
-
-  // A polygon thinner than this is left to the general method, which knows how to treat rounding.
-  double rounding(const Neighbourhood& window) const {
-    return 1e-9 * rule_.below + 1e-14 * std::abs(sample_.y[window.first]);
-  }
 
   void trace(const Neighbourhood& window) {
     if (window.centre == window_.centre && window.width == window_.width) return;
@@ -64,20 +56,11 @@ class PolygonPosterior : public Posterior {
     const Corners ceilings = ceilings_.corners(window.first, window.last);
     outline_.clear();
     widest_ = 0;
-    if (!floors.empty() && !ceilings.empty()) {
-      size_ == 1 ? trace_interval(floors, ceilings) : trace_polygon(floors, ceilings);
-    }
-    traced_ = widest_ > rounding(window) && outline_.size() >= 3;
-  }
-
-  // An interval is drawn as a rectangle.
-  void trace_interval(Corners floors, Corners ceilings) {
-    double low = -kInfinity;
-    double high = kInfinity;
-    for (const auto& corner : floors) low = simd::max(low, corner.y);
-    for (const auto& corner : ceilings) high = simd::min(high, -corner.y);
-    widest_ = high - low;
-    outline_ = {{high, 0}, {high, 1}, {low, 1}, {low, 0}};
+    if (!floors.empty() && !ceilings.empty()) trace_polygon(floors, ceilings);
+    double height = 0;
+    for (const auto& corner : floors) height = simd::max(height, std::abs(corner.y));
+    thinnest_ = rule_.thinnest(height);
+    traced_ = widest_ > thinnest_ && outline_.size() >= 3;
   }
 
   // As the slope s rises, the floor that binds moves left along its hull and the ceiling moves
@@ -165,9 +148,7 @@ class PolygonPosterior : public Posterior {
     return outline_.front()[p] + invert(cumulative, probability, spread, true);
   }
 
-  const Sample& sample_;
   LimitRule rule_;
-  int size_;
   SlidingHull floors_;
   SlidingHull ceilings_;
   std::unique_ptr<Posterior> general_;
@@ -176,15 +157,16 @@ class PolygonPosterior : public Posterior {
   Neighbourhood window_;
   bool traced_ = false;
   double widest_ = 0;
+  double thinnest_ = 0;
   double area_ = 0;
   std::vector<Point> outline_, lows_;
 };
 
 }  // namespace
 
-std::unique_ptr<Posterior> polygon_posterior(const Sample& sample, const LimitRule& rule, int size,
+std::unique_ptr<Posterior> polygon_posterior(const Sample& sample, const LimitRule& rule,
                                              std::unique_ptr<Posterior> general) {
-  return std::make_unique<PolygonPosterior>(sample, rule, size, std::move(general));
+  return std::make_unique<PolygonPosterior>(sample, rule, std::move(general));
 }
 
 }  // namespace locbayes

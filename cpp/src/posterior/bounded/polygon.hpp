@@ -7,10 +7,9 @@
 
 namespace locbayes {
 
-/// Additive uniform noise with one or two unbounded coefficients: the posterior is flat on an
-/// interval or a polygon, and its medians are exact. `general` takes the windows where it has no
-/// volume.
-std::unique_ptr<Posterior> polygon_posterior(const Sample& sample, const LimitRule& rule, int size,
+/// Additive uniform noise with two unbounded coefficients: the posterior is flat on a polygon, and
+/// its medians are exact. `general` takes the windows where it has no area.
+std::unique_ptr<Posterior> polygon_posterior(const Sample& sample, const LimitRule& rule,
                                              std::unique_ptr<Posterior> general);
 
 }  // namespace locbayes

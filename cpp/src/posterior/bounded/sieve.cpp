@@ -12,24 +12,20 @@ constexpr std::size_t kShort = 64;
 constexpr std::size_t kMostRows = 384;
 constexpr std::size_t kThinnedRuns = 128;
 
-template <int kSize, class RowAt>
-void keep_near(const Reference& reference, double margin, std::size_t count, const RowAt& row_at,
-               std::vector<Limits>& kept) {
+template <int kSize>
+void keep_near(const Reference& reference, double margin, const Limits* begin, const Limits* end,
+               Buffer<Limits>& kept) {
   const Frame frame = reference.frame;
   const Coefficients polynomial = reference.polynomial;
   const double furthest = reference.slack + margin;
-  constexpr std::size_t kBatch = 128;
-  Limits batch[kBatch];
   kept.clear();
-  for (std::size_t start = 0; start < count; start += kBatch) {
-    Limits* next = batch;
-    for (std::size_t i = start; i < std::min(count, start + kBatch); ++i) {
-      const Limits row = *next = row_at(i);
-      const double f = evaluate(polynomial, kSize, frame(row.x));
-      next += simd::min(f - row.low, row.high - f) <= furthest ? 1 : 0;
-    }
-    kept.insert(kept.end(), batch, next);
+  kept.resize(end - begin);
+  Limits* next = kept.data();
+  for (; begin < end; ++begin) {
+    const Limits row = *next = *begin;
+    next += row.slack(evaluate(polynomial, kSize, frame(row.x))) <= furthest ? 1 : 0;
   }
+  kept.resize(next - kept.data());
 }
 
 }  // namespace
@@ -41,14 +37,15 @@ double drift(const Reference& from, const Reference& to, int size) {
   return sum;
 }
 
-const std::vector<Limits>& Sieve::near(const Reference& reference, double margin, Index first,
-                                       Index last) {
+const Buffer<Limits>& Sieve::near(const Reference& reference, double margin, Index first,
+                                  Index last) {
   double reach = -1;
   while (depth_ > 0 && (reach = room(stages_[depth_ - 1], reference, margin, first, last)) < 0) {
     --depth_;
   }
-  if (depth_ == 0)
-    reach = std::max(sample_.highest_y - sample_.lowest_y + rule_.below, 6.5 * margin);
+  if (depth_ == 0) {
+    reach = std::max(sample_.highest_y - sample_.lowest_y + scanner_.rule().size, 6.5 * margin);
+  }
 
   while (source_size(first, last) > kShort && reach > 6 * margin) {
     narrow(reference, reach /= 4, first, last);
@@ -59,7 +56,8 @@ const std::vector<Limits>& Sieve::near(const Reference& reference, double margin
     const Index available = (depth_ > 0 ? stages_[depth_ - 1].last : sample_.size()) - last;
     push(reference, depth_ > 0 ? std::min(reach, 2 * margin) : 2 * margin, first,
          last + std::min(available, longest_lead));
-    thin(stages_[depth_ - 1]);
+    thin(reference, size_, stages_[depth_ - 1].rows);
+    stages_[depth_ - 1].thinned = true;
     filter(reference, margin, first, last, answer_);
   }
   return answer_;
@@ -101,22 +99,15 @@ double Sieve::room(const Stage& stage, const Reference& reference, double margin
 }
 
 void Sieve::filter(const Reference& reference, double margin, Index first, Index last,
-                   std::vector<Limits>& kept) const {
-  with_constant<1, kMaxCoefficients>(size_, [&](auto size) {
-    if (depth_ == 0) {
-      const auto row_at = [&](std::size_t i) {
-        return rule_(sample_, first + static_cast<Index>(i));
-      };
-      return keep_near<size()>(reference, margin, last - first, row_at, kept);
-    }
-    const std::vector<Limits>& rows = stages_[depth_ - 1].rows;
-    const Limits* begin = rows.data();
-    const Limits* end = begin + rows.size();
-    while (begin < end && begin->row < first) ++begin;
-    while (begin < end && end[-1].row >= last) --end;
-    keep_near<size()>(
-        reference, margin, end - begin, [&](std::size_t i) { return begin[i]; }, kept);
-  });
+                   Buffer<Limits>& kept) const {
+  if (depth_ == 0) return scanner_.near(reference, margin, first, last, kept);
+  const Buffer<Limits>& rows = stages_[depth_ - 1].rows;
+  const Limits* begin = rows.data();
+  const Limits* end = begin + rows.size();
+  while (begin < end && begin->row < first) ++begin;
+  while (begin < end && end[-1].row >= last) --end;
+  with_constant<1, kMaxCoefficients>(
+      size_, [&](auto size) { keep_near<size()>(reference, margin, begin, end, kept); });
 }
 
 void Sieve::push(const Reference& reference, double margin, Index first, Index last) {
@@ -132,16 +123,15 @@ void Sieve::push(const Reference& reference, double margin, Index first, Index l
 }
 
 // Keeps from each run of rows the one closest below the polynomial and the one closest above.
-void Sieve::thin(Stage& stage) const {
-  std::vector<Limits>& rows = stage.rows;
-  std::vector<Limits> kept{rows.front()};
+void thin(const Reference& reference, int size, Buffer<Limits>& rows) {
+  if (rows.size() <= kMostRows) return;
+  Buffer<Limits> kept(1, rows.front());
   for (std::size_t run = 0; run < kThinnedRuns; ++run) {
     std::size_t closest[2] = {};
     double distance[2] = {kInfinity, kInfinity};
     for (std::size_t i = rows.size() * run / kThinnedRuns;
          i < rows.size() * (run + 1) / kThinnedRuns; ++i) {
-      const double f =
-          evaluate(stage.reference.polynomial, size_, stage.reference.frame(rows[i].x));
+      const double f = evaluate(reference.polynomial, size, reference.frame(rows[i].x));
       const double gaps[2] = {f - rows[i].low, rows[i].high - f};
       for (const int side : {0, 1}) {
         if (gaps[side] < distance[side]) closest[side] = i;
@@ -155,7 +145,6 @@ void Sieve::thin(Stage& stage) const {
   }
   if (rows.back().row > kept.back().row) kept.push_back(rows.back());
   rows.swap(kept);
-  stage.thinned = true;
 }
 
 }  // namespace locbayes
