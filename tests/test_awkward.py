@@ -136,18 +136,21 @@ def test_mostly_zeros(call):
         assert -0.3 < estimate.min() <= estimate.max() < 1.1
 
 
+def is_picture(call):
+    return call.entry in ("grid", "volume") and call.method == "tilings"
+
+
 @everywhere
 @pytest.mark.parametrize("size", [1e9, 1e200])
 def test_one_enormous_outlier(call, size):
     y = call.readings(EVEN)
     y[27] = size
-    scaled_laws = ["gamma"] if call.entry == "curve" else ["gamma", "ceiling"]
     if call.name == "binomial" or (call.name == "poisson" and size > 1e18):
-        with pytest.raises(ValueError, match=r"exceeds trials|too large to be a count"):
+        with pytest.raises(ValueError, match=r"exceeds trials|too large|orders of magnitude"):
             call(EVEN, y)
     elif call.name in ("auto", "student") or (call.name, call.method) == ("exponential", "tilings"):
         assert_near(call(EVEN, y), line(EVEN), SD)
-    elif size > 1e40 and call.method != "tilings" and call.name in scaled_laws:
+    elif size > 1e50 and call.name != "exponential" and not is_picture(call):
         with pytest.raises(ValueError, match="orders of magnitude"):
             call(EVEN, y)
     else:

@@ -106,3 +106,14 @@ def test_bands_on_a_handful_of_points_allow_for_the_unknown_noise(n):
         return np.mean((low <= 0) & (high >= 0))
 
     assert 0.92 < np.mean([covers(seed) for seed in range(400)]) < 0.98
+
+
+@pytest.mark.parametrize("marker", [1e15, 1e20, 9.97e36, -3.4e38])
+@pytest.mark.parametrize("row", [0, 3, 170])
+def test_an_enormous_reading_under_the_gaussian_law_spares_the_rest(marker, row):
+    x = np.linspace(0, 1, 400)
+    y = wave(x) + np.random.default_rng(0).normal(0, 0.1, x.size)
+    y[row] = marker
+    estimate = lb.regress(x, y, noise="gaussian").estimate
+    assert estimate[row] == pytest.approx(marker)
+    assert np.delete(abs(estimate - wave(x)), row).max() < 0.15

@@ -214,6 +214,11 @@ class Rival {
 void blend_with_spline(const Series& series, double variance, Path& path, int threads) {
   constexpr std::size_t kFewestPoints = 4;
   if (series.size() < kFewestPoints) return;
+  // The rounding errors of an enormous reading would outweigh the noise in the rival's sums.
+  const auto is_enormous = [&](const Arc& arc) {
+    return std::abs(arc.f[0] - path.arcs[0].f[0]) > 1e12 * std::sqrt(variance);
+  };
+  if (std::any_of(path.arcs.begin(), path.arcs.end(), is_enormous)) return;
   Rival rival(path.arcs, bin_points(series, variance, path, threads));
   rival.fit(threads);
   const double share = rival.share();

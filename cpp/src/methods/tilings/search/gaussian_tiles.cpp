@@ -24,9 +24,16 @@ struct alignas(64) Row {
 };
 
 struct Scoring {
-  double factor;  // 1 / (2 variance temperature)
+  double factor;    // 1 / (2 variance temperature)
+  double rounding;  // the share of Σ w v² that counts as misfit
   std::array<double, kTerms> degree_price;
 };
+
+// A tile through an enormous reading would hand its rounding errors to the neighbours. That matters
+// only where the noise is more than rounding itself.
+double rounding_share(const GaussianScale& scale) {
+  return scale.variance > 1e6 * scale.least_variance ? 1e-28 : 0;
+}
 
 // Adds a cell to the tile in each lane, and fits it. Each loop is short enough for the registers.
 LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const double* starts,
@@ -41,7 +48,9 @@ LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const dou
   double most[kLanes];
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
-    const LeastSquares fit(Moments::load(tiles + lane, kLanes));
+    const Moments moments = Moments::load(tiles + lane, kLanes);
+    const LeastSquares fit(moments);
+    const double rounded = scoring.rounding * moments.yy;
     most[lane] = kNever;
     LOCBAYES_UNROLL
     for (int k = 0; k < kTerms; ++k) {
@@ -52,7 +61,7 @@ LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const dou
       squares[k][lane] = fit.squares[k];
       const double spare_points = ends[lane] - starts[lane] - (fewest_points(k) - 1);
       row.share[k][lane] = (1 - simd::step(simd::min(fit.inverse_norm[k], spare_points))) * kNever -
-                           scoring.factor * fit.squares[k] - scoring.degree_price[k];
+                           scoring.factor * (fit.squares[k] + rounded) - scoring.degree_price[k];
       most[lane] = simd::max(most[lane], row.share[k][lane]);
     }
   }
@@ -112,7 +121,7 @@ LOCBAYES_VECTORISED void evaluate(const Row& row, std::size_t lane, double origi
 class GaussianFits final : public TileFits {
  public:
   GaussianFits(Span<const std::size_t> cuts, std::vector<Moments> moments, const Prices& prices,
-               double variance)
+               const GaussianScale& scale)
       : TileFits(moments.size()),
         moments_(std::move(moments)),
         terms_(cells(), 0),
@@ -120,8 +129,9 @@ class GaussianFits final : public TileFits {
         stride_(moments_.size() + kLanes + kReach),
         cuts_(cuts.begin(), cuts.end()),
         table_(Moments::kFields * stride_),
-        scoring_{1 / (2 * variance * prices.temperature), prices.degree},
-        variance_(variance) {
+        scoring_{1 / (2 * scale.variance * prices.temperature), rounding_share(scale),
+                 prices.degree},
+        variance_(scale.variance) {
     for (std::size_t cell = 0; cell < moments_.size(); ++cell) {
       moments_[cell].store(&table_[cell], stride_);
     }
@@ -231,7 +241,7 @@ Information GaussianTiles::information() const {
 std::unique_ptr<TileFits> GaussianTiles::fit(const Stretch& stretch, const Prices& prices,
                                              bool /*last_round*/) const {
   return std::make_unique<GaussianFits>(stretch.cuts, series_.cell_moments(stretch.cuts), prices,
-                                        scale_.variance);
+                                        scale_);
 }
 
 // Each cut has also used a degree of freedom.
