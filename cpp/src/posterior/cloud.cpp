@@ -26,8 +26,8 @@ struct Plane {
 // offset + scale (functional · node). A cloud has as many dimensions as coefficients, or one fewer.
 template <int kDimensions>
 LOCBAYES_INLINE Plane<kDimensions> plane_of(const Coefficients& functional, double scale,
-                                            double offset, const Cloud::Point& origin,
-                                            const Cloud::Axes& axes) {
+                                            double offset, const Coefficients& origin,
+                                            const CoefficientMatrix& axes) {
   Plane<kDimensions> plane;
   LOCBAYES_UNROLL
   for (int j = 0; j <= kDimensions; ++j) {
@@ -41,8 +41,8 @@ LOCBAYES_INLINE Plane<kDimensions> plane_of(const Coefficients& functional, doub
 
 template <int kDimensions>
 LOCBAYES_VECTORISED_TEMPLATE void evaluate_nodes(const double* nodes, int count,
-                                                 const Cloud::Point& origin,
-                                                 const Cloud::Axes& axes,
+                                                 const Coefficients& origin,
+                                                 const CoefficientMatrix& axes,
                                                  const Coefficients& functional, double offset,
                                                  double* values) {
   const auto plane = plane_of<kDimensions>(functional, 1, offset, origin, axes);
@@ -53,7 +53,8 @@ LOCBAYES_VECTORISED_TEMPLATE void evaluate_nodes(const double* nodes, int count,
 // Folds the excesses at each node. A block of nodes stays in registers over a batch of planes.
 template <int kDimensions, bool kProduct>
 LOCBAYES_VECTORISED_TEMPLATE void fold_nodes(const double* nodes, int count,
-                                             const Cloud::Point& origin, const Cloud::Axes& axes,
+                                             const Coefficients& origin,
+                                             const CoefficientMatrix& axes,
                                              const HalfSpaces& constraints, int first, int last,
                                              double* values) {
   constexpr int kWidth = kDimensions == 0 ? 1 : Lattice::kBlock;
@@ -115,7 +116,7 @@ LOCBAYES_VECTORISED double normalise(int count, const double* volume, double* ma
 }
 
 LOCBAYES_VECTORISED void moments(const double* nodes, int dimensions, int count, const double* mass,
-                                 Cloud::Point& mean, Cloud::Axes& covariance) {
+                                 Coefficients& mean, CoefficientMatrix& covariance) {
   for (int i = 0; i < dimensions; ++i) {
     const double* a = nodes + static_cast<std::ptrdiff_t>(i) * count;
     for (int j = 0; j <= i; ++j) {
@@ -133,76 +134,14 @@ LOCBAYES_VECTORISED void moments(const double* nodes, int dimensions, int count,
   }
 }
 
-// Student's law with 2 degrees of freedom, centred as near `peak` as the limits allow and cut to
-// them. With x = v / spread, it is uniform in s = x / √(1 + x²). The roots are much quicker in
-// single precision.
-LOCBAYES_VECTORISED void place_between(int count, const double* share, const double* low,
-                                       const double* high, double peak, double least_spread,
-                                       double* node, double* volume) {
-  constexpr int kBlock = Lattice::kBlock;
-  const double* across = share + count;
-  const double* tail = across + count;
-  for (int start = 0; start < count; start += kBlock) {
-    alignas(64) double spread[kBlock], centre[kBlock];
-    alignas(64) float below[kBlock], above[kBlock], unit[kBlock], x[kBlock], slope[kBlock];
-#pragma omp simd
-    for (int k = 0; k < kBlock; ++k) {
-      spread[k] = least_spread * simd::max(tail[start + k], 1.0);
-      centre[k] = simd::min(simd::max(peak, low[start + k]), high[start + k]);
-    }
-#pragma omp simd
-    for (int k = 0; k < kBlock; ++k) {
-      below[k] = static_cast<float>(low[start + k] - centre[k]);
-      above[k] = static_cast<float>(high[start + k] - centre[k]);
-      unit[k] = static_cast<float>(spread[k]);
-      x[k] = static_cast<float>(share[start + k]);
-    }
-#pragma omp simd
-    for (int k = 0; k < kBlock; ++k) {
-      below[k] = simd::max(below[k] / unit[k], -1e9F);
-      above[k] = simd::min(above[k] / unit[k], 1e9F);
-    }
-#pragma omp simd
-    for (int k = 0; k < kBlock; ++k) {
-      const float least = simd::min(below[k], 0.0F);
-      const float from = least / std::sqrt(1 + least * least);
-      const float length = above[k] / std::sqrt(1 + above[k] * above[k]) - from;
-      const float s = from + x[k] * length;
-      const float stretch = 1 / std::sqrt(1 - s * s);
-      x[k] = s * stretch;
-      slope[k] = length * stretch * stretch * stretch;
-    }
-#pragma omp simd
-    for (int k = 0; k < kBlock; ++k) {
-      node[start + k] = centre[k] + spread[k] * x[k];
-      volume[start + k] = across[start + k] * spread[k] * slope[k];
-    }
-  }
-}
-
 }  // namespace
 
 void Cloud::start(int size, int dimensions, const Coefficients& origin,
                   const CoefficientMatrix& axes) {
   size_ = size;
   dimensions_ = dimensions;
-  std::copy(origin.begin(), origin.end(), origin_.begin());
-  for (int j = 0; j < dimensions; ++j) std::copy(axes[j].begin(), axes[j].end(), axes_[j].begin());
-}
-
-void Cloud::start_fibred(int size, const Point& origin, const Axes& axes, bool heavy_tailed) {
-  fibred_ = true;
-  heavy_tailed_ = heavy_tailed;
-  size_ = dimensions_ = size;
   origin_ = origin;
   axes_ = axes;
-}
-
-void Cloud::confine(const double* low, const double* high, double peak, double spread) {
-  const std::ptrdiff_t last = std::ptrdiff_t{dimensions_ - 1} * count_;
-  Copy& copy = copies_[static_cast<int>(grade_)];
-  place_between(count_, copy.pattern + last, low, high, peak, std::clamp(spread, 1e-20, 1e20),
-                &copy.nodes[last], &copy.nodes[last + count_]);
 }
 
 void Cloud::evaluate(const Coefficients& functional, double offset, Buffer<double>& values) const {
@@ -246,41 +185,17 @@ bool Cloud::add_log_near_one(const Coefficients& functional, double scale, doubl
 
 void Cloud::choose_lattice(Grade grade) {
   grade_ = grade;
-  const Lattice lattice = lattice_at(grade);
+  const Lattice lattice = Lattice::of(dimensions_, grade);
   count_ = lattice.count;
+  lattice_ = lattice.nodes;
   mass_.resize(count_);
-  Copy& copy = copies_[static_cast<int>(grade)];
-  if (fibred_ && copy.pattern != lattice.nodes) {
-    copy.pattern = lattice.nodes;
-    copy.nodes.resize(std::size_t{1} * (dimensions_ + 1) * count_);
-    std::copy_n(copy.pattern, (dimensions_ - 1) * count_, copy.nodes.data());
-  }
-  lattice_ = fibred_ ? copy.nodes.data() : lattice.nodes;
 }
 
 bool Cloud::take_moments() {
   effective_ = normalise(count_, lattice_ + std::ptrdiff_t{dimensions_} * count_, mass_.data());
-  // A large cloud with so many nodes at work fits well enough.
-  const bool fits =
-      fibred_ && grade_ != Grade::kPilot && effective_ > std::min(0.15 * count_, 1500.0);
-  if (effective_ > 0 && !fits) {
-    moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
-  } else {
-    mean_ = {};
-    factor_ = {};
-    for (int i = 0; i < dimensions_ && fits; ++i) factor_[i][i] = 1;
-    if (fits) return true;
-  }
-  // A fibred cloud starts with about the right shape, which few nodes would only blur.
-  if (fibred_ && effective_ > 0) {
-    const double trust = effective_ / (effective_ + 6 * dimensions_);
-    double variance = 0;
-    for (int i = 0; i < dimensions_; ++i) variance += factor_[i][i] / dimensions_;
-    for (int i = 0; i < dimensions_; ++i) {
-      for (int j = 0; j <= i; ++j) factor_[i][j] *= trust;
-      factor_[i][i] += (1 - trust) * variance;
-    }
-  }
+  mean_ = {};
+  factor_ = {};
+  if (effective_ > 0) moments(lattice_, dimensions_, count_, mass_.data(), mean_, factor_);
   // Few nodes say little of the spread. They lean to a smaller cloud if they are near its centre,
   // and to a larger one if the density lies beyond its edge.
   const double lean = dimensions_ / (dimensions_ + 2 * effective_);

@@ -8,10 +8,12 @@
 
 #include "data/neighbourhood.hpp"
 #include "noise/law.hpp"
-#include "posterior/lattice.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes {
+
+/// The most coefficients of a posterior that is not normal.
+constexpr int kMostIntegrated = 15;
 
 /// The density ∝ likelihood^(1/m) on the box [-bound, bound]^size of coefficients.
 struct LocalModel {

@@ -266,7 +266,7 @@ class CeilingPosteriors : public Posteriors {
     };
     if (model_.bounded()) return general();
     if (model_.size == 1) return ceiling_constant(sample_, rule_, model_, general());
-    const auto make = [&]() -> std::unique_ptr<OutlinedPosterior> {
+    const auto make = [&]() -> std::unique_ptr<PolytopePosterior> {
       if (model_.size > 2) return general();
       return ceiling_line_posterior(sample_, rule_, model_, tree_, general());
     };

@@ -73,7 +73,7 @@ LOCBAYES_VECTORISED void to_shares(int count, const double* volumes, double* mas
   for (int k = 0; k < count; ++k) mass[k] *= 1 / total;
 }
 
-class CeilingLinePosterior : public OutlinedPosterior {
+class CeilingLinePosterior : public PolytopePosterior {
  public:
   CeilingLinePosterior(const Sample& sample, const LimitRule& rule, const LocalModel& model,
                        const DesignRule::Tree& tree, std::unique_ptr<Posterior> general)
@@ -88,7 +88,7 @@ class CeilingLinePosterior : public OutlinedPosterior {
     if (!find_corners(window) || !find_stretches()) return general_->fit(window);
     Spread spread = integrate(0, kStandard);
     if (spread.grainy()) spread = integrate(0, kFine);
-    return {quantile(0.5), spread.sd};
+    return {fibres_.quantile(0.5), spread.sd};
   }
 
   std::optional<Sketch> sketch(const Neighbourhood& window) override {
@@ -97,22 +97,25 @@ class CeilingLinePosterior : public OutlinedPosterior {
     return Sketch{{spread.mean, spread.sd}, 1.5 * spread.sd};
   }
 
-  std::optional<Outline> outline() override {
+  std::optional<Footprint> footprint() override {
     if (corners_.empty()) return std::nullopt;
-    const Spread left = rough_spread(Outline::kEnds[0]), right = rough_spread(Outline::kEnds[1]);
-    const double slope = (right.mean - left.mean) / (Outline::kEnds[1] - Outline::kEnds[0]);
-    return Outline{
-        frame_, {left.mean - slope * Outline::kEnds[0], slope}, {left, right}, most_rows_};
+    const Spread left = rough_spread(Footprint::kEnds[0]),
+                 right = rough_spread(Footprint::kEnds[1]);
+    const double slope = (right.mean - left.mean) / (Footprint::kEnds[1] - Footprint::kEnds[0]);
+    return Footprint{
+        frame_, {left.mean - slope * Footprint::kEnds[0], slope}, {left, right}, most_rows_};
   }
 
   double quantile(double probability) override {
-    return corners_.empty() ? general_->quantile(probability) : fibres_.quantile(probability);
+    if (corners_.empty()) return general_->quantile(probability);
+    if (most_nodes_ < kForTails) integrate(0, kForTails);
+    return fibres_.quantile(probability);
   }
 
   double coefficient(int p) override {
     if (corners_.empty()) return general_->coefficient(p);
     integrate(p, kFine);
-    return quantile(0.5);
+    return fibres_.quantile(0.5);
   }
 
   bool lies_outside(const Neighbourhood& window, const Range& range) override {
@@ -137,6 +140,7 @@ class CeilingLinePosterior : public OutlinedPosterior {
   using Corners = Span<const SlidingHull::Corner>;
   // The nodes of a stretch that holds all the mass.
   static constexpr int kStandard = 24;
+  static constexpr int kForTails = 128;
   static constexpr int kFine = 512;
 
   bool find_corners(const Neighbourhood& window) {
@@ -241,6 +245,7 @@ class CeilingLinePosterior : public OutlinedPosterior {
   }
 
   Spread integrate(int p, int most_nodes) {
+    most_nodes_ = most_nodes;
     const auto nodes_of = [&](const Stretch& stretch) {
       const double share = stretch.mass / total_mass_;
       return share < 2e-4 ? 0 : whole_lanes(1 + static_cast<int>(most_nodes * std::sqrt(share)));
@@ -281,13 +286,14 @@ class CeilingLinePosterior : public OutlinedPosterior {
   std::vector<Stretch> stretches_;
   double total_mass_ = 0;
   double most_rows_ = 0;
+  int most_nodes_ = 0;
   Buffer<double> slopes_, starts_, logs_, products_, volumes_, mass_;
   PowerMixture fibres_;
 };
 
 }  // namespace
 
-std::unique_ptr<OutlinedPosterior> ceiling_line_posterior(const Sample& sample,
+std::unique_ptr<PolytopePosterior> ceiling_line_posterior(const Sample& sample,
                                                           const LimitRule& rule,
                                                           const LocalModel& model,
                                                           const DesignRule::Tree& tree,

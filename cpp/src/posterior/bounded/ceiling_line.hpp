@@ -9,7 +9,7 @@ namespace locbayes {
 
 /// Multiplicative uniform noise with two unbounded coefficients, from the hull of the rows.
 /// `general` takes the windows that are too small to go without a bound.
-std::unique_ptr<OutlinedPosterior> ceiling_line_posterior(const Sample& sample,
+std::unique_ptr<PolytopePosterior> ceiling_line_posterior(const Sample& sample,
                                                           const LimitRule& rule,
                                                           const LocalModel& model,
                                                           const DesignRule::Tree& tree,

@@ -48,13 +48,13 @@ double FibredPosterior::coefficient(int p) {
   return marginal_value(p, 0.5);
 }
 
-std::optional<Outline> FibredPosterior::outline() {
+std::optional<Footprint> FibredPosterior::footprint() {
   if (start_.polytope == nullptr || model_.bounded()) return std::nullopt;
   const Reference& reference = start_.polytope->found();
-  return Outline{reference.frame,
-                 reference.polynomial,
-                 {take_marginal(powers(Outline::kEnds[0], model_.size)),
-                  take_marginal(powers(Outline::kEnds[1], model_.size))}};
+  return Footprint{reference.frame,
+                   reference.polynomial,
+                   {take_marginal(powers(Footprint::kEnds[0], model_.size)),
+                    take_marginal(powers(Footprint::kEnds[1], model_.size))}};
 }
 
 // The mode is within √(D (D + 2)) sd of the mean, and the median within 1 sd.

@@ -12,13 +12,13 @@ namespace locbayes {
 
 /// Cuts the polytope into fibres, one through each node of a cloud in size - 1 dimensions. Along a
 /// fibre the posterior has a closed form, so degree 0 is exact and the cloud sees no jumps.
-class FibredPosterior : public OutlinedPosterior {
+class FibredPosterior : public PolytopePosterior {
  public:
   Summary fit(const Neighbourhood& window) final;
   std::optional<Sketch> sketch(const Neighbourhood& window) final;
   double quantile(double probability) final;
   double coefficient(int p) final;
-  std::optional<Outline> outline() final;
+  std::optional<Footprint> footprint() final;
 
  protected:
   /// How the search for the posterior's mass starts.

@@ -29,7 +29,7 @@ constexpr Index kFewestSites = 256;
 class Interpolated : public Posterior {
  public:
   Interpolated(const Sample& sample, const LimitRule& rule, int size,
-               std::unique_ptr<OutlinedPosterior> fitter, std::unique_ptr<OutlinedPosterior> scout)
+               std::unique_ptr<PolytopePosterior> fitter, std::unique_ptr<TracedPosterior> scout)
       : sample_(sample),
         rule_(rule),
         size_(size),
@@ -73,15 +73,15 @@ class Interpolated : public Posterior {
       constexpr double kDriftInSd = 0.5;
       Sketch moved = *sketch_;
       moved.summary.median +=
-          height(sketch_outline_, window.centre) - height(sketch_outline_, sketched_.centre);
+          height(sketch_footprint_, window.centre) - height(sketch_footprint_, sketched_.centre);
       moved.error += kDriftInSd * moved.summary.sd;
       return moved;
     }
     sketch_ = scout_->sketch(sketched_ = window);
     sketch_serves_until_ = -kInfinity;
     if (sketch_ && window.count() * kForSketches.share >= 2) {
-      if (const std::optional<Outline> outline = scout_->outline()) {
-        sketch_serves_until_ = calm_until(window, sketch_outline_ = *outline, kForSketches);
+      if (const std::optional<Footprint> footprint = scout_->footprint()) {
+        sketch_serves_until_ = calm_until(window, sketch_footprint_ = *footprint, kForSketches);
       }
     }
     return sketch_;
@@ -102,7 +102,7 @@ class Interpolated : public Posterior {
   struct Knot {
     Neighbourhood window;
     Summary summary;
-    std::optional<Outline> outline;
+    std::optional<Footprint> footprint;
     std::vector<double> quantiles;
   };
   // The rows from `first` to `last` whose x fall in one step of a fixed grid, and the next one.
@@ -124,8 +124,8 @@ class Interpolated : public Posterior {
     return block_.fitted && window.width == block_.width && window.centre >= from_.window.centre &&
            window.centre <= to_.window.centre && is_wide(window);
   }
-  double height(const Outline& outline, double x) const {
-    return evaluate(outline.polynomial, size_, outline.frame(x));
+  double height(const Footprint& footprint, double x) const {
+    return evaluate(footprint.polynomial, size_, footprint.frame(x));
   }
   double share() const {
     const double length = to_.window.centre - from_.window.centre;
@@ -133,34 +133,36 @@ class Interpolated : public Posterior {
   }
   // Linear in the height above the polynomial.
   double value_between(double first, double last) const {
-    const double start = height(*from_.outline, from_.window.centre);
-    const double rise = height(*from_.outline, to_.window.centre) - start;
-    return first + (height(*from_.outline, window_.centre) - start) +
+    const double start = height(*from_.footprint, from_.window.centre);
+    const double rise = height(*from_.footprint, to_.window.centre) - start;
+    return first + (height(*from_.footprint, window_.centre) - start) +
            share() * (last - first - rise);
   }
 
   // The centre at which a row that matters enters or leaves, or patience runs out.
-  double calm_until(const Neighbourhood& window, const Outline& outline, Patience patience) const {
-    double rows = std::min(patience.share * window.count(), outline.most_rows);
-    for (const Spread& end : outline.ends) {
+  double calm_until(const Neighbourhood& window, const Footprint& footprint,
+                    Patience patience) const {
+    double rows = std::min(patience.share * window.count(), footprint.most_rows);
+    for (const Spread& end : footprint.ends) {
       if (rule_.below + rule_.above < kInfinity) break;
       const double tilt = end.sd / (rule_.size > 0 ? rule_.size : std::abs(end.mean));
       rows = std::min({rows, patience.tilt / tilt, std::pow(patience.jitter / tilt, 2)});
     }
     const auto most = static_cast<Index>(rows);
     const auto first_that_matters = [&](int end, Index row) {
-      const Spread& spread = outline.ends[end];
-      const double middle = spread.mean - evaluate(outline.polynomial, size_, Outline::kEnds[end]);
+      const Spread& spread = footprint.ends[end];
+      const double middle =
+          spread.mean - evaluate(footprint.polynomial, size_, Footprint::kEnds[end]);
       const double reach = patience.sds * spread.sd;
       for (const Index stop = std::min(row + most, sample_.size()); row < stop; ++row) {
         const Limits limits = rule_(sample_, row);
-        const double f = height(outline, limits.x) + middle;
+        const double f = height(footprint, limits.x) + middle;
         if (!(limits.low < f - reach && limits.high > f + reach)) break;
       }
       return row < sample_.size() ? sample_.x[row] : kInfinity;
     };
     const double half = window.width / 2;
-    const double step = 2 * patience.share * outline.frame.scale;
+    const double step = 2 * patience.share * footprint.frame.scale;
     const double leaving = first_that_matters(0, window.first);
     const double entering = first_that_matters(1, window.last);
     // Where x is uneven, a few rows can move an end of the window a long way.
@@ -175,15 +177,15 @@ class Interpolated : public Posterior {
   // False if the row's window is not one to interpolate from.
   bool lay(Index row, Knot& knot) {
     knot.window = find_neighbourhood(sample_, sample_.x[row], block_.width);
-    knot.outline.reset();
+    knot.footprint.reset();
     if (sample_.distinct(knot.window.first, knot.window.last) < kFewestSites / 2) return false;
     knot.summary = fitter_->fit(knot.window);
-    knot.outline = fitter_->outline();
+    knot.footprint = fitter_->footprint();
     knot.quantiles.clear();
     for (const double probability : probabilities_) {
       knot.quantiles.push_back(fitter_->quantile(probability));
     }
-    return knot.outline.has_value();
+    return knot.footprint.has_value();
   }
 
   void start_block(double width, Index row) {
@@ -223,7 +225,7 @@ class Interpolated : public Posterior {
         block_.stretches_left = 0;
         return false;
       }
-      const double until = calm_until(from_.window, *from_.outline, patience_);
+      const double until = calm_until(from_.window, *from_.footprint, patience_);
       block_.from = next;
       block_.to =
           static_cast<Index>(std::lower_bound(x + next + 1, x + block_.last + 1, until) - x) - 1;
@@ -241,7 +243,7 @@ class Interpolated : public Posterior {
   bool knots_agree() const {
     constexpr double kMostSds = 0.5;
     const double rise =
-        height(*from_.outline, to_.window.centre) - height(*from_.outline, from_.window.centre);
+        height(*from_.footprint, to_.window.centre) - height(*from_.footprint, from_.window.centre);
     return std::abs(to_.summary.median - from_.summary.median - rise) <=
            kMostSds * from_.summary.sd;
   }
@@ -250,7 +252,7 @@ class Interpolated : public Posterior {
   LimitRule rule_;
   int size_;
   Patience patience_;
-  std::unique_ptr<OutlinedPosterior> fitter_, scout_;
+  std::unique_ptr<PolytopePosterior> fitter_, scout_;
 
   Block block_;
   Knot from_, to_;
@@ -262,15 +264,15 @@ class Interpolated : public Posterior {
 
   Neighbourhood sketched_;
   std::optional<Sketch> sketch_;
-  Outline sketch_outline_;
+  Footprint sketch_footprint_;
   double sketch_serves_until_ = -kInfinity;
 };
 
 }  // namespace
 
 std::unique_ptr<Posterior> interpolated(const Sample& sample, const LimitRule& rule, int size,
-                                        std::unique_ptr<OutlinedPosterior> fitter,
-                                        std::unique_ptr<OutlinedPosterior> scout) {
+                                        std::unique_ptr<PolytopePosterior> fitter,
+                                        std::unique_ptr<PolytopePosterior> scout) {
   return std::make_unique<Interpolated>(sample, rule, size, std::move(fitter), std::move(scout));
 }
 

@@ -12,7 +12,7 @@
 namespace locbayes {
 
 /// Where a posterior lies, less the rule's offset and in the frame of its window's rows.
-struct Outline {
+struct Footprint {
   /// The ends are taken a little beyond the rows on the right, where the next ones will enter.
   static constexpr double kEnds[2] = {-1, 1.0625};
 
@@ -24,17 +24,17 @@ struct Outline {
   double most_rows = kInfinity;
 };
 
-class OutlinedPosterior : public Posterior {
+class PolytopePosterior : public Posterior {
  public:
   /// Of the window last fitted or sketched, unless it has no volume or feels a bound.
-  virtual std::optional<Outline> outline() = 0;
+  virtual std::optional<Footprint> footprint() = 0;
 };
 
 /// Fits wide windows only around those places, and interpolates in between. The places depend on
 /// the sample alone. A sketch serves until the next one. `fitter` and `scout` are two of a kind,
 /// since each is quickest if it never has to slide back.
 std::unique_ptr<Posterior> interpolated(const Sample& sample, const LimitRule& rule, int size,
-                                        std::unique_ptr<OutlinedPosterior> fitter,
-                                        std::unique_ptr<OutlinedPosterior> scout);
+                                        std::unique_ptr<PolytopePosterior> fitter,
+                                        std::unique_ptr<PolytopePosterior> scout);
 
 }  // namespace locbayes

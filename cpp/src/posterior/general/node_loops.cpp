@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "posterior/lattice.hpp"
+#include "posterior/posterior.hpp"
 #include "support/dispatch.hpp"
 #include "support/simd.hpp"
 

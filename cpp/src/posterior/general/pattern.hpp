@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "posterior/lattice.hpp"
+#include "posterior/posterior.hpp"
 
 namespace locbayes {
 
