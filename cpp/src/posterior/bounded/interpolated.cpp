@@ -29,7 +29,7 @@ constexpr Index kFewestSites = 256;
 class Interpolated : public Posterior {
  public:
   Interpolated(const Sample& sample, const LimitRule& rule, int size,
-               std::unique_ptr<PolytopePosterior> fitter, std::unique_ptr<TracedPosterior> scout)
+               std::unique_ptr<PolytopePosterior> fitter, std::unique_ptr<PolytopePosterior> scout)
       : sample_(sample),
         rule_(rule),
         size_(size),
