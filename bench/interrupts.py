@@ -40,7 +40,7 @@ def longest_wait(job: Job) -> float:
 rng = np.random.default_rng(0)
 
 
-def regress(shape: tuple[int, ...], noise: str, method: lb.Lepski | None = None) -> Job:
+def regress(shape: tuple[int, ...], noise: str, method: lb.Lepski | lb.Window | None = None) -> Job:
     x = rng.random(shape)
     f = 9 + 3 * np.sin(40 * x.reshape(len(x), -1).sum(axis=1))
     y = rng.poisson(f) if noise == "poisson" else f * rng.random(f.size)
@@ -63,6 +63,8 @@ JOBS: dict[str, Callable[[], Job]] = {
     "Lepski, ceiling, 10⁶": lambda: regress((10**6,), "multiplicative_uniform", lb.Lepski()),
     "Lepski, Student, 10⁶": lambda: regress((10**6,), "student", lb.Lepski()),
     "Lepski, plane, 10⁵": lambda: regress((10**5, 2), "gaussian", lb.Lepski()),
+    "Window, Student, 5·10⁶": lambda: regress((5 * 10**6,), "student", lb.Window(0.5)),
+    "Window, Poisson, plane, 10⁶": lambda: regress((10**6, 2), "poisson", lb.Window(0.5)),
     "scattered, 10⁶ × 2": lambda: regress((10**6, 2), "auto"),
     "scattered, 10⁵ × 6": lambda: regress((10**5, 6), "auto"),
     "picture, 4000²": lambda: partial(lb.denoise, rng.normal(size=(4000, 4000))),

@@ -12,6 +12,8 @@
 namespace locbayes {
 namespace {
 
+constexpr Index kBetweenCheckpoints = 1 << 16;
+
 // Without branches, which would be mispredicted along the edge of a window.
 LOCBAYES_INLINE bool holds(const double* low, const double* high, const double* point, int axes) {
   // Rounding never changes the sign of a difference.
@@ -26,7 +28,7 @@ LOCBAYES_INLINE bool holds(const double* low, const double* high, const double* 
 Cells::Cells(const Sample& sample, std::vector<double> sides, Index leaf)
     : sides_(std::move(sides)),
       leaf_(leaf),
-      points_(dimensions() == 1 ? sample.x : sample.points),
+      points_(sample.coordinates()),
       rows_(sample.size()),
       cuts_(2 * static_cast<std::size_t>(sample.size() / leaf + 1)) {
   for (int a = 0; a < dimensions(); ++a) {
@@ -44,7 +46,7 @@ Cells::Cells(const Sample& sample, std::vector<double> sides, Index leaf)
 // The points are still in the sample's order, which on a line is the tree's.
 void Cells::split(const Node& node) {
   if (is_leaf(node)) return;
-  checkpoint();
+  if (node.size() > 1024) checkpoint();
   Index* rows = rows_.data();
   int axis = 0;
   double below = point(rows[node.middle() - 1])[0];
@@ -77,6 +79,7 @@ void Cells::find(const Node& node, const Box& box, std::vector<Index>& found) co
     }
     return;
   }
+  if (node.size() > kBetweenCheckpoints) checkpoint();
   const auto [axis, at] = cut(node);
   if (box.low[axis] <= at) find(node.child(false), box, found);
   if (box.high[axis] >= at) find(node.child(true), box, found);
@@ -89,6 +92,7 @@ void Cells::sort_out(Span<const Index> places, const Box& box, std::vector<Index
   with_constant<1, kUnrolled + 1>(dimensions(), [&](auto known) {
     const int axes = known() <= kUnrolled ? known() : dimensions();
     for (std::size_t start = 0; start < places.size(); start += kBatch) {
+      if (start > 0 && start % kBetweenCheckpoints == 0) checkpoint();
       Index in[kBatch], out[kBatch];
       const std::size_t count = std::min(kBatch, places.size() - start);
       std::size_t held = 0;

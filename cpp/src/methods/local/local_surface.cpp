@@ -1,11 +1,12 @@
 // Windows in several dimensions. A window of width w is the box of sides w plan.sides.
 #include <algorithm>
 #include <cmath>
-#include <utility>
+#include <tuple>
 
 #include "methods/local/lazy_rule.hpp"
 #include "methods/local/local_curve.hpp"
 #include "support/parallel.hpp"
+#include "support/sort.hpp"
 
 namespace locbayes {
 namespace {
@@ -121,16 +122,25 @@ class LocalSurface : public LocalFit {
     constexpr std::size_t kMostTasks = 32;
     const std::size_t axes = plan_.sides.size();
     const std::size_t count = x.size() / axes;
-    std::vector<std::pair<Index, std::size_t>> order(count);
+    struct Place {
+      double x;
+      std::size_t point;
+    };
+    Buffer<Place> order(count);
     in_chunks(count, threads, [&](std::size_t first, std::size_t last) {
-      for (std::size_t i = first; i < last; ++i) order[i] = {posteriors_->locate(&x[i * axes]), i};
+      for (std::size_t i = first; i < last; ++i) {
+        order[i] = {static_cast<double>(posteriors_->locate(&x[i * axes])), i};
+      }
     });
-    std::sort(order.begin(), order.end());
+    const auto precedes = [](const Place& a, const Place& b) {
+      return std::tie(a.x, a.point) < std::tie(b.x, b.point);
+    };
+    sort_by_x(order, precedes, threads);
     const std::size_t length = std::max<std::size_t>(128, (count + kMostTasks - 1) / kMostTasks);
     parallel_for((count + length - 1) / length, threads, [&](std::size_t task) {
       BoxLadder ladder(*posteriors_, plan_, narrowest_);
       for (std::size_t k = task * length; k < std::min(count, (task + 1) * length); ++k) {
-        visit(ladder, order[k].second);
+        visit(ladder, order[k].point);
       }
     });
   }

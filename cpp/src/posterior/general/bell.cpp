@@ -216,7 +216,8 @@ double BellSearch::likely_constant(const Terms& terms) {
 void BellSearch::raise_barrier(const Terms& terms, double weight) {
   const int count = terms.walls.count();
   barred_ = count > 0;
-  for (Buffer<double>* column : {&weight_, &force_, &push_, &stiffness_}) column->resize(count);
+  for (Buffer<double>* column : {&weight_, &force_, &push_, &stiffness_})
+    resize_column(*column, count);
   double nearest = kInfinity, total = 0;
   for (int i = 0; i < count; ++i) nearest = simd::min(nearest, slack_[i]);
   for (int i = 0; i < count; ++i) total += weight_[i] = std::pow(nearest / slack_[i], 2);
@@ -253,7 +254,7 @@ double BellSearch::clearance(const Terms& terms, const Bell& bell) {
 
 // `slack_` and `widths_` are those of the start.
 void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
-  constexpr int kMostRounds = 100;
+  constexpr int kMostRounds = 100, kManyRows = 4096;
   const int size = terms.problem().size();
   const int walls = terms.walls.count();
   Vector& t = bell.mean;
@@ -265,8 +266,9 @@ void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
   bool may_lift = terms.problem().sites.peaked();
   bell.free = false;
   for (int round = 0; round < kMostRounds; ++round) {
-    if (terms.digest.curved.size() + walls > 4096) checkpoint();
+    if (terms.curved.count() + walls > kManyRows) checkpoint();
     terms.expand(t, widths_, expansion_);
+    if (terms.curved.count() > kManyRows) checkpoint();
     const double value = expansion_.value;
     if (value < to_beat && terms.bends()) {
       for (int p = 0; p < size; ++p) t[p] = previous_[p] + (t[p] - previous_[p]) / 4;

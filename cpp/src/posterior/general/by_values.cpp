@@ -260,10 +260,8 @@ std::unique_ptr<CurvedPart> part_by_values(const Law& law, double temper, Values
                                            bool unweighted) {
   // A higher power would show the rounding of factors in single precision.
   constexpr double kMostDegrees = 1e3;
-  const Noise given = law.parameters();
-  if (const auto* student = std::get_if<noise::Student>(&given);
-      student && *student->df < kMostDegrees) {
-    return std::make_unique<StudentPart>(law, temper, unweighted, *student->df);
+  if (const std::optional<double> df = law.degrees_of_freedom(); df && *df < kMostDegrees) {
+    return std::make_unique<StudentPart>(law, temper, unweighted, *df);
   }
   return std::make_unique<PartByValues>(law, temper, unweighted, smoothing_rule(law, y));
 }

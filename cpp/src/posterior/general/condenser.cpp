@@ -123,10 +123,10 @@ void Condenser::expand_widely(Terms& terms, const Vicinity& vicinity, const Vect
   Buffer<double>& sd = widths_.sd;
   terms.curved.deviations(*vicinity.root, sd);
   terms.curved.times(vicinity.centre.data(), terms.f);
-  reach_.resize(count);
+  resize_column(reach_, count);
   for (int i = 0; i < count; ++i) reach_[i] = vicinity.bulk.at(sd[i]);
   rows.assign(terms.digest.curved, kHighestOrder);
-  error_.resize(count);
+  resize_column(error_, count);
   problem_.sites.curved_part().expand_widely(terms.readings, terms.f.data(), reach_.data(),
                                              terms.batch, rows, error_.data());
   weigh_slope_errors(count, sd.data(), problem_.size(), error_.data());
@@ -151,6 +151,7 @@ void Condenser::add_quadratic_errors(const double* second, const double* third,
 // Keeps the rows of least error that average at most `allowed`, and appends the rest to `others`.
 void Condenser::keep_within(double allowed, RowSeries& rows, std::vector<Index>& others) {
   const auto count = static_cast<int>(rows.count());
+  checkpoint();
   const double threshold = error_threshold(count, error_.data(), allowed);
   std::size_t kept = 0;
   for (int i = 0; i < count; ++i) {

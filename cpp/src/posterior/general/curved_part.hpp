@@ -18,8 +18,11 @@ struct Readings {
   Buffer<double> usual;
 
   int count() const { return static_cast<int>(y.size()); }
+  /// Roughly, if there are many.
   double quantile(double probability) const {
-    std::vector<double> values(y.begin(), y.end());
+    constexpr std::size_t kEnough = 1024;
+    std::vector<double> values;
+    for (std::size_t i = 0; i < y.size(); i += 1 + y.size() / kEnough) values.push_back(y[i]);
     return select_quantile(values, probability);
   }
 };
@@ -35,7 +38,7 @@ struct Expansion {
 
   void clear(std::size_t rows) {
     for (Buffer<double>* column : {&slope, &curvature, &third, &fourth, &firm})
-      column->resize(rows);
+      resize_column(*column, rows);
     value = rounding = 0;
   }
 };

@@ -144,7 +144,7 @@ void Design::grow(int rows) {
   const int old_blocks = blocks();
   count_ += rows;
   const std::size_t end = offset(blocks() * kBlock);
-  if (values_.size() < end) values_.resize(end);
+  if (values_.size() < end) resize_column(values_, end);
   if (blocks() > old_blocks)
     std::fill(&values_[offset((blocks() - 1) * kBlock)], values_.data() + end, 0.0);
 }
@@ -177,12 +177,12 @@ void Design::add(const Vector& functional, double sign) {
 }
 
 void Design::times(const double* t, Buffer<double>& result) const {
-  result.resize(std::size_t{kBlock} * blocks());
+  resize_column(result, std::size_t{kBlock} * blocks());
   multiply(values_.data(), blocks(), size_, t, result.data());
 }
 
 void Design::deviations(const InverseRoot& root, Buffer<double>& result) const {
-  result.resize(std::size_t{kBlock} * blocks());
+  resize_column(result, std::size_t{kBlock} * blocks());
   measure(values_.data(), blocks(), size_, root.row(0), result.data());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/cells.hpp"
+#include "posterior/general/columns.hpp"
 #include "posterior/general/quadratic_form.hpp"
 
 namespace locbayes {

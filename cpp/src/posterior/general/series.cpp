@@ -27,7 +27,7 @@ LOCBAYES_VECTORISED void add_columns(const double* block, int rows, int width,
 void RowSeries::assign(Span<const Index> rows, int highest) {
   order = highest;
   places.assign(rows.begin(), rows.end());
-  for (int k = 0; k < order; ++k) derivatives[k].resize(count());
+  for (int k = 0; k < order; ++k) resize_column(derivatives[k], count());
 }
 
 SeriesBasis::SeriesBasis(int dimensions, int degree, bool highest)

@@ -70,8 +70,8 @@ void Sites::write_series(Span<const Index> places, RowSeries& rows) const {
 }
 
 void Sites::read(Span<const Index> places, Readings& readings) const {
-  readings.y.resize(places.size());
-  readings.weight.resize(places.size());
+  resize_column(readings.y, places.size());
+  resize_column(readings.weight, places.size());
   for (std::size_t i = 0; i < places.size(); ++i) {
     readings.y[i] = y_[places[i]];
     readings.weight[i] = weight(places[i]);

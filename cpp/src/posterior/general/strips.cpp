@@ -40,7 +40,8 @@ void Strips::fill(const Cells& cells, const Box& core, const RowSeries& rows, co
     }
     size += width * (2 + side.rows.size() / run_);
   }
-  table_.assign(size, 0);
+  resize_column(table_, size);
+  std::fill(table_.begin(), table_.end(), 0.0);
   moments.scatter(rows, frames, offsets_, table_.data());
   for (const Side& side : sides_)
     cumulate(width, 1 + side.rows.size() / run_, &table_[side.offset]);

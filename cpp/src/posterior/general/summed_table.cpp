@@ -34,7 +34,8 @@ void SummedTable::fill(const Levels& levels, const RowSeries& rows, const Frames
                                                : axis.empty_bin() + 1 + (rank - axis.core_last));
     }
   }
-  table_.assign(size, 0);
+  resize_column(table_, size);
+  std::fill(table_.begin(), table_.end(), 0.0);
   moments.scatter(rows, frames, offsets_, table_.data());
   for (const Axis& axis : axes_) {
     for (std::size_t start = 0; start < size; start += axis.stride * axis.bins()) {

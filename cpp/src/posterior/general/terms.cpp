@@ -27,7 +27,7 @@ void append(Span<const Index> places, std::vector<Index>& to) {
 
 template <class Limit>
 void append_limits(Span<const Index> places, const Limit& limit, Buffer<double>& to) {
-  to.resize(to.size() + places.size());
+  resize_column(to, to.size() + places.size());
   std::transform(places.begin(), places.end(), to.data() + (to.size() - places.size()), limit);
 }
 
@@ -102,7 +102,8 @@ void Terms::measure(const InverseRoot& root, Widths& widths) const {
 void Terms::spread_evenly(Widths& widths) const {
   const double share = std::sqrt(problem_.model.m * problem_.size() / digest.count);
   const bool by_values = problem_.sites.form() == Likelihood::kGeneral;
-  widths.sd.assign(curved.count(), by_values ? share * problem_.sites.size() : 0);
+  resize_column(widths.sd, curved.count());
+  std::fill(widths.sd.begin(), widths.sd.end(), by_values ? share * problem_.sites.size() : 0);
   widths.variance.clear();
 }
 
