@@ -37,7 +37,7 @@ def each(calls):
 
 
 # The local methods take a stack as curves.
-ALL = every("curve", "surface", "grid") + every("stack", methods=["tilings"])
+ALL = every("curve", "surface", "grid") + every("volume", "stack", methods=["tilings"])
 everywhere = each(ALL)
 with_x = each(every("curve", "surface"))
 

@@ -193,6 +193,10 @@ BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& pla
     workspace.each(
         [&](std::size_t i) { scarcity[i] = event * event / noise.variance(pilot.mean[i]); });
   }
+  // On the steady scale, a reading far above the pilot stands higher than it should.
+  const bool overshoots = noise.summary == Summary::kMean && !noise.variance.is_flat();
+  const float top =
+      overshoots ? *std::max_element(readings.value.begin(), readings.value.end()) : kOutside;
   const Stabiliser stabiliser(noise.variance);
   workspace.for_cells([&](std::size_t first, std::size_t last) {
     const Field f(&pilot.mean[first], pilot.mean.data() + last);
@@ -208,6 +212,7 @@ BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& pla
     Field slope(last - first);
     stabiliser.backward(&fit.mean[first], slope.data(), slope.size());
     for (std::size_t i = first; i < last; ++i) {
+      fit.mean[i] = std::min(fit.mean[i], top);
       if (fit.variance[i] < kUnknown) fit.variance[i] *= slope[i - first] * slope[i - first];
     }
   });

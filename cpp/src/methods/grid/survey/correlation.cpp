@@ -214,18 +214,25 @@ Tails tails_of(const Quiet& quiet, double zero) {
   return skewness > 0.6 * contrast && skewness < 2 * contrast ? Tails::kSpeckle : Tails::kPattern;
 }
 
-// A compressor keeps a few of the cosines at random, which spreads the energies. It shows in their
-// kurtosis, which is otherwise 3.
+// A compressor keeps some of the cosines at random and drops the rest, which spreads the energies.
+// Of Gaussian ones, only one in twelve is below a tenth of its standard deviation.
 bool is_compressed(const Quiet& quiet) {
-  double sum = 0;
+  double dropped = 0;
   for (const Patch* patch : quiet.patches) {
     const double energy = quiet.energy(*patch);
     for (Offset k = 0; k < kWaves; ++k) {
-      const double square = patch->waves[k] * patch->waves[k] / energy;
-      sum += quiet.weight[k] * square * square / (quiet.power[k] + 1e-30);
+      const bool is_dropped = patch->waves[k] * patch->waves[k] < 0.01 * energy * quiet.power[k];
+      dropped += is_dropped ? quiet.weight[k] * quiet.power[k] : 0;
     }
   }
-  return sum > 4 * quiet.patches.size();
+  return dropped > 0.25 * quiet.patches.size();
+}
+
+// So faint a colour does little harm to a fit that takes the noise for white.
+bool is_nearly_white(const Quiet& quiet) {
+  std::vector<double> colours;
+  for (const Patch* patch : quiet.patches) colours.push_back(patch->middle / patch->high);
+  return select_median(colours) < kWhite;
 }
 
 // By how much the log power falls over three doublings of the frequency
@@ -234,17 +241,16 @@ struct Falls {
 
   // The smoother the noise, the more like texture it is, and the more sharply it must fall.
   double steepening() const { return third - (1.2 + 0.75 * second) * second; }
-  bool is_plateau() const {
+  bool is_plateau(std::size_t patches) const {
+    const double doubt = (1.5 + 3 * second) / std::sqrt(patches);
     return first > -0.4 && first < 0.8 + 0.5 * third && second > -0.15 && second < 2 &&
-           steepening() > -0.15;
+           steepening() > doubt - 0.25;
   }
 
-  // The more the spectrum is like that of noise, the more texture may lie on the patches. A faint
-  // colour does no harm to a fit that takes the noise for white, and so needs a clearer case.
+  // The more the spectrum is like that of noise, the more texture may lie on the patches.
   double allowed_spread(bool compressed) const {
     constexpr double kMost = 3.8;
     if (compressed && second < 0.3) return kMost;
-    if (second + third < 0.45) return 0;
     const double levelling = std::max(second - first + 0.6, 0.0);
     return std::min({1.8 + 0.5 * (steepening() + levelling), 0.6 + 1.4 * (second + third), kMost});
   }
@@ -259,7 +265,7 @@ bool is_noise(const std::vector<Patch>& patches, const Quiet& quiet, double corr
   const double middle = quiet.ring(2.8, 4.2);
   const Falls falls{std::log(slowest / low), std::log(low / middle),
                     std::log(middle / quiet.ring(5.6, 8.1))};
-  if (!falls.is_plateau() || coherence(patches, quiet) > 0.03) return false;
+  if (!falls.is_plateau(quiet.patches.size()) || coherence(patches, quiet) > 0.03) return false;
   const Tails tails = tails_of(quiet, zero);
   if (tails == Tails::kPattern) return false;
   // A smooth or a skewed random field with nothing else in it is rather the picture itself, and a
@@ -268,9 +274,10 @@ bool is_noise(const std::vector<Patch>& patches, const Quiet& quiet, double corr
   if (smooth && quiet.patches.size() < 2 * kFewestPatches) return false;
   if ((smooth || (tails == Tails::kSpeckle && !is_speckle)) && !shows_a_picture(quiet, slowest))
     return false;
+  const bool compressed = is_compressed(quiet);
+  if (!compressed && is_nearly_white(quiet)) return false;
   // Speckle's long tail spreads the energies.
-  const double allowed =
-      falls.allowed_spread(is_compressed(quiet)) * (tails == Tails::kGaussian ? 1 : 1.4);
+  const double allowed = falls.allowed_spread(compressed) * (tails == Tails::kGaussian ? 1 : 1.4);
   const double doubt = (1.5 + 1.5 * falls.second * falls.second) / std::sqrt(quiet.patches.size());
   return quiet.spread + doubt < allowed;
 }

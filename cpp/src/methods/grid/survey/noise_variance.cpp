@@ -68,12 +68,21 @@ class Calmest {
     return rise;
   }
 
+  // The fewer cells they have, the more their bands differ by chance.
+  bool are_textured() const {
+    double cells = 0;
+    for (std::size_t i = 0; i < few_; ++i) cells += ranked_[i]->count;
+    return mean(&Patch::middle) > (1.3 + 100 / cells) * mean(&Patch::high);
+  }
+
   // Where even these are textured, noise is a floor under their highest frequencies. It lies lower
   // if their spectrum still falls at its end. And noise is the same in every patch, so there is no
   // sign of it if those frequencies rise in step with the middle ones.
   double floor() const {
     const double corner = mean(&Patch::corner);
     const double fall = std::min(corner / mean(&Patch::high) / 0.6, 1.0);
+    // A few patches show no trend, and all of them may hold an edge.
+    if (ranked_.size() < 2 * few_) return corner * std::max(fall * fall, 0.04);
     const double in_step = rise(&Patch::corner) / std::max(rise(&Patch::middle), 0.1);
     const double steady = std::min((0.85 - in_step - 2 / std::sqrt(ranked_.size())) / 0.35, 1.0);
     const double floor = corner * std::pow(std::max(fall * steady, 0.2), 2);
@@ -113,8 +122,7 @@ double noise_variance(const std::vector<Patch>& patches, const NoiseSize& shape)
   const double plain = sum / cells;
   if (!is_all_texture(patches)) return plain;
   const Calmest calmest(varied, shape);
-  if (calmest.mean(&Patch::middle) > 1.3 * calmest.mean(&Patch::high))
-    return std::min(plain, calmest.floor());
+  if (calmest.are_textured()) return std::min(plain, calmest.floor());
   // Noise is as strong at the highest frequency as at any, but a photograph's own grain has been
   // through a lens or a compressor. Too large a noise wipes out detail, and too small a one only
   // forgoes a little smoothing, so where that bound bites it is taken further.

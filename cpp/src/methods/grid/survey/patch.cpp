@@ -68,6 +68,21 @@ bool mark_strays(Patch& patch, double cut, double step) {
   return changed;
 }
 
+// In a small patch a wild reading tilts the plane so far that it would not stand out from it.
+void mark_wild_readings(Patch& patch, double step) {
+  constexpr double kWild = 100;
+  PatchValues seen;
+  std::size_t count = 0;
+  for (Offset i = 0; i < patch.cells(); ++i) {
+    if (patch.root[i] > 0) seen[count++] = patch.y[i];
+  }
+  if (count == 0) return;
+  const double middle = select_quantile({seen.data(), count}, 0.5);
+  for (Offset i = 0; i < patch.cells(); ++i)
+    patch.residual[i] = patch.root[i] * (patch.y[i] - middle);
+  mark_strays(patch, kWild, step);
+}
+
 void find_grain(Patch& patch, const PatchValues& kept) {
   // The sum of four squared standard normals exceeds this once in 200 times.
   constexpr double kByChance = 15;
@@ -144,6 +159,7 @@ void measure_bands(Patch& patch) {
 
 void Patch::analyse(double cut, double step) {
   stray.fill(false);
+  mark_wild_readings(*this, step);
   fit_plane(*this);
   // Strays pull the plane, so the first to go may hide others.
   for (int round = 0; round < 3 && count > 0 && mark_strays(*this, cut, step); ++round)
