@@ -340,7 +340,7 @@ def test_precisions_count():
     np.testing.assert_allclose(
         weighted.estimate, lb.denoise(y, noise=noise.Gaussian(sd)).estimate, atol=0.05
     )
-    np.testing.assert_allclose(weighted.noise_sd, sd, rtol=2**-11)
+    np.testing.assert_allclose(weighted.noise_sd, sd, rtol=1e-6)
     assert error(weighted, F) < 0.5 * error(lb.denoise(y, noise="gaussian"), F)
     assert lb.denoise(y, noise="gaussian", weights=sd**-2).noise.sd == pytest.approx(1, rel=0.1)
 

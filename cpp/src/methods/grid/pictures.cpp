@@ -7,11 +7,13 @@
 #include <mutex>
 #include <utility>
 
+#include "methods/grid/factors.hpp"
 #include "methods/grid/holes.hpp"
 #include "methods/grid/screening.hpp"
 #include "methods/grid/stages/block.hpp"
 #include "methods/grid/state.hpp"
 #include "methods/grid/survey/survey.hpp"
+#include "methods/max_degree.hpp"
 #include "support/normal.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
@@ -33,14 +35,6 @@ bool is_resolved(double z, double weight, const NoiseModel& noise) {
   constexpr double kMost = kLargestReading / 2;
   return std::abs(z) < kMost &&
          z * z * weight < kMost * kMost * noise.variance(static_cast<float>(z));
-}
-
-// A factor on the noise's sd is kept as so many steps to each doubling.
-constexpr float kSizeSteps = 1024;
-
-std::int16_t code_of_size(double size) {
-  return static_cast<std::int16_t>(
-      std::lrint(simd::clamp(kSizeSteps / kLog2 * simd::log(size), -32767.0, 32767.0)));
 }
 
 struct Reading {
@@ -87,7 +81,7 @@ class Pictures : public Denoised::State {
       range = {std::min(range.low, model.range.low), std::max(range.high, model.range.high)};
     if (options.weights || !parameter_.empty() ||
         std::any_of(models_.begin(), models_.end(), std::mem_fn(&NoiseModel::varies_with_place)))
-      size_.resize(estimate.size());
+      size_ = Factors(estimate.size());
     for_series([&](const Source& source, std::size_t series, int share) {
       fit(source, std::get<Tilings>(options.method), models_[series], share);
     });
@@ -142,7 +136,7 @@ class Pictures : public Denoised::State {
     const double least = model.findings.size_ratio > 1 ? model.variance.least : 0;
     const double variance =
         std::max(model.reported((estimate[i] - model.centre) / model.unit), least);
-    const double factor = size_.empty() ? 1 : simd::exp(kLog2 / kSizeSteps * size_[i]);
+    const double factor = size_.empty() ? 1 : size_[i];
     return std::abs(model.unit) * std::sqrt(variance) * factor;
   }
 
@@ -198,7 +192,7 @@ class Pictures : public Denoised::State {
             const Reading reading{y[k], root[k] > 0 ? root[k] / model.root_unit : 1,
                                   root[k] > 0 && !outlier};
             if (!size_.empty())
-              size_[out] = code_of_size((block.size.empty() ? 1 : block.size[i]) / reading.root);
+              size_.set(out, (block.size.empty() ? 1 : block.size[i]) / reading.root);
             if (outlier) {
               const std::lock_guard lock(mutex);
               model.findings.outliers.push_back(dot(cell, steps) + k);
@@ -237,7 +231,7 @@ class Pictures : public Denoised::State {
   Buffer<std::uint8_t> side_;
   // The factor on the noise's sd, from the caller's precisions and from the place. It is empty if
   // that is 1 everywhere.
-  Buffer<std::int16_t> size_;
+  Factors size_;
   // The caller's sd, exposure or trials, if each cell has its own
   std::vector<double> parameter_;
   std::vector<NoiseModel> models_;
@@ -248,9 +242,7 @@ class Pictures : public Denoised::State {
 std::shared_ptr<const Denoised::State> fit_pictures(const GridView& array,
                                                     const DenoiseOptions& options,
                                                     const Layout& layout, int threads) {
-  const int degree = std::get<Tilings>(options.method).max_degree;
-  require(degree >= 0 && degree <= kMaxDegree, "max_degree must be between 0 and ", kMaxDegree,
-          ", got ", degree);
+  check_max_degree(std::get<Tilings>(options.method));
   return std::make_shared<const Pictures>(array, options, layout, threads);
 }
 

@@ -32,8 +32,7 @@ Job::Job(const Sample& sample, const Tilings& method, int threads)
       weight(padded(size())),
       method_(method),
       backdrop_(space, size()) {
-  require(method.max_degree >= 0 && method.max_degree <= kMaxDegree,
-          "max_degree must be between 0 and ", kMaxDegree, ", got ", method.max_degree);
+  check_max_degree(method);
   if (!sample.weight.empty()) heaviest_ = std::min(kHeaviest * Bulk(sample.weight).median, 1.0);
   for (std::size_t i = 0; i < size(); ++i) weight[i] = given_weight(i);
   const double bulk = Bulk(sample.y).range;

@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "methods/max_degree.hpp"
 #include "methods/tilings/curve/seams.hpp"
 #include "methods/tilings/search/job.hpp"
 #include "methods/tilings/tiled_curve.hpp"
-#include "support/require.hpp"
 
 namespace locbayes {
 namespace tilings {
@@ -30,8 +30,7 @@ Outcome run(Job& job) {
 }  // namespace
 
 Result fit(const Tilings& method, const Sample& sample, Law& law, int threads) {
-  require(method.max_degree >= 0 && method.max_degree <= kMaxDegree,
-          "max_degree must be between 0 and ", kMaxDegree, ", got ", method.max_degree);
+  check_max_degree(method);
   Job job{sample, law, method.max_degree, threads};
   auto [tiled, link, findings] = run(job);
   close_seams(job.spots.x(), tiled.breaks, link == Link::kLog ? 0.5 : kInfinity, tiled.path);
