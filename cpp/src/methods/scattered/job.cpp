@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "methods/max_degree.hpp"
 #include "methods/scattered/spikes.hpp"
 #include "methods/scattered/surface.hpp"
 #include "support/parallel.hpp"
