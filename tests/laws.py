@@ -8,7 +8,7 @@ LAWS = ("gaussian", "uniform", "multiplicative_uniform")
 ADDITIVE = LAWS[:2]
 
 
-# The laws that curves take through the same code as surfaces do.
+# The laws beyond the paper's three.
 GENERAL = ("student", "exponential", "exponential_below", "poisson", "gamma", "binomial")
 
 

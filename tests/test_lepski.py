@@ -7,7 +7,8 @@ import brute_force
 import calibrate
 import lepski_scores
 import locbayes as lb
-from laws import LAWS, curve, known
+import problems
+from laws import LAWS, curve, draw, known
 
 GAMMA = {"gaussian": 2, "uniform": 1, "multiplicative_uniform": 1}
 
@@ -65,23 +66,28 @@ def test_a_given_rho_picks_the_literal_index(law, degree, m, bound, scattered):
         np.testing.assert_array_equal(chosen_index(fit, x)[rows], expected)
 
 
-def whole_ladder(law, x, y, degree):
-    """The rungs of every point at once, each from one window with no threshold."""
-    columns = []
-    for level in range(40):
+def assert_literal(law, x, y, degree, rho, *, vaguest=np.inf, weights=None):
+    """The calibrated rule at every point, with each rung from one window that has no threshold."""
+
+    def regress(method):
+        return lb.regress(x, y, noise=known(law), method=method, weights=weights)
+
+    gamma = 1 if law in calibrate.SHARP_LAWS else 2
+    low, high, expected = np.full((3, x.size), [[-np.inf], [np.inf], [np.nan]])
+    for level in range(x.size.bit_length() + 7, -1, -1):
         h = np.ptp(x) / 2**level
         counts = np.searchsorted(x, x + h / 2 + 1e-14) - np.searchsorted(x, x - h / 2 - 1e-14)
         exists = counts > (degree + 3 if law == "multiplicative_uniform" else degree)
         if not exists.any():
-            break
-        fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree, np.inf, h_max=h))
-        columns.append((exists, fit.bandwidth == h, fit.estimate, fit.std, counts))
-        if counts.max() == 1:
-            break
-    return [
-        [(v[i], s[i], c[i]) if fits[i] else None for exists, fits, v, s, c in columns if exists[i]]
-        for i in range(x.size)
-    ]
+            continue
+        rung = regress(lb.Lepski(degree, np.inf, h_max=h))
+        exists &= rung.bandwidth == h
+        expected[exists & (low <= rung.estimate) & (rung.estimate <= high)] = level
+        reach = rho * rung.std * (1 + level * np.log(2)) ** (1 / gamma)
+        reach[~exists | (rung.std > 1.001 * vaguest)] = np.inf
+        low, high = np.fmax(low, rung.estimate - reach), np.fmin(high, rung.estimate + reach)
+    np.testing.assert_array_equal(chosen_index(regress(lb.Lepski(degree)), x), expected)
+    return np.unique(expected).size
 
 
 @pytest.mark.parametrize("law", LAWS)
@@ -89,15 +95,17 @@ def whole_ladder(law, x, y, degree):
 @pytest.mark.parametrize("scattered", [False, True])
 def test_the_calibrated_rho_picks_the_literal_index_at_every_point(law, degree, scattered):
     x, y, _ = curve(law, 1500, 1, scattered=scattered)
-    fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree))
+    assert_literal(law, x, y, degree, TABLED_RHO[law][degree])
 
-    def threshold(level, sd, count):
-        return TABLED_RHO[law][degree] * sd * (1 + level * np.log(2)) ** (1 / GAMMA[law])
 
-    expected = [
-        brute_force.literal_index(rungs, threshold) for rungs in whole_ladder(law, x, y, degree)
-    ]
-    np.testing.assert_array_equal(chosen_index(fit, x), expected)
+@pytest.mark.parametrize("law", calibrate.SHARP_LAWS)
+@pytest.mark.parametrize("degree", [1, 2])
+def test_shortcuts_pick_the_literal_index_where_most_rungs_fit_badly(law, degree):
+    x = np.sort(np.random.default_rng(1).uniform(size=1500))
+    f = 20 + 16 * problems.SIGNALS["doppler"](x) + 8 * (x > 0.6)
+    y = draw(law, f, np.random.default_rng(2))
+    vaguest = y.max() if law == "multiplicative_uniform" else 1
+    assert assert_literal(law, x, y, degree, TABLED_RHO[law][degree], vaguest=vaguest) > 4
 
 
 LONG_DESIGNS = {
@@ -123,30 +131,15 @@ def test_bounds_on_a_long_gaussian_series_pick_the_literal_index(design, degree)
         y[start : start + length] += 4.5 / length**0.5
     y[rng.integers(x.size, size=500)] = np.nan
     y[[0, -1]] = 0
-
-    def regress(method):
-        return lb.regress(x, y, noise=known("gaussian"), method=method, weights=weights)
-
-    low, high, expected = np.full((3, x.size), [[-np.inf], [np.inf], [np.nan]])
-    vaguest = 1.001 / weights[~np.isnan(y)].min() ** 0.5
-    for level in range(22, -1, -1):
-        rung = regress(lb.Lepski(degree, np.inf, h_max=np.ptp(x) / 2**level))
-        exists = rung.bandwidth == np.ptp(x) / 2**level
-        expected[exists & (low <= rung.estimate) & (rung.estimate <= high)] = level
-        reach = TABLED_RHO["gaussian"][degree] * rung.std * (1 + level * np.log(2)) ** 0.5
-        reach[~exists | (rung.std > vaguest)] = np.inf
-        low, high = np.fmax(low, rung.estimate - reach), np.fmin(high, rung.estimate + reach)
-    assert np.unique(expected).size > 6
-    np.testing.assert_array_equal(chosen_index(regress(lb.Lepski(degree)), x), expected)
+    vaguest = weights[~np.isnan(y)].min() ** -0.5
+    rho = TABLED_RHO["gaussian"][degree]
+    assert assert_literal("gaussian", x, y, degree, rho, vaguest=vaguest, weights=weights) > 6
 
 
 @pytest.mark.parametrize("law", ["student", "exponential", "poisson", "gamma", "binomial"])
 def test_shortcuts_pick_the_literal_index_under_the_other_laws(law):
     x, y, _ = curve(law, 700, 2)
-    fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(1))
-    rho, gamma = (
-        (2.11, 1) if law == "exponential" else ((1.25 if law == "gamma" else 1.15) * 1.39, 2)
-    )
+    rho = 2.11 if law == "exponential" else (1.25 if law == "gamma" else 1.15) * 1.39
     one_reading = {
         "student": 1.5**0.5,
         "exponential": 1,
@@ -154,23 +147,14 @@ def test_shortcuts_pick_the_literal_index_under_the_other_laws(law):
         "gamma": y.max() / 2,
         "binomial": 12**-0.5,
     }[law]
-
-    def threshold(level, sd, count):
-        return (
-            np.inf
-            if sd > 1.001 * one_reading
-            else rho * sd * (1 + level * np.log(2)) ** (1 / gamma)
-        )
-
-    expected = [brute_force.literal_index(rungs, threshold) for rungs in whole_ladder(law, x, y, 1)]
-    assert len(set(expected)) > 2
-    np.testing.assert_array_equal(chosen_index(fit, x), expected)
+    assert assert_literal(law, x, y, 1, rho, vaguest=one_reading) > 2
 
 
 TABLED_RHO = {
     "gaussian": [1.49, 1.39, 1.46, 1.39],
     "uniform": [0.93, 1.07, 1.16],
     "multiplicative_uniform": [3.07, 2.11, 2.00],
+    "exponential": [3.07, 2.11, 2.00],
 }
 
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import ConvexHull
 
 import brute_force
 import locbayes as lb
+import problems
 from laws import ADDITIVE, LAWS, draw, known
 
 TOLERANCE_IN_SD = {1: 0.01, 2: 0.05, 3: 0.05}
@@ -153,3 +155,56 @@ def test_a_bound_on_a_polynomial_that_the_design_hardly_fixes():
     fit = lb.regress(x, y, noise=known("gaussian"), method=lb.Window(1.5, bound=1e4))
     assert np.isfinite(fit.interval(np.linspace(0, 2, 41))).all()
     check("gaussian", x, y, 0.2, 1.5, 2, bound=1e4)
+
+
+@pytest.mark.parametrize("law", ["uniform", "multiplicative_uniform", "exponential"])
+@pytest.mark.parametrize("degree", [1, 2])
+def test_interpolated_wide_windows_are_close_to_their_own_fits(law, degree):
+    x, y = sample(law, 3000, degree, 9)
+    # With a bound, however far, every window is fitted.
+    fit, direct = (
+        lb.regress(x, y, noise=known(law), method=lb.Window(0.4, degree, bound=bound))
+        for bound in (None, 1e3)
+    )
+    apart = np.abs(fit.estimate - direct.estimate) / direct.std
+    assert apart.mean() < 0.01 * degree
+    assert np.quantile(apart, 0.99) < 0.03 * degree
+    assert np.abs(fit.std / direct.std - 1).mean() < 0.02
+    bands = np.abs(np.subtract(fit.interval(x[::30]), direct.interval(x[::30])))
+    assert (bands / direct.std[::30]).mean() < 0.05
+
+
+def test_the_two_sides_of_exponential_noise_mirror_each_other():
+    x, y = sample("exponential", 800, 2, 0)
+    floor, ceiling = (
+        lb.regress(x, sign * y, noise=lb.noise.Exponential(1.0, side), method=lb.Window(0.5))
+        for sign, side in [(1, "above"), (-1, "below")]
+    )
+    np.testing.assert_array_less(np.abs(floor.estimate + ceiling.estimate), 0.05 * floor.std)
+    np.testing.assert_array_less(
+        np.abs(floor.interval()[0] + ceiling.interval()[1]), 0.2 * floor.std
+    )
+
+
+@pytest.mark.parametrize("signal", ["blocks", "bumps"])
+def test_a_ceiling_that_fits_badly_takes_its_likeliest_mode(signal):
+    x, y, _ = problems.curve(signal, "multiplicative_uniform", 2000, scattered=True)
+    fit = lb.regress(x, y, noise="multiplicative_uniform", method=lb.Window(0.5))
+    for row in range(0, 2000, 40):
+        inside = brute_force.window(x, x[row], 0.5)
+        design = brute_force.powers(x[inside] - x[row], 2)
+        # Every mode is a parabola through three rows, which is an upper facet of their lifted hull.
+        facets = ConvexHull(np.c_[design[:, 1:], y[inside]]).equations
+        facets = facets[facets[:, 2] > 1e-9]
+        parabolas = -facets[:, [3, 0, 1]] / facets[:, [2]]
+        costs = np.log(parabolas @ design.T).sum(1)
+        likely = parabolas[costs < costs.min() + 3, 0]
+        assert np.abs(likely - fit.estimate[row]).min() < 6 * fit.std[row]
+
+
+@pytest.mark.parametrize("degree", [0, 1])
+def test_a_band_far_thinner_than_the_rounding_of_a_reading(degree):
+    x, y = [0, 1, 0, 0, 0], [5.4, 1.88e86, 6.5e38, 3, 0]
+    fit = lb.regress(x, y, noise="uniform", method=lb.Window(4 if degree else 0.5, degree))
+    assert np.isfinite([fit.std, *fit.interval()]).all()
+    assert fit.estimate == pytest.approx(y, abs=1e-13 * max(y))

@@ -27,6 +27,8 @@ template <int kSize, class Real = double>
 struct Moments {
   static constexpr int kOfX = 2 * kSize - 1;
   static constexpr int kCount = kOfX + kSize;
+  /// A power of two, which compilers know how to transpose.
+  static constexpr int kPadded = kCount <= 2 ? 2 : kCount <= 8 ? 8 : kCount <= 16 ? 16 : 32;
   Real sums[kCount];
 
   LOCBAYES_INLINE static Moments of_point(Real u, Real v, Real weight) {

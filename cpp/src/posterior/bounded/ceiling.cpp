@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <vector>
 
 #include "posterior/bounded/ceiling_line.hpp"
 #include "posterior/bounded/ceiling_tails.hpp"
@@ -100,7 +101,7 @@ class CeilingPosterior : public FibredPosterior {
     take_reference(lowest_, scale);
     if (is_steep(kappa_)) climb(window, 0, design_.mean_basis(reference_), scale);
     const bool swings = fits_badly(window);
-    if (swings) seek_other_modes(window, scale);
+    const double most_rows = swings ? seek_other_modes(window, scale) : kInfinity;
 
     CoefficientMatrix axes = legendre_axes(size, 1.5 * scale);
     for (int j = 0; j + 1 < size; ++j) axes[j][0] -= dot(mean_basis_, axes[j], size);
@@ -109,6 +110,7 @@ class CeilingPosterior : public FibredPosterior {
     start.polytope = polytope_;
     start.scale = scale;
     start.swings = swings;
+    start.most_rows = most_rows;
     start.margin = (size == 1 ? 1 : 6 * size) * (1 + std::min(tilt(), 2.0)) * scale;
     return start;
   }
@@ -154,22 +156,40 @@ class CeilingPosterior : public FibredPosterior {
   }
 
   // Climbs from the polynomials that are low at each of a few rows, and keeps the likeliest mode.
-  void seek_other_modes(const Neighbourhood& window, double lift) {
+  // Returns how many rows may enter, and as many leave, with no risk that another overtakes it.
+  double seek_other_modes(const Neighbourhood& window, double lift) {
     constexpr double kShareOfMean = 0.25;
-    Polytope* best = polytope_;
-    double least = design_.sum_of_logs(reference_);
+    struct Mode {
+      Polytope* polytope;
+      Coefficients reference;
+      double cost;
+    };
+    const auto mode_in_hand = [&] {
+      return Mode{polytope_, reference_, design_.sum_of_logs(reference_)};
+    };
+    std::vector<Mode> modes{mode_in_hand()};
     const int routes = 2 * model_.size - 1;
     for (int route = 0; route < routes; ++route) {
       const auto row = static_cast<Index>((window.count() - 1.0) * route / (routes - 1));
       Coefficients cost = powers(lowest_.found().frame(sample_.x[window.first + row]), model_.size);
       for (int p = 0; p < model_.size; ++p) cost[p] += kShareOfMean * (mean_basis_[p] - cost[p]);
-      climb(window, 1 + route, cost, lift, &best->found());
-      const double sum = design_.sum_of_logs(reference_);
-      if (!(sum < least - kLikelier * model_.m)) continue;
-      least = sum;
-      best = polytope_;
+      climb(window, 1 + route, cost, lift, &modes[0].polytope->found());
+      modes.push_back(mode_in_hand());
+      if (modes.back().cost < modes[0].cost - kLikelier * model_.m)
+        std::swap(modes[0], modes.back());
     }
-    take_reference(*best, lift);
+    take_reference(*modes[0].polytope, lift);
+
+    double most_rows = kInfinity;
+    for (const Mode& other : modes) {
+      double rate = 0;
+      for (const double end : {-1.0, 1.0}) {
+        rate += std::abs(std::log(evaluate(other.reference, model_.size, end) /
+                                  evaluate(reference_, model_.size, end)));
+      }
+      most_rows = std::min(most_rows, (std::max(other.cost - modes[0].cost, 0.0) + 1) / (2 * rate));
+    }
+    return most_rows;
   }
 
   // 1/r₁ = min g(xᵢ)/yᵢ and 1/r₂ = max |θ_p(g)|/M. The weights take g as a multiple of the

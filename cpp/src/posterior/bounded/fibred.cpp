@@ -54,7 +54,8 @@ std::optional<Footprint> FibredPosterior::footprint() {
   return Footprint{reference.frame,
                    reference.polynomial,
                    {take_marginal(powers(Footprint::kEnds[0], model_.size)),
-                    take_marginal(powers(Footprint::kEnds[1], model_.size))}};
+                    take_marginal(powers(Footprint::kEnds[1], model_.size))},
+                   start_.most_rows};
 }
 
 // The mode is within √(D (D + 2)) sd of the mean, and the median within 1 sd.

@@ -31,6 +31,8 @@ class FibredPosterior : public PolytopePosterior {
     double scale = 0;
     /// Whether the posterior may have several modes.
     bool swings = false;
+    /// As in a `Footprint`.
+    double most_rows = kInfinity;
     /// With no volume: the coefficients θ that stand in, their error, and whether limits are
     /// broken.
     Coefficients theta{};

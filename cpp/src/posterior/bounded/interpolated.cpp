@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/parallel.hpp"
+
 namespace locbayes {
 namespace {
 
@@ -176,6 +178,7 @@ class Interpolated : public Posterior {
 
   // False if the row's window is not one to interpolate from.
   bool lay(Index row, Knot& knot) {
+    checkpoint();
     knot.window = find_neighbourhood(sample_, sample_.x[row], block_.width);
     knot.footprint.reset();
     if (sample_.distinct(knot.window.first, knot.window.last) < kFewestSites / 2) return false;

@@ -75,16 +75,17 @@ LOCBAYES_VECTORISED bool place(Values x, const double* y, const Bins bins, const
 }
 
 // A row's terms lie side by side while they are added to its bin's, so that this takes one step.
+// `sums` is scratch for that.
 template <int kSize>
 LOCBAYES_VECTORISED_TEMPLATE void sum_rows(Binned& rows, const float* weight, Index bins,
-                                           float* __restrict table) {
+                                           float* __restrict sums, float* __restrict table) {
   constexpr int kCount = Moments<kSize>::kCount;
-  constexpr int kWidth = kCount <= 2 ? 2 : kCount <= 8 ? 8 : 16;
+  constexpr int kWidth = Moments<kSize>::kPadded;
   const auto size = static_cast<Index>(rows.bin.size());
   const Index* bin = rows.bin.data();
   Index* last = rows.last.data();
   float* __restrict squares = table + Rows<kSize>::kSquares;
-  alignas(64) float terms[kChunk * kWidth], sums[kStride * kWidth];
+  alignas(64) float terms[kChunk * kWidth];
   std::fill_n(sums, bins * kWidth, 0.0F);
   std::fill_n(squares, bins, 0.0F);
   for (Index first = 0; first < size; first += kChunk) {
@@ -319,12 +320,12 @@ bool NarrowBounds::compare(Values x, Values values, double bin_width, Values sds
 template <int kSize>
 void NarrowBounds::check_windows(Values sds) {
   using Row = Rows<kSize>;
-  table_.resize(Row::kEnd);
+  table_.resize(Row::kEnd + kStride * Moments<kSize>::kPadded);
   float* table = table_.data();
   const Index padded = whole_blocks(count_) + 3 * kBlock;
   std::fill_n(table + Row::kLowest, padded, kFurthest);
   std::fill_n(table + Row::kHighest, padded, -kFurthest);
-  sum_rows<kSize>(rows_, weight_.data(), padded, table);
+  sum_rows<kSize>(rows_, weight_.data(), padded, table + Row::kEnd, table);
   span_heights(centres_, table + Row::kLowest, table + Row::kHighest);
 
   const float blur = static_cast<float>(bins_.blur()) + 1e-6F;

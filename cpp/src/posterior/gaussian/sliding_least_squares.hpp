@@ -46,8 +46,7 @@ class SlidingLeastSquares : public BulkPosterior {
 
  private:
   static constexpr int kCount = Moments<kSize>::kCount;
-  // A power of two, which compilers know how to transpose.
-  static constexpr int kStride = kCount <= 2 ? 2 : kCount <= 8 ? 8 : kCount <= 16 ? 16 : 32;
+  static constexpr int kStride = Moments<kSize>::kPadded;
   // How many windows wide a table may be. Rounding error grows as its power 2 kSize - 1.
   static constexpr double kWidest = kSize == 1   ? 1024
                                     : kSize == 2 ? 128

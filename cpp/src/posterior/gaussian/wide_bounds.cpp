@@ -17,7 +17,7 @@
 namespace locbayes {
 namespace {
 
-// Apart by more than a page's worth, so that rows do not compete for one set of the cache.
+// Not a power of two, so that the rows do not compete for one set of the cache.
 constexpr Index kCoreStride = Enclosures::kMost + 8;
 
 template <int kSize>
@@ -52,7 +52,8 @@ LOCBAYES_VECTORISED_TEMPLATE void sum_bins(const Sample& sample, const Bins bins
     const Index first = first_row[bin] = row;
     const double level = y[simd::min(first, rows - 1)];
     Moments<kSize> moments{};
-    for (double u = 0; row < rows && (u = bins.place(x[row]) - (bin + 0.5)) < 0.5; ++row) {
+    for (; row < rows && bins.place(x[row]) < bin + 1; ++row) {
+      const double u = bins.place(x[row]) - (bin + 0.5);
       moments.add(Moments<kSize>::of_point(u, y[row] - level, weights ? weights[row] : 1));
     }
     const double rise = row > first ? moments.sums[Bin<kSize>::kMean] / moments.sums[0] : 0;
@@ -123,7 +124,7 @@ LOCBAYES_VECTORISED_TEMPLATE void bound_fits(const Batch batch, const double* __
     // p = Σ t u^k. How far φ and p can move within the middle bin, and within one of the rim.
     double t[kSize + 1] = {}, centre[kSize];
     double norm = 0, sway = 0, rim_sway = 0, bend = 0, rim_rise = 0;
-    double power = 1, rim_power = epsilon;
+    double power = epsilon, rim_power = epsilon;
     LOCBAYES_UNROLL
     for (int k = 0; k < kSize; ++k) {
       double unit[kSize] = {};
@@ -132,18 +133,21 @@ LOCBAYES_VECTORISED_TEMPLATE void bound_fits(const Batch batch, const double* __
       const double* reader = k == 0 ? centre : unit;
       const double length = std::sqrt(equations.product(reader, reader));
       t[k] = equations.product(reader, equations.projection);
-      bend += std::abs(t[k]) * (k > 1 ? power + kShareOfFit : kShareOfFit);
-      power *= epsilon;
+      bend += std::abs(t[k]) * kShareOfFit;
       if (k == 0) {
         norm = length;
         continue;
       }
-      sway += length * power * (1 / epsilon);
+      sway += length * power;
+      bend += std::abs(t[k]) * (k > 1 ? power : 0);
       rim_sway += length * k * rim_power;
       rim_rise += std::abs(t[k]) * k * rim_power;
+      power *= epsilon;
       rim_power *= 1 + epsilon;
     }
 
+    // To first order the rim moves the fit by `shift`, give or take `error`. `pull` bounds |g|, and
+    // `damping` what Δ and u₀ add for each unit of it. `lost` bounds φ₀ᵀ Δ φ₀.
     double shift = 0, error = bend, pull = 0, damping = sway, lost = 0;
     LOCBAYES_UNROLL
     for (int side = 0; side < 2; ++side) {
