@@ -57,13 +57,14 @@ LOCBAYES_INLINE void advance(Values x, const double* centres, double offset, Str
   if (stream.next >= stream.end) return;
   // The last group overlaps the one before, whose ranks are then known.
   const Index i = std::min(stream.next, stream.end - kGroup);
-  if (i < stream.begin || stream.known + kFarAhead > static_cast<Index>(x.size()) ||
-      centres[i + kGroup - 1] + offset >= x[stream.known + kFarAhead - 1]) {
+  const Index known = i >= stream.begin && i < stream.next ? ranks[i] : stream.known;
+  if (i < stream.begin || known + kFarAhead > static_cast<Index>(x.size()) ||
+      centres[i + kGroup - 1] + offset >= x[known + kFarAhead - 1]) {
     const double target = centres[stream.next] + offset;
     ranks[stream.next++] = stream.known = rank_near(x, target, stream.known);
     return;
   }
-  if (i < stream.next) stream.known = ranks[i];
+  stream.known = known;
   std::int64_t passed[kGroup] = {};
   const double* ahead = x.data() + stream.known;
   do {

@@ -37,7 +37,7 @@ struct NormalEquations {
   LOCBAYES_INLINE Real least_pivot() const {
     Real least = pivot[0];
     LOCBAYES_UNROLL
-    for (int i = 1; i < kSize; ++i) least = simd::min(least, pivot[i]);
+    for (int i = 0; i < kSize; ++i) least = simd::min(least, pivot[i]);
     return least;
   }
 

@@ -121,26 +121,27 @@ LOCBAYES_VECTORISED_TEMPLATE void bound_fits(const Batch batch, const double* __
     core.stretch(2 * epsilon);
     const NormalEquations<kSize> equations(core, 0);
 
-    // p = Σ t u^k. How far φ and p can move within the middle bin, and within one of the rim.
-    double t[kSize + 1] = {}, centre[kSize];
-    double norm = 0, sway = 0, rim_sway = 0, bend = 0, rim_rise = 0;
-    double power = epsilon, rim_power = epsilon;
+    // p = Σ t u^k, and t_k has the sd σ lengths[k].
+    double t[kSize + 1] = {}, lengths[kSize], centre[kSize];
+    equations.forward_powers(0, centre);
     LOCBAYES_UNROLL
     for (int k = 0; k < kSize; ++k) {
-      double unit[kSize] = {};
-      unit[k] = 1;
-      equations.forward(unit, k == 0 ? centre : unit);
-      const double* reader = k == 0 ? centre : unit;
-      const double length = std::sqrt(equations.product(reader, reader));
+      double reader[kSize] = {};
+      reader[k] = 1;
+      equations.forward(reader, reader);
+      lengths[k] = std::sqrt(equations.product(reader, reader));
       t[k] = equations.product(reader, equations.projection);
-      bend += std::abs(t[k]) * kShareOfFit;
-      if (k == 0) {
-        norm = length;
-        continue;
-      }
-      sway += length * power;
-      bend += std::abs(t[k]) * (k > 1 ? power : 0);
-      rim_sway += length * k * rim_power;
+    }
+    const double norm = lengths[0];
+
+    // How far φ can move within the middle bin and within one of the rim, and p likewise.
+    double sway = 0, rim_sway = 0, bend = 0, rim_rise = 0;
+    double power = 1, rim_power = epsilon / (1 + epsilon);
+    LOCBAYES_UNROLL
+    for (int k = 0; k < kSize; ++k) {
+      sway += k > 0 ? lengths[k] * power : 0;
+      bend += std::abs(t[k]) * (k > 1 ? power + kShareOfFit : kShareOfFit);
+      rim_sway += lengths[k] * k * rim_power;
       rim_rise += std::abs(t[k]) * k * rim_power;
       power *= epsilon;
       rim_power *= 1 + epsilon;
