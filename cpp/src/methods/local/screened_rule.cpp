@@ -18,10 +18,10 @@ constexpr std::uint8_t kSettled = Rungs::kMost;
 
 // The distance between rows, where the typical row lies.
 double typical_spacing(const Sample& sample) {
-  constexpr Index kParts = 31;
+  constexpr std::size_t kParts = 31;
   std::array<double, kParts> spans{};
-  const Index rows = (sample.size() - 1) / kParts;
-  for (Index k = 0; k < kParts; ++k) spans[k] = sample.x[rows * (k + 1)] - sample.x[rows * k];
+  const std::size_t rows = (sample.x.size() - 1) / kParts;
+  for (std::size_t k = 0; k < kParts; ++k) spans[k] = sample.x[rows * (k + 1)] - sample.x[rows * k];
   std::nth_element(spans.begin(), spans.begin() + kParts / 2, spans.end());
   return spans[kParts / 2] / rows;
 }
@@ -133,18 +133,19 @@ template <class Visit>
 void for_each_run(const std::uint64_t* sets, Run within, std::uint64_t bit, const Visit& visit) {
   // Starting a run costs as much as fitting this many bins.
   constexpr Index kBridged = 3;
+  Run run{0, 0};
   for (Index j = within.begin; j < within.end; ++j) {
     if ((sets[j] & bit) == 0) continue;
-    Run run{j, j + 1};
-    while (++j < within.end && j <= run.end + kBridged) {
-      run.end = (sets[j] & bit) != 0 ? j + 1 : run.end;
+    if (run.size() > 0 && j > run.end + kBridged) {
+      visit(run);
+      run = {0, 0};
     }
-    visit(run);
-    --j;
+    run = {run.size() > 0 ? run.begin : j, j + 1};
   }
+  if (run.size() > 0) visit(run);
 }
 
-std::uint64_t bit_of(int level) { return std::uint64_t{1} << level; }
+std::uint64_t bit_of(int level) { return std::uint64_t{1} << static_cast<unsigned>(level); }
 
 }  // namespace
 

@@ -70,7 +70,7 @@ class Interpolated : public Posterior {
 
   std::optional<Sketch> sketch(const Neighbourhood& window) override {
     if (covers(window)) return Sketch::exact(fit(window));
-    if (window.width == sketched_.width && window.centre >= sketched_.centre &&
+    if (sketch_ && window.width == sketched_.width && window.centre >= sketched_.centre &&
         window.centre < sketch_serves_until_) {
       constexpr double kDriftInSd = 0.5;
       Sketch moved = *sketch_;
@@ -104,14 +104,14 @@ class Interpolated : public Posterior {
   struct Knot {
     Neighbourhood window;
     Summary summary;
-    std::optional<Footprint> footprint;
+    Footprint footprint;
     std::vector<double> quantiles;
   };
-  // The rows from `first` to `last` whose x fall in one step of a fixed grid, and the next one.
+  // The rows whose x fall in one step of a fixed grid, and the next one, which is `last`.
   // Each block lays its knots from its first row on, so they do not depend on what was asked.
   struct Block {
     double width = 0;
-    Index first = 0, last = -1;
+    Index last = -1;
     // The stretch in hand, and how many more the block may have.
     Index from = 0, to = -1;
     int stretches_left = 0;
@@ -135,9 +135,9 @@ class Interpolated : public Posterior {
   }
   // Linear in the height above the polynomial.
   double value_between(double first, double last) const {
-    const double start = height(*from_.footprint, from_.window.centre);
-    const double rise = height(*from_.footprint, to_.window.centre) - start;
-    return first + (height(*from_.footprint, window_.centre) - start) +
+    const double start = height(from_.footprint, from_.window.centre);
+    const double rise = height(from_.footprint, to_.window.centre) - start;
+    return first + (height(from_.footprint, window_.centre) - start) +
            share() * (last - first - rise);
   }
 
@@ -180,15 +180,16 @@ class Interpolated : public Posterior {
   bool lay(Index row, Knot& knot) {
     checkpoint();
     knot.window = find_neighbourhood(sample_, sample_.x[row], block_.width);
-    knot.footprint.reset();
     if (sample_.distinct(knot.window.first, knot.window.last) < kFewestSites / 2) return false;
     knot.summary = fitter_->fit(knot.window);
-    knot.footprint = fitter_->footprint();
+    const std::optional<Footprint> footprint = fitter_->footprint();
+    if (!footprint) return false;
+    knot.footprint = *footprint;
     knot.quantiles.clear();
     for (const double probability : probabilities_) {
       knot.quantiles.push_back(fitter_->quantile(probability));
     }
-    return knot.footprint.has_value();
+    return true;
   }
 
   void start_block(double width, Index row) {
@@ -205,7 +206,7 @@ class Interpolated : public Posterior {
     const Index last = first_after(own);
     // Where every row matters, as with no noise, a lone centre must not cost a fit for each.
     const auto most_stretches = static_cast<int>(1 + 4 * std::sqrt(last - first));
-    block_ = {width, first, last, first, first - 1, most_stretches};
+    block_ = {width, last, first, first - 1, most_stretches};
   }
 
   // Finds and fits the knots on either side of a window's centre, and tells whether there are any.
@@ -222,14 +223,15 @@ class Interpolated : public Posterior {
       const Index next = block_.to < block_.from ? block_.from : sample_.end_of_tie(block_.to);
       if (block_.stretches_left == 0 || centre < x[next]) return false;
       block_.fitted = block_.failed = false;
+      block_.from = next;
+      block_.to = next - 1;
       if (reusable && to_.window.centre == x[next]) {
         std::swap(from_, to_);
       } else if (!lay(next, from_)) {
         block_.stretches_left = 0;
         return false;
       }
-      const double until = calm_until(from_.window, *from_.footprint, patience_);
-      block_.from = next;
+      const double until = calm_until(from_.window, from_.footprint, patience_);
       block_.to =
           static_cast<Index>(std::lower_bound(x + next + 1, x + block_.last + 1, until) - x) - 1;
       --block_.stretches_left;
@@ -246,7 +248,7 @@ class Interpolated : public Posterior {
   bool knots_agree() const {
     constexpr double kMostSds = 0.5;
     const double rise =
-        height(*from_.footprint, to_.window.centre) - height(*from_.footprint, from_.window.centre);
+        height(from_.footprint, to_.window.centre) - height(from_.footprint, from_.window.centre);
     return std::abs(to_.summary.median - from_.summary.median - rise) <=
            kMostSds * from_.summary.sd;
   }

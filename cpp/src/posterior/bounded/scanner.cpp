@@ -63,12 +63,13 @@ Scanner::Scanner(const Sample& sample, const LimitRule& rule, int size)
   const Index blocks = sample.size() / kBlock;
   for (Buffer<double>* column : {&middle_, &half_, &low_, &high_}) column->resize(blocks);
   for (Index k = 0; k < blocks; ++k) {
-    half_[k] = (sample.x[(k + 1) * kBlock - 1] - sample.x[k * kBlock]) / 2;
-    middle_[k] = sample.x[k * kBlock] + half_[k];
+    const Index first = k * kBlock;
+    half_[k] = (sample.x[first + kBlock - 1] - sample.x[first]) / 2;
+    middle_[k] = sample.x[first] + half_[k];
     half_[k] += std::abs(middle_[k]) * 0x1p-52;
     low_[k] = -kInfinity;
     high_[k] = kInfinity;
-    for (Index i = k * kBlock; i < (k + 1) * kBlock; ++i) {
+    for (Index i = first; i < first + kBlock; ++i) {
       const Limits row = rule(sample, i);
       low_[k] = simd::max(low_[k], row.low);
       high_[k] = simd::min(high_[k], row.high);

@@ -154,7 +154,7 @@ LOCBAYES_INLINE bool settles(Sums<kSize> core, const float* column, Index half, 
   const float lowest = column[Rows<kSize>::kLowest + half];
   const float highest = column[Rows<kSize>::kHighest + half];
   const float lift = lowest / 2 + highest / 2;
-  const Sums<kSize> left(column), right(column + 2 * half);
+  const Sums<kSize> left(column), right(column + half + half);
   const float rim_squares = left.squares_about(lift) + right.squares_about(lift);
   const float weight = left.moments.sums[0] + core.moments.sums[0] + right.moments.sums[0];
   float most = core.squares_about(lift) + rim_squares;
@@ -212,8 +212,8 @@ LOCBAYES_VECTORISED Index list_marks(Index count, const Index* marks, Index* pla
   Index listed = 0;
   for (Index start = 0; start < count; start += kBlock) {
     Index any = 0;
-#pragma omp simd reduction(| : any)
-    for (Index i = 0; i < kBlock; ++i) any |= marks[start + i];
+#pragma omp simd reduction(+ : any)
+    for (Index i = 0; i < kBlock; ++i) any += marks[start + i];
     if (any == 0) continue;
     for (Index i = start; i < start + kBlock; ++i) {
       places[listed] = i;
@@ -272,7 +272,7 @@ LOCBAYES_VECTORISED_TEMPLATE Index keep_far(const Windows windows, float sds, In
       equations.forward_powers(0, reader);
       const float apart = equations.product(reader, equations.projection);
       const bool close = apart * apart <= sds * sds * equations.product(reader, reader);
-      far[i] = close & is_sound(equations) ? 0 : 1;
+      far[i] = (close & is_sound(equations)) ? 0 : 1;
     }
     for (Index i = 0; i < some; ++i) {
       centres[kept] = centres[start + i];
@@ -287,7 +287,7 @@ Index whole_blocks(Index count) { return (count + kBlock - 1) / kBlock * kBlock;
 }  // namespace
 
 bool NarrowBounds::compare(Values x, Values values, double bin_width, Values sds) {
-  const Index reach = Index{1} << (sds.size() - 1);
+  const Index reach = static_cast<Index>(1U << (sds.size() - 1));
   bins_ = Bins(sample_, x.front() - reach * bin_width, bin_width);
   if (!bins_.sharp() || bins_.place(x.back()) + reach >= kMostBins) return false;
   count_ = bins_.of(x.back()) + 1 + reach;
@@ -332,7 +332,7 @@ void NarrowBounds::check_windows(Values sds) {
   float* cores = table + Row::kCores;
   doubts_.resize(sds.size());
   for (std::size_t k = 0; k < sds.size(); ++k) {
-    const Index half = Index{1} << k;
+    const Index half = static_cast<Index>(1U << k);
     // The first pass also fills the columns that the last block of a later one reads.
     const Index count = whole_blocks(count_ - 2 * half) + (k == 0 ? kBlock : 0);
     const float allowed = kShareOfSds * static_cast<float>(sds[k]);

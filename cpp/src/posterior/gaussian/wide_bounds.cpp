@@ -80,7 +80,7 @@ struct Batch {
   double level, noise_sd;
 
   // Sums are taken from the middle of the batch. This is bin j's distance from there.
-  LOCBAYES_INLINE double distance(Index j) const { return j - count / 2; }
+  LOCBAYES_INLINE double distance(Index j) const { return j - count / 2.0; }
 };
 
 // Slides the first core along the batch. Returns the greatest weight that one had.
