@@ -52,7 +52,7 @@ def laws() -> None:
     for design, degree in product(DESIGNS, (0, 1)):
         small, large = (
             best_seconds(*(lepski(law, n, design, degree) for law in LAWS), rounds=rounds)
-            for n, rounds in zip(SIZES, (3, 1), strict=True)
+            for n, rounds in zip(SIZES, (3, 2), strict=True)
         )
         for k, law in enumerate(LAWS):
             print(

@@ -102,7 +102,7 @@ class MomentTree {
  public:
   MomentTree(const Sample& sample, int threads) : sample_(sample) {
     const Index leaves = sample.size() / kLeaf;
-    constexpr Index kTask = 1024;
+    constexpr Index kTask = 256;
     levels_.emplace_back(leaves);
     parallel_for((leaves + kTask - 1) / kTask, threads, [&](std::size_t task) {
       const auto first = static_cast<Index>(task) * kTask;

@@ -274,7 +274,8 @@ class CeilingPosteriors : public Posteriors {
         rule_{0, 0, kInfinity, 0, law.lowest_reading()},
         model_(model),
         scanner_(sample, rule_, model.size),
-        tree_(sample, threads) {}
+        tree_(sample, threads),
+        hulls_(model.size == 2 ? std::make_unique<HullTree>(sample, rule_) : nullptr) {}
 
   bool needs_bound(const Neighbourhood& window) const override {
     return ceiling_needs_bound(sample_, model_, window);
@@ -288,7 +289,7 @@ class CeilingPosteriors : public Posteriors {
     if (model_.size == 1) return ceiling_constant(sample_, rule_, model_, general());
     const auto make = [&]() -> std::unique_ptr<PolytopePosterior> {
       if (model_.size > 2) return general();
-      return ceiling_line_posterior(sample_, rule_, model_, tree_, general());
+      return ceiling_line_posterior(sample_, rule_, model_, tree_, *hulls_, general());
     };
     return interpolated(sample_, rule_, model_.size, make(), make());
   }
@@ -299,6 +300,7 @@ class CeilingPosteriors : public Posteriors {
   LocalModel model_;
   Scanner scanner_;
   DesignRule::Tree tree_;
+  std::unique_ptr<HullTree> hulls_;
 };
 
 }  // namespace

@@ -76,9 +76,11 @@ LOCBAYES_VECTORISED void to_shares(int count, const double* volumes, double* mas
 class CeilingLinePosterior : public PolytopePosterior {
  public:
   CeilingLinePosterior(const Sample& sample, const LimitRule& rule, const LocalModel& model,
-                       const DesignRule::Tree& tree, std::unique_ptr<Posterior> general)
+                       const DesignRule::Tree& tree, const HullTree& hulls,
+                       std::unique_ptr<Posterior> general)
       : sample_(sample),
         model_(model),
+        hulls_(hulls),
         hull_(sample, rule, SlidingHull::Side::kLower),
         design_(sample, tree, model.size),
         chord_(sample),
@@ -138,6 +140,8 @@ class CeilingLinePosterior : public PolytopePosterior {
 
  private:
   using Corners = Span<const SlidingHull::Corner>;
+  // Wider windows are visited too seldom for a sliding hull to pay.
+  static constexpr Index kMostSlid = 256;
   // The nodes of a stretch that holds all the mass.
   static constexpr int kStandard = 24;
   static constexpr int kForTails = 128;
@@ -146,9 +150,14 @@ class CeilingLinePosterior : public PolytopePosterior {
   bool find_corners(const Neighbourhood& window) {
     window_ = window;
     kappa_ = ceiling_kappa(model_, window);
-    corners_ = !ceiling_needs_bound(sample_, model_, window)
-                   ? hull_.corners(window.first, window.last)
-                   : Corners{};
+    if (ceiling_needs_bound(sample_, model_, window)) {
+      corners_ = {};
+    } else if (window.count() <= kMostSlid) {
+      corners_ = hull_.corners(window.first, window.last);
+    } else {
+      hulls_.corners(window.first, window.last, wide_hull_);
+      corners_ = wide_hull_;
+    }
     return !corners_.empty();
   }
 
@@ -272,7 +281,9 @@ class CeilingLinePosterior : public PolytopePosterior {
 
   const Sample& sample_;
   LocalModel model_;
+  const HullTree& hulls_;
   SlidingHull hull_;
+  std::vector<SlidingHull::Corner> wide_hull_;
   DesignRule design_;
   Chord chord_;
   std::unique_ptr<Posterior> general_;
@@ -293,12 +304,11 @@ class CeilingLinePosterior : public PolytopePosterior {
 
 }  // namespace
 
-std::unique_ptr<PolytopePosterior> ceiling_line_posterior(const Sample& sample,
-                                                          const LimitRule& rule,
-                                                          const LocalModel& model,
-                                                          const DesignRule::Tree& tree,
-                                                          std::unique_ptr<Posterior> general) {
-  return std::make_unique<CeilingLinePosterior>(sample, rule, model, tree, std::move(general));
+std::unique_ptr<PolytopePosterior> ceiling_line_posterior(
+    const Sample& sample, const LimitRule& rule, const LocalModel& model,
+    const DesignRule::Tree& tree, const HullTree& hulls, std::unique_ptr<Posterior> general) {
+  return std::make_unique<CeilingLinePosterior>(sample, rule, model, tree, hulls,
+                                                std::move(general));
 }
 
 }  // namespace locbayes

@@ -37,9 +37,11 @@ std::optional<Sketch> FibredPosterior::sketch(const Neighbourhood& window) {
                 std::max(4.0, ridge / spread.sd)};
 }
 
-// Few nodes reach into the tails, so their quantiles take a fine cloud.
+// Few nodes reach into long tails, so their quantiles take a fine cloud. A flat posterior of
+// parabolas has none.
 double FibredPosterior::quantile(double probability) {
-  if (start_.polytope != nullptr) smooth_marginal(0, true);
+  const bool short_tails = start_.scale == 0 && model_.size == 3 && !model_.bounded();
+  if (start_.polytope != nullptr) smooth_marginal(0, !short_tails);
   return marginal_value(0, probability);
 }
 

@@ -3,18 +3,7 @@
 #include <algorithm>
 
 namespace locbayes {
-namespace {
-
-using Corner = SlidingHull::Corner;
-
-// Whether `middle` is on or below the chord of its neighbours.
-bool sags(const Corner& left, const Corner& middle, const Corner& right) {
-  return (middle.y - left.y) * (right.x - left.x) <= (right.y - left.y) * (middle.x - left.x);
-}
-
-}  // namespace
-
-Corner SlidingHull::corner(Index row) const {
+SlidingHull::Corner SlidingHull::corner(Index row) const {
   const Limits limits = rule_(sample_, row);
   return {limits.x, side_ == Side::kLower ? limits.low : -limits.high};
 }
@@ -37,22 +26,14 @@ void SlidingHull::restart(Index first, Index last) {
   }
 }
 
-Span<const Corner> SlidingHull::corners(Index first, Index last) {
+Span<const SlidingHull::Corner> SlidingHull::corners(Index first, Index last) {
   if (first < first_ || last < last_ || first >= pivot_) restart(first, last);
   for (; first_ < first; ++first_) {
     const Undo& undo = undo_[pivot_ - 1 - first_];
     left_[left_height_ - 1] = undo.corner;
     left_height_ = undo.height;
   }
-  for (; last_ < last; ++last_) {
-    const Corner next = corner(last_);
-    if (!right_.empty() && right_.back().x == next.x) {
-      if (right_.back().y >= next.y) continue;
-      right_.pop_back();
-    }
-    while (right_.size() >= 2 && sags(right_.end()[-2], right_.back(), next)) right_.pop_back();
-    right_.push_back(next);
-  }
+  for (; last_ < last; ++last_) extend(right_, corner(last_));
   if (left_height_ + right_.size() > kMostCorners) return {};
 
   // The bridge between the two hulls leaves left_[0, i) and right_[0, j) beneath it.

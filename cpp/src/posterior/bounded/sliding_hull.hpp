@@ -26,7 +26,22 @@ class SlidingHull {
   /// The corners of the rows [first, last) from left to right, or none if there are too many.
   Span<const Corner> corners(Index first, Index last);
 
+  /// Adds a point at or beyond the right end of a hull.
+  static void extend(std::vector<Corner>& hull, const Corner& next) {
+    if (!hull.empty() && hull.back().x == next.x) {
+      if (hull.back().y >= next.y) return;
+      hull.pop_back();
+    }
+    while (hull.size() >= 2 && sags(hull.end()[-2], hull.back(), next)) hull.pop_back();
+    hull.push_back(next);
+  }
+
  private:
+  /// Whether `middle` is on or below the chord of its neighbours.
+  static bool sags(const Corner& left, const Corner& middle, const Corner& right) {
+    return (middle.y - left.y) * (right.x - left.x) <= (right.y - left.y) * (middle.x - left.x);
+  }
+
   // What pushing a row onto the left stack replaced.
   struct Undo {
     Corner corner;
