@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import brute_force
 import locbayes as lb
@@ -67,6 +67,34 @@ def test_readings_that_are_all_at_an_end_of_their_range(law, reading, n, degree)
 def test_a_rate_that_is_zero_over_part_of_the_window():
     x, y = sample("poisson", 900, shape=lambda x: 8 * np.maximum(x - 0.5, 0))
     check("poisson", x, y, 0.55, 0.8, 1)
+
+
+def test_a_wide_parabola_slides_along_a_rate_of_zero_to_its_peak():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(0.25, 0.75, 12000)
+    y = rng.poisson(80 * np.maximum(x - 0.5, 0))
+    fit = lb.regress(x, y, noise="poisson", method=lb.Window(0.4))
+    for centre in (0.46, 0.48, 0.497):
+        inside = brute_force.window(x, centre, 0.4)
+        u, counts = (x[inside] - centre) / 0.4, y[inside]
+
+        def loss(rate, counts=counts):
+            return -brute_force.log_likelihood("poisson", counts, np.maximum(rate, 1e-9), 1.0)
+
+        touching = optimize.minimize(
+            lambda p, u=u: loss(p[0] * (u - p[1]) ** 2), [25, -0.2], method="Nelder-Mead"
+        )
+        assert loss(brute_force.powers(u, 2) @ fit.coefficients(centre)) < touching.fun + 2
+
+
+def test_heavy_tails_in_small_windows_do_not_amplify_rounding():
+    rng = np.random.default_rng(0)
+    x, y, noise = rng.uniform(size=600), rng.standard_t(1.4, 600), lb.noise.Student(1.4, 1)
+    plain, moved = (
+        lb.regress(x + shift, y, noise=noise, method=lb.Lepski(2, np.inf, h_max=8 / 600))
+        for shift in (0, 1313)
+    )
+    np.testing.assert_array_less(np.abs(moved.estimate - plain.estimate), 0.01 * plain.std)
 
 
 def test_large_counts_beside_a_rate_of_zero():

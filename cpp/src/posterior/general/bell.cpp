@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "posterior/general/vertex.hpp"
 #include "support/parallel.hpp"
@@ -166,18 +167,46 @@ void BellSearch::approach(const Terms& terms, const Vector& target, Vector& t) {
   terms.slacks(t, slack_);
 }
 
-// Where the likelihood only presses f against the walls, a barrier would creep along them. If it is
-// convex, each corner has a tangent that may favour another.
+// A barrier would creep along the walls, so this goes to the best place within them under one model
+// of the likelihood after another.
 void BellSearch::leap(Terms& terms, Vector& t) {
   constexpr int kMostLeaps = 6;
-  for (int leaps = 1; leap_once(terms, t) > 2 * t.size() && terms.bends() && leaps < kMostLeaps;) {
-    ++leaps;
+  for (int leaps = 0; leaps < kMostLeaps; ++leaps) {
+    const double gain =
+        terms.problem().sites.peaked() ? leap_to_peak(terms, t) : leap_to_corner(terms, t);
+    if (!(gain > 2 * t.size()) || !terms.bends()) return;
   }
 }
 
-// Goes to the best corner under the tangent, and steps back by about a posterior sd. Returns what
-// the tangent gains.
-double BellSearch::leap_once(Terms& terms, Vector& t) {
+// Goes most of the way to the peak of the quadratic, or less if that does not gain.
+double BellSearch::leap_to_peak(Terms& terms, Vector& t) {
+  const int size = terms.problem().size();
+  terms.expand(t, widths_, expansion_);
+  const double value = expansion_.value;
+  terms.problem().basis.quadratic_part(terms.series, model_);
+  terms.curved.add_sums(expansion_.slope.data(), expansion_.firm.data(), model_);
+  // Counts of 0 have no curvature.
+  for (int p = 0; p < size; ++p) {
+    model_.curvature[QuadraticForm::entry(p, p)] +=
+        1e-4 * std::abs(model_.slope[0]) / terms.problem().sites.size();
+  }
+  find_highest(terms, model_, t, step_);
+  const double gain = dot(model_.slope, step_);
+  Vector next(size);
+  for (double length = 1 - size / std::max(gain, 2.0 * size); length > 0.01; length /= 2) {
+    for (int p = 0; p < size; ++p) next[p] = t[p] + length * step_[p];
+    if (!(terms.slacks(next, slack_) > 0)) continue;
+    terms.expand(next, widths_, expansion_);
+    if (!(expansion_.value > value)) continue;
+    t.swap(next);
+    return expansion_.value - value;
+  }
+  terms.slacks(t, slack_);
+  return 0;
+}
+
+// Goes to the best corner under the tangent, and steps back by about a posterior sd.
+double BellSearch::leap_to_corner(Terms& terms, Vector& t) {
   const int size = terms.problem().size();
   terms.expand(t, widths_, expansion_);
   terms.problem().basis.quadratic_part(terms.series, model_);
@@ -235,6 +264,8 @@ bool BellSearch::factor(const Terms& terms, Bell& bell) {
                   stiffness_.data());
   }
   for (const Buffer<double>* curvature : {&expansion_.curvature, &expansion_.firm}) {
+    course_.timid = curvature == &expansion_.firm;
+    if (course_.wary && !course_.timid) continue;
     terms.problem().basis.quadratic_part(terms.series, model_);
     // Rows that press f against walls are convex, if anything, so their tangent bounds them.
     const bool peaked = terms.problem().sites.peaked();
@@ -253,88 +284,122 @@ double BellSearch::clearance(const Terms& terms, const Bell& bell) {
 }
 
 // `slack_` and `widths_` are those of the start.
-void BellSearch::climb(Terms& terms, Bell& bell, double old_log_size) {
+void BellSearch::climb(Terms& terms, Bell& bell, double log_size) {
   constexpr int kMostRounds = 100, kManyRows = 4096;
+  const Sites& sites = terms.problem().sites;
   const int size = terms.problem().size();
-  const int walls = terms.walls.count();
+  const bool may_wander = sites.form() == Likelihood::kGeneral && terms.digest.count < 8 * size;
   Vector& t = bell.mean;
-  double to_beat = -kInfinity;
-  double enough = 0.02;
-  double gap = 0;
-  int calm_rounds = 0;
-  int short_steps = 0;
-  bool may_lift = terms.problem().sites.peaked();
   bell.free = false;
-  for (int round = 0; round < kMostRounds; ++round) {
-    if (terms.curved.count() + walls > kManyRows) checkpoint();
+  course_ = {};
+  course_.may_lift = sites.peaked();
+  for (int& round = course_.round; round < kMostRounds; ++round) {
+    const bool many = terms.curved.count() + terms.walls.count() > kManyRows;
+    if (many) checkpoint();
     terms.expand(t, widths_, expansion_);
-    if (terms.curved.count() > kManyRows) checkpoint();
+    if (many) checkpoint();
     const double value = expansion_.value;
-    if (value < to_beat && terms.bends()) {
+    // Few rows with heavy tails can throw Newton's method about for ever.
+    course_.wary |= may_wander && round > 1 && value < course_.best - 0.3;
+    if (value < course_.to_beat && terms.bends()) {
       for (int p = 0; p < size; ++p) t[p] = previous_[p] + (t[p] - previous_[p]) / 4;
       terms.slacks(t, slack_);
       continue;
     }
-    if (!factor(terms, bell) && !barred_ && walls > 0) {
-      raise_barrier(terms, 0);
-      factor(terms, bell);
-    }
-    bell.root.solve(model_.slope, step_);
-    const double gain = dot(model_.slope, step_);
-    if (round == 0 && rough_) enough = std::max(enough, gain / 400);
-    terms.walls.times(step_.data(), rate_);
-    const double length =
-        kBoldness / std::max(greatest_ratio(walls, -1, rate_.data(), slack_.data()), kBoldness);
-    if (!barred_ && length < 0.7) {
-      raise_barrier(terms, length * gain / walls);
-      continue;
-    }
-    // Short steps in a row mean that t is creeping along the walls, far from the central path.
-    short_steps = length < 0.3 ? short_steps + 1 : 0;
-    if (barred_ && short_steps >= 2 && length * gain > gap + size) {
-      const bool presses = !terms.problem().sites.peaked() && bell.pull != 0;
-      if (presses) leap(terms, t);
-      raise_barrier(terms, presses ? 0 : length * gain / walls);
-      short_steps = 0;
-      to_beat = -kInfinity;
-      continue;
-    }
+    const Step step = plan_step(terms, bell);
+    if (is_blocked(terms, bell, step)) continue;
     if (barred_) {
       terms.walls.deviations(bell.root, scratch_);
-      gap = move_forces(walls, length, slack_.data(), rate_.data(), scratch_.data(),
-                        stiffness_.data(), push_.data(), force_.data(), weight_.data());
+      course_.gap = move_forces(terms.walls.count(), step.length, slack_.data(), rate_.data(),
+                                scratch_.data(), stiffness_.data(), push_.data(), force_.data(),
+                                weight_.data());
     }
     // The average's peak is a little off the peak, and a barrier pushes further.
-    to_beat = value - (1 + size + 3 * gap + expansion_.rounding + 1e-13 * std::abs(value));
+    course_.to_beat =
+        value - (1 + size + 3 * course_.gap + expansion_.rounding + 1e-13 * std::abs(value));
     previous_ = t;
-    for (int p = 0; p < size; ++p) t[p] += length * step_[p];
+    for (int p = 0; p < size; ++p) t[p] += step.length * step_[p];
     terms.measure(bell.root, widths_);
-    const double log_size = bell.root.log_determinant();
-    const double growth = std::abs(log_size - old_log_size) / size;
-    old_log_size = log_size;
+    const double old_log_size = std::exchange(log_size, bell.root.log_determinant());
     bell.log_mass = value + log_size;
     if (!(terms.slacks(t, slack_) > 0)) {
       t = previous_;  // the walls are within rounding error
       return;
     }
-
-    calm_rounds += gain < size && gap < 2 * size ? 1 : 0;
-    const bool rests = barred_ ? gain < 0.1 * size && growth < 0.12 && gap < 1.5 * size
-                               : !terms.bends() || (gain < enough && growth < 0.04);
-    if (!rests && calm_rounds < (barred_ ? 8 : 40)) continue;
-    const double clear = bell.clearance = clearance(terms, bell);
-    if (barred_ && may_lift && clear > 0.8 * kOutOfReach) {
-      barred_ = may_lift = false;
-      gap = calm_rounds = 0;
-    } else if (!barred_ && clear < 1) {
-      raise_barrier(terms, 0);
-      may_lift = false;
-      calm_rounds = 0;
-    } else {
-      bell.free = rests && !barred_ && clear >= kOutOfReach;
-      return;
-    }
+    if (has_arrived(terms, bell, step, std::abs(log_size - old_log_size) / size)) return;
   }
+}
+
+// Writes the direction into `step_`, and its effect on the slacks into `rate_`.
+BellSearch::Step BellSearch::plan_step(const Terms& terms, Bell& bell) {
+  constexpr double kLongestStride = 16;
+  const int walls = terms.walls.count();
+  if (!factor(terms, bell) && !barred_ && walls > 0) {
+    raise_barrier(terms, 0);
+    factor(terms, bell);
+  }
+  bell.root.solve(model_.slope, step_);
+  const double gain = dot(model_.slope, step_);
+  if (course_.round == 0 && rough_) course_.enough = std::max(course_.enough, gain / 400);
+  // Where the log-posterior is not concave, steps are too short. They grow while they rise.
+  const bool rises = !barred_ && expansion_.value > course_.best + kSlightGain;
+  const bool strides = course_.timid && !course_.wary && rises && course_.round > 2;
+  course_.best = std::max(course_.best, expansion_.value);
+  course_.stride = strides ? std::min(2 * course_.stride, kLongestStride) : 1;
+  for (double& part : step_) part *= course_.stride;
+  terms.walls.times(step_.data(), rate_);
+  const double closing = greatest_ratio(walls, -1, rate_.data(), slack_.data());
+  return {gain, kBoldness / std::max(closing, kBoldness), rises};
+}
+
+// If walls stand in the way, raises a barrier, and first leaps along them if t has been creeping.
+bool BellSearch::is_blocked(Terms& terms, Bell& bell, const Step& step) {
+  constexpr int kPatience = 5;
+  const int size = terms.problem().size();
+  const double gain = step.length * step.gain;
+  if (!barred_) {
+    if (step.length < 0.7) raise_barrier(terms, gain / terms.walls.count());
+    return barred_;
+  }
+  // The signs are short steps in a row, and gains that do not fade.
+  const bool peaked = terms.problem().sites.peaked();
+  course_.short_steps = step.length < 0.3 ? course_.short_steps + 1 : 0;
+  if (course_.barred_rounds++ % kPatience == 0) course_.value_then = expansion_.value;
+  const bool jammed = course_.short_steps >= 2 && gain > course_.gap + size;
+  const bool creeps = peaked && course_.barred_rounds % kPatience == 0 &&
+                      expansion_.value > course_.value_then + size;
+  if (!jammed && !creeps) return false;
+  const bool leaps = peaked || bell.pull != 0;
+  if (leaps) leap(terms, bell.mean);
+  raise_barrier(terms, leaps ? 0 : gain / terms.walls.count());
+  course_.short_steps = course_.barred_rounds = course_.calm_rounds = 0;
+  course_.to_beat = -kInfinity;
+  return true;
+}
+
+// `growth` is the mean change in the logarithms of the bell's axes. A bell at rest may still have
+// to try without its barrier, or with one.
+bool BellSearch::has_arrived(const Terms& terms, Bell& bell, const Step& step, double growth) {
+  constexpr int kMostCalmRounds = 8;
+  const int size = terms.problem().size();
+  const double gap = course_.gap;
+  course_.calm_rounds += step.gain < size && gap < 2 * size && !step.rises ? 1 : 0;
+  const bool rests = barred_ ? step.gain < 0.1 * size && growth < 0.12 && gap < 1.5 * size
+                             : !terms.bends() || (step.gain < course_.enough && growth < 0.04);
+  if (!rests && course_.calm_rounds < kMostCalmRounds) return false;
+  bell.clearance = clearance(terms, bell);
+  if (barred_ && course_.may_lift && bell.clearance > 0.8 * kOutOfReach) {
+    barred_ = false;
+    course_.gap = 0;
+  } else if (!barred_ && bell.clearance < 1) {
+    raise_barrier(terms, 0);
+  } else {
+    bell.free = rests && !barred_ && !course_.timid && bell.clearance >= kOutOfReach;
+    return true;
+  }
+  course_.may_lift = false;
+  course_.calm_rounds = 0;
+  return false;
 }
 
 double BellSearch::ready(Terms& terms, Vector& start) {

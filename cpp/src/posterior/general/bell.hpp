@@ -57,18 +57,47 @@ class BellSearch {
   Shape shape(const Terms& terms, const Bell& bell, const Vector& functional);
 
  private:
+  /// A gain in the log-posterior that moves no median.
+  static constexpr double kSlightGain = 0.02;
+
+  /// What one climb remembers from round to round.
+  struct Course {
+    int round = 0, calm_rounds = 0, short_steps = 0, barred_rounds = 0;
+    /// Of the log-posterior: the highest, the least that a step may leave, and a recent one.
+    double best = -kInfinity, to_beat = -kInfinity, value_then = 0;
+    double enough = kSlightGain;
+    double stride = 1;
+    /// Σ force · slack
+    double gap = 0;
+    bool may_lift = false;
+    /// Whether the last curvature was the stand-in, and whether every one must be.
+    bool timid = false, wary = false;
+  };
+  struct Step {
+    /// What all of it would gain, and the share that the walls allow.
+    double gain, length;
+    /// Whether the step before it reached a new height.
+    bool rises;
+  };
+
   void search(Terms& terms, const Bell* start, Bell& bell);
   bool start_cold(Terms& terms, Bell& bell);
   void approach(const Terms& terms, const Vector& target, Vector& t);
   void leap(Terms& terms, Vector& t);
-  double leap_once(Terms& terms, Vector& t);
+  /// These tell what they gain.
+  double leap_to_peak(Terms& terms, Vector& t);
+  double leap_to_corner(Terms& terms, Vector& t);
   double likely_constant(const Terms& terms);
-  void climb(Terms& terms, Bell& bell, double old_log_size);
+  void climb(Terms& terms, Bell& bell, double log_size);
+  Step plan_step(const Terms& terms, Bell& bell);
+  bool is_blocked(Terms& terms, Bell& bell, const Step& step);
+  bool has_arrived(const Terms& terms, Bell& bell, const Step& step, double growth);
   void raise_barrier(const Terms& terms, double weight);
   bool factor(const Terms& terms, Bell& bell);
   double clearance(const Terms& terms, const Bell& bell);
 
   bool rough_ = false;
+  Course course_;
   Expansion expansion_;
   QuadraticForm model_;
   Vector step_, previous_;

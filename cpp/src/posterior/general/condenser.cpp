@@ -167,7 +167,7 @@ void Condenser::keep_within(double allowed, RowSeries& rows, std::vector<Index>&
 
 void Condenser::measure_walls(const Terms& terms, const Vicinity& vicinity) {
   terms.slacks(vicinity.centre, slack_);
-  if (vicinity.walls.sds > 0) {
+  if (vicinity.root != nullptr) {
     terms.walls.deviations(*vicinity.root, wall_sd_);
   } else {
     wall_sd_.assign(slack_.size(), 0);
@@ -197,9 +197,22 @@ void Condenser::thin(const Design& walls, const Vicinity& vicinity, std::vector<
   const int axes = problem_.monomials.variables();
   constexpr int kSteps[] = {1, 64, 20, 10};
   if (axes > 3) return;
-  const int steps = kSteps[axes];
+  int steps = kSteps[axes];
+  if (kept.size() <= 1.5 * std::pow(steps, axes)) return;
+  // An end of f's range is one smooth wall, for which any nearby point will do, so long as f cannot
+  // sag between those points by as much as its sd.
+  const bool any_will_do = vicinity.steady && problem_.sites.form() == Likelihood::kFamily;
+  if (any_will_do) {
+    double furthest = 0, least_sd = kInfinity;
+    for (const Index wall : kept) {
+      furthest = std::max(furthest, slack_[wall]);
+      least_sd = std::min(least_sd, wall_sd_[wall]);
+    }
+    const double needed = std::sqrt(40 * furthest / least_sd);
+    if (!(kept.size() > 1.5 * std::pow(needed, axes))) return;
+    if (axes > 0) steps = std::max(steps, static_cast<int>(needed));
+  }
   const auto cells = static_cast<std::size_t>(std::pow(steps, axes));
-  if (kept.size() <= cells + cells / 2) return;
   const auto coordinate = [&](Index wall, int a) { return walls(wall, 0) * walls(wall, 1 + a); };
   std::vector<int> cell(kept.size(), 0);
   for (int a = 0; a < axes; ++a) {
@@ -218,8 +231,6 @@ void Condenser::thin(const Design& walls, const Vicinity& vicinity, std::vector<
     Index& best = closest[cell[k]];
     if (best < 0 || slack_[kept[k]] < slack_[best]) best = kept[k];
   }
-  // An end of f's range is one smooth wall, for which any nearby point will do.
-  const bool any_will_do = vicinity.steady && problem_.sites.form() == Likelihood::kFamily;
   std::size_t count = 0;
   for (std::size_t k = 0; k < cell.size(); ++k) {
     const Index wall = kept[k], best = closest[cell[k]];

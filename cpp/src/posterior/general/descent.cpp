@@ -50,6 +50,12 @@ bool Descent::press_on() {
   return true;
 }
 
+bool Descent::retreat() {
+  if (checked_ == 0 || !stages_[checked_ - 1].guided) return false;
+  depth_ = checked_ - 1;
+  return true;
+}
+
 void Descent::descend(bool until_digested) {
   const Box& cell = stages_[ended_].cell;
   bool inside = ended_ > depth_;
@@ -359,6 +365,7 @@ bool Descent::holds(const Outline& bell, bool normal, std::size_t depth) {
   for (std::size_t k = stage().origin; k < depth; ++k) {
     const Stage& above = stages_[k];
     const Leeway& leeway = above.leeway;
+    checked_ = k;
     if (leeway.normal && !normal) return false;
     if (leeway.sds < kInfinity &&
         !(above.narrow.root.distance(bell.mean, above.middle) <= leeway.sds)) {

@@ -74,6 +74,8 @@ class Descent {
   bool advance() { return !stage().settled && press_on(); }
   /// Goes down one stage, unless this is a leaf.
   bool press_on();
+  /// Goes up to the parent of the stage whose digest has just failed to hold, if that has one.
+  bool retreat();
   /// Goes down to the first stage that is settled, or that is digested if that will do.
   void descend(bool until_digested = false);
   const Stage& stage() const { return stages_[depth_]; }
@@ -136,6 +138,8 @@ class Descent {
   std::size_t depth_ = 0;
   // Where the last descent ended, or 0.
   std::size_t ended_ = 0;
+  // The last stage that `holds` has looked at.
+  std::size_t checked_ = 0;
   std::size_t builds_ = 0;
 
   Design design_;

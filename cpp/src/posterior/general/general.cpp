@@ -151,12 +151,15 @@ class GeneralPosterior : public Posterior {
     const auto find_bell = [&] {
       marginals_.find_bell(descent_.stage().guided ? &descent_.stage().wide : nullptr);
     };
-    bool holds = false;
-    do {
+    const auto try_stage = [&] {
       descent_.digest();
       find_bell();
-      holds = descent_.holds(marginals_.bell(), marginals_.is_normal());
-    } while (!holds && descent_.press_on());
+      return descent_.holds(marginals_.bell(), marginals_.is_normal());
+    };
+    // A stage below may start afresh for all its windows, and one above has left out less.
+    bool holds = try_stage();
+    while (!holds && descent_.press_on()) holds = try_stage();
+    while (!holds && descent_.retreat()) holds = try_stage();
     if (!holds) {
       descent_.digest_in_full();
       find_bell();

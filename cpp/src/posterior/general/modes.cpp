@@ -80,7 +80,10 @@ void ModeSearch::seek(Terms& terms, Outline& outline, double doubt) {
   double least = *std::max_element(values.begin(), values.end()) - kNegligibleMode - doubt - climb;
   if (terms.problem().sites.form() == Likelihood::kFamily) least = -kInfinity;
   for (std::size_t k = 1; k < starts.size(); ++k) {
-    const auto repeats = [&](double value) { return std::abs(value - values[k]) < 0.02; };
+    // Leaps from different starts often end at the same corner.
+    const auto repeats = [&](double value) {
+      return !terms.problem().sites.peaked() && std::abs(value - values[k]) < 0.02;
+    };
     if (!(values[k] > least) || std::any_of(values.data(), &values[k], repeats)) continue;
     search_.climb_from(terms, starts[k], found_);
     keep_if_new(found_, outline.modes);

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include "support/simplex.hpp"
 
 namespace locbayes {
 namespace {
 
+constexpr int kManyWalls = 4096;
 constexpr int kMost = kMostIntegrated + 1;
 using Unknowns = std::array<double, kMost>;
 
@@ -25,6 +28,7 @@ double minimise_within(const Terms& terms, const Unknowns& cost, Give giving, Ve
   for (int i = 0; i < count; ++i) largest = std::max(largest, give[i] * std::abs(terms.limits[i]));
 
   const auto most_violated = [&](const Unknowns& z, double worst, Unknowns& normal, double& bound) {
+    if (count > kManyWalls) checkpoint();
     terms.walls.times(z.data(), slack);
     int found = -1;
     for (int i = 0; i < count; ++i) {
@@ -45,6 +49,70 @@ double minimise_within(const Terms& terms, const Unknowns& cost, Give giving, Ve
   return z[size];
 }
 
+// Goldfarb and Idnani's method. It starts at the form's own peak, and meets one wall after another.
+class PeakWithinWalls {
+ public:
+  PeakWithinWalls(const QuadraticForm& form, Vector& step) : step_(step) {
+    root_.factor(form.curvature, static_cast<int>(form.slope.size()));
+    root_.solve(form.slope, step);
+  }
+
+  // Raises normal · step by `shortfall`, and lets go of the walls that then stop pushing.
+  bool meet(Vector normal, double shortfall) {
+    Wall wall{std::move(normal), {}, 0};
+    root_.solve(wall.normal, wall.response);
+    for (;;) {
+      const Vector relief = relief_by(wall);
+      Vector direction = wall.response;
+      for (std::size_t j = 0; j < held_.size(); ++j) {
+        for (std::size_t p = 0; p < step_.size(); ++p)
+          direction[p] -= relief[j] * held_[j].response[p];
+      }
+      const double rate = held_.size() < step_.size() ? dot(wall.normal, direction) : 0;
+      double force = rate > 0 ? shortfall / rate : kInfinity;
+      auto released = held_.end();
+      for (auto other = held_.begin(); other != held_.end(); ++other) {
+        const double limit = other->force / relief[other - held_.begin()];
+        if (relief[other - held_.begin()] > 0 && limit < force) {
+          force = limit;
+          released = other;
+        }
+      }
+      if (!(force < kInfinity)) return false;
+      for (std::size_t p = 0; p < step_.size(); ++p) step_[p] += force * direction[p];
+      for (std::size_t j = 0; j < held_.size(); ++j) held_[j].force -= force * relief[j];
+      wall.force += force;
+      shortfall -= force * rate;
+      if (released == held_.end()) break;
+      held_.erase(released);
+    }
+    held_.push_back(std::move(wall));
+    return true;
+  }
+
+ private:
+  struct Wall {
+    Vector normal, response;  // how far a unit of its force moves the peak
+    double force;
+  };
+
+  // How much less each held wall must push, for each unit of this one's force.
+  Vector relief_by(const Wall& wall) {
+    Vector gram, overlap, relief;
+    for (std::size_t j = 0; j < held_.size(); ++j) {
+      overlap.push_back(dot(held_[j].normal, wall.response));
+      for (std::size_t k = 0; k <= j; ++k) gram.push_back(dot(held_[j].normal, held_[k].response));
+    }
+    gram_root_.factor(gram, static_cast<int>(held_.size()));
+    gram_root_.solve(overlap, relief);
+    return relief;
+  }
+
+  Vector& step_;
+  InverseRoot root_, gram_root_;
+  std::vector<Wall> held_;
+};
+
 }  // namespace
 
 double find_deepest(const Terms& terms, Vector& t) {
@@ -63,6 +131,24 @@ void find_furthest(const Terms& terms, const Vector& slope, Vector& t) {
     cost[p] = std::abs(slope[p]) > 1e-12 * std::abs(slope[0]) ? -slope[p] / std::abs(slope[0]) : 0;
   }
   minimise_within(terms, cost, Give::kNothing, t);
+}
+
+void find_highest(const Terms& terms, const QuadraticForm& form, const Vector& t, Vector& step) {
+  const int size = terms.problem().size();
+  PeakWithinWalls peak(form, step);
+  Buffer<double> slack;
+  const double tolerance = 1e-3 * terms.slacks(t, slack);
+  Vector reached(size), normal(size);
+  for (int round = 0; round < 12 * size; ++round) {
+    if (terms.walls.count() > kManyWalls) checkpoint();
+    for (int p = 0; p < size; ++p) reached[p] = t[p] + step[p];
+    const double least = terms.slacks(reached, slack);
+    if (!(least < -tolerance)) return;
+    const auto worst =
+        static_cast<int>(std::find(slack.begin(), slack.end(), least) - slack.begin());
+    for (int p = 0; p < size; ++p) normal[p] = terms.walls(worst, p);
+    if (!peak.meet(normal, -least)) return;
+  }
 }
 
 }  // namespace locbayes

@@ -12,4 +12,8 @@ double find_deepest(const Terms& terms, Vector& t);
 /// Finds the t within the walls at which slope · t is greatest.
 void find_furthest(const Terms& terms, const Vector& slope, Vector& t);
 
+/// Finds the step from t that stays within the walls, as t must, at which a concave form is
+/// highest.
+void find_highest(const Terms& terms, const QuadraticForm& form, const Vector& t, Vector& step);
+
 }  // namespace locbayes
