@@ -188,9 +188,10 @@ LOCBAYES_VECTORISED void add_tail_of_steps(const MixturePosterior& posterior, co
     const double own_level = step.prior_weight / (outer - inner);
 #pragma omp simd
     for (std::size_t i = 0; i < kLanes; ++i) {
-      const bool within = (inner <= u[i]) & (u[i] < outer);
-      const bool cut = within & (step.share[i] > 0);
-      whole[i] += u[i] < inner ? step.share[i] : 0.0;
+      const double place = u[i], share = step.share[i];
+      const bool within = (inner <= place) & (place < outer);
+      const bool cut = within & (share > 0);
+      whole[i] += place < inner ? share : 0.0;
       level[i] = cut ? own_level : level[i];
       end[i] = cut ? outer : end[i];
     }

@@ -62,9 +62,9 @@ LOCBAYES_VECTORISED Atom likeliest_atom(const MixturePosterior& posterior, const
     if (!bell.atom || !bell.matters) continue;
 #pragma omp simd
     for (std::size_t i = 0; i < kLanes; ++i) {
-      const double share = bell.share[i];
-      const bool better = (share > atom.share[i]) | (passed[i] + share > tail);
-      const bool take = better & (passed[i] <= tail);
+      const double share = bell.share[i], before = passed[i];
+      const bool better = (share > atom.share[i]) | (before + share > tail);
+      const bool take = better & (before <= tail);
       atom.share[i] = take ? share : atom.share[i];
       atom.mean[i] = take ? side * bell.mean[i] : atom.mean[i];
       atom.variance[i] = take ? bell.variance[i] : atom.variance[i];
