@@ -134,8 +134,8 @@ class Pictures : public Denoised::State {
 
   double noise_sd_at(const NoiseModel& model, Offset i) const {
     const double least = model.findings.size_ratio > 1 ? model.variance.least : 0;
-    const double variance =
-        std::max(model.reported((estimate[i] - model.centre) / model.unit), least);
+    const double z = std::clamp((estimate[i] - model.centre) / model.unit, -1e150, 1e150);
+    const double variance = std::max(model.reported(z), least);
     const double factor = size_.empty() ? 1 : size_[i];
     return std::abs(model.unit) * std::sqrt(variance) * factor;
   }

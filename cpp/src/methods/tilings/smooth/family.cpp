@@ -21,10 +21,13 @@ LOCBAYES_VECTORISED void stand_in_family(Link link, Variance variance, double lo
   double* reading = block.reading.data();
   double* precision = block.precision.data();
   const std::size_t count = block.pilot.size();
+  // A pilot of ln f may swing until f² underflows. No reading lies so far out.
+  const double farthest = link == Link::kLog ? 150 : kInfinity;
   with_link(link, [&](auto kind) LOCBAYES_INLINE_LAMBDA {
 #pragma omp simd
     for (std::size_t i = 0; i < count; ++i) {
-      const double g = kind.inner(pilot[i], pilot_sd[i] * pilot_sd[i]);
+      const double held = simd::clamp(pilot[i], -farthest, farthest);
+      const double g = kind.inner(held, pilot_sd[i] * pilot_sd[i]);
       const double f = kind.from(g);
       const double slope = kind.slope(g, f);
       const double information = weight[i] * slope * slope / variance(f);

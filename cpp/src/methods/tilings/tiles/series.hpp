@@ -72,8 +72,8 @@ struct Stretch {
 
 /// Ends the run [first, last) early where it would be wider than `extent`, as x may be uneven.
 inline std::size_t end_of_run(Values x, std::size_t first, std::size_t last, double extent) {
-  if (x[last - 1] - x[first] <= extent) return last;
-  return std::partition_point(&x[first], &x[last - 1],
+  if (last == first + 1 || x[last - 1] - x[first] <= extent) return last;
+  return std::partition_point(&x[first] + 1, &x[last - 1],
                               [&](double at) { return at - x[first] <= extent; }) -
          x.begin();
 }
