@@ -1,21 +1,18 @@
 """Time Lepski beside fastlowess, and against itself by law, degree, size and threads.
 
-Usage: python bench/lepski_speed.py [peer] [laws] [degree] [threads] [general] [surfaces] [picture]
+Usage: python bench/lepski_speed.py [peer] [laws] [degree] [threads]
 """
 
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable
 from itertools import product
 
 import fastlowess
-import numpy as np
 
 import locbayes as lb
 import problems
-from calibrate import KNOWN_LAWS
 from timing import best_seconds
 
 SIZES = (10**5, 10**6)
@@ -79,59 +76,7 @@ def threads() -> None:
         print(f"{law}, n={n}: two threads give {one / two:.2f} (target 1.7)")
 
 
-def microseconds(law: str, x: problems.Array, method: lb.Window | lb.Lepski) -> str:
-    """The CPU time a point on one thread, for waves with a round step, under a known law."""
-    u = x / np.ptp(x, axis=0)
-    shape = np.sin(7 * u[:, 0]) * np.cos(4 * u[:, -1]) + 2 * (np.linalg.norm(u - 0.5, axis=1) < 0.3)
-    rng = np.random.default_rng(0)
-    if law == "binomial":
-        y = 1.0 * (rng.uniform(size=len(x)) < (shape + 1.5) / 5)
-    else:
-        y, _ = problems.observe(shape, law, rng)
-    start = time.process_time()
-    lb.regress(x, y, noise=KNOWN_LAWS[law], method=method, threads=1)
-    seconds = time.process_time() - start
-    return f"{seconds / len(x) * 1e6:.3g}"
-
-
-def grid(side: int, dimensions: int) -> problems.Array:
-    return np.indices((side,) * dimensions, dtype=float).reshape(dimensions, -1).T
-
-
-def general() -> None:
-    print("| µs a point | Window(n/10), n = 40,000 | Lepski(), n = 4,000 | Lepski(), n = 40,000 |")
-    jobs = ((40_000, lb.Window(4000)), (4000, lb.Lepski()), (40_000, lb.Lepski()))
-    for law in ("poisson", "gamma", "binomial", "student", "exponential"):
-        print("|", law, "|", " | ".join(microseconds(law, grid(n, 1), m) for n, m in jobs), "|")
-
-
-def surfaces() -> None:
-    scattered = np.random.default_rng(0).uniform(size=(10**5, 10))
-    for name, x in {
-        "512²": grid(512, 2),
-        "48³": grid(48, 3),
-        "10⁵ scattered, d = 2": scattered[:, :2],
-        "5000 scattered, d = 10": scattered[:5000],
-    }.items():
-        print(
-            f"gaussian, {name}: Lepski() takes",
-            microseconds("gaussian", x, lb.Lepski()),
-            "µs a point",
-        )
-    print("| µs a cell of 64² | Window(12) | Lepski(1) | Lepski() |")
-    methods = (lb.Window(12), lb.Lepski(1), lb.Lepski())
-    for law in KNOWN_LAWS:
-        print("|", law, "|", " | ".join(microseconds(law, grid(64, 2), m) for m in methods), "|")
-    print("poisson, 192²: Lepski(1) takes", microseconds("poisson", grid(192, 2), methods[1]), "µs")
-
-
-def picture() -> None:
-    print("poisson, 512²: Lepski() takes", microseconds("poisson", grid(512, 2), lb.Lepski()), "µs")
-
-
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part for part in (peer, laws, degree, threads, general, surfaces, picture)
-    }
+    parts = {part.__name__: part for part in (peer, laws, degree, threads)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -193,7 +193,8 @@ double BellSearch::leap_to_peak(Terms& terms, Vector& t) {
   find_highest(terms, model_, t, step_);
   const double gain = dot(model_.slope, step_);
   Vector next(size);
-  for (double length = 1 - size / std::max(gain, 2.0 * size); length > 0.01; length /= 2) {
+  double length = 1 - size / std::max(gain, 2.0 * size);
+  for (int halvings = 0; halvings < 6; ++halvings, length /= 2) {
     for (int p = 0; p < size; ++p) next[p] = t[p] + length * step_[p];
     if (!(terms.slacks(next, slack_) > 0)) continue;
     terms.expand(next, widths_, expansion_);

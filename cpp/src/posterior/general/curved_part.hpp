@@ -56,7 +56,7 @@ struct Factorised {
     int row;
     double start, rate, base = 0;
   };
-  static constexpr int kDigits = 12;
+  static constexpr unsigned kDigits = 12;
 
   /// Entry k is to the power 2^k. A row is in those of its own power's binary digits.
   std::array<std::vector<Factor>, kDigits> products;

@@ -96,6 +96,8 @@ LOCBAYES_VECTORISED Cumulative cumulate_nodes(int count, const float* mass, cons
   return {probability, near * steepness};
 }
 
+int power_of_two(int exponent) { return static_cast<int>(std::ldexp(1, exponent)); }
+
 }  // namespace
 
 void FibredCloud::start(int size, const Point& origin, const Axes& axes, bool power_tails) {
@@ -106,7 +108,7 @@ void FibredCloud::start(int size, const Point& origin, const Axes& axes, bool po
 }
 
 int FibredCloud::pilot_count() const {
-  return size_ <= 3 ? 16 << size_ : (size_ <= 6 ? 256 : (size_ <= 10 ? 1024 : 2048));
+  return size_ <= 3 ? 16 * power_of_two(size_) : (size_ <= 6 ? 256 : (size_ <= 10 ? 1024 : 2048));
 }
 
 // A density of awkward shape needs more nodes to show itself.
@@ -115,7 +117,7 @@ bool FibredCloud::settle(const Weigh& weigh) {
   constexpr double kFewest = 16, kGuiding = 256;
   for (int round = 0; round < kMostRounds; ++round) {
     if (round > 0) adapt();
-    measure(pilot_count() << std::min(round / 2, 4), weigh);
+    measure(pilot_count() * power_of_two(std::min(round / 2, 4)), weigh);
     take_moments();
     if (effective_ < kFewest || !(misfit() < 1.7)) continue;
     if (effective_ >= kGuiding || enough(1) < 24 * effective_) return true;
@@ -141,7 +143,7 @@ bool FibredCloud::refine(const Weigh& weigh, double effort, double share_of_most
     if (count_ > pilot && (effective_ >= 0.8 * enough(effort) || count_ >= most)) break;
     // Three halves of a lattice are even too.
     const double wanted = std::clamp(enough(effort) / effective_ * count_, 2.0 * pilot, most);
-    const int below = 1 << std::ilogb(wanted);
+    const int below = power_of_two(std::ilogb(wanted));
     const bool between = wanted < 1.6 * below && below >= 2 * kLongestRun;
     if (!has_moments_) take_moments();
     adapt();

@@ -53,7 +53,7 @@ struct RowTerms {
         per_rest(r * y > -1 ? 1 / (1 + r * y) : 1.0) {}
 };
 
-constexpr int kMostUnits = (1 << Factorised::kDigits) - 1;
+constexpr int kMostUnits = (1U << Factorised::kDigits) - 1;
 // The least f, and 1 + r f, that is evaluated. Its fourth power is in range.
 constexpr double kTiny = 1e-70;
 

@@ -98,6 +98,7 @@ std::vector<Vector> RivalSearch::find(const Terms& terms) {
   advance(3, 6);
   advance(3, 5);
   std::vector<Vector> found;
+  found.reserve(candidates_.size());
   for (Candidate& candidate : candidates_) found.push_back(std::move(candidate.t));
   return found;
 }
@@ -118,11 +119,11 @@ void RivalSearch::start_from(const Terms& terms) {
     candidates_.back().t[0] = readings_.quantile(probability);
   }
   // Every choice of a few of its parts, or a fair sample of them.
-  const int parts = std::clamp(count / 4, 2, 8);
-  const int choices = std::min((1 << parts) - 2, 4 * size);
-  for (int choice = 1; choice <= choices && size > 1; ++choice) {
-    const int chosen = choice * 157 % ((1 << parts) - 1);
-    add_start([&](int i) { return (chosen >> (i * parts / count) & 1) != 0; });
+  const unsigned parts = std::clamp(count / 4, 2, 8), every_part = (1U << parts) - 1;
+  const unsigned choices = size > 1 ? std::min(every_part - 1, 4U * size) : 0;
+  for (unsigned choice = 1; choice <= choices; ++choice) {
+    const unsigned chosen = choice * 157 % every_part;
+    add_start([&](unsigned i) { return (chosen >> (i * parts / count) & 1U) != 0; });
   }
 }
 

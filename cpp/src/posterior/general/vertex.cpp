@@ -17,6 +17,23 @@ using Unknowns = std::array<double, kMost>;
 // What gives way to the slack s, which is the last unknown unless nothing does.
 enum class Give { kNothing, kRows, kAll };
 
+// The first wall whose value falls furthest short of limit + give s, or `count` if none does by
+// more than `least`. It overwrites the values.
+LOCBAYES_VECTORISED int find_worst(int count, const double* limits, const double* give, double s,
+                                   double least, double* values) {
+  double worst = least;
+#pragma omp simd reduction(max : worst)
+  for (int i = 0; i < count; ++i) {
+    values[i] = limits[i] + give[i] * s - values[i];
+    worst = simd::max(values[i], worst);
+  }
+  if (!(worst > least)) return count;
+  int first = count;
+#pragma omp simd reduction(min : first)
+  for (int i = 0; i < count; ++i) first = simd::min(values[i] == worst ? i : count, first);
+  return first;
+}
+
 // Minimises cost · (t, s) under wallᵢ · t - s ≥ limitᵢ, and returns s.
 double minimise_within(const Terms& terms, const Unknowns& cost, Give giving, Vector& t) {
   const int size = terms.problem().size();
@@ -30,13 +47,9 @@ double minimise_within(const Terms& terms, const Unknowns& cost, Give giving, Ve
   const auto most_violated = [&](const Unknowns& z, double worst, Unknowns& normal, double& bound) {
     if (count > kManyWalls) checkpoint();
     terms.walls.times(z.data(), slack);
-    int found = -1;
-    for (int i = 0; i < count; ++i) {
-      const double violation = terms.limits[i] + give[i] * z[size] - slack[i];
-      found = violation > worst ? i : found;
-      worst = simd::max(violation, worst);
-    }
-    if (found < 0) return false;
+    const int found =
+        find_worst(count, terms.limits.data(), give.data(), z[size], worst, slack.data());
+    if (found == count) return false;
     for (int p = 0; p < size; ++p) normal[p] = terms.walls(found, p);
     normal[size] = -give[found];
     bound = terms.limits[found];

@@ -1,4 +1,4 @@
-// Extreme points of the polynomials that keep within the walls.
+// The best polynomials that keep within the walls, by linear and quadratic programs.
 #pragma once
 
 #include "posterior/general/terms.hpp"
