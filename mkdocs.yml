@@ -25,6 +25,7 @@ nav:
       - What the default recognises: auto.md
       - Tilings: tilings.md
       - Window, Minimax and Lepski: local-methods.md
+      - The general posterior: general-posterior.md
       - From Bayes' rule to Stein's paradox: stein.md
   - Reference:
       - Python API: api.md

@@ -117,3 +117,10 @@ def test_an_enormous_reading_under_the_gaussian_law_spares_the_rest(marker, row)
     estimate = lb.regress(x, y, noise="gaussian").estimate
     assert estimate[row] == pytest.approx(marker)
     assert np.delete(abs(estimate - wave(x)), row).max() < 0.15
+
+
+def test_gamma_readings_a_hundred_orders_apart_give_a_finite_curve():
+    x = [0, -3, 0, 1, 3.9, 3, 0, 0, 0, -3, 1.1, 1, 2.2e-16, 1, -1.19e-7, 0]
+    y = [0, 1e-7, 8e-37, 1e-38, 1e-38, 0, 1e-38, 6e-8, 0, 1e27, 1e-5, 6e-8, 3.6e67, 1, 1.3e41, 9.5]
+    fit = lb.regress(x, y, noise="gamma")
+    assert np.isfinite([fit.estimate, fit.std, *fit.interval()]).all()
