@@ -242,3 +242,11 @@ def test_one_unit_recorded_six_times_makes_no_spike():
         return lb.regress(x, y).estimate[180]
 
     assert np.mean([height(seed) > 0.7 for seed in range(40)]) < 0.2
+
+
+@pytest.mark.parametrize("law", ["auto", "student"])
+@pytest.mark.parametrize(("unit", "markers"), [(1e-100, [1, 1]), (1, [1e308, 1e99])])
+def test_enormous_readings_are_set_aside_in_any_unit_and_of_any_sizes(rng, law, unit, markers):
+    y = unit * (WAVE + rng.standard_normal(X.size))
+    y[[7, 100]] = markers
+    assert np.mean((lb.regress(X, y, noise=law).estimate / unit - WAVE) ** 2) < 0.03

@@ -1,25 +1,20 @@
 #include "data/sample.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
-#include "support/quantile.hpp"
+#include "data/usual_size.hpp"
 #include "support/require.hpp"
 #include "support/scan.hpp"
 
 namespace locbayes {
 
-// The upper quartile of some |y| stands for their size, so that an enormous outlier does not.
 double Sample::y_rounding() const {
-  std::array<double, 64> sizes{};
-  for (std::size_t k = 0; k < sizes.size(); ++k)
-    sizes[k] = std::abs(y[y.size() * k / sizes.size()]);
-  const double quartile = select_quantile(sizes, 0.75);
-  const double typical = quartile > 0 ? quartile : std::max(-lowest_y, highest_y);
-  return 8 * std::numeric_limits<double>::epsilon() * std::max(typical, 0x1p-192);
+  const double usual = usual_size(y);
+  const double size = usual > 0 ? usual : std::max(-lowest_y, highest_y);
+  return 8 * std::numeric_limits<double>::epsilon() * std::max(size, 0x1p-192);
 }
 
 void Sample::find_range_of_y() {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "data/usual_size.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
@@ -12,9 +13,6 @@ namespace {
 
 constexpr double kGap = 0x1p100;
 constexpr double kWidestGap = 0x1p170;  // that a law which takes readings literally can bear
-
-// The largest reading is of size 1.
-bool is_enormous(double y) { return std::abs(y) > 0x1p-10; }
 
 bool is_indifferent_to(const Noise& noise, double y) {
   if (const auto* exponential = std::get_if<noise::Exponential>(&noise)) {
@@ -27,23 +25,30 @@ bool is_indifferent_to(const Noise& noise, double y) {
 }  // namespace
 
 void bring_in_enormous_readings(const Noise& noise, Sample& sample) {
-  if (sample.y_unit <= 1) return;
+  const double largest = std::max(-sample.lowest_y, sample.highest_y);
+  const double bound = kGap * usual_size(sample.y);
+  if (bound == 0 || largest <= bound) return;
+  const auto is_enormous = [bound](double y) { return std::abs(y) > bound; };
   double ordinary = 0;
+  double least = largest;
   std::optional<Index> literal;  // a row that is, or may be, part of f
   for (Index i = 0; i < sample.size(); ++i) {
     const double y = sample.y[i];
     if (!is_enormous(y)) {
       ordinary = std::max(ordinary, std::abs(y));
-    } else if (!is_indifferent_to(noise, y) || (i > 0 && is_enormous(sample.y[i - 1]))) {
-      literal = literal.value_or(i);
+      continue;
     }
+    least = std::min(least, std::abs(y));
+    const bool is_alone = i == 0 || !is_enormous(sample.y[i - 1]);
+    if (!literal && !(is_alone && is_indifferent_to(noise, y))) literal = i;
   }
-  if (ordinary == 0 || ordinary * kGap > 0x1p-10) return;
+  if (least < kGap * ordinary) return;  // the steep side of a curve
   if (literal) {
-    require(ordinary * kWidestGap > 1, "y is ", sample.y[*literal] * sample.y_unit, " at row ",
-            sample.caller_row(*literal),
-            ", over 50 orders of magnitude beyond the ordinary readings, ",
-            "which would be lost in rounding: if it marks a missing value, put NaN there");
+    // Beside readings of everyday size, the rest are rather zeros that rounding has left.
+    require(sample.y_unit <= 1 || largest < kWidestGap * ordinary, "y is ",
+            sample.y[*literal] * sample.y_unit, " at row ", sample.caller_row(*literal),
+            ", and such readings lie over 50 orders of magnitude beyond the ",
+            "rest, which would be lost in rounding: if they mark missing values, put NaN there");
     return;
   }
   const int exponent = std::ilogb(ordinary);

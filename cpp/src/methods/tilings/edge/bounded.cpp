@@ -52,7 +52,8 @@ Tiled fit_sharp_edge(Job& job, EdgeRows& rows, Values y, const Pass& pilot, doub
   }
   BoundedTiles model(pilot.series, std::move(limits), pilot.tiled.path, pilot.variance,
                      job.threads);
-  Cuts cuts = refine_cuts(pilot.tiled.cuts, pilot.tiled.probability, model.plan().early_share);
+  Cuts cuts = refine_cuts(pilot.tiled.cuts, pilot.tiled.probability, model.plan().early_share,
+                          model.plan().most_share);
   Tiled tiled = average_tilings(pilot.series, model, std::move(cuts), job.max_degree, job.threads);
   for (Arc& arc : tiled.path.arcs) arc.variance += model.unused_variance();
   rows.scale = model.scale();

@@ -227,6 +227,7 @@ Plan GaussianTiles::plan() const {
           /*degree_price=*/1.4,
           /*early_share=*/rough_ ? 0.28 : 0.16,
           /*last_share=*/rough_ ? 0.28 : 0.14,
+          /*most_share=*/1,
           /*most_rounds=*/40,
           /*needs_pilot=*/false};
 }

@@ -55,7 +55,7 @@ std::vector<double> tile_scale(const Cuts& cuts, Values probability, const Cuts&
   return scale;
 }
 
-Cuts refine_cuts(const Cuts& cuts, Values probability, double share) {
+Cuts refine_cuts(const Cuts& cuts, Values probability, double share, double most_share) {
   constexpr std::size_t kMostMerged = 4;
   const std::size_t last = cuts.size() - 1;
   const std::vector<double> scale = tile_scale(cuts, probability, cuts);
@@ -71,7 +71,8 @@ Cuts refine_cuts(const Cuts& cuts, Values probability, double share) {
   for (std::size_t index = 1; index <= last; ++index) {
     const std::size_t width = cuts[index] - cuts[index - 1];
     const double widest = 1.5 * share * std::max(scale[index - 1], scale[index]);
-    const double wanted = std::max((loose(index - 1) + loose(index)) / share, width / widest);
+    const double wanted =
+        std::max((loose(index - 1) + loose(index)) / std::min(share, most_share), width / widest);
     // Sure cuts ask for round numbers. The odd offset keeps rounding errors from deciding them.
     const auto parts = static_cast<std::size_t>(std::min<double>(width, wanted + 0.7371));
     for (std::size_t part = 1; part < parts; ++part) {

@@ -54,11 +54,12 @@ Tiled average_tilings(const Series& series, TileModel& model, Cuts cuts, int max
     if (plan.needs_pilot) model.follow(finish(series.x, trial.cuts, round, threads).path, threads);
     const bool moved = model.rescale(round.tally);
     const double wider = coarsening(plan, round.tally);
-    const bool last =
-        rounds + 1 == plan.most_rounds ||
-        (rounds > 1 && !moved && resolved(trial.cuts, round.probability, wider * plan.early_share));
+    const bool last = rounds + 1 == plan.most_rounds ||
+                      (rounds > 1 && !moved &&
+                       resolved(trial.cuts, round.probability,
+                                std::min(wider * plan.early_share, plan.most_share)));
     cuts = refine_cuts(trial.cuts, round.probability,
-                       wider * (last ? plan.last_share : plan.early_share));
+                       wider * (last ? plan.last_share : plan.early_share), plan.most_share);
     scale = tile_scale(trial.cuts, round.probability, cuts);
     trial = {std::move(cuts), std::move(scale), fit_prices(plan, max_degree, round.tally), last};
   }

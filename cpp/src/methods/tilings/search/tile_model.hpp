@@ -35,6 +35,7 @@ struct Plan {
   // The probability that each candidate cut should have, in the early rounds and in the last
   double early_share;
   double last_share;
+  double most_share;  // see refine_cuts
   int most_rounds;
   bool needs_pilot;
 };
