@@ -62,7 +62,8 @@ def programs(request, tmp_path_factory):
     if request.param == "find_package":
         return build(source, work / "build", manual, prefix=request.getfixturevalue("prefix"))
     compiler = [f"-DCMAKE_CXX_COMPILER={CLANG}"] if CLANG else []
-    return build(source, work / "build", manual, f"-DLOCBAYES_SOURCE={ROOT}", *compiler)
+    quickly = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O1"]
+    return build(source, work / "build", manual, f"-DLOCBAYES_SOURCE={ROOT}", *compiler, *quickly)
 
 
 @pytest.fixture(scope="module")

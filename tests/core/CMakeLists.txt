@@ -8,16 +8,18 @@ option(FUZZ "Build the fuzzer too, which needs Clang" OFF)
 if(SANITIZE)
   # Run-time choice of instructions starts before the thread sanitizer does.
   set(LOCBAYES_HAS_TARGET_CLONES OFF CACHE BOOL "")
-  add_compile_options(-O1 -gline-tables-only -Wno-deprecated-declarations -fsanitize=${SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-gline-tables-only -Wno-deprecated-declarations -fsanitize=${SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(SANITIZED)
   add_link_options(-fsanitize=${SANITIZE})
+  # Optimising under the address sanitizer takes longer than the tests gain by it.
+  if(FUZZ OR SANITIZE MATCHES thread)
+    add_compile_options(-O1)
+  endif()
   if(FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
   endif()
   add_subdirectory(../.. core)
-  # Reading these takes half the time of the build.
-  target_precompile_headers(
-    locbayes PRIVATE <algorithm> <cmath> <functional> <memory> <numeric> <optional> <sstream> <variant> <vector>)
+  include(../standard_headers.cmake)
 else()
   find_package(locbayes REQUIRED)
 endif()
