@@ -296,9 +296,9 @@ Plan BoundedTiles::plan() const {
   return {/*temperature=*/1.6,
           /*tile_price=*/2.9,
           /*degree_price=*/one_wall ? 2.1 : 2.4,
-          /*early_share=*/one_wall ? 0.32 : 0.46,
+          /*early_share=*/one_wall ? 0.32 : (is_long ? 0.42 : 0.46),
           /*last_share=*/is_long && !one_wall ? 0.27 : 0.18,
-          /*most_share=*/one_wall ? 1 : 0.22,
+          /*most_share=*/one_wall || is_long ? 1 : 0.22,
           /*most_rounds=*/5,
           /*needs_pilot=*/true};
 }
