@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any, TypeVar
 
@@ -14,10 +15,14 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 def is_from(value: object, library: str, *classes: str) -> bool:
     """Whether `value` is of one of a library's `classes`. If so, the library is already loaded."""
+    kind: type = type(value)
+    return _descends_from(kind, library, classes)
+
+
+@functools.lru_cache(maxsize=1024)
+def _descends_from(kind: type, library: str, classes: tuple[str, ...]) -> bool:
     module = sys.modules.get(library)
-    return module is not None and isinstance(
-        value, tuple([getattr(module, c, ()) for c in classes])
-    )
+    return issubclass(kind, tuple(getattr(module, name, ()) for name in classes))
 
 
 def as_numpy(values: Any) -> NDArray[Any]:
@@ -25,7 +30,7 @@ def as_numpy(values: Any) -> NDArray[Any]:
     if type(values) is np.ndarray:
         return values
     # np.asarray first asks these for attributes that they lack, which is slow.
-    if is_from(values, "pandas", "Series"):
+    if is_from(values, "pandas", "Series") or is_from(values, "polars", "Series"):
         array = values.to_numpy()
     else:
         array = np.asarray(values.values if is_from(values, "xarray", "DataArray") else values)

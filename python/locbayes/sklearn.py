@@ -94,10 +94,11 @@ class LocalBayesRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: i
 
 
 def _if_clean(values: Any, ndim: int) -> Any:
-    """`values` as an array, if scikit-learn's checks, a fifth of a fit's time, would pass it."""
+    """`values` as an array, if scikit-learn's checks, which are slow, would pass it."""
     array = values.to_numpy() if is_from(values, "pandas", "Series", "DataFrame") else values
     if type(array) is np.ndarray and array.dtype == np.float64 and array.ndim == ndim:
-        return array if array.size and np.isfinite(array).all() else None
+        # One quick pass. A sum that overflows only costs the full checks.
+        return array if array.size and np.isfinite(np.einsum("i->", array.ravel("K"))) else None
     return None
 
 
