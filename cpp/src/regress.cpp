@@ -11,6 +11,8 @@
 #include "data/queries.hpp"
 #include "data/sample.hpp"
 #include "methods/fitted.hpp"
+#include "methods/named.hpp"
+#include "methods/recognise/recognise.hpp"
 #include "methods/scattered/fitted_surface.hpp"
 #include "noise/enormous.hpp"
 #include "support/crew.hpp"
@@ -26,10 +28,20 @@ struct Details {
   Buffer<std::uint8_t> violated;
 };
 
+Fitted fit_method(Sample& sample, const Noise& noise, const Method& method, int threads) {
+  if (sample.dimensions > 1) return fit_scattered(sample, noise, method, threads);
+  if (std::holds_alternative<noise::Auto>(noise)) return recognise::fit(sample, method, threads);
+  return fit_named(sample, noise, method, threads);
+}
+
+// The law may change the sample, which must outlive the result.
 Fitted fit(Sample& sample, const RegressOptions& options, int threads) {
   bring_in_enormous_readings(options.noise, sample);
-  return (sample.dimensions == 1 ? fit_sample : fit_scattered)(sample, options.noise,
-                                                               options.method, threads);
+  Fitted fitted = fit_method(sample, options.noise, options.method, threads);
+  std::vector<std::size_t>& outliers = fitted.findings.outliers;
+  for (std::size_t& row : outliers) row = sample.caller_row(static_cast<Index>(row));
+  std::sort(outliers.begin(), outliers.end());
+  return fitted;
 }
 
 }  // namespace

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "methods/named.hpp"
-#include "methods/recognise/recognise.hpp"
-
 namespace locbayes {
 namespace {
 
@@ -24,16 +21,6 @@ std::vector<double> local_factors(const Fitted& fitted, const Sample& sample, Va
 }
 
 }  // namespace
-
-Fitted fit_sample(Sample& sample, const Noise& noise, const Method& method, int threads) {
-  Fitted fitted = std::holds_alternative<noise::Auto>(noise)
-                      ? recognise::fit(sample, method, threads)
-                      : fit_named(sample, noise, method, threads);
-  std::vector<std::size_t>& outliers = fitted.findings.outliers;
-  for (std::size_t& row : outliers) row = sample.caller_row(static_cast<Index>(row));
-  std::sort(outliers.begin(), outliers.end());
-  return fitted;
-}
 
 // A row that was not observed counts as one of weight 1.
 std::vector<double> noise_sd(const Fitted& fitted, const Sample& sample, Values x,

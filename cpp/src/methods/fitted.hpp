@@ -19,9 +19,6 @@ struct Fitted {
   std::unique_ptr<Law> stand_in_law{};
 };
 
-/// Fits a sample of one dimension, which must outlive the result. The law may change the sample.
-Fitted fit_sample(Sample& sample, const Noise& noise, const Method& method, int threads);
-
 /// The standard deviation of the noise at each of the caller's rows, in the caller's units, given
 /// the estimate there. `x` is the caller's, and is needed only where there is a `local_size`.
 std::vector<double> noise_sd(const Fitted& fitted, const Sample& sample, Values x, Values estimate);

@@ -1,6 +1,5 @@
 #include "methods/scattered/fitted_surface.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "methods/scattered/recognise.hpp"
@@ -75,10 +74,7 @@ Fitted fit_scattered(Sample& sample, const Noise& noise, const Method& method, i
   if (tilings != nullptr && std::holds_alternative<noise::Auto>(noise)) {
     Job job(sample, *tilings, threads);
     const scattered::Output output = recognise(job, sample, fitted);
-    std::vector<std::size_t>& outliers = fitted.findings.outliers;
-    fitted.curve = std::move(job).finish(output, outliers);
-    for (std::size_t& row : outliers) row = sample.caller_row(static_cast<Index>(row));
-    std::sort(outliers.begin(), outliers.end());
+    fitted.curve = std::move(job).finish(output, fitted.findings.outliers);
     return fitted;
   }
   fitted.law = tilings != nullptr ? make_law(noise, sample) : law_by_pilot(sample, noise, threads);
