@@ -14,7 +14,7 @@ MEAN, BAND, FLOOR, CEILING = range(4)
 
 @pytest.fixture(scope="module")
 def stage(tmp_path_factory):
-    parts = [f"methods/grid/stages/{part}" for part in ("tile", "boxes", "wiener", "facets")]
+    parts = [f"smooth/grid/stages/{part}" for part in ("tile", "boxes", "wiener", "facets")]
     call = build_kernels(tmp_path_factory.mktemp("kernels"), "grid_kernels", parts)
 
     def run(name, fields, *settings):

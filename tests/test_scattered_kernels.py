@@ -9,7 +9,7 @@ from kernels import build_kernels
 
 @pytest.fixture(scope="module")
 def call(tmp_path_factory):
-    parts = [f"methods/scattered/{part}" for part in ("rows", "waves", "patch", "tile")]
+    parts = [f"smooth/scattered/{part}" for part in ("rows", "waves", "patch", "tile")]
     return build_kernels(tmp_path_factory.mktemp("kernels"), "scattered_kernels", parts)
 
 

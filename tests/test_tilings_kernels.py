@@ -10,8 +10,8 @@ from kernels import build_kernels
 
 @pytest.fixture(scope="module")
 def call(tmp_path_factory):
-    names = ("tiles/moments", "tiles/tile_table", "edge/propagation", "curve/spline")
-    parts = [f"methods/tilings/{name}" for name in names]
+    names = ("tiles/moments", "tiles/tile_table", "edge/propagation", "path/spline")
+    parts = [f"smooth/curve/{name}" for name in names]
     return build_kernels(tmp_path_factory.mktemp("kernels"), "tilings_kernels", parts)
 
 

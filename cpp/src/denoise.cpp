@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "methods/grid/stages/plan.hpp"
-#include "methods/grid/state.hpp"
-#include "methods/grid/survey/patches.hpp"
-#include "methods/grid/survey/survey.hpp"
-#include "support/crew.hpp"
+#include "smooth/grid/stages/plan.hpp"
+#include "smooth/grid/state.hpp"
+#include "smooth/grid/survey/patches.hpp"
+#include "smooth/grid/survey/survey.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
+#include "support/thread_pool.hpp"
 
 namespace locbayes {
 namespace {
@@ -33,7 +33,7 @@ Denoised denoise(const GridView& array, const DenoiseOptions& options) {
   const bool picture =
       long_axes(layout.extents()) >= 2 && std::holds_alternative<Tilings>(options.method);
   const auto fit = picture ? grid::fit_pictures : grid::regress_each;
-  const Crew crew;
+  const ThreadPool pool;
   return Denoised(fit(array, options, layout, resolve_threads(options.threads)));
 }
 

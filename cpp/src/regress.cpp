@@ -10,14 +10,14 @@
 #include "data/inputs.hpp"
 #include "data/queries.hpp"
 #include "data/sample.hpp"
-#include "methods/fitted.hpp"
-#include "methods/named.hpp"
-#include "methods/recognise/recognise.hpp"
-#include "methods/scattered/fitted_surface.hpp"
+#include "fit/auto/recognise.hpp"
+#include "fit/fitted.hpp"
+#include "fit/named.hpp"
 #include "noise/enormous.hpp"
-#include "support/crew.hpp"
+#include "smooth/scattered/fitted_surface.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
+#include "support/thread_pool.hpp"
 
 namespace locbayes {
 namespace {
@@ -137,7 +137,7 @@ struct Fit::State {
 Fit regress(Values x, Values y, const RegressOptions& options) { return regress(x, 1, y, options); }
 
 Fit regress(Values x, int dimensions, Values y, const RegressOptions& options) {
-  const Crew crew;
+  const ThreadPool pool;
   return Fit(std::make_shared<const Fit::State>(x, dimensions, y, options));
 }
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "methods/grid/stages/boxes.hpp"
-#include "methods/grid/stages/facets.hpp"
-#include "methods/grid/stages/wiener.hpp"
+#include "smooth/grid/stages/boxes.hpp"
+#include "smooth/grid/stages/facets.hpp"
+#include "smooth/grid/stages/wiener.hpp"
 
 using namespace locbayes::grid;
 

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <vector>
 
-#include "methods/scattered/tile.hpp"
-#include "methods/scattered/waves.hpp"
+#include "smooth/scattered/tile.hpp"
+#include "smooth/scattered/waves.hpp"
 
 using namespace locbayes;
 using namespace locbayes::scattered;

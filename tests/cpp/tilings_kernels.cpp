@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "methods/tilings/curve/spline.hpp"
-#include "methods/tilings/edge/propagation.hpp"
-#include "methods/tilings/tiles/least_squares.hpp"
-#include "methods/tilings/tiles/tile_table.hpp"
+#include "smooth/curve/edge/propagation.hpp"
+#include "smooth/curve/path/spline.hpp"
+#include "smooth/curve/tiles/least_squares.hpp"
+#include "smooth/curve/tiles/tile_table.hpp"
 
-using namespace locbayes::tilings;
+using namespace locbayes::curve;
 
 extern "C" {
 

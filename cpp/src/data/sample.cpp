@@ -23,7 +23,7 @@ void Sample::find_range_of_y() {
   highest_y = range.high;
 }
 
-double Sample::caller_size(double size) const {
+double Sample::caller_scale(double size) const {
   return std::max(size * (y_unit * std::sqrt(weight_unit)),
                   std::numeric_limits<double>::denorm_min());
 }

@@ -59,7 +59,7 @@ struct Sample {
 
   /// A size of additive noise at weight 1, in the caller's units. It stays positive where y is so
   /// small that the product underflows.
-  double caller_size(double size) const;
+  double caller_scale(double size) const;
 
   /// The first row after those that share the x of row `i`.
   Index end_of_tie(Index i) const;

@@ -28,10 +28,10 @@ LOCBAYES_VECTORISED void write_bends(const double* x, const double* y, const dou
 
 }  // namespace
 
-void bends(const Strand& strand, std::size_t first, std::size_t lag, Span<double> out) {
+void bends(const Series& series, std::size_t first, std::size_t lag, Span<double> out) {
   const std::size_t start = first - lag;
-  write_bends(&strand.x[start], &strand.y[start],
-              strand.weight.empty() ? nullptr : &strand.weight[start], lag, out);
+  write_bends(&series.x[start], &series.y[start],
+              series.weight.empty() ? nullptr : &series.weight[start], lag, out);
 }
 
 double share_of_turns(Values bend) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "data/strand.hpp"
+#include "data/series.hpp"
 
 namespace locbayes {
 
 /// Writes, for the places from `first` on, how far each reading lies from the line through those
 /// `lag` places before and after it. Under independent noise this has the noise's variance at
 /// weight 1 (Gasser, Sroka and Jennen-Steinmetz). Those neighbours must exist.
-void bends(const Strand& strand, std::size_t first, std::size_t lag, Span<double> out);
+void bends(const Series& series, std::size_t first, std::size_t lag, Span<double> out);
 
 /// The share of bends whose sign differs from the last one's. It is 0.73 under independent noise,
 /// and near 0 on a curve that the readings resolve.

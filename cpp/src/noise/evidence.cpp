@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "noise/shape.hpp"
+#include "noise/sample_moments.hpp"
 #include "noise/student_fit.hpp"
 #include "noise/tails.hpp"
 #include "support/quantile.hpp"
@@ -47,20 +47,20 @@ LOCBAYES_VECTORISED double blurred_uniform(Values sizes, double half_width, doub
 
 Noise choose_law(Values residuals, double blur) {
   std::vector<double> some = thinned(residuals);
-  const Shape shape = shape_of(some);
-  const double sd = std::sqrt(shape.variance);
+  const SampleMoments moments = sample_moments(some);
+  const double sd = std::sqrt(moments.variance);
   Noise gaussian = noise::Gaussian{sd};
-  const double needed = kClearEvidence - shape.count * (kLogRootTwoPi + 0.5 + std::log(sd));
+  const double needed = kClearEvidence - moments.count * (kLogRootTwoPi + 0.5 + std::log(sd));
   // Most data stop here, since either rival shows in the kurtosis.
-  if (!(sd > 0) || std::abs(shape.kurtosis - 3) < std::max(0.3, 8 / std::sqrt(shape.count))) {
+  if (!(sd > 0) || std::abs(moments.kurtosis - 3) < std::max(0.3, 8 / std::sqrt(moments.count))) {
     return gaussian;
   }
 
-  if (shape.kurtosis > 3) {
+  if (moments.kurtosis > 3) {
     std::vector<double> squares(some.size());
     std::transform(some.begin(), some.end(), squares.begin(), [](double r) { return r * r; });
     const double middle = select_median(squares);
-    if (middle < 1e-12 * shape.variance) return gaussian;
+    if (middle < 1e-12 * moments.variance) return gaussian;
     const StudentFit fit = fit_student(squares, {4, std::sqrt(middle) / 0.74}, true, true);
     constexpr double kMostDf = 15;  // beyond it the Gaussian loses under 2%
     if (fit.log_likelihood < needed || fit.df > kMostDf || is_lopsided(some)) return gaussian;
@@ -69,10 +69,10 @@ Noise choose_law(Values residuals, double blur) {
 
   // Blurred uniform noise has the kurtosis 3 - 1.2 (its share of the variance)². The standard
   // errors of its skewness and kurtosis are 1.43 and 1.15 over √n.
-  const double share = std::max(1 - blur * blur / shape.variance, 0.5);
-  const double misfit = std::abs(shape.kurtosis - (3 - 1.2 * share * share));
-  const double root = std::sqrt(shape.count);
-  if (misfit > 0.1 + 5 / root || std::abs(shape.skewness) > 0.02 + 5 / root) return gaussian;
+  const double share = std::max(1 - blur * blur / moments.variance, 0.5);
+  const double misfit = std::abs(moments.kurtosis - (3 - 1.2 * share * share));
+  const double root = std::sqrt(moments.count);
+  if (misfit > 0.1 + 5 / root || std::abs(moments.skewness) > 0.02 + 5 / root) return gaussian;
   for (double& value : some) value = std::abs(value);
   const double half_width = std::sqrt(3 * share) * sd;
   if (blurred_uniform(some, half_width, std::max(blur, 2 * sd / root)) < needed) return gaussian;

@@ -14,11 +14,11 @@ class ExponentialLaw : public AdditiveLaw {
       : AdditiveLaw(scale, sample), given_(given) {}
 
   Noise own_parameters() const override {
-    return noise::Exponential{given_.scale.value_or(caller_size()), given_.side};
+    return noise::Exponential{given_.scale.value_or(caller_scale()), given_.side};
   }
-  bool size_is_estimated() const override { return !given_.scale; }
+  bool scale_is_estimated() const override { return !given_.scale; }
   Likelihood likelihood() const override { return Likelihood::kEdge; }
-  Variance variance() const override { return {size() * size()}; }
+  Variance variance() const override { return {scale() * scale()}; }
   int side() const override { return given_.side == noise::Side::kAbove ? 1 : -1; }
   int gamma() const override { return 1; }
 
@@ -30,7 +30,7 @@ class ExponentialLaw : public AdditiveLaw {
   // E Z^(1/m) = exp(-|u| / m scale) away from the readings, and exp(-(1 - 1/m) |u| / scale) toward
   // them.
   double separation(double m, double /*bound*/) const override {
-    return std::min(1 / m, 1 - 1 / m) / size();
+    return std::min(1 / m, 1 - 1 / m) / scale();
   }
 
  private:
@@ -42,7 +42,7 @@ class ExponentialLaw : public AdditiveLaw {
 std::unique_ptr<Law> fit_law(const noise::Exponential& noise, Sample& sample) {
   // The trimmed sd misses the long tail.
   constexpr double kScalePerTrimmedSd = 1.14;
-  const double scale = noise.scale ? AdditiveLaw::given_size(*noise.scale, "scale", sample)
+  const double scale = noise.scale ? AdditiveLaw::given_scale(*noise.scale, "scale", sample)
                                    : kScalePerTrimmedSd * residual_sd(sample);
   return std::make_unique<ExponentialLaw>(scale, sample, noise);
 }

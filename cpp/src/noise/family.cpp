@@ -33,8 +33,8 @@ Range FamilyLaw::inner_range() const {
           std::min(range_.high - margin_ / 16, std::nextafter(range_.high, 0.0))};
 }
 
-double FamilyLaw::size() const { return std::sqrt(variance_(mean_)); }
-double FamilyLaw::largest_size() const { return std::sqrt(variance_(noisiest_)); }
+double FamilyLaw::scale() const { return std::sqrt(variance_(mean_)); }
+double FamilyLaw::largest_scale() const { return std::sqrt(variance_(noisiest_)); }
 
 // One point gives E Z^(1/m) ≤ exp(-(m - 1) u² / 2m²V), with V the greatest variance on the way.
 double FamilyLaw::separation(double m, double bound) const {

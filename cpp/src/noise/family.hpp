@@ -13,8 +13,8 @@ class FamilyLaw : public Law {
   Variance variance() const override { return variance_; }
   Range range() const override { return range_; }
   Range inner_range() const override;
-  double size() const override;
-  double largest_size() const override;
+  double scale() const override;
+  double largest_scale() const override;
   double separation(double m, double bound) const override;
 
  protected:

@@ -15,11 +15,11 @@ class GaussianLaw : public AdditiveLaw {
       : AdditiveLaw(sd, sample), given_(std::move(given)) {}
 
   Noise own_parameters() const override {
-    return size_is_estimated() ? noise::Gaussian{caller_size()} : given_;
+    return scale_is_estimated() ? noise::Gaussian{caller_scale()} : given_;
   }
-  bool size_is_estimated() const override { return !given_.sd && given_.row_sd.empty(); }
+  bool scale_is_estimated() const override { return !given_.sd && given_.row_sd.empty(); }
   Likelihood likelihood() const override { return Likelihood::kQuadratic; }
-  Variance variance() const override { return {size() * size()}; }
+  Variance variance() const override { return {scale() * scale()}; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
     for_residuals(batch, out, [](double z) { return -z * z / 2; });
@@ -55,7 +55,7 @@ std::unique_ptr<Law> fit_law(const noise::Gaussian& noise, Sample& sample) {
   require(!noise.sd || noise.row_sd.empty(), "give either sd or row_sd, not both");
   const std::optional<double> given =
       noise.row_sd.empty() ? noise.sd : fold_into_weights(noise.row_sd, sample);
-  const double sd = given ? AdditiveLaw::given_size(*given, "sd", sample) : residual_sd(sample);
+  const double sd = given ? AdditiveLaw::given_scale(*given, "sd", sample) : residual_sd(sample);
   return std::make_unique<GaussianLaw>(sd, sample, noise);
 }
 

@@ -28,7 +28,7 @@ void Law::linearise(const Batch& batch, Span<double> reading, Span<double> preci
 
 // E Z^(1/m) = exp(-(m - 1) u² / 2m²σ²) for Gaussian noise, and for small u under any regular law.
 double Law::separation(double m, double /*bound*/) const {
-  return (m - 1) / (2 * m * m * largest_size() * largest_size());
+  return (m - 1) / (2 * m * m * largest_scale() * largest_scale());
 }
 
 // m widens a posterior that is close to normal by √m, and leaves the estimate alone.

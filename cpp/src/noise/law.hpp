@@ -94,17 +94,17 @@ class Law {
   virtual int gamma() const { return 2; }
 
   /// The size of the noise at weight 1, or its mean size where that follows f.
-  virtual double size() const = 0;
+  virtual double scale() const = 0;
 
   /// The size of the noise where it is largest, at weight 1.
-  virtual double largest_size() const { return size(); }
+  virtual double largest_scale() const { return scale(); }
 
   /// The same, or a rougher estimate that costs far less.
-  virtual double rough_size() const { return size(); }
+  virtual double rough_scale() const { return scale(); }
 
   /// Whether the size is a first estimate, which a method may replace by a better one.
-  virtual bool size_is_estimated() const { return false; }
-  virtual void refine_size(double /*size*/) {}
+  virtual bool scale_is_estimated() const { return false; }
+  virtual void refine_scale(double /*size*/) {}
 
   /// Whether a parameter is a mere guess until `refine` has seen a fit.
   virtual bool needs_pilot() const { return false; }

@@ -22,8 +22,8 @@ class MultiplicativeUniformLaw : public Law {
   Range range() const override { return {0, kInfinity}; }
   int side() const override { return -1; }
   int gamma() const override { return 1; }
-  double size() const override { return mean_ceiling_; }
-  double largest_size() const override { return highest_; }
+  double scale() const override { return mean_ceiling_; }
+  double largest_scale() const override { return highest_; }
   double lowest_reading() const override { return lowest_reading_; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {

@@ -12,11 +12,11 @@
 namespace locbayes {
 namespace {
 
-void add_squared_bends(const Strand& strand, std::vector<double>& squares) {
-  if (strand.size() < 3) return;
-  squares.resize(squares.size() + strand.size() - 2);
-  const Span<double> added(&squares[squares.size() - (strand.size() - 2)], strand.size() - 2);
-  bends(strand, 1, 1, added);
+void add_squared_bends(const Series& series, std::vector<double>& squares) {
+  if (series.size() < 3) return;
+  squares.resize(squares.size() + series.size() - 2);
+  const Span<double> added(&squares[squares.size() - (series.size() - 2)], series.size() - 2);
+  bends(series, 1, 1, added);
   for (double& bend : added) bend *= bend;
 }
 

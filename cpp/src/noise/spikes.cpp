@@ -34,12 +34,12 @@ struct Run {
 // The readings around one, less their slope, in its standard deviations and with it on top.
 class Surroundings {
  public:
-  Surroundings(const Strand& strand, std::size_t centre, double sd)
-      : strand_(strand),
+  Surroundings(const Series& series, std::size_t centre, double sd)
+      : series_(series),
         centre_(centre),
         lowest_(-static_cast<int>(std::min<std::size_t>(centre, kRadius))),
-        highest_(static_cast<int>(std::min<std::size_t>(strand.size() - 1 - centre, kRadius))),
-        unit_(sd / std::sqrt(strand.weight_at(centre))) {}
+        highest_(static_cast<int>(std::min<std::size_t>(series.size() - 1 - centre, kRadius))),
+        unit_(sd / std::sqrt(series.weight_at(centre))) {}
 
   std::optional<Run> find_run(double least, double sign) {
     unit_ = std::copysign(unit_, sign);
@@ -75,8 +75,8 @@ class Surroundings {
   }
 
  private:
-  double distance(int offset) const { return strand_.x[centre_ + offset] - strand_.x[centre_]; }
-  double rise(int offset) const { return strand_.y[centre_ + offset] - strand_.y[centre_]; }
+  double distance(int offset) const { return series_.x[centre_ + offset] - series_.x[centre_]; }
+  double rise(int offset) const { return series_.y[centre_ + offset] - series_.y[centre_]; }
   double at(int offset) const { return (rise(offset) - slope_ * distance(offset)) / unit_; }
 
   // The median slope between neighbours, or 0 if the noise could explain it.
@@ -179,12 +179,12 @@ class Surroundings {
     const double middle = high - std::min(before, after) < 3 ? (before + after) / 2 : high;
     Run run{centre_ + first, static_cast<std::size_t>(last - first + 1), {}, 0, 0, 0, 0};
     for (int k = first; k <= last; ++k) {
-      run.level[k - first] = strand_.y[centre_] + middle * unit_ + slope_ * distance(k);
+      run.level[k - first] = series_.y[centre_] + middle * unit_ + slope_ * distance(k);
     }
     return run;
   }
 
-  const Strand& strand_;
+  const Series& series_;
   std::size_t centre_;
   int lowest_;
   int highest_;
@@ -194,33 +194,33 @@ class Surroundings {
 
 // A spike bends the line through its neighbours by 0.82 of its height, and one of a pair by half
 // that.
-void find_runs(const Strand& strand, std::size_t from, std::size_t to, const SpikeSearch& search,
+void find_runs(const Series& series, std::size_t from, std::size_t to, const SpikeSearch& search,
                Buffer<Run>& runs) {
   constexpr std::size_t kBlock = 1024;
   const auto examine = [&](std::size_t place, double sign) {
     if (sign * search.side < 0) return;
-    const auto run = Surroundings(strand, place, search.sd).find_run(search.least, sign);
+    const auto run = Surroundings(series, place, search.sd).find_run(search.least, sign);
     if (run) runs.push_back(*run);
   };
   const double suspicious = 0.7 * search.least * search.sd;
   std::array<double, kBlock> bend;
   if (from == 0) examine(0, 1), examine(0, -1);
-  const std::size_t end = std::min(to, strand.size() - 1);
+  const std::size_t end = std::min(to, series.size() - 1);
   for (std::size_t first = std::max<std::size_t>(from, 1); first < end; first += kBlock) {
     const std::size_t count = std::min(kBlock, end - first);
-    bends(strand, first, 1, {bend.data(), count});
+    bends(series, first, 1, {bend.data(), count});
     const Values some(bend.data(), count);
     for (std::size_t i = 0; (i = next_beyond(some, i, suspicious)) < count; ++i) {
       examine(first + i, bend[i]);
     }
   }
-  if (to == strand.size()) examine(to - 1, 1), examine(to - 1, -1);
+  if (to == series.size()) examine(to - 1, 1), examine(to - 1, -1);
 }
 
-Buffer<Run> find_all_runs(const Strand& strand, const SpikeSearch& search, int threads) {
-  return collect<Run>(strand.size(), threads,
+Buffer<Run> find_all_runs(const Series& series, const SpikeSearch& search, int threads) {
+  return collect<Run>(series.size(), threads,
                       [&](std::size_t first, std::size_t last, Buffer<Run>& runs) {
-                        find_runs(strand, first, last, search, runs);
+                        find_runs(series, first, last, search, runs);
                       });
 }
 
@@ -228,8 +228,8 @@ Buffer<Run> find_all_runs(const Strand& strand, const SpikeSearch& search, int t
 // there are.
 class Company {
  public:
-  Company(const Buffer<Run>& runs, const Strand& strand, double sd, double least)
-      : strand_(strand), sd_(sd), least_(least) {
+  Company(const Buffer<Run>& runs, const Series& series, double sd, double least)
+      : series_(series), sd_(sd), least_(least) {
     for (const Run& run : runs) {
       const bool plain = run.length == 1 && run.unrest < kRestless && run.higher_shoulder < 2;
       singles_ += plain && std::abs(height(run, 0)) > least + 1.5 + run.doubt ? 1 : 0;
@@ -255,12 +255,12 @@ class Company {
   static constexpr double kRestless = 0.3;
 
   double height(const Run& run, std::size_t k) const {
-    return (strand_.y[run.first + k] - run.level[k]) * std::sqrt(strand_.weight_at(run.first + k)) /
+    return (series_.y[run.first + k] - run.level[k]) * std::sqrt(series_.weight_at(run.first + k)) /
            sd_;
   }
 
   bool is_spike(const Run& run) const {
-    if (run.length > longest_chance_run(singles_, strand_.size(), 1)) return false;
+    if (run.length > longest_chance_run(singles_, series_.size(), 1)) return false;
     // Where peaks are commoner than spikes, one shoulder is enough to make another.
     if (peaks_ > singles_ + 1 && run.higher_shoulder > 1.5) return false;
     // Where spikes are common, noise will give one of them shoulders.
@@ -269,7 +269,7 @@ class Company {
     return run.shoulder <= 2 && size > least_ + run.doubt && (run.unrest < kRestless || size > 9);
   }
 
-  const Strand& strand_;
+  const Series& series_;
   double sd_;
   double least_;
   double singles_ = 0;
@@ -289,20 +289,20 @@ std::size_t longest_chance_run(double singles, std::size_t rows, std::size_t rea
 
 // Spikes that lie close together hide each other. So where there are many, those found are levelled
 // and the search is repeated.
-std::vector<Spike> find_spikes(const Strand& strand, const SpikeSearch& search, int threads) {
+std::vector<Spike> find_spikes(const Series& series, const SpikeSearch& search, int threads) {
   constexpr int kMostSearches = 4;
-  if (strand.size() < kFewestRows) return {};
-  Buffer<Run> runs = find_all_runs(strand, search, threads);
-  const Company company(runs, strand, search.sd, search.least);
+  if (series.size() < kFewestRows) return {};
+  Buffer<Run> runs = find_all_runs(series, search, threads);
+  const Company company(runs, series, search.sd, search.least);
   std::vector<Spike> spikes = company.spikes_among(runs);
   if (!company.spikes_are_common()) return spikes;
 
-  Buffer<double> y(strand.y.begin(), strand.y.end());
-  const Strand levelled(strand.x, y, strand.weight);
+  Buffer<double> y(series.y.begin(), series.y.end());
+  const Series levelled(series.x, y, series.weight);
   for (std::size_t done = 0, pass = 1; done < spikes.size() && pass < kMostSearches; ++pass) {
     for (; done < spikes.size(); ++done) y[spikes[done].place] = spikes[done].level;
     for (const Spike& spike : company.spikes_among(find_all_runs(levelled, search, threads))) {
-      if (y[spike.place] == strand.y[spike.place]) spikes.push_back(spike);
+      if (y[spike.place] == series.y[spike.place]) spikes.push_back(spike);
     }
   }
   std::sort(spikes.begin(), spikes.end(),

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "data/strand.hpp"
+#include "data/series.hpp"
 
 namespace locbayes {
 
@@ -12,7 +12,7 @@ namespace locbayes {
 constexpr double kWeightAside = 0.02;
 
 struct Spike {
-  std::size_t place;  // in the strand
+  std::size_t place;  // in the series
   double level;       // of its neighbours
   double height;      // above that, in standard deviations
 };
@@ -25,7 +25,7 @@ struct SpikeSearch {
 
 /// The spikes, by rising place. A peak differs from a spike in having shoulders. Adjacent readings
 /// count only where single spikes are common enough to meet by chance.
-std::vector<Spike> find_spikes(const Strand& strand, const SpikeSearch& search, int threads);
+std::vector<Spike> find_spikes(const Series& series, const SpikeSearch& search, int threads);
 
 /// The most spikes that may meet by chance, each within `reach` rows of the next.
 std::size_t longest_chance_run(double singles, std::size_t rows, std::size_t reach);

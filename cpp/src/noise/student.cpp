@@ -37,23 +37,23 @@ class StudentLaw : public AdditiveLaw {
       : AdditiveLaw(scale, sample), given_(given), df_(df), least_scale_(sample.y_rounding()) {}
 
   Noise own_parameters() const override {
-    return noise::Student{df_, given_.scale.value_or(caller_size())};
+    return noise::Student{df_, given_.scale.value_or(caller_scale())};
   }
   bool needs_pilot() const override { return !given_.df || !given_.scale; }
   Likelihood likelihood() const override { return Likelihood::kGeneral; }
   std::optional<double> degrees_of_freedom() const override { return df_; }
-  double largest_size() const override { return size() * std::sqrt((df_ + 3) / (df_ + 1)); }
+  double largest_scale() const override { return scale() * std::sqrt((df_ + 3) / (df_ + 1)); }
 
   Variance variance() const override {
-    return {df_ > 2 ? size() * size() * df_ / (df_ - 2) : kInfinity};
+    return {df_ > 2 ? scale() * scale() * df_ / (df_ - 2) : kInfinity};
   }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
-    student(batch, df_, size(), out);
+    student(batch, df_, scale(), out);
   }
 
   void linearise(const Batch& batch, Span<double> reading, Span<double> precision) const override {
-    fisher_step(batch, df_, size(), reading, precision);
+    fisher_step(batch, df_, scale(), reading, precision);
   }
 
   void refine(const Batch& batch, double spent) override {
@@ -63,9 +63,9 @@ class StudentLaw : public AdditiveLaw {
     for (std::size_t i = 0; i < batch.size(); i += stride) {
       squares.push_back(batch.weight_at(i) * std::pow(batch.y[i] - batch.f[i], 2) / (1 - spent));
     }
-    const StudentFit fit = fit_student(squares, {df_, size()}, !given_.df, !given_.scale);
+    const StudentFit fit = fit_student(squares, {df_, scale()}, !given_.df, !given_.scale);
     df_ = fit.df;
-    if (!given_.scale) refine_size(std::max(fit.scale, least_scale_));
+    if (!given_.scale) refine_scale(std::max(fit.scale, least_scale_));
   }
 
  private:
@@ -80,7 +80,7 @@ std::unique_ptr<Law> fit_law(const noise::Student& noise, Sample& sample) {
   const double df = noise.df.value_or(4);
   require(df >= 0.1 && df <= 1e6, "df must lie between 0.1 and 1e6, got ", df,
           ": leave it out to have it estimated, or choose gaussian noise");
-  const double scale = noise.scale ? AdditiveLaw::given_size(*noise.scale, "scale", sample)
+  const double scale = noise.scale ? AdditiveLaw::given_scale(*noise.scale, "scale", sample)
                                    : residual_sd(sample) / (1 + 1 / df);
   return std::make_unique<StudentLaw>(df, std::max(scale, sample.y_rounding()), sample, noise);
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "noise/law.hpp"
-#include "noise/shape.hpp"
+#include "noise/sample_moments.hpp"
 #include "support/quantile.hpp"
 
 namespace locbayes {
@@ -22,20 +22,20 @@ int long_side(Values z, int suspected, double phi) {
   if (z.size() < kFewest) return 0;
   std::vector<double> clipped = thinned(z);
   for (double& value : clipped) value = std::clamp(value, -4.0, 4.0);
-  const Shape shape = shape_of(clipped);
-  if (std::abs(shape.skewness) < kLeastSkewness) return 0;
+  const SampleMoments moments = sample_moments(clipped);
+  if (std::abs(moments.skewness) < kLeastSkewness) return 0;
 
-  const int side = shape.skewness > 0 ? 1 : -1;
-  const double sd = std::sqrt(shape.variance);
+  const int side = moments.skewness > 0 ? 1 : -1;
+  const double sd = std::sqrt(moments.variance);
   double influence = 0;
   for (const double value : clipped) {
-    const double u = (value - shape.mean) / sd;
-    influence += std::pow(u * (u * u - 3) - shape.skewness, 2);
+    const double u = (value - moments.mean) / sd;
+    influence += std::pow(u * (u * u - 3) - moments.skewness, 2);
   }
-  const double independent = shape.count * (1 - phi) / (1 + phi * phi);
+  const double independent = moments.count * (1 - phi) / (1 + phi * phi);
   const double by_moment =
-      side * shape.skewness / std::sqrt(std::max(influence / shape.count, 6.0));
-  const double by_median = side * (shape.mean - select_quantile(clipped, 0.5)) / (0.75 * sd);
+      side * moments.skewness / std::sqrt(std::max(influence / moments.count, 6.0));
+  const double by_median = side * (moments.mean - select_quantile(clipped, 0.5)) / (0.75 * sd);
   const double errors = std::max(by_moment, by_median) * std::sqrt(independent);
   return errors > (side == suspected ? 2.3 : 3.7) ? side : 0;
 }

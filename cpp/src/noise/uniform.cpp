@@ -17,23 +17,23 @@ class UniformLaw : public AdditiveLaw {
       : AdditiveLaw(half_width, sample), given_(given), sample_(sample) {}
 
   // The close estimate is slow, so it is made only for a method that asks.
-  double size() const override {
-    if (!size_is_estimated() || refined_) return rough_size();
+  double scale() const override {
+    if (!scale_is_estimated() || refined_) return rough_scale();
     std::call_once(estimated_, [&] { close_size_ = estimate_half_width(sample_); });
     return close_size_;
   }
-  double rough_size() const override { return AdditiveLaw::size(); }
-  void refine_size(double size) override {
-    AdditiveLaw::refine_size(size);
+  double rough_scale() const override { return AdditiveLaw::scale(); }
+  void refine_scale(double size) override {
+    AdditiveLaw::refine_scale(size);
     refined_ = true;
   }
 
   Noise own_parameters() const override {
-    return noise::Uniform{given_.half_width.value_or(caller_size())};
+    return noise::Uniform{given_.half_width.value_or(caller_scale())};
   }
-  bool size_is_estimated() const override { return !given_.half_width; }
+  bool scale_is_estimated() const override { return !given_.half_width; }
   Likelihood likelihood() const override { return Likelihood::kBand; }
-  Variance variance() const override { return {size() * size() / 3}; }
+  Variance variance() const override { return {scale() * scale() / 3}; }
   int gamma() const override { return 1; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
@@ -41,7 +41,7 @@ class UniformLaw : public AdditiveLaw {
   }
 
   // E Z^(1/m) = (1 - |u| / 2aN)^N ≤ exp(-|u| / 2a)
-  double separation(double /*m*/, double /*bound*/) const override { return 1 / (2 * size()); }
+  double separation(double /*m*/, double /*bound*/) const override { return 1 / (2 * scale()); }
 
   double calibrated_rho(int degree, double /*m*/) const override {
     return std::array<double, kMaxDegree + 1>{0.93, 1.07, 1.16, 1.16, 1.20, 1.18}[degree];
@@ -59,7 +59,7 @@ class UniformLaw : public AdditiveLaw {
 
 std::unique_ptr<Law> fit_law(const noise::Uniform& noise, Sample& sample) {
   const double half_width = noise.half_width
-                                ? AdditiveLaw::given_size(*noise.half_width, "half_width", sample)
+                                ? AdditiveLaw::given_scale(*noise.half_width, "half_width", sample)
                                 : std::sqrt(3.0) * residual_sd(sample);
   return std::make_unique<UniformLaw>(half_width, sample, noise);
 }

@@ -13,7 +13,7 @@
 
 #include "locbayes/watch.hpp"
 #include "support/cores.hpp"
-#include "support/crew.hpp"
+#include "support/thread_pool.hpp"
 
 namespace locbayes {
 namespace {
@@ -95,19 +95,19 @@ class Helper {
 };
 
 // Null while its helpers are at work
-thread_local Crew::State* free_crew = nullptr;
+thread_local ThreadPool::State* free_crew = nullptr;
 thread_local Loop* running = nullptr;
 thread_local Watch::State* watching = nullptr;
 
 }  // namespace
 
-struct Crew::State {
+struct ThreadPool::State {
   State* outer;
   std::deque<Helper> helpers{};
 };
 
-Crew::Crew() : state_(new State{free_crew}) { free_crew = state_.get(); }
-Crew::~Crew() { free_crew = state_->outer; }
+ThreadPool::ThreadPool() : state_(new State{free_crew}) { free_crew = state_.get(); }
+ThreadPool::~ThreadPool() { free_crew = state_->outer; }
 
 struct Watch::State {
   std::function<void(const Progress&)> report;
@@ -170,20 +170,20 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
     inside_loop(work);
   } else {
     const std::function<void()> job = [&] { inside_loop(work); };
-    std::optional<Crew> own;
+    std::optional<ThreadPool> own;
     if (free_crew == nullptr) own.emplace();
-    Crew::State* const crew = std::exchange(free_crew, nullptr);
+    ThreadPool::State* const pool = std::exchange(free_crew, nullptr);
     inside_loop([&] {
       for (std::size_t k = 0; k + 1 < std::min<std::size_t>(threads, count); ++k) {
-        if (k == crew->helpers.size()) crew->helpers.emplace_back();
-        crew->helpers[k].ask(job);
+        if (k == pool->helpers.size()) pool->helpers.emplace_back();
+        pool->helpers[k].ask(job);
       }
       work();
     });
-    for (Helper& helper : crew->helpers) {
+    for (Helper& helper : pool->helpers) {
       while (!helper.finish()) inside_loop(checkpoint);
     }
-    free_crew = crew;
+    free_crew = pool;
   }
   if (loop.failure) std::rethrow_exception(loop.failure);
 }

@@ -23,22 +23,22 @@ class CustomLaw : public Law {
     Sample of_peaks = sample;
     for (double& y : of_peaks.y) y = peaks_.likeliest(y);
     const double width = width_of_a_peak();
-    size_ = std::max({sample.size() > 1 ? residual_sd(of_peaks) : 0, width, sample.y_rounding()});
+    scale_ = std::max({sample.size() > 1 ? residual_sd(of_peaks) : 0, width, sample.y_rounding()});
     const auto [lowest, highest] =
         std::minmax_element(peaks_.likeliest.y.begin(), peaks_.likeliest.y.end());
-    widest_ = peaks_.additive && width > 0 ? 8 * width : 4 * (*highest - *lowest + size_);
-    size_ = std::min(size_, widest_);
-    variance_ = {{0}, {size_ * size_}};
+    widest_ = peaks_.additive && width > 0 ? 8 * width : 4 * (*highest - *lowest + scale_);
+    scale_ = std::min(scale_, widest_);
+    variance_ = {{0}, {scale_ * scale_}};
   }
 
   Likelihood likelihood() const override { return Likelihood::kGeneral; }
   Variance variance() const override { return {y_sd_ * y_sd_}; }
   Range range() const override { return peaks_.range; }
-  double size() const override { return size_; }
+  double scale() const override { return scale_; }
   bool needs_pilot() const override { return true; }
 
-  double largest_size() const override {
-    return std::max(size_, std::sqrt(*std::max_element(variance_.y.begin(), variance_.y.end())));
+  double largest_scale() const override {
+    return std::max(scale_, std::sqrt(*std::max_element(variance_.y.begin(), variance_.y.end())));
   }
 
   Values likeliest(Values y, Buffer<double>& storage) const override {
@@ -120,7 +120,7 @@ class CustomLaw : public Law {
   }
 
   double inside(double f) const {
-    const double margin = 1e-9 * size_;
+    const double margin = 1e-9 * scale_;
     return std::clamp(f, peaks_.range.low + margin, peaks_.range.high - margin);
   }
 
@@ -155,7 +155,7 @@ class CustomLaw : public Law {
   Density density_;
   Peaks peaks_;
   double y_sd_;
-  double size_ = 0;
+  double scale_ = 0;
   double widest_ = 0;  // readings that fit the density badly must not spread it beyond this
   Polyline variance_;  // 1 / Fisher's information, by f
 };

@@ -80,8 +80,8 @@ bool agrees(const Density& density, const Sample& original, const Sample& sample
     y[k] = sample.y[row];
     weight[k] = sample.weight_at(static_cast<Index>(row));
     const double start = std::max(y[k], law.lowest_reading());
-    likely[k] = std::clamp(start - 0.1 * law.side() * law.size(), range.low, range.high);
-    other[k] = start + kSteps[k % kSteps.size()] * law.size();
+    likely[k] = std::clamp(start - 0.1 * law.side() * law.scale(), range.low, range.high);
+    other[k] = start + kSteps[k % kSteps.size()] * law.scale();
     if (other[k] <= std::max(range.low, law.lowest_reading()) || other[k] >= range.high) {
       other[k] = likely[k] + (other[k] > likely[k] ? (range.high - likely[k]) / 2 : -likely[k] / 3);
     }

@@ -1,0 +1,123 @@
+#include "smooth/curve/edge/edge_rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "support/parallel.hpp"
+
+namespace locbayes::curve {
+namespace {
+
+// The tail is cut this many scales behind the neighbours. The cut noise has about this mean and
+// variance. It is skewed, so a Gaussian fit takes its variance for more.
+constexpr double kDeepest = 1.8;
+constexpr int kNeighbours = 4;
+constexpr double kCutMean = 0.88;
+constexpr double kCutVariance = 0.5;
+constexpr double kAssumedVariance = 0.75;
+
+LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double lowest,
+                                    double* out) {
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) out[i] = simd::log(simd::max(y[i], lowest));
+}
+
+// A few zeros in a row are evidence of a ceiling near 0, unless zeros are common enough among the
+// other readings to make such a run by chance. Then they are read as typical of their lower side.
+void raise_stray_zeros(Values y, Span<double> logarithm) {
+  constexpr double kLeastChance = 0.01;
+  constexpr std::size_t kAround = 16;
+  std::vector<std::pair<std::size_t, std::size_t>> runs;
+  double positive = y.size();
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (y[i] > 0) continue;
+    if (i == 0 || y[i - 1] > 0) runs.emplace_back(i, i);
+    ++runs.back().second;
+    positive -= 1;
+  }
+  if (positive == 0) return;
+  const double rate = runs.size() / (positive + 1);
+  const auto highest = [&](std::size_t from, std::size_t to) {
+    return from < to ? *std::max_element(y.begin() + from, y.begin() + to) : kInfinity;
+  };
+  for (const auto& [first, last] : runs) {
+    if (positive * std::pow(rate, last - first) < kLeastChance) continue;
+    const std::size_t from = first - std::min(first, kAround);
+    const std::size_t to = std::min(last + kAround, y.size());
+    const double level = std::min(highest(from, first), highest(last, to));
+    std::fill_n(&logarithm[first], last - first, std::log(level / 2));
+  }
+}
+
+// With v = sign · y, the edge is above. A reading is raised only if it has higher neighbours on
+// both sides, so that peaks stay narrow. Three deep readings in a row are a dip, and stay.
+LOCBAYES_VECTORISED void cut_tail(Values y, const double* weight, double sign, double scale,
+                                  std::size_t first, std::size_t last, double* out) {
+  const auto cut = [&](std::size_t i, auto neighbour) LOCBAYES_INLINE_LAMBDA {
+    double before = -kInfinity;
+    double after = -kInfinity;
+    LOCBAYES_UNROLL
+    for (int step = 1; step <= kNeighbours; ++step) {
+      before = simd::max(before, sign * neighbour(i, -step));
+      after = simd::max(after, sign * neighbour(i, step));
+    }
+    const double unit = scale / std::sqrt(weight[i]);
+    const double edge = simd::min(before, after);
+    const double dip = edge - simd::max(sign * neighbour(i, -1), sign * neighbour(i, 1));
+    const double deepest = kDeepest * unit + 6 * simd::max(dip - 3.5 * unit, 0.0);
+    out[i] = sign * (simd::max(sign * y[i], edge - deepest) + kCutMean * unit);
+  };
+  const std::size_t inner_first = simd::clamp<std::size_t>(kNeighbours, first, last);
+  const std::size_t inner_last =
+      simd::clamp(y.size() - simd::min<std::size_t>(kNeighbours, y.size()), inner_first, last);
+  LOCBAYES_INDEPENDENT
+  for (std::size_t i = inner_first; i < inner_last; ++i) {
+    cut(i, [&](std::size_t at, int step) { return y[at + step]; });
+  }
+  // Past an end, the neighbours on the other side stand in.
+  const auto mirrored = [&](std::size_t at, int step) {
+    return y[at + step < y.size() ? at + step : (at - step < y.size() ? at - step : at)];
+  };
+  for (std::size_t i = first; i < inner_first; ++i) cut(i, mirrored);
+  for (std::size_t i = inner_last; i < last; ++i) cut(i, mirrored);
+}
+
+}  // namespace
+
+EdgeRows::EdgeRows(const Job& job)
+    : side(job.law.side()), y(job.sample.y), weights(job.sample, job.threads, /*keeps_ones=*/true) {
+  const Law& law = job.law;
+  if (law.likelihood() != Likelihood::kCeiling) {
+    scale = std::max(law.rough_scale() * weights.size_scale,
+                     law.scale_is_estimated() ? 0 : job.sample.y_rounding());
+    return;
+  }
+  // With g = ln f, the likelihood 1/f on f ≥ y is exp(-g) on g ≥ ln y.
+  link = Link::kLog;
+  logarithms_.resize(y.size());
+  in_chunks(y.size(), job.threads, [&](std::size_t first, std::size_t last) {
+    logarithms(&y[first], last - first, law.lowest_reading(), &logarithms_[first]);
+  });
+  if (job.sample.lowest_y == 0) raise_stray_zeros(y, logarithms_);
+  y = logarithms_;
+}
+
+Values EdgeRows::centred(Values rows, Buffer<double>& storage, int threads) const {
+  if (side == 0) return rows;
+  storage.resize(rows.size());
+  in_chunks(rows.size(), threads, [&](std::size_t first, std::size_t last) {
+    cut_tail(rows, weights.values.data(), -side, scale, first, last, storage.data());
+  });
+  return storage;
+}
+
+double EdgeRows::assumed_variance() const {
+  return scale * scale * (side == 0 ? 1.0 / 3 : kAssumedVariance);
+}
+
+double EdgeRows::scale_of(double variance) const {
+  return std::sqrt(variance / (side == 0 ? 1.0 / 3 : kCutVariance));
+}
+
+}  // namespace locbayes::curve

@@ -1,0 +1,69 @@
+#include "smooth/curve/edge/limits.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace locbayes::curve {
+
+Limits::Limits(Values y, Values weight, bool weighted, const std::vector<std::size_t>& ties,
+               int side, double scale)
+    : rate(weight), slope(-side), scale(scale) {
+  Values give;
+  if (side == 0 && weighted) {
+    Buffer<double>& gives = owned_.emplace_back(y.size());
+    for (std::size_t i = 0; i < y.size(); ++i) gives[i] = 1 / std::sqrt(weight[i]);
+    give = gives;
+  }
+  for (const int sign : {1, -1}) {
+    if (sign != side) add_side({static_cast<double>(sign), y, give, side == 0 ? 1.0 : 0.0}, ties);
+  }
+  if (!weighted && ties.empty()) return;
+  Buffer<double>& rates = owned_.emplace_back();
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (ties.empty() || i == ties[rates.size()]) rates.push_back(0.0);
+    rates.back() += std::sqrt(weight[i]);
+  }
+  rate = rates;
+}
+
+void Limits::hold_at_lone_points(Values x) {
+  constexpr double kLone = 6;  // times the usual distance between points
+  constexpr double kHardest = 5;
+  if (x.size() < 3) return;
+  const std::size_t lower = x.size() / 4, upper = 3 * x.size() / 4;
+  const double usual = (x[upper] - x[lower]) / (upper - lower);
+  const auto loneness = [&](std::size_t i) {
+    return (x[std::min(i + 1, x.size() - 1)] - x[i - (i > 0 ? 1 : 0)]) / (2 * kLone * usual);
+  };
+  std::size_t first = 0;
+  while (first < x.size() && loneness(first) <= 1) ++first;
+  if (first == x.size()) return;
+  Buffer<double>& rates = owned_.emplace_back(rate.begin(), rate.end());
+  for (std::size_t i = first; i < x.size(); ++i) rates[i] *= std::clamp(loneness(i), 1.0, kHardest);
+  rate = rates;
+}
+
+// Of the rows that share an x, only the one with the tightest limit counts.
+void Limits::add_side(Side side, const std::vector<std::size_t>& ties) {
+  if (!ties.empty()) {
+    const auto room = [&](std::size_t i) {
+      return side.give_at(i) * scale - side.sign * side.y[i];
+    };
+    Buffer<double> tightest_y(ties.size() - 1);
+    Buffer<double> tightest_give(ties.size() - 1);
+    for (std::size_t tie = 0; tie + 1 < ties.size(); ++tie) {
+      std::size_t tightest = ties[tie];
+      for (std::size_t i = tightest; i < ties[tie + 1]; ++i) {
+        if (room(i) < room(tightest)) tightest = i;
+      }
+      tightest_y[tie] = side.y[tightest];
+      tightest_give[tie] = side.give_at(tightest);
+    }
+    side.y = owned_.emplace_back(std::move(tightest_y));
+    side.give = owned_.emplace_back(std::move(tightest_give));
+  }
+  sides.push_back(side);
+}
+
+}  // namespace locbayes::curve

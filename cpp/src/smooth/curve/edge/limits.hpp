@@ -1,0 +1,47 @@
+// Noise with a sharp edge, as the limits that it puts on f.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "locbayes/span.hpp"
+#include "support/buffer.hpp"
+
+namespace locbayes::curve {
+
+/// One limit on f at each point: sign · (f - y) + give · scale ≥ 0.
+struct Side {
+  double sign;
+  Values y;
+  Values give;  // or empty, if all points have the common one
+  double common_give;
+
+  double give_at(std::size_t i) const { return give.empty() ? common_give : give[i]; }
+};
+
+/// A likelihood that is exp(-slope Σ rate f / scale) within the limits, and 0 beyond them.
+class Limits {
+ public:
+  /// From rows, which must outlive the limits. `ties` are as in `Spots`, and `side` as in `Law`.
+  Limits(Values y, Values weight, bool weighted, const std::vector<std::size_t>& ties, int side,
+         double scale);
+  Limits(Limits&&) = default;
+
+  /// On ln y it costs little to pass many times above one reading, so a polynomial that suits the
+  /// rest may flare at a lone one in the tail of x. This makes such readings pull harder.
+  void hold_at_lone_points(Values x);
+
+  std::vector<Side> sides;
+  Values rate;  // how thickly the readings at each point lie near a limit: Σ √w over them
+  double slope;
+  double scale;
+  bool scale_is_fitted = false;
+  double stated_scale = 0;  // by the caller, or 0
+
+ private:
+  void add_side(Side side, const std::vector<std::size_t>& ties);
+
+  std::vector<Buffer<double>> owned_;  // behind the views, where the rows will not do
+};
+
+}  // namespace locbayes::curve

@@ -1,0 +1,272 @@
+#include "smooth/curve/edge/propagation.hpp"
+
+#include "support/dispatch.hpp"
+
+namespace locbayes::curve {
+namespace {
+
+using Lanes = double[kPosteriors];
+
+// The posterior without one stand-in, seen along its wall's normal and with the wall's blur.
+struct Cavities {
+  Lanes inflation;  // of the posterior's variance
+  Lanes mean;
+  Lanes variance;  // without the blur
+  Lanes inverse_sd;
+  Lanes room;  // from the wall to the mean, in sds
+};
+
+LOCBAYES_INLINE void leave_out(const Walls& wall, const Lanes& mean, const Lanes& variance,
+                               const Lanes& blur, std::size_t lanes, Cavities& cavity) {
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const double kept = simd::max(1 - wall.precision[lane] * variance[lane], 1e-9);
+    const double blurred = variance[lane] + blur[lane] * blur[lane] * kept;
+    const double root = 1 / std::sqrt(kept * blurred);
+    const double inflation = root * root * blurred;  // 1 / kept
+    cavity.inflation[lane] = inflation;
+    cavity.mean[lane] = (mean[lane] - wall.pull[lane] * variance[lane]) * inflation;
+    cavity.variance[lane] = variance[lane] * inflation;
+    cavity.inverse_sd[lane] = kept * root;
+    cavity.room[lane] = (cavity.mean[lane] - wall.bound[lane]) * cavity.inverse_sd[lane];
+  }
+}
+
+// The standard normal law cut to z > -t.
+struct Truncations {
+  Lanes mean;       // φ(t) / Φ(t)
+  Lanes narrowing;  // 1 less the variance
+  Lanes mass;       // Φ(t), over φ(t) where t < 0
+};
+
+template <bool kWithMass>
+LOCBAYES_INLINE void truncate(const Lanes& room, std::size_t lanes, Truncations& cut) {
+  Lanes densities;
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    densities[lane] = simd::exp(simd::max(-room[lane] * room[lane] / 2 - kLogRootTwoPi, -60.0));
+  }
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    // φ(a) / Φ(-a) = a + 1 / (a + p / q) = above / below, where p / q is a fit to within 2e-5.
+    const double t = room[lane];
+    const double a = std::abs(t);
+    const double p = 111.611444 + a * (59.816148 + a * (15.5253721 + 2 * a));
+    const double q = 89.0530481 + a * (78.2070178 + a * (32.9346641 + a * (7.76268605 + a)));
+    const double below = a * q + p;
+    const double above = a * below + q;
+    const double inside = simd::step(t);
+    const double mass = inside * (above - densities[lane] * below) + (1 - inside) * below;
+    const double inverse = 1 / mass;
+    const double mean = (inside * densities[lane] + (1 - inside)) * above * inverse;
+    const double excess = inside * (mean + t) + (1 - inside) * q * inverse;  // mean + t
+    cut.mean[lane] = mean;
+    cut.narrowing[lane] = simd::min(mean * excess, 1.0);
+    if constexpr (kWithMass) cut.mass[lane] = mass / above;
+  }
+}
+
+// Inverts a positive definite matrix by sweeps, and returns the log of its determinant.
+template <int D>
+LOCBAYES_INLINE double invert(double* matrix) {
+  double determinant = 1;
+  LOCBAYES_UNROLL
+  for (int k = 0; k < D; ++k) {
+    determinant *= matrix[pair_index(k, k)];
+    const double pivot = 1 / matrix[pair_index(k, k)];
+    double column[D];
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D; ++i) column[i] = matrix[pair_index(i, k)];
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D; ++i) {
+      LOCBAYES_UNROLL
+      for (int j = 0; j < D; ++j) {
+        if (j <= i) matrix[pair_index(i, j)] -= column[i] * pivot * column[j];
+      }
+    }
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D; ++i) matrix[pair_index(i, k)] = column[i] * pivot;
+    matrix[pair_index(k, k)] = -pivot;
+  }
+  LOCBAYES_UNROLL
+  for (int i = 0; i < D * (D + 1) / 2; ++i) matrix[i] = -matrix[i];
+  return simd::log(simd::max(determinant, 1e-300));
+}
+
+// Adds factor · v to `mean`, and factor · v vᵀ to `covariance`.
+template <int D>
+LOCBAYES_INLINE void add_outer(const double* v, double mean_factor, double covariance_factor,
+                               Posteriors& posteriors, std::size_t lane) {
+  LOCBAYES_UNROLL
+  for (int i = 0; i < D; ++i) {
+    posteriors.mean[i][lane] += mean_factor * v[i];
+    LOCBAYES_UNROLL
+    for (int k = 0; k < D; ++k) {
+      if (k <= i) posteriors.covariance[pair_index(i, k)][lane] += covariance_factor * v[i] * v[k];
+    }
+  }
+}
+
+// The product of the prior and the stand-ins. Its log integral is added to `log_integral`.
+template <int D>
+LOCBAYES_INLINE void multiply_out(Span<Walls> walls, Posteriors& posteriors, std::size_t lanes) {
+  // At first `mean` and `covariance` hold the natural parameters.
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D; ++i) {
+      posteriors.mean[i][lane] = -posteriors.slope[i][lane];
+      LOCBAYES_UNROLL
+      for (int k = 0; k < D; ++k) {
+        if (k > i) continue;
+        posteriors.covariance[pair_index(i, k)][lane] =
+            i == k ? posteriors.prior_precision[lane] : 0.0;
+      }
+    }
+  }
+  for (const Walls& wall : walls) {
+    LOCBAYES_INDEPENDENT
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      double normal[D];
+      LOCBAYES_UNROLL
+      for (int i = 0; i < D; ++i) normal[i] = wall.normal[i][lane];
+      add_outer<D>(normal, wall.pull[lane], wall.precision[lane], posteriors, lane);
+    }
+  }
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    double matrix[D * (D + 1) / 2];
+    double pull[D];
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D * (D + 1) / 2; ++i) matrix[i] = posteriors.covariance[i][lane];
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D; ++i) pull[i] = posteriors.mean[i][lane];
+    double log_integral = D * kLogRootTwoPi - invert<D>(matrix) / 2;
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D * (D + 1) / 2; ++i) posteriors.covariance[i][lane] = matrix[i];
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D; ++i) {
+      double mean = 0;
+      LOCBAYES_UNROLL
+      for (int k = 0; k < D; ++k) mean += matrix[pair_index(i, k)] * pull[k];
+      posteriors.mean[i][lane] = mean;
+      log_integral += mean * pull[i] / 2;
+    }
+    posteriors.log_integral[lane] += log_integral;
+  }
+}
+
+// Replaces a stand-in by the one that gives the posterior the mean and variance that the wall
+// itself gives it. The last sweep also scales it to give the same integral.
+// Short loops let the processor overlap the long chains of different lanes.
+template <int D, bool kLast>
+LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lanes,
+                            Lanes& square_scale) {
+  Lanes direction[D], means, variances;
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    double mean = 0;
+    double variance = 0;
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D; ++i) {
+      double sum = 0;
+      LOCBAYES_UNROLL
+      for (int k = 0; k < D; ++k) {
+        sum += posteriors.covariance[pair_index(i, k)][lane] * wall.normal[k][lane];
+      }
+      direction[i][lane] = sum;
+      mean += posteriors.mean[i][lane] * wall.normal[i][lane];
+      variance += sum * wall.normal[i][lane];
+    }
+    means[lane] = mean;
+    variances[lane] = std::abs(variance);
+  }
+
+  Cavities cavity;
+  leave_out(wall, means, variances, posteriors.blur, lanes, cavity);
+  Truncations cut;
+  truncate<kLast>(cavity.room, lanes, cut);
+
+  Lanes mean_factor, covariance_factor;
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const double mean = cavity.mean[lane];
+    const double variance = cavity.variance[lane];
+    const double narrowing = cut.narrowing[lane];
+    const double blur = posteriors.blur[lane] * posteriors.blur[lane];
+    const double rest = blur + (1 - narrowing) * variance;
+    const double inverse_rest = 1 / rest;
+    const double r = (variance + blur) * inverse_rest;  // 1 + precision · variance
+    const double push = cut.mean[lane] * cavity.inverse_sd[lane];
+    const double precision = narrowing * inverse_rest;
+    const double pull = precision * mean + push * r;
+    const double change = precision - wall.precision[lane];
+    const double inverse_r = rest * cavity.inverse_sd[lane] * cavity.inverse_sd[lane];
+    const double gain = inverse_r * cavity.inflation[lane];
+    mean_factor[lane] = (pull - wall.pull[lane] - change * means[lane]) * gain;
+    covariance_factor[lane] = -change * gain;
+    wall.precision[lane] = precision;
+    wall.pull[lane] = pull;
+    if constexpr (kLast) {
+      // ln ∫ cavity × stand-in = (2 pull m - precision m² + pull² v) / 2r - ln(r) / 2
+      const double exponent = (2 * pull - precision * mean) * mean + pull * pull * variance;
+      const double t = cavity.room[lane];
+      posteriors.log_integral[lane] -=
+          (1 - simd::step(t)) * (t * t / 2 + kLogRootTwoPi) + exponent * inverse_r / 2;
+      square_scale[lane] =
+          simd::max(square_scale[lane] * r * cut.mass[lane] * cut.mass[lane], 1e-200);
+      posteriors.strain[lane] += push * wall.give[lane];
+    }
+  }
+
+  LOCBAYES_INDEPENDENT
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    double along[D];
+    LOCBAYES_UNROLL
+    for (int i = 0; i < D; ++i) along[i] = direction[i][lane];
+    add_outer<D>(along, mean_factor[lane], covariance_factor[lane], posteriors, lane);
+  }
+}
+
+template <int D>
+LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Walls> walls, int sweeps,
+                                                  Posteriors& posteriors) {
+  const std::size_t lanes = posteriors.groups * kGroup;
+  const auto clear_sums = [&] {
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      posteriors.log_integral[lane] = posteriors.strain[lane] = 0;
+    }
+  };
+  clear_sums();
+  multiply_out<D>(walls, posteriors, lanes);
+  clear_sums();
+  Lanes square_scale;  // a factor on the integral, squared
+  for (std::size_t lane = 0; lane < lanes; ++lane) square_scale[lane] = 1;
+  for (int sweep = 1; sweep < sweeps; ++sweep) {
+    for (Walls& wall : walls) update<D, false>(wall, posteriors, lanes, square_scale);
+  }
+  for (Walls& wall : walls) update<D, true>(wall, posteriors, lanes, square_scale);
+  multiply_out<D>(walls, posteriors, lanes);
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    posteriors.log_integral[lane] += simd::log(square_scale[lane]) / 2;
+  }
+  // A posterior that has settled has its mean inside the walls. The others are marked down.
+  constexpr double kUnsettled = 0.02;
+  for (const Walls& wall : walls) {
+    LOCBAYES_INDEPENDENT
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      double outside = wall.bound[lane];
+      LOCBAYES_UNROLL
+      for (int i = 0; i < D; ++i) outside -= posteriors.mean[i][lane] * wall.normal[i][lane];
+      outside = simd::max(outside, 0.0) / posteriors.blur[lane];
+      posteriors.log_integral[lane] -= kUnsettled * outside * outside;
+    }
+  }
+}
+
+}  // namespace
+
+void propagate(int terms, Span<Walls> walls, int sweeps, Posteriors& posteriors) {
+  with_constant<1, kTerms>(terms,
+                           [&](auto size) { propagate_terms<size()>(walls, sweeps, posteriors); });
+}
+
+}  // namespace locbayes::curve

@@ -1,0 +1,25 @@
+// Noise whose edge is not as sharp as its law says.
+#pragma once
+
+#include "smooth/curve/edge/edge_rows.hpp"
+
+namespace locbayes::curve {
+
+/// Whether the readings thin out toward the edge of a fit that took it for sharp. Such a fit
+/// follows the outermost readings, and leaves the true edge behind, or breaks into far more tiles
+/// than its Gaussian pilot.
+bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
+                        double pilot_tiles);
+
+struct SoftEdge {
+  Tiled tiled;
+  /// The blur's standard deviation as a share of the noise's scale, or 0 if the fit's own error
+  /// explains it.
+  double blur;
+};
+
+/// Fits the law with a logistic blur of its edge, and room for a few strays. It updates the rows'
+/// scale.
+SoftEdge fit_soft_edge(Job& job, EdgeRows& rows, Path pilot);
+
+}  // namespace locbayes::curve

@@ -1,0 +1,113 @@
+#include "smooth/curve/edge/strays.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "noise/residual_sd.hpp"
+#include "noise/spikes.hpp"
+#include "support/join.hpp"
+
+namespace locbayes::curve {
+namespace {
+
+constexpr std::size_t kBlock = 1024;
+constexpr std::size_t kApart = 4;  // rows between two readings that count as isolated
+
+struct Excess {
+  std::size_t row;
+  double pilot;
+  bool clear;
+};
+
+// How far each reading lies beyond the edge, as a share of the distance that the pilot's error and
+// the doubt about the scale could explain. Returns the most.
+LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Values pilot,
+                                    const double* sd, double* out) {
+  const double slack = 0.1 + (rows.side == 0 ? 2 : 1) / std::sqrt(rows.y.size());
+  const double* y = &rows.y[first];
+  const double* weight = &rows.weights.values[first];
+  const double inverse_scale = 1 / rows.scale;
+  const int side = rows.side;
+  double most = 0;
+#pragma omp simd reduction(max : most)
+  for (std::size_t i = 0; i < pilot.size(); ++i) {
+    const double per_unit = inverse_scale * std::sqrt(weight[i]);
+    // A pilot that rests on a few readings may be far more wrong than it knows.
+    const double doubt = sd[i] * per_unit;
+    out[i] = -depth_inside(side, (y[i] - pilot[i]) * per_unit) /
+             (slack + doubt * (3.5 + 30 * simd::max(doubt - 0.2, 0.0)));
+    most = simd::max(most, out[i]);
+  }
+  return most;
+}
+
+Buffer<Excess> find_excesses(const Job& job, const EdgeRows& rows, const Path& pilot) {
+  constexpr double kLeast = 0.45;
+  const auto find = [&](std::size_t first, std::size_t last, Buffer<Excess>& found) {
+    std::array<double, kBlock> mean, sd, excess;
+    for (; first < last; first += kBlock) {
+      const std::size_t count = std::min(kBlock, last - first);
+      pilot.evaluate({&job.sample.x[first], count}, job.spots.x_scale, mean.data(), sd.data(),
+                     nullptr);
+      if (excesses(rows, first, {mean.data(), count}, sd.data(), excess.data()) < kLeast) continue;
+      for (std::size_t i = 0; i < count; ++i) {
+        if (excess[i] >= kLeast) found.push_back(Excess{first + i, mean[i], excess[i] >= 1});
+      }
+    }
+  };
+  return collect<Excess>(rows.y.size(), job.threads, find);
+}
+
+}  // namespace
+
+Strays::Strays(const Job& job, const EdgeRows& rows) : job_(job), rows_(rows) {
+  const Series series(job.sample, rows.y, rows.weights.values);
+  double sd = std::sqrt(rows.assumed_variance());
+  if (rows.link == Link::kIdentity && !job.law.scale_is_estimated() && series.size() > 1) {
+    sd = std::max(sd, residual_sd(job.sample) * rows.weights.size_scale);
+  }
+  for (const Spike& spike : find_spikes(series, {sd, 3.5, -rows.side}, job.threads)) {
+    move(series.row(spike.place), spike.level);
+  }
+  std::sort(found_.begin(), found_.end());
+}
+
+void Strays::move(std::size_t row, double to) {
+  if (found_.empty()) {
+    y_.assign(rows_.y.begin(), rows_.y.end());
+    weight_ = rows_.weights.values;
+  }
+  weight_[row] *= kWeightAside;
+  found_.push_back(row);
+  y_[row] = to;
+}
+
+bool Strays::judge(const Path& pilot) {
+  const Buffer<Excess> excesses = find_excesses(job_, rows_, pilot);
+  std::vector<Span<const Excess>> clusters;
+  double singles = 0;
+  for (std::size_t first = 0, last = 1; first < excesses.size(); first = last++) {
+    while (last < excesses.size() && excesses[last].row <= excesses[last - 1].row + kApart) ++last;
+    clusters.emplace_back(&excesses[first], last - first);
+    singles += last == first + 1 && excesses[first].clear ? 1 : 0;
+  }
+  const std::size_t longest = longest_chance_run(singles, rows_.y.size(), kApart);
+
+  const std::vector<std::size_t> before = std::exchange(found_, {});
+  // If they are many, they are detail, and the caller has asked for a scale that shows it.
+  if (excesses.size() > 4 + rows_.y.size() / 10) clusters.clear();
+  for (const auto& cluster : clusters) {
+    for (const Excess& one : cluster) {
+      // Where some readings clearly stray, those just beyond the edge are likely to.
+      const bool isolated = cluster.size() <= longest && (one.clear || singles >= 2);
+      if (isolated || std::binary_search(before.begin(), before.end(), one.row)) {
+        move(one.row, one.pilot + rows_.side * rows_.scale_at(one.row));
+      }
+    }
+  }
+  return !std::includes(found_.begin(), found_.end(), before.begin(), before.end());
+}
+
+}  // namespace locbayes::curve

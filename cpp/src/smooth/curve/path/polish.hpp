@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "smooth/curve/path/path.hpp"
+#include "smooth/curve/tiles/average.hpp"
+#include "support/buffer.hpp"
+
+namespace locbayes::curve {
+
+/// Smooths the average between two breaks, and returns an arc for each of its nodes.
+///
+/// Every cut forgets that f is continuous, so the average has small steps and kinks. A spline
+/// removes them. Its penalties follow the size of its own derivatives nearby, so it keeps whatever
+/// stands out from the average's uncertainty, such as a cusp, and irons out the rest.
+Buffer<Arc> polish(Values x, Span<const Probe> probes);
+
+}  // namespace locbayes::curve

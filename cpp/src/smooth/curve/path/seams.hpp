@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "smooth/curve/path/path.hpp"
+#include "smooth/curve/tiles/jumps.hpp"
+
+namespace locbayes::curve {
+
+/// Joins the pieces of the path across each break that is no jump, and in the same way wherever
+/// the spline swings far beyond its values at the points: by half their range, or by `most_swing`.
+void close_seams(Values x, const std::vector<Break>& breaks, double most_swing, Path& path);
+
+}  // namespace locbayes::curve

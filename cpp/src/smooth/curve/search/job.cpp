@@ -1,0 +1,49 @@
+#include "smooth/curve/search/job.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "smooth/curve/path/blend.hpp"
+#include "smooth/curve/search/first_cuts.hpp"
+
+namespace locbayes::curve {
+
+Pass Job::gaussian_pass(Values y, Values weight, double variance, bool given, Purpose purpose) {
+  const DistinctRows series = spots.merge(y, weight);
+  const GaussianScale scale{variance, given, spots.tied_squares(), std::pow(sample.y_rounding(), 2),
+                            static_cast<double>(y.size())};
+  Screening start = first_cuts(series, variance, max_degree, threads);
+  GaussianTiles model(std::move(start.series), scale, purpose == Purpose::kRoughPilot);
+  Tiled tiled = average_tilings(series, model, std::move(start.cuts), max_degree, threads);
+  if (purpose == Purpose::kResult && !model.noiseless()) {
+    blend_with_spline(series, model.variance(), tiled.path, threads);
+  }
+  return {series, std::move(tiled), model.variance(), model.residual_variance(), model.noiseless()};
+}
+
+Glimpse Job::glimpse(const Path& path, Values y, Values weight) const {
+  Glimpse some{stride_for(y.size()), {}, {}, {}, {}};
+  std::vector<double> x;
+  for (std::size_t i = 0; i < y.size(); i += some.stride) {
+    x.push_back(sample.x[i]);
+    some.y.push_back(y[i]);
+    some.weight.push_back(weight.empty() ? 1 : weight[i]);
+  }
+  some.mean.resize(x.size());
+  some.sd.resize(x.size());
+  path.evaluate(x, spots.x_scale, some.mean.data(), some.sd.data(), nullptr);
+  return some;
+}
+
+Outcome fit_quadratic(Job& job) {
+  const RowWeights weights(job.sample, job.threads);
+  const bool given = !job.law.scale_is_estimated();
+  const double size =
+      std::max(job.law.scale() * weights.size_scale, given ? job.sample.y_rounding() : 0);
+  Pass pass = job.gaussian_pass(job.sample.y, weights.values, size * size, given, Purpose::kResult);
+  if (!given) job.law.refine_scale(std::sqrt(pass.residual_variance) / weights.size_scale);
+  return {std::move(pass.tiled)};
+}
+
+}  // namespace locbayes::curve

@@ -1,0 +1,63 @@
+// One fit by Tilings, as each form of likelihood receives and returns it.
+#pragma once
+
+#include <vector>
+
+#include "noise/law.hpp"
+#include "smooth/curve/path/link.hpp"
+#include "smooth/curve/search/gaussian_tiles.hpp"
+#include "smooth/curve/search/search.hpp"
+#include "smooth/curve/search/spots.hpp"
+
+namespace locbayes::curve {
+
+/// What a Gaussian pass is for.
+enum class Purpose {
+  kRoughPilot,
+  kPilot,
+  kResult,  // it is also blended with a spline
+};
+
+struct Pass {
+  DistinctRows series;
+  Tiled tiled;
+  double variance;
+  double residual_variance;  // whether or not the variance was given
+  bool noiseless;
+};
+
+/// Some rows, evenly spread, and a path's mean and standard deviation there.
+struct Glimpse {
+  std::size_t stride;
+  std::vector<double> y, weight, mean, sd;
+};
+
+struct Job {
+  const Sample& sample;
+  Law& law;
+  int max_degree;
+  int threads;
+  Spots spots{sample, threads};
+
+  /// Averages over tilings as if each row were f plus Gaussian noise of `variance` / weight. Unless
+  /// that is `given`, it is only a start.
+  Pass gaussian_pass(Values y, Values weight, double variance, bool given, Purpose purpose);
+
+  /// `y` and `weight` have one value for each row, though `weight` may be empty.
+  Glimpse glimpse(const Path& path, Values y, Values weight) const;
+};
+
+struct Outcome {
+  Tiled tiled;
+  Link link = Link::kIdentity;
+  /// Its outliers are rows of the sample.
+  NoiseFindings findings{};
+};
+
+// One for each kind of likelihood. They refine the law's estimated parameters.
+Outcome fit_quadratic(Job& job);
+Outcome fit_bounded(Job& job);
+Outcome fit_family(Job& job);
+Outcome fit_general(Job& job);
+
+}  // namespace locbayes::curve

@@ -1,0 +1,67 @@
+#include "smooth/curve/search/round.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "smooth/curve/search/refine_cuts.hpp"
+#include "support/join.hpp"
+#include "support/parallel.hpp"
+
+namespace locbayes::curve {
+namespace {
+
+// A long series is summed in stretches. Each overlaps its neighbours by more than a tile can
+// reach, so the cuts forced at its ends are all but forgotten in the part that is kept.
+constexpr std::size_t kStretch = 1024;
+constexpr std::size_t kOverlap = kReach + kReach / 2;
+
+Round sum_stretch(const DistinctRows& series, const TileModel& model, const Trial& trial,
+                  std::size_t first, std::size_t last) {
+  const std::size_t start = first - std::min(first, kOverlap);
+  const std::size_t cells = std::min(last + kOverlap, trial.cuts.size() - 1) - start;
+  const Stretch stretch{{&trial.cuts[start], cells + 1}, {&trial.scale[start], cells}};
+  const std::unique_ptr<TileFits> fits = model.fit(stretch, trial.prices, trial.last);
+
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const double rate = gaps_represented(trial.cuts, start + cell) / stretch.scale[cell];
+    const double prior = simd::log(rate) - trial.prices.tile;
+    for (std::size_t extra = 0; extra < kReach; ++extra) fits->weight(cell, extra) += prior;
+  }
+  const std::vector<double> probability = sum_over_tilings(fits->weight);
+
+  Round round{{&probability[first - start], &probability[last - start]},
+              fits->tally(first - start, last - start),
+              {}};
+  if (trial.last || model.plan().needs_pilot) {
+    Averager averager(series, stretch);
+    fits->spread(averager);
+    round.average = averager.report(first - start, last - start, model.information());
+  }
+  return round;
+}
+
+}  // namespace
+
+Round run_round(const DistinctRows& series, const TileModel& model, const Trial& trial,
+                int threads) {
+  const std::size_t cells = trial.cuts.size() - 1;
+  const std::size_t count = (cells + kStretch - 1) / kStretch;
+  std::vector<Tally> tallies(count);
+  std::vector<Buffer<Joint>> joints(count);
+  std::vector<Buffer<Probe>> probes(count);
+  Round whole{std::vector<double>(cells + 1, 1.0), {}, {}};
+  parallel_for(count, threads, [&](std::size_t k) {
+    const std::size_t first = cells * k / count;
+    Round part = sum_stretch(series, model, trial, first, cells * (k + 1) / count);
+    std::copy(part.probability.begin(), part.probability.end(), &whole.probability[first]);
+    tallies[k] = part.tally;
+    joints[k] = std::move(part.average.joints);
+    probes[k] = std::move(part.average.probes);
+  });
+  joints.back().push_back(Joint{});
+  whole.average = {join(std::move(joints), threads), join(std::move(probes), threads)};
+  for (const Tally& tally : tallies) whole.tally.add(tally, 1);
+  return whole;
+}
+
+}  // namespace locbayes::curve

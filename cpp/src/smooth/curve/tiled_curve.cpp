@@ -1,0 +1,71 @@
+#include "smooth/curve/tiled_curve.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "support/parallel.hpp"
+#include "support/require.hpp"
+
+namespace locbayes::curve {
+
+TiledCurve::TiledCurve(const Tilings& method, Tiled tiled, Values x, double x_scale, Link link)
+    : method_(method), path_(std::move(tiled.path)), x_scale_(x_scale), link_(link) {
+  for (const Break& found : tiled.breaks) {
+    if (!found.is_jump()) continue;
+    const double location = position(x, found.cut);
+    double size = found.size;
+    if (link != Link::kIdentity) {
+      const double middle =
+          path_.jet(std::nextafter(location, -kInfinity))[0] / 2 + path_.jet(location)[0] / 2;
+      size =
+          undo_link(link, Jet{middle + size / 2})[0] - undo_link(link, Jet{middle - size / 2})[0];
+    }
+    jumps_.push_back({location / x_scale, size, found.probability});
+  }
+}
+
+void TiledCurve::estimate(Values x, const Estimates& out, int threads) const {
+  in_chunks(x.size(), threads, [&](std::size_t first, std::size_t last) {
+    path_.evaluate(x.subspan(first, last - first), x_scale_, &out.value[first], &out.sd[first],
+                   &out.bandwidth[first]);
+    std::fill_n(&out.violated[first], last - first, 0);
+    undo_link(link_, out.value.subspan(first, last - first), out.sd.subspan(first, last - first));
+  });
+}
+
+bool TiledCurve::estimate_values(Values x, Span<double> out, int threads) const {
+  in_chunks(x.size(), threads, [&](std::size_t first, std::size_t last) {
+    path_.evaluate(x.subspan(first, last - first), x_scale_, &out[first], nullptr, nullptr);
+    undo_link(link_, out.subspan(first, last - first));
+  });
+  return true;
+}
+
+void TiledCurve::derivative(Values x, int order, Span<double> out, int threads) const {
+  require(order <= 3, "derivative must be at most 3 under Tilings, whose curve is cubic, got ",
+          order, ": use Lepski or Window with a higher degree");
+  in_chunks(x.size(), threads, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) {
+      const Jet jet = path_.jet(x[i] * x_scale_);
+      out[i] = std::ldexp(undo_link(link_, jet)[order], order * std::ilogb(x_scale_));
+    }
+  });
+}
+
+void TiledCurve::interval(Values x, double level, Span<double> low, Span<double> high,
+                          int threads) const {
+  in_chunks(x.size(), threads, [&](std::size_t first, std::size_t last) {
+    path_.band(x.subspan(first, last - first), x_scale_, (1 - level) / 2, &low[first],
+               &high[first]);
+    undo_link(link_, low.subspan(first, last - first));
+    undo_link(link_, high.subspan(first, last - first));
+  });
+}
+
+std::vector<double> TiledCurve::coefficients(Values /*x*/, int /*threads*/) const {
+  refuse("coefficients need one window for each point, and Tilings averages over many: use ",
+         "predict with a derivative, or fit with Window, Minimax or Lepski");
+}
+
+}  // namespace locbayes::curve

@@ -1,0 +1,64 @@
+// Reads the caller's array as it is held, one run of cells at a time.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "locbayes/denoise.hpp"
+#include "smooth/grid/layout.hpp"
+
+namespace locbayes::grid {
+
+/// Refuses views and parameters that do not fit the array's shape.
+void check_shapes(const GridView& array, const DenoiseOptions& options);
+
+/// A law's parameter that has one value for each cell, or null.
+const std::vector<double>* cell_parameter(const Noise& noise);
+/// The same law with other values for that parameter.
+Noise with_cell_parameter(const Noise& noise, std::vector<double> values);
+
+/// One series of the caller's array, without its axes of extent 1.
+class Source {
+ public:
+  Source(const GridView& array, const DenoiseOptions& options, const Layout& layout,
+         std::size_t series);
+
+  const Shape& shape() const { return shape_; }
+  /// Where its cells lie among the results.
+  const Layout::Place& place() const { return place_; }
+  /// Whether observed cells may differ in precision.
+  bool is_weighted() const { return weights_ || per_cell_ != nullptr; }
+
+  /// `count` cells from `cell` on along an axis, as given. A masked cell reads as NaN.
+  void read_raw(const Shape& cell, std::size_t axis, Offset count, double* y, double* weight) const;
+
+  /// The same, checked against the law. Counts become rates. `root` is the square root of the
+  /// precision, from weights, sd, exposure and trials. It is 0, as is y, where nothing was
+  /// observed.
+  void read(const Shape& cell, std::size_t axis, Offset count, double* y, double* root) const;
+
+ private:
+  struct View {
+    GridView::Pointer data;
+    Layout::Place place;
+
+    void read(const Shape& cell, std::size_t axis, Offset count, double* out) const;
+  };
+  void apply_law(Offset index, double& y, double& root) const;
+  std::string name_of(Offset index) const;
+
+  const Noise& noise_;
+  const std::vector<double>* per_cell_;
+  Shape array_shape_;
+  Shape shape_;
+  Layout::Place place_;
+  View readings_;
+  std::optional<View> weights_;
+  std::optional<View> mask_;
+  bool counts_;
+  bool positive_;
+  bool additive_;
+};
+
+}  // namespace locbayes::grid

@@ -1,0 +1,222 @@
+#include "smooth/grid/stages/block.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "smooth/grid/stages/doubts.hpp"
+#include "smooth/grid/stages/means.hpp"
+#include "smooth/grid/stages/stabiliser.hpp"
+
+namespace locbayes::grid {
+namespace {
+
+// All in units where a reading of weight 1 has the variance 1
+class Stages {
+ public:
+  Stages(Readings readings, BoxAverage pilot, Field scarcity, const Plan& plan,
+         Workspace& workspace)
+      : readings_(std::move(readings)),
+        pilot_(std::move(pilot)),
+        scarcity_(std::move(scarcity)),
+        plan_(plan),
+        workspace_(workspace) {}
+
+  BoxAverage run() && {
+    find_usual_weight();
+    const Filtered textured = restore_texture();
+    const Facets faceted = fit_planes();
+    blend(textured, faceted);
+    return std::move(pilot_);
+  }
+
+ private:
+  // Among the observed cells nearby. It is 0 in a hole.
+  void find_usual_weight() {
+    const Field& weight = readings_.weight;
+    if (std::all_of(weight.begin(), weight.end(), [&](float w) { return w == weight[0]; }) &&
+        weight[0] > kNoWeight) {
+      usual_weight_ = weight;
+      return;
+    }
+    Field seen = workspace_.field();
+    Field logs = workspace_.field();
+    workspace_.each([&](std::size_t i) {
+      seen[i] = weight[i] > kNoWeight ? 1 : 0;
+      logs[i] = seen[i] * rough_log2(weight[i]);
+    });
+    const int doublings = std::min(plan_.near_tent, 2);
+    seen = tent_mean(seen, doublings, workspace_);
+    usual_weight_ = tent_mean(logs, doublings, workspace_);
+    workspace_.each([&](std::size_t i) {
+      const bool near = seen[i] > 0 && pilot_.variance[i] < kUnknown;
+      usual_weight_[i] = near ? std::exp2(usual_weight_[i] / seen[i]) : 0;
+    });
+  }
+
+  // It falls from 1 to 0 as the filter passes every frequency. Such detail is dense, and boxes and
+  // facets would take more from it than from the noise.
+  float sparseness(const Filtered& textured, std::size_t i) const {
+    const float passed = simd::min(textured.variance[i] * usual_weight_[i] * plan_.inflation, 1.0F);
+    return simd::clamp(1 - 3 * (passed - plan_.dense_from), 0.0F, 1.0F);
+  }
+
+  Filtered restore_texture() const {
+    const Field& weight = readings_.weight;
+    const Field& f = pilot_.mean;
+    Field texture = workspace_.field();
+    Field seen = workspace_.field();
+    workspace_.each([&](std::size_t i) {
+      const float gap = readings_.value[i] - f[i];
+      seen[i] = weight[i] > kNoWeight ? 1 : 0;
+      texture[i] = seen[i] * simd::min(weight[i] * (gap * gap + pilot_.variance[i]), 25.0F);
+    });
+    texture = tent_mean(texture, plan_.near_tent, workspace_);
+    seen = tent_mean(seen, plan_.near_tent, workspace_);
+    // The filter takes all cells of a patch for equally noisy, so the pilot stands in for as much
+    // of a reading as makes it so.
+    Field reading = workspace_.field();
+    Field& noise = seen;
+    workspace_.each([&](std::size_t i) {
+      const float usual = simd::max(usual_weight_[i], kNoWeight);
+      const float excess = texture[i] / (seen[i] + 0.01F) - plan_.texture_floor;
+      texture[i] = usual > kNoWeight ? plan_.texture * simd::max(excess, 0.0F) / usual : 0;
+      const float share = simd::min(1.5F * weight[i] / usual, 1.0F);
+      reading[i] = f[i] + share * (readings_.value[i] - f[i]);
+      noise[i] = usual > kNoWeight ? share * share / weight[i] + (1 - share) / usual : kOutside;
+    });
+    Filtered result = wiener_filter(reading, noise, f, texture, plan_.wiener, workspace_);
+    workspace_.each([&](std::size_t i) {
+      const float of_boxes = (1 - plan_.wiener_share) * sparseness(result, i);
+      result.mean[i] += of_boxes * (f[i] - result.mean[i]);
+    });
+    return result;
+  }
+
+  // Each pass smooths the last over a wider and sparser window. The first, which sharpens the
+  // edges, fits constants.
+  Facets fit_planes() const {
+    Facets facets{pilot_.mean, {}, workspace_.field()};
+    Field tolerance = workspace_.field();
+    for (const FacetPass& pass : plan_.facets) {
+      const bool first = &pass == plan_.facets.data();
+      workspace_.each([&](std::size_t i) {
+        const bool near = usual_weight_[i] > 0;
+        const float doubt = first ? plan_.facet_doubt * pilot_.variance[i] : 0;
+        tolerance[i] = near ? pass.tolerance / usual_weight_[i] + doubt : 1;
+        facets.weight[i] = near ? (first ? 1 : facets.weight[i]) : 0;
+      });
+      if (plan_.slopes && !first) facets.slopes.resize(workspace_.shape().size());
+      facets = smooth_facets(facets, tolerance, pass, workspace_);
+    }
+    return facets;
+  }
+
+  Field share_of_facets(const Filtered& textured, const Facets& faceted) const {
+    Field share = observed_mean(readings_.weight, plan_.wide_tent, workspace_, [&](std::size_t i) {
+      const float rough = readings_.value[i] - textured.mean[i];
+      const float smooth = readings_.value[i] - faceted.value[i];
+      // Where a window finds no other cells on its facet, the pilot comes through, and its pull
+      // too.
+      const float kept = pilot_.variance[i] / (1 + plan_.facet_relief * faceted.weight[i]);
+      const float saved = rough * rough - smooth * smooth +
+                          plan_.blend_cost * textured.variance[i] - plan_.facet_cost * kept;
+      return simd::clamp(readings_.weight[i] * saved, -100.0F, 100.0F);
+    });
+    workspace_.each([&](std::size_t i) {
+      const float odds = (plan_.facet_odds + plan_.blend_fit * share[i]) * kBitsPerNat;
+      const float lesser = rough_exp2(-std::abs(odds));
+      share[i] = sparseness(textured, i) * (odds > 0 ? 1 : lesser) / (1 + lesser);
+    });
+    return share;
+  }
+
+  void blend(const Filtered& textured, const Facets& faceted) {
+    const Field shares = share_of_facets(textured, faceted);
+    pilot_.variance = variance_of(
+        {readings_, usual_weight_, pilot_.variance, textured, faceted.value, shares, scarcity_},
+        plan_, workspace_);
+    workspace_.each([&](std::size_t i) {
+      pilot_.mean[i] = textured.mean[i] + shares[i] * (faceted.value[i] - textured.mean[i]);
+      pilot_.doublings[i] += shares[i] * plan_.facet_doublings;
+    });
+  }
+
+  Readings readings_;
+  BoxAverage pilot_;
+  Field scarcity_;
+  const Plan& plan_;
+  Workspace& workspace_;
+  Field usual_weight_;
+};
+
+// A frontier lies where the readings end, even if they are not spread below it as the law says. So
+// their mean may move the pilot only by as much as texture could explain.
+void centre_on_pilot(Readings& readings, const Field& f, const Plan& plan, Workspace& workspace) {
+  const Field gap = mean_among_observed(readings.weight, plan.wide_tent, workspace,
+                                        [&](std::size_t i) { return readings.value[i] - f[i]; });
+  workspace.each([&](std::size_t i) {
+    const float sds = std::abs(gap[i]) * std::sqrt(readings.weight[i]);
+    readings.value[i] -= gap[i] * simd::clamp((sds - 0.4F) / 0.3F, 0.0F, 1.0F);
+  });
+}
+
+LOCBAYES_VECTORISED void stabilise(Summary summary, const float* f, const float* slope,
+                                   Readings& readings, BoxAverage& pilot, std::size_t first,
+                                   std::size_t count) {
+  float* value = &readings.value[first];
+  float* variance = &pilot.variance[first];
+  const float* weight = &readings.weight[first];
+  const float* u = &pilot.mean[first];
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) {
+    const float gap = residual(summary, value[i], weight[i], f[i]);
+    value[i] = u[i] + (weight[i] > kNoWeight ? slope[i] * gap : 0);
+    variance[i] =
+        variance[i] < kUnknown ? simd::min(variance[i] * slope[i] * slope[i], 1e12F) : kUnknown;
+  }
+}
+
+}  // namespace
+
+BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& plan,
+                     Workspace& workspace) {
+  if (plan.inflation != 1) {
+    Field& weight = readings.weight;
+    workspace.each(
+        [&](std::size_t i) { weight[i] = simd::max(weight[i] / plan.inflation, kNoWeight); });
+  }
+  BoxAverage pilot = fit_pilot(readings, noise, plan, workspace);
+  Field scarcity;
+  if (const float event = noise.variance.event; event > 0) {
+    scarcity = workspace.field();
+    workspace.each(
+        [&](std::size_t i) { scarcity[i] = event * event / noise.variance(pilot.mean[i]); });
+  }
+  // On the steady scale, a reading far above the pilot stands higher than it should.
+  const bool overshoots = noise.summary == Summary::kMean && !noise.variance.is_flat();
+  const float top =
+      overshoots ? *std::max_element(readings.value.begin(), readings.value.end()) : kOutside;
+  const Stabiliser stabiliser(noise.variance);
+  workspace.for_cells([&](std::size_t first, std::size_t last) {
+    const Field f(&pilot.mean[first], pilot.mean.data() + last);
+    Field slope(f.size());
+    stabiliser.forward(&pilot.mean[first], slope.data(), f.size());
+    stabilise(noise.summary, f.data(), slope.data(), readings, pilot, first, f.size());
+  });
+  if (noise.summary == Summary::kFloor || noise.summary == Summary::kCeiling)
+    centre_on_pilot(readings, pilot.mean, plan, workspace);
+  BoxAverage fit =
+      Stages(std::move(readings), std::move(pilot), std::move(scarcity), plan, workspace).run();
+  workspace.for_cells([&](std::size_t first, std::size_t last) {
+    Field slope(last - first);
+    stabiliser.backward(&fit.mean[first], slope.data(), slope.size());
+    for (std::size_t i = first; i < last; ++i) {
+      fit.mean[i] = std::min(fit.mean[i], top);
+      if (fit.variance[i] < kUnknown) fit.variance[i] *= slope[i - first] * slope[i - first];
+    }
+  });
+  return fit;
+}
+
+}  // namespace locbayes::grid

@@ -1,0 +1,104 @@
+#include "smooth/grid/survey/patch_survey.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "smooth/grid/survey/correlation.hpp"
+#include "support/parallel.hpp"
+#include "support/quantile.hpp"
+
+namespace locbayes::grid {
+
+PatchSurvey::PatchSurvey(std::vector<Patch> found, const Shape& shape, int threads)
+    : patches(std::move(found)), plane(plane_of(shape)), threads(threads) {
+  std::vector<double> roots;
+  constexpr std::size_t kFew = 2048;
+  const std::size_t stride = (patches.size() * patches[0].cells() / kFew) | 1U;
+  for (std::size_t every : {stride, std::size_t{1}}) {
+    if (y.size() >= kFew / 8) break;
+    y.clear();
+    roots.clear();
+    std::size_t seen = 0;
+    for_cells([&](Patch& patch, Offset i) {
+      if (seen++ / kPatchSide % every != 0) return;
+      y.push_back(patch.given[i]);
+      roots.push_back(patch.root[i]);
+    });
+  }
+  std::vector<double> sorted = y;
+  centre = select_quantile(sorted, 0.5);
+  root_unit = select_quantile(roots, 0.5);
+  std::vector<double> sizes;
+  for (const double value : y) {
+    if (value != centre) sizes.push_back(std::abs(value - centre));
+  }
+  scale = sizes.empty() ? (centre == 0 ? 1 : std::abs(centre)) : select_quantile(sizes, 0.5);
+  double pairs = 0;
+  double ties = 0;
+  double least_gap = kInfinity;
+  for_cells([&](Patch& patch, Offset i) {
+    patch.y[i] = std::clamp((patch.given[i] - centre) / scale, -1e30, 1e30);
+    patch.root[i] = std::clamp(patch.root[i] / root_unit, 1e-4, 1e4);
+    if (i == 0 || patch.root[i - 1] == 0) return;
+    const double gap = std::abs(patch.y[i] - patch.y[i - 1]);
+    pairs += 1;
+    ties += gap == 0 ? 1 : 0;
+    least_gap = gap > 0 ? std::min(least_gap, gap) : least_gap;
+  });
+  step = ties > pairs / 10 && least_gap < kInfinity ? least_gap : 0;
+}
+
+void PatchSurvey::analyse(double cut) {
+  constexpr std::size_t kTask = 128;
+  parallel_for((patches.size() + kTask - 1) / kTask, threads, [&](std::size_t task) {
+    for (std::size_t k = task * kTask; k < std::min(patches.size(), (task + 1) * kTask); ++k) {
+      patches[k].analyse(cut, step);
+    }
+  });
+  pick();
+}
+
+void PatchSurvey::allow_correlation(bool is_speckle) {
+  std::optional<CorrelatedNoise> found =
+      find_correlated_noise(patches, -centre / scale, is_speckle);
+  if (!found) return;
+  spectrum = found->spectrum;
+  spectrum->plane = plane;
+  patches = std::move(found->patches);
+  pick();
+}
+
+void PatchSurvey::pick() {
+  white = whitest(patches, kWhite);
+  quiet = quietest(patches, kWhite);
+  analysed = true;
+}
+
+// Glints and specks of a photograph are few where it is quiet, and seldom stand far out.
+OutlierRule PatchSurvey::outlier_rule() const {
+  const bool noiseless = is_noiseless(patches);
+  Patches calm = quiet;
+  for (const Patch& patch : patches) {
+    if (noiseless && patch.is_usable() && patch.is_constant()) calm.push_back(&patch);
+  }
+  double strays = 0;
+  double cells = 0;
+  for_cells_of(calm, [&](const Patch& patch, Offset i) {
+    const bool alone = patch.stray[i] && patch.strays_beside(i) == 0;
+    strays += alone && patch.residual[i] * patch.residual[i] > 36 * patch.both ? 1 : 0;
+    cells += 1;
+  });
+  const bool many =
+      cells > 0 && strays > 3 + 1e-3 * cells / (noiseless ? 1 : std::pow(clarity(patches), 2));
+  if (many) return {2.6F, 0.5F};
+  return noiseless ? OutlierRule{} : OutlierRule{5, 3, 0, true};
+}
+
+double PatchSurvey::largest_speck() const {
+  std::vector<double> energies;
+  for (const Patch* patch : whitest(patches, kInfinity)) energies.push_back(patch->both);
+  return energies.empty() ? 0 : 6 * std::sqrt(select_quantile(energies, 0.8));
+}
+
+}  // namespace locbayes::grid

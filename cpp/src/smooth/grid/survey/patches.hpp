@@ -1,0 +1,17 @@
+// Reads patches from all over a grid.
+#pragma once
+
+#include <vector>
+
+#include "smooth/grid/source.hpp"
+#include "smooth/grid/survey/patch.hpp"
+
+namespace locbayes::grid {
+
+/// For each axis, the indices of the cells that `read_patches` looks at first.
+std::vector<Shape> surveyed_indices(const Shape& shape);
+
+/// Those with an observed cell. If the usual places are all blank, it looks everywhere.
+std::vector<Patch> read_patches(const Source& source);
+
+}  // namespace locbayes::grid

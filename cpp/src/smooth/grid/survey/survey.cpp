@@ -1,0 +1,205 @@
+#include "smooth/grid/survey/survey.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "smooth/grid/survey/patches.hpp"
+#include "support/quantile.hpp"
+
+namespace locbayes::grid {
+namespace {
+
+// In the units of y at the usual weight. Cells too sparse for patches leave the law's own guess.
+double noise_sd(const PatchSurvey& survey, const SampledLaw& made) {
+  if (is_noiseless(survey.patches)) return 0;
+  if (survey.white.empty()) return made.law->rough_scale() * made.sample.y_unit;
+  return survey.scale * std::sqrt(noise_variance(survey.patches));
+}
+
+// The cells' own exposures and sds are in their weights, so the law is made for weight 1.
+std::shared_ptr<SampledLaw> make(const PatchSurvey& survey, const Noise& noise) {
+  std::vector<double> y = survey.y;
+  // One wild reading must not set the law's unit.
+  const double reach = 1e9 * survey.scale;
+  for (double& value : y) value = std::clamp(value, survey.centre - reach, survey.centre + reach);
+  Noise plain = cell_parameter(noise) != nullptr ? noise::Gaussian{survey.scale} : noise;
+  const bool poisson = std::holds_alternative<noise::Poisson>(noise);
+  if (poisson || std::holds_alternative<noise::Binomial>(noise)) {
+    plain = poisson ? Noise(noise::Poisson{}) : noise::Binomial{};
+    y = {0, 1};
+  }
+  std::vector<double> x(y.size());
+  std::iota(x.begin(), x.end(), 0.0);
+  auto made = std::make_shared<SampledLaw>();
+  made->sample = make_sample(x, y, {}, 1);
+  made->law = make_law(plain, made->sample);
+  return made;
+}
+
+// How the variance follows the level, up to a factor
+NoiseSize shape_of(const Noise& noise, const PatchSurvey& survey) {
+  if (!std::holds_alternative<noise::Gamma>(noise)) return {};
+  const double zero = -survey.centre / survey.scale;
+  return {{zero * zero, -2 * zero, 1}, 1e-12};
+}
+
+// Whether the usual patch holds more texture than noise
+bool is_faint(const PatchSurvey& survey, const NoiseSize& shape) {
+  if (survey.white.empty() || !is_all_texture(survey.patches)) return false;
+  std::vector<double> energies;
+  for (const Patch* patch : whitest(survey.patches, kInfinity))
+    energies.push_back(patch->both / shape.at(patch->level));
+  return select_median(energies) > 2 * noise_variance(survey.patches, shape);
+}
+
+// How much of the residuals' sd in these patches is noise
+double share_of_noise(const PatchSurvey& survey, const Patches& patches, const NoiseSize& shape) {
+  if (!survey.spectrum && !is_all_texture(survey.patches)) return 1;
+  double squares = 0;
+  double cells = 0;
+  for_cells_of(patches, [&](const Patch& patch, Offset i) {
+    if (patch.stray[i]) return;
+    squares += patch.residual[i] * patch.residual[i] / shape.at(patch.level);
+    cells += 1 - 3.0 / patch.count;
+  });
+  const double share = std::sqrt(noise_variance(survey.patches, shape) * cells / squares);
+  // The planes have taken more than their due of correlated noise.
+  return survey.spectrum ? share : std::min(share, 1.0);
+}
+
+// A custom law gets the readings as they are, as it may not allow any others. Under the rest, the
+// patch's mean is a steadier f than its plane.
+void refine(const PatchSurvey& survey, SampledLaw& made, const Noise& noise) {
+  const bool custom = std::holds_alternative<noise::Custom>(noise);
+  const bool steady = std::holds_alternative<noise::Student>(noise);
+  const Patches patches =
+      custom ? survey.white : (steady ? without_corners(survey.quiet) : survey.quiet);
+  if (patches.empty()) return;
+  const double share = share_of_noise(survey, patches, shape_of(noise, survey));
+  const auto restore = [&](double y) {
+    return (survey.centre + survey.scale * y) / made.sample.y_unit;
+  };
+  std::vector<double> y, weight, f;
+  const std::size_t stride = stride_for(patches.size() * patches[0]->cells()) | 1U;
+  std::size_t seen = 0;
+  for_cells_of(patches, [&](const Patch& patch, Offset i) {
+    if (seen++ % stride != 0 || (patch.stray[i] && !steady)) return;
+    f.push_back(restore(custom ? patch.y[i] - patch.residual[i] : patch.level));
+    y.push_back(custom ? patch.given[i] / made.sample.y_unit
+                       : restore(patch.level + share * patch.residual[i]));
+    weight.push_back(survey.root_unit * survey.root_unit);
+  });
+  Buffer<double> storage;
+  const Batch batch{y, weight, made.law->likeliest(f, storage)};
+  for (int round = 0; round < (custom ? 3 : 1); ++round)
+    made.law->refine(batch, 3.0 * patches.size() / seen);
+}
+
+// 0 if there is none
+double least_positive(const PatchSurvey& survey) {
+  double least = kInfinity;
+  for (const Patch& patch : survey.patches) {
+    for (const double y : patch.given) least = y > 0 ? std::min(least, y) : least;
+  }
+  return least < kInfinity ? least : 0;
+}
+
+// The unit is the usual reading, or one event if that is more.
+void scale_with_f(const PatchSurvey& survey, Likelihood form, const Variance& variance,
+                  double y_unit, NoiseModel& model) {
+  const double event = variance.linear * y_unit / (survey.root_unit * survey.root_unit);
+  model.centre = 0;
+  model.unit = std::max(std::abs(survey.centre) + survey.scale, event);
+  model.reported = {variance.constant * std::pow(y_unit / model.unit / survey.root_unit, 2),
+                    event / model.unit, variance.square / (survey.root_unit * survey.root_unit)};
+  VarianceCurve& curve = model.variance;
+  curve.constant = model.reported.constant;
+  curve.linear = curve.event = model.reported.linear;
+  curve.square = model.reported.square;
+  curve.least = std::max(1e-6 * curve.event * curve.event + 1e-14 * std::abs(curve.square), 1e-30);
+  if (form == Likelihood::kCeiling) {
+    model.summary = Summary::kCeiling;
+    curve.square *= 4;
+    model.faintest = std::max<double>(least_positive(survey) / model.unit / 2, model.faintest);
+    model.outliers = {12, 3, 1, true, 8 * model.faintest};
+  } else if (curve.event == 0) {
+    // Speckle's long tail ruffles the later stages more than its variance says.
+    curve.square *= 1.04F;
+  }
+}
+
+}  // namespace
+
+NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
+  NoiseModel model{survey.centre, survey.scale, survey.root_unit};
+  const std::shared_ptr<SampledLaw> made = make(survey, noise);
+  Law& law = *made->law;
+  const double y_unit = made->sample.y_unit;
+  const Likelihood form = law.likelihood();
+  const bool centred = form == Likelihood::kQuadratic || form == Likelihood::kBand ||
+                       std::holds_alternative<noise::Student>(noise);
+  if (law.scale_is_estimated() || law.needs_pilot() || form == Likelihood::kGeneral ||
+      form == Likelihood::kBand) {
+    if (!survey.analysed) {
+      survey.analyse(centred ? kCut : kWideCut);
+      if (form == Likelihood::kQuadratic || form == Likelihood::kFamily)
+        survey.allow_correlation(form == Likelihood::kFamily);
+    }
+    model.spectrum = survey.spectrum;
+    model.findings.correlation = survey.spectrum ? survey.spectrum->correlation() : 0;
+    model.noiseless = is_noiseless(survey.patches);
+    const NoiseSize shape = shape_of(noise, survey);
+    model.is_faint = is_faint(survey, shape);
+    if (model.is_faint && (law.scale_is_estimated() || law.needs_pilot()))
+      model.hidden = static_cast<float>(understatement(survey.patches, shape) - 1);
+  }
+  if (law.scale_is_estimated()) {
+    const double sd = noise_sd(survey, *made) * survey.root_unit / y_unit;
+    law.refine_scale(1);
+    law.refine_scale(std::max(sd / std::sqrt(law.variance().constant), made->sample.y_rounding()));
+  }
+  if (law.needs_pilot() && !model.noiseless) refine(survey, *made, noise);
+  model.parameters = cell_parameter(noise) != nullptr ? with_cell_parameter(noise, {}) : noise;
+  if (law.scale_is_estimated() || law.needs_pilot()) model.parameters = law.parameters();
+  model.range = {law.range().low * y_unit, law.range().high * y_unit};
+
+  const Variance variance = law.variance();
+  if (form == Likelihood::kFamily || form == Likelihood::kCeiling) {
+    scale_with_f(survey, form, variance, y_unit, model);
+    return model;
+  }
+  const double size = cell_parameter(noise) != nullptr ? 1 : law.scale() * y_unit;
+  model.unit = size / survey.root_unit;
+  model.reported = {variance.constant / (law.scale() * law.scale())};
+  if (form == Likelihood::kBand || form == Likelihood::kEdge) {
+    model.summary = form == Likelihood::kBand ? Summary::kBand : Summary::kFloor;
+    model.unit *= law.side() < 0 ? -1 : 1;
+    model.variance.constant = 1.0F / 3;
+    model.outliers = survey.outlier_rule();
+    model.outliers.side = form == Likelihood::kBand ? 0 : -1;
+  } else if (const auto* student = std::get_if<noise::Student>(&model.parameters)) {
+    model.df = student->df.value_or(0);
+  } else if (form == Likelihood::kGeneral && !model.noiseless) {
+    model.general = made;
+    model.unit = noise_sd(survey, *made);
+    model.reported = {variance.constant * std::pow(y_unit / model.unit, 2)};
+  }
+  if (model.noiseless) {
+    // A unit that lets a float hold the readings, as the search for outliers needs
+    const double unit = 1e-4 * survey.scale;
+    model.reported.constant *= std::pow(model.unit / unit, 2);
+    model.unit = std::copysign(unit, model.unit);
+  }
+  return model;
+}
+
+std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads) {
+  std::vector<Patch> patches = read_patches(source);
+  if (patches.empty()) return std::nullopt;
+  PatchSurvey found(std::move(patches), source.shape(), threads);
+  return std::holds_alternative<noise::Auto>(noise) ? recognise(found) : model_under(noise, found);
+}
+
+}  // namespace locbayes::grid

@@ -1,0 +1,20 @@
+// Estimates the noise of a series once, from patches all over it.
+#pragma once
+
+#include <optional>
+
+#include "smooth/grid/source.hpp"
+#include "smooth/grid/survey/patch_survey.hpp"
+
+namespace locbayes::grid {
+
+/// Under a law that is named.
+NoiseModel model_under(const Noise& noise, PatchSurvey& survey);
+
+/// Under "auto".
+NoiseModel recognise(PatchSurvey& survey);
+
+/// Either. Nothing if no cell was observed.
+std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads);
+
+}  // namespace locbayes::grid

@@ -1,0 +1,52 @@
+// The prior variance of each wave of the backdrop.
+#pragma once
+
+#include <vector>
+
+#include "smooth/scattered/waves.hpp"
+
+namespace locbayes::scattered {
+
+/// A level, a power, and a decay for each axis of an effect.
+using Shape = std::array<double, 2 + kMostFactors>;
+
+/// What a shape multiplies: with the frequencies k, a wave's ln variance is
+/// level - power ln |k| - Σ decayⱼ kⱼ².
+Shape features(const Wave& wave);
+
+inline double inner(const Shape& a, const Shape& b) {
+  double sum = 0;
+  for (std::size_t j = 0; j < a.size(); ++j) sum += a[j] * b[j];
+  return sum;
+}
+
+/// The waves that vary along one set of axes.
+struct Effect {
+  /// `axes` rise.
+  Effect(std::vector<int> axes, double variance);
+
+  std::vector<int> axes;
+  Shape shape;
+};
+
+/// The constant, whose prior is flat, and then the waves of each effect in turn.
+struct Basis {
+  Waves waves;
+  std::vector<double> variance;
+  /// Effect e has the waves from starts[e] up to starts[e + 1].
+  std::vector<int> starts;
+};
+
+/// What limits a basis.
+struct Room {
+  int waves;
+  /// The highest frequency along each axis.
+  std::vector<int> top;
+  /// Waves of less variance would make no difference.
+  double least_variance;
+};
+
+/// The waves of most variance. Effects that are left with none are removed.
+Basis choose_basis(std::vector<Effect>& effects, const Room& room);
+
+}  // namespace locbayes::scattered
