@@ -77,17 +77,17 @@ def test_propagation_is_close_to_quadrature(call, count, sides):
     rng = np.random.default_rng(count)
     design = np.column_stack([np.ones(count), np.linspace(-1.7, 1.7, count)])
     y = rng.uniform(-1, 1, count) if sides == 2 else -rng.exponential(size=count)
-    walls = np.column_stack([design, y])
+    constraints = np.column_stack([design, y])
     slope = design.sum(axis=0)
     if sides == 2:
-        walls, slope = np.vstack([walls, -walls]) - [0, 0, 1], np.zeros(2)
+        constraints, slope = np.vstack([constraints, -constraints]) - [0, 0, 1], np.zeros(2)
     out = np.empty(6)
-    call("posterior", walls, len(walls), slope, 1.0, out)
+    call("posterior", constraints, len(constraints), slope, 1.0, out)
 
     axis = np.linspace(-20, 20, 601) / count
     theta = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
     density = np.exp(-(theta**2).sum(axis=1) / 2 - theta @ slope)
-    for *normal, bound in walls:
+    for *normal, bound in constraints:
         density *= theta @ normal >= bound
     sd = np.sqrt(np.diag(np.cov(theta.T, aweights=density, ddof=0)))
     np.testing.assert_array_less(abs(out[:2] - np.average(theta, 0, density)), 0.1 * sd)

@@ -17,7 +17,7 @@ void least_squares(const double* x, const double* y, const double* weight, const
   const std::size_t size = cuts[cells];
   const auto parts =
       SummedSeries({{x, size}, {y, size}, {weight, size}}, 1).cell_moments({cuts, cells + 1});
-  Moments whole = parts[0];
+  TileMoments whole = parts[0];
   for (std::size_t cell = 1; cell < cells; ++cell) whole.append(parts[cell]);
   const LeastSquares fit(whole);
   Recurrence pi(at - whole.origin);
@@ -42,14 +42,14 @@ void sum_tilings(double* tiles, std::size_t cells, double* cut) {
   }
 }
 
-void spline(const Node* nodes, std::size_t count, Jet* jets, double* variance) {
+void spline(const SplineNode* nodes, std::size_t count, Jet* jets, double* variance) {
   fit_spline(nodes, count, jets, variance);
 }
 
 // A row is a normal of two terms and a bound. Writes the mean, the covariance and the log integral.
 void posterior(const double* rows, std::size_t count, const double* slope, double prior_precision,
                double* out) {
-  std::vector<Walls> walls(count);
+  std::vector<Constraints> constraints(count);
   Posteriors posteriors{};
   posteriors.groups = 1;
   for (std::size_t lane = 0; lane < kGroup; ++lane) {
@@ -57,11 +57,11 @@ void posterior(const double* rows, std::size_t count, const double* slope, doubl
     posteriors.blur[lane] = 1e-4;
     for (int k = 0; k < 2; ++k) posteriors.slope[k][lane] = slope[k];
     for (std::size_t i = 0; i < count; ++i) {
-      for (int k = 0; k < 2; ++k) walls[i].normal[k][lane] = rows[3 * i + k];
-      walls[i].bound[lane] = rows[3 * i + 2];
+      for (int k = 0; k < 2; ++k) constraints[i].normal[k][lane] = rows[3 * i + k];
+      constraints[i].bound[lane] = rows[3 * i + 2];
     }
   }
-  propagate(2, walls, 10, posteriors);
+  propagate(2, constraints, 10, posteriors);
   for (int k = 0; k < 2; ++k) out[k] = posteriors.mean[k][0];
   for (int k = 0; k < 3; ++k) out[2 + k] = posteriors.covariance[k][0];
   out[5] = posteriors.log_integral[0];

@@ -25,7 +25,7 @@ class TiledCurve final : public FittedFunction {
 
  private:
   Tilings method_;
-  Path path_;
+  CubicPath path_;
   double x_scale_;
   Link link_;
   std::vector<Jump> jumps_;

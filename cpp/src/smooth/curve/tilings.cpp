@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "smooth/curve/path/seams.hpp"
+#include "smooth/curve/path/join_pieces.hpp"
 #include "smooth/curve/search/job.hpp"
 #include "smooth/curve/tiled_curve.hpp"
 #include "smooth/max_degree.hpp"
@@ -33,9 +33,9 @@ Result fit(const Tilings& method, const Sample& sample, Law& law, int threads) {
   check_max_degree(method);
   Job job{sample, law, method.max_degree, threads};
   auto [tiled, link, findings] = run(job);
-  close_seams(job.spots.x(), tiled.breaks, link == Link::kLog ? 0.5 : kInfinity, tiled.path);
-  return {std::make_unique<TiledCurve>(method, std::move(tiled), job.spots.x(), job.spots.x_scale,
-                                       link),
+  join_pieces(job.distinct.x(), tiled.breaks, link == Link::kLog ? 0.5 : kInfinity, tiled.path);
+  return {std::make_unique<TiledCurve>(method, std::move(tiled), job.distinct.x(),
+                                       job.distinct.x_scale, link),
           std::move(findings)};
 }
 

@@ -8,12 +8,12 @@ namespace locbayes::curve {
 
 /// A tile's least-squares fit, and its orthogonal polynomials φₖ with a mean square of 1. Those
 /// past the given number of terms are 0.
-class Basis {
+class TileBasis {
  public:
   static constexpr int kFields = 4 * kTerms + 2;
 
-  Basis() = default;
-  Basis(const Moments& moments, const LeastSquares& fit, int terms) {
+  TileBasis() = default;
+  TileBasis(const TileMoments& moments, const LeastSquares& fit, int terms) {
     field_[kOrigin] = moments.origin;
     field_[kLevel] = moments.level;
     for (int k = 0; k < terms; ++k) {
@@ -25,8 +25,8 @@ class Basis {
   }
 
   /// Reads and writes a column of a table that has one row for each field.
-  static LOCBAYES_INLINE Basis load(const double* column, std::size_t stride) {
-    Basis basis;
+  static LOCBAYES_INLINE TileBasis load(const double* column, std::size_t stride) {
+    TileBasis basis;
     LOCBAYES_UNROLL
     for (int row = 0; row < kFields; ++row) basis.field_[row] = column[row * stride];
     return basis;

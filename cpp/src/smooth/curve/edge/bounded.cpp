@@ -41,7 +41,7 @@ double mean_depth(const Glimpse& some) {
 }
 
 Tiled fit_sharp_edge(Job& job, EdgeRows& rows, Values y, const Pass& pilot, double stated_scale) {
-  Limits limits(y, rows.weights.values, !job.sample.weight.empty(), job.spots.ties(), rows.side,
+  Limits limits(y, rows.weights.values, !job.sample.weight.empty(), job.distinct.ties(), rows.side,
                 rows.scale);
   if (rows.side == 0) {
     limits.scale *= 1 + 1.5 / std::sqrt(y.size());  // over three standard errors too wide
@@ -55,7 +55,7 @@ Tiled fit_sharp_edge(Job& job, EdgeRows& rows, Values y, const Pass& pilot, doub
   Cuts cuts = refine_cuts(pilot.tiled.cuts, pilot.tiled.probability, model.plan().early_share,
                           model.plan().most_share);
   Tiled tiled = average_tilings(pilot.series, model, std::move(cuts), job.max_degree, job.threads);
-  for (Arc& arc : tiled.path.arcs) arc.variance += model.unused_variance();
+  for (Segment& segment : tiled.path.segments) segment.variance += model.unused_variance();
   rows.scale = model.scale();
   return tiled;
 }
@@ -79,7 +79,7 @@ Outcome fit_bounded(Job& job) {
   } else {
     if (!strays.rows().empty()) {
       pilot.series =
-          job.spots.merge(rows.centred(strays.y(), centred, job.threads), rows.weights.values);
+          job.distinct.merge(rows.centred(strays.y(), centred, job.threads), rows.weights.values);
     }
     outcome.tiled = fit_sharp_edge(job, rows, strays.y(), pilot, stated_scale);
     const Glimpse some = job.glimpse(outcome.tiled.path, strays.y(), rows.weights.values);
@@ -99,7 +99,7 @@ Outcome fit_bounded(Job& job) {
     }
   }
   outcome.findings.outliers = strays.rows();
-  if (estimated) job.law.refine_scale(rows.scale / rows.weights.size_scale);
+  if (estimated) job.law.refine_scale(rows.scale / rows.weights.scale_factor);
   return outcome;
 }
 

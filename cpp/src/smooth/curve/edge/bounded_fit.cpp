@@ -10,67 +10,67 @@ namespace {
 
 constexpr int kSweeps = 2;
 
-// A posterior is about terms / rate wide. Walls are blurred by this share of that, so that a tile
-// that just breaks them gets a low score and not an impossible one.
+// A posterior is about terms / rate wide. Constraints are blurred by this share of that, so that a
+// tile that just breaks them gets a low score and not an impossible one.
 constexpr double kBlur = 0.08;
 
 // A weak prior around the least-squares fit, in precision for a tile of one point
 constexpr double kPrior = 0.7;
 
-// The first stand-ins hold the tile near the pilot, with this share of the precision that the
-// walls will give it.
+// The first site approximations hold the tile near the pilot, with this share of the precision that
+// the constraints will give it.
 constexpr double kFirstHold = 0.1;
 
-struct Batch {
-  double bases[Basis::kFields * kPosteriors];
-  Span<const Pick> picks[kPosteriors];
+struct FitBatch {
+  double bases[TileBasis::kFields * kPosteriors];
+  Span<const ActiveSite> picks[kPosteriors];
   double hold[kPosteriors];
   double offset[kPosteriors];  // the slope's term at θ = 0
 };
 
 // The slope acts on each site's run as if f kept a steady distance from the pilot there. So it
-// never pulls where no wall holds, as the exact sum would with so few walls.
-LOCBAYES_VECTORISED void place_walls(double scale, double slope, Batch& batch, Span<Walls> walls,
-                                     Posteriors& posteriors) {
-  // A lane that has run out of sites gets walls that are far away.
+// never pulls where no constraint holds, as the exact sum would with so few constraints.
+LOCBAYES_VECTORISED void place_constraints(double scale, double slope, FitBatch& batch,
+                                           Span<Constraints> constraints, Posteriors& posteriors) {
+  // A lane that has run out of sites gets constraints that are far away.
   constexpr double kFar = 100;
   const Site nowhere{};
-  const Pick absent{&nowhere, 0};
+  const ActiveSite absent{&nowhere, 0};
   const std::size_t lanes = posteriors.groups * kGroup;
-  for (std::size_t index = 0; index < walls.size(); ++index) {
-    Walls& wall = walls[index];
+  for (std::size_t index = 0; index < constraints.size(); ++index) {
+    Constraints& constraint = constraints[index];
     double x[kPosteriors], sign[kPosteriors], pilot[kPosteriors], rate[kPosteriors];
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const Pick& pick = index < batch.picks[lane].size() ? batch.picks[lane][index] : absent;
+      const ActiveSite& pick = index < batch.picks[lane].size() ? batch.picks[lane][index] : absent;
       const Site& site = *pick.site;
       x[lane] = site.x;
       sign[lane] = site.sign;
       pilot[lane] = site.pilot;
       rate[lane] = pick.rate;
-      wall.bound[lane] = site.bound;
-      wall.give[lane] = site.give;
+      constraint.bound[lane] = site.bound;
+      constraint.half_width[lane] = site.half_width;
     }
     LOCBAYES_INDEPENDENT
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       double phi[kTerms];
-      const double centre = Basis::load(batch.bases + lane, kPosteriors).at(x[lane], phi);
+      const double centre = TileBasis::load(batch.bases + lane, kPosteriors).at(x[lane], phi);
       const double push = slope * rate[lane];
       LOCBAYES_UNROLL
       for (int k = 0; k < kTerms; ++k) {
-        wall.normal[k][lane] = sign[lane] * phi[k];
+        constraint.normal[k][lane] = sign[lane] * phi[k];
         posteriors.slope[k][lane] += push * phi[k];
       }
       const double to_pilot = (pilot[lane] - centre) * (1 / scale);
-      wall.bound[lane] = sign[lane] * (wall.bound[lane] - centre) * (1 / scale) -
-                         kFar * (1 - sign[lane] * sign[lane]);
-      wall.precision[lane] = batch.hold[lane] * rate[lane];
-      wall.pull[lane] = sign[lane] * (wall.precision[lane] * to_pilot + push);
+      constraint.bound[lane] = sign[lane] * (constraint.bound[lane] - centre) * (1 / scale) -
+                               kFar * (1 - sign[lane] * sign[lane]);
+      constraint.precision[lane] = batch.hold[lane] * rate[lane];
+      constraint.precision_mean[lane] = sign[lane] * (constraint.precision[lane] * to_pilot + push);
       batch.offset[lane] += push * to_pilot;
     }
   }
 }
 
-LOCBAYES_VECTORISED void evaluate_shift(const Shift& theta, const Basis& basis, double scale,
+LOCBAYES_VECTORISED void evaluate_shift(const Shift& theta, const TileBasis& basis, double scale,
                                         const double* x, std::size_t count, double* f,
                                         double* variance) {
   LOCBAYES_INDEPENDENT
@@ -96,7 +96,7 @@ LOCBAYES_VECTORISED void evaluate_shift(const Shift& theta, const Basis& basis, 
 
 }  // namespace
 
-void Shift::evaluate(const Basis& basis, double scale, Values x, double* f,
+void Shift::evaluate(const TileBasis& basis, double scale, Values x, double* f,
                      double* variance) const {
   evaluate_shift(*this, basis, scale, x.data(), x.size(), f, variance);
 }
@@ -113,16 +113,16 @@ void BoundedSolver::solve(Span<BoundedFit* const> fits) {
 }
 
 void BoundedSolver::solve_batch(Span<BoundedFit* const> fits) {
-  Batch batch;
+  FitBatch batch;
   Posteriors posteriors;
   posteriors.groups = (fits.size() + kGroup - 1) / kGroup;
   int most_terms = 1;
-  std::size_t most_walls = 0;
+  std::size_t most_constraints = 0;
   for (std::size_t lane = 0; lane < posteriors.groups * kGroup; ++lane) {
     const BoundedFit& fit = *fits[std::min(lane, fits.size() - 1)];
     const BoundedTile& tile = *fit.tile;
     most_terms = std::max(most_terms, fit.terms);
-    most_walls = std::max(most_walls, fit.picks.size());
+    most_constraints = std::max(most_constraints, fit.picks.size());
     tile.basis.store(batch.bases + lane, kPosteriors, fit.terms);
     batch.picks[lane] = fit.picks;
     batch.hold[lane] = kFirstHold * tile.rate / fit.terms;
@@ -131,9 +131,9 @@ void BoundedSolver::solve_batch(Span<BoundedFit* const> fits) {
     posteriors.prior_precision[lane] = kPrior * tile.weight / std::sqrt(tile.readings());
     posteriors.blur[lane] = kBlur * fit.terms / (tile.rate * (1 + fit.terms / tile.readings()));
   }
-  const Span<Walls> walls = room_for(walls_, most_walls);
-  place_walls(scale_, slope_, batch, walls, posteriors);
-  propagate(most_terms, walls, kSweeps, posteriors);
+  const Span<Constraints> constraints = room_for(constraints_, most_constraints);
+  place_constraints(scale_, slope_, batch, constraints, posteriors);
+  propagate(most_terms, constraints, kSweeps, posteriors);
 
   for (std::size_t lane = 0; lane < fits.size(); ++lane) {
     BoundedFit& fit = *fits[lane];
@@ -143,9 +143,9 @@ void BoundedSolver::solve_batch(Span<BoundedFit* const> fits) {
     fit.log_evidence = posteriors.log_integral[lane] + batch.offset[lane] - unused +
                        fit.terms * simd::log(fit.tile->rate);
     // The volume within the limits grows as slack^terms.
-    fit.slack = fit.terms / std::max<double>(fit.terms, posteriors.strain[lane]);
+    fit.slack = fit.terms / std::max<double>(fit.terms, posteriors.scale_gradient[lane]);
     if (!std::isfinite(fit.log_evidence)) {
-      // Rounding has defeated a tile that breaks its walls by far.
+      // Rounding has defeated a tile that breaks its constraints by far.
       fit.log_evidence = -1e100;
       fit.shift = {};
       continue;

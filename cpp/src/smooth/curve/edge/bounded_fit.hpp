@@ -16,11 +16,11 @@ struct Shift {
   double covariance[kPairs];
 
   /// The mean and variance of the polynomial, up to the end of a whole vector.
-  void evaluate(const Basis& basis, double scale, Values x, double* f, double* variance) const;
+  void evaluate(const TileBasis& basis, double scale, Values x, double* f, double* variance) const;
 };
 
 struct BoundedTile {
-  Basis basis;
+  TileBasis basis;
   double weight;  // of its points
   double rate;    // the sum of their rates; see `Limits`
 
@@ -31,7 +31,7 @@ struct BoundedTile {
 /// A tile at one degree.
 struct BoundedFit {
   const BoundedTile* tile;
-  Span<const Pick> picks;
+  Span<const ActiveSite> picks;
   int terms;
 
   /// With θ in units of 1 / rate, and less a sum over the points that all tilings share.
@@ -54,7 +54,7 @@ class BoundedSolver {
 
   double scale_;
   double slope_;
-  Buffer<Walls> walls_;
+  Buffer<Constraints> constraints_;
 };
 
 }  // namespace locbayes::curve

@@ -25,19 +25,20 @@ constexpr double kSitesPerTerm = 1.5;
 double runs_for(int terms) { return 6 + 2 * terms; }
 
 // A tile with its degree summed out.
-struct Mixture {
+struct DegreeMixture {
   std::size_t first;
   std::size_t extra;
-  Basis basis;
+  TileBasis basis;
   Shift shift;
-  Tally tally;
+  TileTotals totals;
 };
 
 // The tile that starts at one cut, as it grows a cell at a time.
-struct Growth {
-  Growth(const Moments& cell, double run_length) : moments(cell), longest_run(run_length) {}
+struct GrowingTile {
+  GrowingTile(const TileMoments& cell, double run_length)
+      : moments(cell), longest_run(run_length) {}
 
-  Moments moments;
+  TileMoments moments;
   double longest_run;
   bool alive = true;
   bool short_of_points = true;  // for the highest degree
@@ -55,7 +56,7 @@ struct Growth {
 
 // The law of θ over the degrees, which have these shares. All are taken from the least-squares fit
 // of the highest.
-LOCBAYES_VECTORISED Shift mix(const Growth& growth, const std::array<double, kTerms>& share,
+LOCBAYES_VECTORISED Shift mix(const GrowingTile& growth, const std::array<double, kTerms>& share,
                               double scale) {
   std::array<double, kTerms> dropped{};
   for (int k = 1; k <= growth.highest; ++k) dropped[k] = -growth.tile.basis.coefficient(k) / scale;
@@ -84,15 +85,15 @@ LOCBAYES_VECTORISED Shift mix(const Growth& growth, const std::array<double, kTe
 
 // A fit puts the scale at 1 - slack + (terms + 1) / readings times the present one, with a variance
 // of terms / readings². The sum is of these changes, weighted by their precisions.
-Tally tally_of(const BoundedFit& fit) {
+TileTotals totals_of(const BoundedFit& fit) {
   const double readings = fit.tile->readings();
   const double precision = readings * readings / fit.terms;
   const double change = (fit.terms + 1) / readings - fit.slack;
   return {1, static_cast<double>(fit.terms), {precision * change, precision}};
 }
 
-struct Setting {
-  Prices prices;
+struct BoundedSetting {
+  Penalties penalties;
   double scale;
   double slope;
   double variance;
@@ -103,14 +104,14 @@ struct Setting {
 
 class BoundedFits final : public TileFits {
  public:
-  BoundedFits(Sites sites, const Stretch& stretch, const std::vector<Moments>& cells,
-              const Setting& setting)
+  BoundedFits(Sites sites, const Stretch& stretch, const std::vector<TileMoments>& cells,
+              const BoundedSetting& setting)
       : TileFits(cells.size()),
         sites_(std::move(sites)),
         setting_(setting),
         solver_(setting.scale, setting.slope),
         best_cover_(cells.size(), kNever) {
-    std::vector<Growth> tiles;
+    std::vector<GrowingTile> tiles;
     tiles.reserve(cells.size());
     for (std::size_t cell = 0; cell < cells.size(); ++cell) {
       tiles.emplace_back(cells[cell], sites_.run_length[cell]);
@@ -127,23 +128,24 @@ class BoundedFits final : public TileFits {
       while (score_next_degrees(tiles, extra)) {
       }
       for (std::size_t first = 0; first < tiles.size(); ++first) settle(tiles[first], first, extra);
-      if (std::none_of(tiles.begin(), tiles.end(), [](const Growth& t) { return t.alive; })) break;
+      if (std::none_of(tiles.begin(), tiles.end(), [](const GrowingTile& t) { return t.alive; }))
+        break;
     }
   }
 
-  Tally tally(std::size_t first, std::size_t last) const override {
-    Tally sum;
-    for (const Mixture& one : mixtures_) {
-      if (one.first >= first && one.first < last) sum.add(one.tally, weight(one.first, one.extra));
+  TileTotals totals(std::size_t first, std::size_t last) const override {
+    TileTotals sum;
+    for (const DegreeMixture& one : mixtures_) {
+      if (one.first >= first && one.first < last) sum.add(one.totals, weight(one.first, one.extra));
     }
     return sum;
   }
 
   void spread(Averager& averager) const override {
-    for (const Mixture& one : mixtures_) {
+    for (const DegreeMixture& one : mixtures_) {
       const double probability = weight(one.first, one.extra);
       if (probability < kNegligible) continue;
-      averager.add(one.first, one.first + one.extra + 1, probability, one.tally.terms,
+      averager.add(one.first, one.first + one.extra + 1, probability, one.totals.terms,
                    [&](Values x, double* f, double* variance) {
                      one.shift.evaluate(one.basis, setting_.scale, x, f, variance);
                    });
@@ -152,11 +154,11 @@ class BoundedFits final : public TileFits {
 
  private:
   // A tile inherits what is known of the tile that it has just come to contain.
-  static void grow(std::vector<Growth>& tiles, const std::vector<Moments>& cells,
+  static void grow(std::vector<GrowingTile>& tiles, const std::vector<TileMoments>& cells,
                    std::size_t extra) {
     for (std::size_t first = 0; first + 1 < tiles.size(); ++first) {
-      Growth& tile = tiles[first];
-      const Growth& inside = tiles[first + 1];
+      GrowingTile& tile = tiles[first];
+      const GrowingTile& inside = tiles[first + 1];
       tile.alive = tile.alive && inside.alive;
       if (!tile.alive) continue;
       tile.moments.append(cells[first + extra]);
@@ -166,7 +168,7 @@ class BoundedFits final : public TileFits {
     tiles.pop_back();
   }
 
-  void screen_degrees(Growth& tile, double points, double rate) const {
+  void screen_degrees(GrowingTile& tile, double points, double rate) const {
     const LeastSquares fit(tile.moments);
     const auto enough_points = [&](int degree) {
       return points >= fewest_points(degree) &&
@@ -174,7 +176,7 @@ class BoundedFits final : public TileFits {
     };
     const auto allowed = [&](int degree) {
       return degree < kTerms && enough_points(degree) && fit.inverse_norm[degree] > 0 &&
-             setting_.prices.degree[degree] < -kNever;
+             setting_.penalties.degree[degree] < -kNever;
     };
     tile.short_of_points = !enough_points(kTerms - 1);
     tile.highest = 0;
@@ -184,23 +186,23 @@ class BoundedFits final : public TileFits {
     while (fit.squares[tile.lowest] > worst) ++tile.lowest;
     tile.next = tile.lowest;
     tile.score.fill(kNever);
-    tile.tile = {Basis(tile.moments, fit, tile.highest + 1), tile.moments.x[0], rate};
+    tile.tile = {TileBasis(tile.moments, fit, tile.highest + 1), tile.moments.x[0], rate};
   }
 
-  bool score_next_degrees(std::vector<Growth>& tiles, std::size_t extra) {
+  bool score_next_degrees(std::vector<GrowingTile>& tiles, std::size_t extra) {
     std::size_t sites = 0;
     for (std::size_t first = 0; first < tiles.size(); ++first) {
       if (tiles[first].alive) sites += sites_.count(first, first + extra + 1);
     }
-    Pick* unused = room_for(picks_, sites).data();
+    ActiveSite* unused = room_for(picks_, sites).data();
     queue_.clear();
     for (std::size_t first = 0; first < tiles.size(); ++first) {
-      Growth& tile = tiles[first];
+      GrowingTile& tile = tiles[first];
       if (!tile.alive || tile.next > tile.highest) continue;
       const bool fresh = tile.next == tile.lowest;
       if (!fresh && tile.best() + 1 < tile.next) continue;
       const int last = std::min(tile.highest, (fresh ? tile.lowest : tile.best()) + kLookAhead);
-      const Span<const Pick> picks =
+      const Span<const ActiveSite> picks =
           sites_.pick(first, first + extra + 1, runs_for(last + 1), unused);
       unused += picks.size();
       for (; tile.next <= last; ++tile.next) {
@@ -211,7 +213,7 @@ class BoundedFits final : public TileFits {
       }
     }
     solver_.solve(queue_);
-    for (Growth& tile : tiles) {
+    for (GrowingTile& tile : tiles) {
       for (int degree = tile.lowest; tile.alive && degree < tile.next; ++degree) {
         if (tile.score[degree] == kNever) tile.score[degree] = score(tile.fits[degree]);
       }
@@ -226,17 +228,17 @@ class BoundedFits final : public TileFits {
       const double ratio = std::max(fit.tile->readings() * fit.slack / fit.terms, 1.0);
       log_evidence += fit.terms * (ratio - 1 - simd::log(ratio));
     }
-    return log_evidence / setting_.prices.temperature - setting_.prices.degree[fit.terms - 1];
+    return log_evidence / setting_.penalties.temperature - setting_.penalties.degree[fit.terms - 1];
   }
 
-  void settle(Growth& tile, std::size_t first, std::size_t extra) {
+  void settle(GrowingTile& tile, std::size_t first, std::size_t extra) {
     double split = kNever;
     for (std::size_t left = 0; left < extra; ++left) {
       split = std::max(split,
                        best_cover_(first, left) + best_cover_(first + left + 1, extra - left - 1));
     }
     // The rate of cuts, which the search adds, is about e⁻² for each.
-    best_cover_(first, extra) = split -= setting_.prices.tile + 2;
+    best_cover_(first, extra) = split -= setting_.penalties.tile + 2;
     if (!tile.alive) return;
     const double most = tile.score[tile.best()];
     std::array<double, kTerms> share{};
@@ -244,11 +246,11 @@ class BoundedFits final : public TileFits {
     for (int degree = tile.lowest; degree < tile.next; ++degree) {
       total += share[degree] = simd::exp(tile.score[degree] - most);
     }
-    Tally tally;
+    TileTotals totals;
     for (int degree = tile.lowest; degree < tile.next; ++degree) {
-      tally.add(tally_of(tile.fits[degree]), share[degree] /= total);
+      totals.add(totals_of(tile.fits[degree]), share[degree] /= total);
     }
-    mixtures_.push_back({first, extra, tile.tile.basis, mix(tile, share, setting_.scale), tally});
+    mixtures_.push_back({first, extra, tile.tile.basis, mix(tile, share, setting_.scale), totals});
     weight(first, extra) = most + simd::log(total);
     best_cover_(first, extra) = std::max(split, weight(first, extra));
     while (tile.score[tile.lowest] < most - kDegreeMargin) ++tile.lowest;
@@ -256,18 +258,18 @@ class BoundedFits final : public TileFits {
   }
 
   Sites sites_;
-  Setting setting_;
+  BoundedSetting setting_;
   BoundedSolver solver_;
   TileTable best_cover_;  // the log weight of the best tiling of each tile's cells
-  std::vector<Mixture> mixtures_;
+  std::vector<DegreeMixture> mixtures_;
   // Of the degrees that are being scored
-  Buffer<Pick> picks_;
+  Buffer<ActiveSite> picks_;
   std::vector<BoundedFit*> queue_;
 };
 
 }  // namespace
 
-BoundedTiles::BoundedTiles(const DistinctRows& series, Limits limits, const Path& pilot,
+BoundedTiles::BoundedTiles(const DistinctRows& series, Limits limits, const CubicPath& pilot,
                            double variance, int threads)
     : series_(series, threads),
       limits_(std::move(limits)),
@@ -289,21 +291,22 @@ double BoundedTiles::unused_variance() const {
   return room * room / 3;
 }
 
-// Cuts are spaced more widely where they cost most: between two walls, above all on a long series.
-Plan BoundedTiles::plan() const {
-  const bool one_wall = limits_.sides.size() == 1;
+// Cuts are spaced more widely where they cost most: between two constraints, above all on a long
+// series.
+SearchPlan BoundedTiles::plan() const {
+  const bool one_sided = limits_.sides.size() == 1;
   const bool is_long = series_.size() > 20'000;
   return {/*temperature=*/1.6,
-          /*tile_price=*/2.9,
-          /*degree_price=*/one_wall ? 2.1 : 2.4,
-          /*early_share=*/one_wall ? 0.32 : (is_long ? 0.42 : 0.46),
-          /*last_share=*/is_long && !one_wall ? 0.27 : 0.18,
-          /*most_share=*/one_wall || is_long ? 1 : 0.22,
+          /*tile_penalty=*/2.9,
+          /*degree_penalty=*/one_sided ? 2.1 : 2.4,
+          /*early_share=*/one_sided ? 0.32 : (is_long ? 0.42 : 0.46),
+          /*last_share=*/is_long && !one_sided ? 0.27 : 0.18,
+          /*most_share=*/one_sided || is_long ? 1 : 0.22,
           /*most_rounds=*/5,
           /*needs_pilot=*/true};
 }
 
-// The variance of a tile falls as (terms / weight)², not as terms / weight. With one wall the
+// The variance of a tile falls as (terms / weight)², not as terms / weight. With one constraint the
 // posterior has a long tail, which a normal band must be wider to cover.
 Information BoundedTiles::information() const {
   const double slope = 1 / (4 * limits_.scale * limits_.scale);
@@ -311,25 +314,25 @@ Information BoundedTiles::information() const {
   return {1 / variance_, 2 * slope, 0.75, 1};
 }
 
-std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Prices& prices,
+std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Penalties& penalties,
                                             bool last_round) const {
-  return std::make_unique<BoundedFits>(Sites(series_, limits_, pilot_, stretch), stretch,
-                                       series_.cell_moments(stretch.cuts),
-                                       Setting{prices, limits_.scale, limits_.slope, variance_,
-                                               limits_.scale_is_fitted && !last_round});
+  return std::make_unique<BoundedFits>(
+      Sites(series_, limits_, pilot_, stretch), stretch, series_.cell_moments(stretch.cuts),
+      BoundedSetting{penalties, limits_.scale, limits_.slope, variance_,
+                     limits_.scale_is_fitted && !last_round});
 }
 
 // Too wide a scale costs little, and too narrow a one shatters the tiles. So the scale comes down
 // from above, and stops a few standard errors short. A stated scale stands unless the data rule it
 // out.
-bool BoundedTiles::rescale(const Tally& tally) {
+bool BoundedTiles::rescale(const TileTotals& totals) {
   constexpr double kDamping = 0.85;
   constexpr double kErrorsShort = 2;
   constexpr double kErrorsWide = 5;  // the scale's posterior has a long upper tail
   constexpr double kLargestChange = 0.3;
   if (!limits_.scale_is_fitted) return false;
-  const double error = 1 / std::sqrt(tally.scale.weight);
-  const double estimate = tally.scale.value / tally.scale.weight;
+  const double error = 1 / std::sqrt(totals.scale.weight);
+  const double estimate = totals.scale.value / totals.scale.weight;
   const double change =
       std::max(estimate, kDamping * estimate) + std::min(kErrorsShort * error, kLargestChange / 2);
   const double before = limits_.scale;
@@ -340,7 +343,7 @@ bool BoundedTiles::rescale(const Tally& tally) {
   return std::abs(limits_.scale / before - 1) > 5 * error;
 }
 
-void BoundedTiles::follow(const Path& pilot, int threads) {
+void BoundedTiles::follow(const CubicPath& pilot, int threads) {
   in_chunks(pilot_.size(), threads, [&](std::size_t first, std::size_t last) {
     pilot.evaluate(series_.x.subspan(first, last - first), 1, &pilot_[first], nullptr, nullptr);
   });

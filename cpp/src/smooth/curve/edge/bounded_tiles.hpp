@@ -11,18 +11,18 @@ namespace locbayes::curve {
 class BoundedTiles final : public TileModel {
  public:
   /// `pilot` is a first fit, and `variance` that of the series' noise about it.
-  BoundedTiles(const DistinctRows& series, Limits limits, const Path& pilot, double variance,
+  BoundedTiles(const DistinctRows& series, Limits limits, const CubicPath& pilot, double variance,
                int threads);
 
-  Plan plan() const override;
+  SearchPlan plan() const override;
   Information information() const override;
-  std::unique_ptr<TileFits> fit(const Stretch& stretch, const Prices& prices,
+  std::unique_ptr<TileFits> fit(const Stretch& stretch, const Penalties& penalties,
                                 bool last_round) const override;
-  bool rescale(const Tally& tally) override;
-  void follow(const Path& pilot, int threads) override;
+  bool rescale(const TileTotals& totals) override;
+  void follow(const CubicPath& pilot, int threads) override;
 
   double scale() const { return limits_.scale; }
-  /// The doubt about f that remains if the stated scale is right, and the fitted one too narrow.
+  /// The variance of f that remains if the stated scale is right, and the fitted one too narrow.
   double unused_variance() const;
 
  private:

@@ -89,7 +89,7 @@ EdgeRows::EdgeRows(const Job& job)
     : side(job.law.side()), y(job.sample.y), weights(job.sample, job.threads, /*keeps_ones=*/true) {
   const Law& law = job.law;
   if (law.likelihood() != Likelihood::kCeiling) {
-    scale = std::max(law.rough_scale() * weights.size_scale,
+    scale = std::max(law.rough_scale() * weights.scale_factor,
                      law.scale_is_estimated() ? 0 : job.sample.y_rounding());
     return;
   }

@@ -9,20 +9,23 @@
 
 namespace locbayes::curve {
 
-/// One limit on f at each point: sign · (f - y) + give · scale ≥ 0.
-struct Side {
+/// One limit on f at each point: sign · (f - y) + half_width · scale ≥ 0.
+struct LimitSide {
   double sign;
   Values y;
-  Values give;  // or empty, if all points have the common one
-  double common_give;
+  Values half_width;  // or empty, if all points have the common one
+  double common_half_width;
 
-  double give_at(std::size_t i) const { return give.empty() ? common_give : give[i]; }
+  double half_width_at(std::size_t i) const {
+    return half_width.empty() ? common_half_width : half_width[i];
+  }
 };
 
 /// A likelihood that is exp(-slope Σ rate f / scale) within the limits, and 0 beyond them.
 class Limits {
  public:
-  /// From rows, which must outlive the limits. `ties` are as in `Spots`, and `side` as in `Law`.
+  /// From rows, which must outlive the limits. `ties` are as in `DistinctX`, and `side` as in
+  /// `Law`.
   Limits(Values y, Values weight, bool weighted, const std::vector<std::size_t>& ties, int side,
          double scale);
   Limits(Limits&&) = default;
@@ -31,7 +34,7 @@ class Limits {
   /// rest may flare at a lone one in the tail of x. This makes such readings pull harder.
   void hold_at_lone_points(Values x);
 
-  std::vector<Side> sides;
+  std::vector<LimitSide> sides;
   Values rate;  // how thickly the readings at each point lie near a limit: Σ √w over them
   double slope;
   double scale;
@@ -39,7 +42,7 @@ class Limits {
   double stated_scale = 0;  // by the caller, or 0
 
  private:
-  void add_side(Side side, const std::vector<std::size_t>& ties);
+  void add_side(LimitSide side, const std::vector<std::size_t>& ties);
 
   std::vector<Buffer<double>> owned_;  // behind the views, where the rows will not do
 };

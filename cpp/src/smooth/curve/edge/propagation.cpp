@@ -5,43 +5,45 @@
 namespace locbayes::curve {
 namespace {
 
-using Lanes = double[kPosteriors];
+using PosteriorLanes = double[kPosteriors];
 
-// The posterior without one stand-in, seen along its wall's normal and with the wall's blur.
+// The posterior without one site approximation, seen along its constraint's normal and with the
+// constraint's blur.
 struct Cavities {
-  Lanes inflation;  // of the posterior's variance
-  Lanes mean;
-  Lanes variance;  // without the blur
-  Lanes inverse_sd;
-  Lanes room;  // from the wall to the mean, in sds
+  PosteriorLanes inflation;  // of the posterior's variance
+  PosteriorLanes mean;
+  PosteriorLanes variance;  // without the blur
+  PosteriorLanes inverse_sd;
+  PosteriorLanes room;  // from the constraint to the mean, in sds
 };
 
-LOCBAYES_INLINE void leave_out(const Walls& wall, const Lanes& mean, const Lanes& variance,
-                               const Lanes& blur, std::size_t lanes, Cavities& cavity) {
+LOCBAYES_INLINE void leave_out(const Constraints& constraint, const PosteriorLanes& mean,
+                               const PosteriorLanes& variance, const PosteriorLanes& blur,
+                               std::size_t lanes, Cavities& cavity) {
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    const double kept = simd::max(1 - wall.precision[lane] * variance[lane], 1e-9);
+    const double kept = simd::max(1 - constraint.precision[lane] * variance[lane], 1e-9);
     const double blurred = variance[lane] + blur[lane] * blur[lane] * kept;
     const double root = 1 / std::sqrt(kept * blurred);
     const double inflation = root * root * blurred;  // 1 / kept
     cavity.inflation[lane] = inflation;
-    cavity.mean[lane] = (mean[lane] - wall.pull[lane] * variance[lane]) * inflation;
+    cavity.mean[lane] = (mean[lane] - constraint.precision_mean[lane] * variance[lane]) * inflation;
     cavity.variance[lane] = variance[lane] * inflation;
     cavity.inverse_sd[lane] = kept * root;
-    cavity.room[lane] = (cavity.mean[lane] - wall.bound[lane]) * cavity.inverse_sd[lane];
+    cavity.room[lane] = (cavity.mean[lane] - constraint.bound[lane]) * cavity.inverse_sd[lane];
   }
 }
 
 // The standard normal law cut to z > -t.
 struct Truncations {
-  Lanes mean;       // φ(t) / Φ(t)
-  Lanes narrowing;  // 1 less the variance
-  Lanes mass;       // Φ(t), over φ(t) where t < 0
+  PosteriorLanes mean;       // φ(t) / Φ(t)
+  PosteriorLanes narrowing;  // 1 less the variance
+  PosteriorLanes mass;       // Φ(t), over φ(t) where t < 0
 };
 
 template <bool kWithMass>
-LOCBAYES_INLINE void truncate(const Lanes& room, std::size_t lanes, Truncations& cut) {
-  Lanes densities;
+LOCBAYES_INLINE void truncate(const PosteriorLanes& room, std::size_t lanes, Truncations& cut) {
+  PosteriorLanes densities;
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     densities[lane] = simd::exp(simd::max(-room[lane] * room[lane] / 2 - kLogRootTwoPi, -60.0));
@@ -107,9 +109,11 @@ LOCBAYES_INLINE void add_outer(const double* v, double mean_factor, double covar
   }
 }
 
-// The product of the prior and the stand-ins. Its log integral is added to `log_integral`.
+// The product of the prior and the site approximations. Its log integral is added to
+// `log_integral`.
 template <int D>
-LOCBAYES_INLINE void multiply_out(Span<Walls> walls, Posteriors& posteriors, std::size_t lanes) {
+LOCBAYES_INLINE void multiply_out(Span<Constraints> constraints, Posteriors& posteriors,
+                                  std::size_t lanes) {
   // At first `mean` and `covariance` hold the natural parameters.
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     LOCBAYES_UNROLL
@@ -123,22 +127,23 @@ LOCBAYES_INLINE void multiply_out(Span<Walls> walls, Posteriors& posteriors, std
       }
     }
   }
-  for (const Walls& wall : walls) {
+  for (const Constraints& constraint : constraints) {
     LOCBAYES_INDEPENDENT
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       double normal[D];
       LOCBAYES_UNROLL
-      for (int i = 0; i < D; ++i) normal[i] = wall.normal[i][lane];
-      add_outer<D>(normal, wall.pull[lane], wall.precision[lane], posteriors, lane);
+      for (int i = 0; i < D; ++i) normal[i] = constraint.normal[i][lane];
+      add_outer<D>(normal, constraint.precision_mean[lane], constraint.precision[lane], posteriors,
+                   lane);
     }
   }
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     double matrix[D * (D + 1) / 2];
-    double pull[D];
+    double precision_mean[D];
     LOCBAYES_UNROLL
     for (int i = 0; i < D * (D + 1) / 2; ++i) matrix[i] = posteriors.covariance[i][lane];
     LOCBAYES_UNROLL
-    for (int i = 0; i < D; ++i) pull[i] = posteriors.mean[i][lane];
+    for (int i = 0; i < D; ++i) precision_mean[i] = posteriors.mean[i][lane];
     double log_integral = D * kLogRootTwoPi - invert<D>(matrix) / 2;
     LOCBAYES_UNROLL
     for (int i = 0; i < D * (D + 1) / 2; ++i) posteriors.covariance[i][lane] = matrix[i];
@@ -146,21 +151,21 @@ LOCBAYES_INLINE void multiply_out(Span<Walls> walls, Posteriors& posteriors, std
     for (int i = 0; i < D; ++i) {
       double mean = 0;
       LOCBAYES_UNROLL
-      for (int k = 0; k < D; ++k) mean += matrix[pair_index(i, k)] * pull[k];
+      for (int k = 0; k < D; ++k) mean += matrix[pair_index(i, k)] * precision_mean[k];
       posteriors.mean[i][lane] = mean;
-      log_integral += mean * pull[i] / 2;
+      log_integral += mean * precision_mean[i] / 2;
     }
     posteriors.log_integral[lane] += log_integral;
   }
 }
 
-// Replaces a stand-in by the one that gives the posterior the mean and variance that the wall
-// itself gives it. The last sweep also scales it to give the same integral.
-// Short loops let the processor overlap the long chains of different lanes.
+// Replaces a site approximation by the one that gives the posterior the mean and variance that the
+// constraint itself gives it. The last sweep also scales it to give the same integral. Short loops
+// let the processor overlap the long chains of different lanes.
 template <int D, bool kLast>
-LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lanes,
-                            Lanes& square_scale) {
-  Lanes direction[D], means, variances;
+LOCBAYES_INLINE void update(Constraints& constraint, Posteriors& posteriors, std::size_t lanes,
+                            PosteriorLanes& square_scale) {
+  PosteriorLanes direction[D], means, variances;
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     double mean = 0;
@@ -170,22 +175,22 @@ LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lan
       double sum = 0;
       LOCBAYES_UNROLL
       for (int k = 0; k < D; ++k) {
-        sum += posteriors.covariance[pair_index(i, k)][lane] * wall.normal[k][lane];
+        sum += posteriors.covariance[pair_index(i, k)][lane] * constraint.normal[k][lane];
       }
       direction[i][lane] = sum;
-      mean += posteriors.mean[i][lane] * wall.normal[i][lane];
-      variance += sum * wall.normal[i][lane];
+      mean += posteriors.mean[i][lane] * constraint.normal[i][lane];
+      variance += sum * constraint.normal[i][lane];
     }
     means[lane] = mean;
     variances[lane] = std::abs(variance);
   }
 
   Cavities cavity;
-  leave_out(wall, means, variances, posteriors.blur, lanes, cavity);
+  leave_out(constraint, means, variances, posteriors.blur, lanes, cavity);
   Truncations cut;
   truncate<kLast>(cavity.room, lanes, cut);
 
-  Lanes mean_factor, covariance_factor;
+  PosteriorLanes mean_factor, covariance_factor;
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     const double mean = cavity.mean[lane];
@@ -197,23 +202,26 @@ LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lan
     const double r = (variance + blur) * inverse_rest;  // 1 + precision · variance
     const double push = cut.mean[lane] * cavity.inverse_sd[lane];
     const double precision = narrowing * inverse_rest;
-    const double pull = precision * mean + push * r;
-    const double change = precision - wall.precision[lane];
+    const double precision_mean = precision * mean + push * r;
+    const double change = precision - constraint.precision[lane];
     const double inverse_r = rest * cavity.inverse_sd[lane] * cavity.inverse_sd[lane];
     const double gain = inverse_r * cavity.inflation[lane];
-    mean_factor[lane] = (pull - wall.pull[lane] - change * means[lane]) * gain;
+    mean_factor[lane] =
+        (precision_mean - constraint.precision_mean[lane] - change * means[lane]) * gain;
     covariance_factor[lane] = -change * gain;
-    wall.precision[lane] = precision;
-    wall.pull[lane] = pull;
+    constraint.precision[lane] = precision;
+    constraint.precision_mean[lane] = precision_mean;
     if constexpr (kLast) {
-      // ln ∫ cavity × stand-in = (2 pull m - precision m² + pull² v) / 2r - ln(r) / 2
-      const double exponent = (2 * pull - precision * mean) * mean + pull * pull * variance;
+      // With h = precision_mean,
+      // ln ∫ cavity × approximation = (2 h m - precision m² + h² v) / 2r - ln(r) / 2
+      const double exponent = (2 * precision_mean - precision * mean) * mean +
+                              precision_mean * precision_mean * variance;
       const double t = cavity.room[lane];
       posteriors.log_integral[lane] -=
           (1 - simd::step(t)) * (t * t / 2 + kLogRootTwoPi) + exponent * inverse_r / 2;
       square_scale[lane] =
           simd::max(square_scale[lane] * r * cut.mass[lane] * cut.mass[lane], 1e-200);
-      posteriors.strain[lane] += push * wall.give[lane];
+      posteriors.scale_gradient[lane] += push * constraint.half_width[lane];
     }
   }
 
@@ -227,35 +235,37 @@ LOCBAYES_INLINE void update(Walls& wall, Posteriors& posteriors, std::size_t lan
 }
 
 template <int D>
-LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Walls> walls, int sweeps,
+LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Constraints> constraints, int sweeps,
                                                   Posteriors& posteriors) {
   const std::size_t lanes = posteriors.groups * kGroup;
   const auto clear_sums = [&] {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      posteriors.log_integral[lane] = posteriors.strain[lane] = 0;
+      posteriors.log_integral[lane] = posteriors.scale_gradient[lane] = 0;
     }
   };
   clear_sums();
-  multiply_out<D>(walls, posteriors, lanes);
+  multiply_out<D>(constraints, posteriors, lanes);
   clear_sums();
-  Lanes square_scale;  // a factor on the integral, squared
+  PosteriorLanes square_scale;  // a factor on the integral, squared
   for (std::size_t lane = 0; lane < lanes; ++lane) square_scale[lane] = 1;
   for (int sweep = 1; sweep < sweeps; ++sweep) {
-    for (Walls& wall : walls) update<D, false>(wall, posteriors, lanes, square_scale);
+    for (Constraints& constraint : constraints)
+      update<D, false>(constraint, posteriors, lanes, square_scale);
   }
-  for (Walls& wall : walls) update<D, true>(wall, posteriors, lanes, square_scale);
-  multiply_out<D>(walls, posteriors, lanes);
+  for (Constraints& constraint : constraints)
+    update<D, true>(constraint, posteriors, lanes, square_scale);
+  multiply_out<D>(constraints, posteriors, lanes);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     posteriors.log_integral[lane] += simd::log(square_scale[lane]) / 2;
   }
-  // A posterior that has settled has its mean inside the walls. The others are marked down.
+  // A posterior that has settled has its mean inside the constraints. The others are marked down.
   constexpr double kUnsettled = 0.02;
-  for (const Walls& wall : walls) {
+  for (const Constraints& constraint : constraints) {
     LOCBAYES_INDEPENDENT
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      double outside = wall.bound[lane];
+      double outside = constraint.bound[lane];
       LOCBAYES_UNROLL
-      for (int i = 0; i < D; ++i) outside -= posteriors.mean[i][lane] * wall.normal[i][lane];
+      for (int i = 0; i < D; ++i) outside -= posteriors.mean[i][lane] * constraint.normal[i][lane];
       outside = simd::max(outside, 0.0) / posteriors.blur[lane];
       posteriors.log_integral[lane] -= kUnsettled * outside * outside;
     }
@@ -264,9 +274,9 @@ LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Walls> walls, int sweeps,
 
 }  // namespace
 
-void propagate(int terms, Span<Walls> walls, int sweeps, Posteriors& posteriors) {
-  with_constant<1, kTerms>(terms,
-                           [&](auto size) { propagate_terms<size()>(walls, sweeps, posteriors); });
+void propagate(int terms, Span<Constraints> constraints, int sweeps, Posteriors& posteriors) {
+  with_constant<1, kTerms>(
+      terms, [&](auto size) { propagate_terms<size()>(constraints, sweeps, posteriors); });
 }
 
 }  // namespace locbayes::curve

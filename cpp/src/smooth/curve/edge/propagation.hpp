@@ -14,17 +14,17 @@ constexpr int kPairs = kTerms * (kTerms + 1) / 2;
 /// The place of entry (i, k) in a symmetric matrix that is stored by its lower triangle.
 constexpr int pair_index(int i, int k) { return i > k ? i * (i + 1) / 2 + k : k * (k + 1) / 2 + i; }
 
-/// The factor Φ((normal · θ - bound) / blur), and the Gaussian exp(pull v - precision v² / 2) in
-/// v = normal · θ that stands in for it.
-struct alignas(64) Walls {
+/// The factor Φ((normal · θ - bound) / blur), and its site approximation in v = normal · θ:
+/// exp(precision_mean v - precision v² / 2).
+struct alignas(64) Constraints {
   double normal[kTerms][kPosteriors];
   double bound[kPosteriors];
   double precision[kPosteriors];
-  double pull[kPosteriors];
-  double give[kPosteriors];  // how far the wall recedes as the noise's scale grows by 1
+  double precision_mean[kPosteriors];
+  double half_width[kPosteriors];  // how far the constraint recedes as the noise's scale grows by 1
 };
 
-/// Densities ∝ exp(-prior_precision ‖θ‖² / 2 - slope · θ) times the walls.
+/// Densities ∝ exp(-prior_precision ‖θ‖² / 2 - slope · θ) times the constraints.
 struct alignas(64) Posteriors {
   double prior_precision[kPosteriors];
   double slope[kTerms][kPosteriors];
@@ -33,12 +33,13 @@ struct alignas(64) Posteriors {
   double mean[kTerms][kPosteriors];
   double covariance[kPairs][kPosteriors];
   double log_integral[kPosteriors];
-  double strain[kPosteriors];  // the derivative of `log_integral` by the noise's scale
+  double scale_gradient[kPosteriors];  // the derivative of `log_integral` by the noise's scale
 
   std::size_t groups;  // of lanes in use
 };
 
-/// Improves the stand-ins one after another, `sweeps` times over, for θ of length `terms`.
-void propagate(int terms, Span<Walls> walls, int sweeps, Posteriors& posteriors);
+/// Improves the site approximations one after another, `sweeps` times over, for θ of length
+/// `terms`.
+void propagate(int terms, Span<Constraints> constraints, int sweeps, Posteriors& posteriors);
 
 }  // namespace locbayes::curve

@@ -10,13 +10,14 @@ struct Closest {
   double rate;
 };
 
-LOCBAYES_VECTORISED Closest closest(const Side& side, double scale, const double* pilot,
+LOCBAYES_VECTORISED Closest closest(const LimitSide& side, double scale, const double* pilot,
                                     const double* rate, std::size_t first, std::size_t last) {
   const double* y = side.y.data();
-  const double* give = side.give.empty() ? rate : side.give.data();
+  const double* half_width = side.half_width.empty() ? rate : side.half_width.data();
   const double sign = side.sign;
-  const double reach = side.give.empty() ? 0 : scale;  // a common give does not change the order
-  const auto room = [&](std::size_t i) { return sign * (pilot[i] - y[i]) + reach * give[i]; };
+  const double reach =
+      side.half_width.empty() ? 0 : scale;  // a common half-width does not change the order
+  const auto room = [&](std::size_t i) { return sign * (pilot[i] - y[i]) + reach * half_width[i]; };
   constexpr std::size_t kBlock = 64;
   double least = kInfinity;
   double total = 0;
@@ -62,13 +63,13 @@ Sites::Sites(const DistinctRows& series, const Limits& limits, Values pilot, con
       if (is_edge(last)) last -= (last - first + 1) / 3;
       if (is_edge(last)) last_edge = last;
       if (last == due) ++run;
-      for (const Side& side : limits.sides) {
+      for (const LimitSide& side : limits.sides) {
         const auto [i, run_rate] =
             closest(side, limits.scale, pilot.data(), limits.rate.data(), first, last);
-        const double give = side.give_at(i);
-        const double bound = side.y[i] - side.sign * give * limits.scale;
-        all.push_back(
-            {x[i], side.sign, bound, give, pilot[i], run_rate, side.sign * (pilot[i] - bound)});
+        const double half_width = side.half_width_at(i);
+        const double bound = side.y[i] - side.sign * half_width * limits.scale;
+        all.push_back({x[i], side.sign, bound, half_width, pilot[i], run_rate,
+                       side.sign * (pilot[i] - bound)});
         rate.back() += run_rate / limits.sides.size();
       }
     }
@@ -77,14 +78,15 @@ Sites::Sites(const DistinctRows& series, const Limits& limits, Values pilot, con
 }
 
 // As above, runs shorten toward the tile's ends, and span no gap.
-Span<const Pick> Sites::pick(std::size_t first, std::size_t last, double runs, Pick* out) const {
+Span<const ActiveSite> Sites::pick(std::size_t first, std::size_t last, double runs,
+                                   ActiveSite* out) const {
   constexpr double kTaper = 2.0173;
   const Site* site = &all[start[first]];
   const Site* const end = site + count(first, last);
   double left = rate_between(first, last);
   const double most = 1.0173 * left / runs;
   const double widest = kTaper * (end[-1].x - site->x) / runs;
-  Pick* next = out;
+  ActiveSite* next = out;
   for (double passed = 0; site < end; next += sides) {
     const Site* const opening = site;
     const double allowed = std::min({most, kTaper * passed, left * (kTaper / (1 + kTaper))});

@@ -13,14 +13,14 @@ struct Site {
   double x;
   double sign;
   double bound;
-  double give;
+  double half_width;
   double pilot;
   double rate;  // of the run
   double room;  // between the pilot and the limit
 };
 
 /// The site that stands for one or more runs in a tile.
-struct Pick {
+struct ActiveSite {
   const Site* site;
   double rate;  // of those runs
 };
@@ -37,7 +37,8 @@ struct Sites {
   }
 
   /// Merges the runs of the cells [first, last) into about `runs`. `out` has room for them all.
-  Span<const Pick> pick(std::size_t first, std::size_t last, double runs, Pick* out) const;
+  Span<const ActiveSite> pick(std::size_t first, std::size_t last, double runs,
+                              ActiveSite* out) const;
 
   double rate_between(std::size_t first, std::size_t last) const {
     return std::accumulate(&rate[first], &rate[last - 1] + 1, 0.0);

@@ -46,7 +46,7 @@ class EdgeScorer final : public Scorer {
     stand_in_edge(edge, &rows_.y[block.first], &rows_.weights.values[block.first], block);
   }
 
-  void refit(const Path& pilot) override {
+  void refit(const CubicPath& pilot) override {
     const Glimpse some = job_.glimpse(pilot, rows_.y, rows_.weights.values);
     residuals.resize(some.y.size());
     for (std::size_t i = 0; i < residuals.size(); ++i) {
@@ -97,7 +97,7 @@ bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
   return false;
 }
 
-SoftEdge fit_soft_edge(Job& job, EdgeRows& rows, Path pilot) {
+SoftEdge fit_soft_edge(Job& job, EdgeRows& rows, CubicPath pilot) {
   constexpr ScoringPlan kPlan{/*most_passes=*/5};
   EdgeScorer scorer(job, rows);
   scorer.refit(pilot);

@@ -20,6 +20,6 @@ struct SoftEdge {
 
 /// Fits the law with a logistic blur of its edge, and room for a few strays. It updates the rows'
 /// scale.
-SoftEdge fit_soft_edge(Job& job, EdgeRows& rows, Path pilot);
+SoftEdge fit_soft_edge(Job& job, EdgeRows& rows, CubicPath pilot);
 
 }  // namespace locbayes::curve

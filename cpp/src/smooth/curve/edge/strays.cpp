@@ -43,13 +43,13 @@ LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Val
   return most;
 }
 
-Buffer<Excess> find_excesses(const Job& job, const EdgeRows& rows, const Path& pilot) {
+Buffer<Excess> find_excesses(const Job& job, const EdgeRows& rows, const CubicPath& pilot) {
   constexpr double kLeast = 0.45;
   const auto find = [&](std::size_t first, std::size_t last, Buffer<Excess>& found) {
     std::array<double, kBlock> mean, sd, excess;
     for (; first < last; first += kBlock) {
       const std::size_t count = std::min(kBlock, last - first);
-      pilot.evaluate({&job.sample.x[first], count}, job.spots.x_scale, mean.data(), sd.data(),
+      pilot.evaluate({&job.sample.x[first], count}, job.distinct.x_scale, mean.data(), sd.data(),
                      nullptr);
       if (excesses(rows, first, {mean.data(), count}, sd.data(), excess.data()) < kLeast) continue;
       for (std::size_t i = 0; i < count; ++i) {
@@ -66,7 +66,7 @@ Strays::Strays(const Job& job, const EdgeRows& rows) : job_(job), rows_(rows) {
   const Series series(job.sample, rows.y, rows.weights.values);
   double sd = std::sqrt(rows.assumed_variance());
   if (rows.link == Link::kIdentity && !job.law.scale_is_estimated() && series.size() > 1) {
-    sd = std::max(sd, residual_sd(job.sample) * rows.weights.size_scale);
+    sd = std::max(sd, residual_sd(job.sample) * rows.weights.scale_factor);
   }
   for (const Spike& spike : find_spikes(series, {sd, 3.5, -rows.side}, job.threads)) {
     move(series.row(spike.place), spike.level);
@@ -84,7 +84,7 @@ void Strays::move(std::size_t row, double to) {
   y_[row] = to;
 }
 
-bool Strays::judge(const Path& pilot) {
+bool Strays::judge(const CubicPath& pilot) {
   const Buffer<Excess> excesses = find_excesses(job_, rows_, pilot);
   std::vector<Span<const Excess>> clusters;
   double singles = 0;

@@ -15,7 +15,7 @@ class Strays {
 
   /// Finds those beyond the edge of a Gaussian pilot, instead. Returns whether one that the pilot
   /// did not see has proved sound.
-  bool judge(const Path& pilot);
+  bool judge(const CubicPath& pilot);
 
   /// The readings, with each stray moved to where it has no say.
   Values y() const { return found_.empty() ? rows_.y : Values(y_); }

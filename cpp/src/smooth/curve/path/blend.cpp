@@ -12,13 +12,13 @@
 namespace locbayes::curve {
 namespace {
 
-struct Bin {
+struct ResidualSum {
   double weight;
   double residual;  // Σ w (y - f)
 };
 
 LOCBAYES_VECTORISED void add_points(const double* y, const double* f, const double* weight,
-                                    std::size_t count, Bin& bin) {
+                                    std::size_t count, ResidualSum& bin) {
   double total = 0;
   double residual = 0;
 #pragma omp simd reduction(+ : total, residual)
@@ -29,14 +29,15 @@ LOCBAYES_VECTORISED void add_points(const double* y, const double* f, const doub
   bin = {bin.weight + total, bin.residual + residual};
 }
 
-// The first of the points that are nearest to each arc's node, and then the number of points.
-std::vector<std::size_t> bin_edges(Values x, const Buffer<Arc>& arcs) {
+// The first of the points that are nearest to each segment's node, and then the number of points.
+std::vector<std::size_t> bin_edges(Values x, const Buffer<Segment>& segments) {
   std::vector<std::size_t> edges{0};
-  for (std::size_t j = 1; j < arcs.size(); ++j) {
+  for (std::size_t j = 1; j < segments.size(); ++j) {
     // Just short of halfway, which on even x may be a point that rounding would throw either way
-    const double border = arcs[j].opens
-                              ? arcs[j].start
-                              : arcs[j].origin - 0.5000371 * (arcs[j].origin - arcs[j - 1].origin);
+    const double border =
+        segments[j].opens
+            ? segments[j].start
+            : segments[j].origin - 0.5000371 * (segments[j].origin - segments[j - 1].origin);
     const Values rest = x.subspan(edges.back(), x.size() - edges.back());
     std::size_t reach = 1;
     while (reach < rest.size() && rest[reach] < border) reach *= 2;
@@ -48,16 +49,16 @@ std::vector<std::size_t> bin_edges(Values x, const Buffer<Arc>& arcs) {
   return edges;
 }
 
-// What the points nearest to an arc's node say of f there
-struct Reading {
+// What the points nearest to a segment's node say of f there
+struct BinnedResidual {
   double offset;  // from the path
   double precision;
 };
 
-std::vector<Reading> bin_points(const DistinctRows& series, double variance, const Path& path,
-                                int threads) {
-  const std::vector<std::size_t> edges = bin_edges(series.x, path.arcs);
-  std::vector<Reading> readings(path.arcs.size());
+std::vector<BinnedResidual> bin_points(const DistinctRows& series, double variance,
+                                       const CubicPath& path, int threads) {
+  const std::vector<std::size_t> edges = bin_edges(series.x, path.segments);
+  std::vector<BinnedResidual> readings(path.segments.size());
   in_chunks(series.size(), threads, [&](std::size_t from, std::size_t to) {
     const auto bin_from = [&](std::size_t point) -> std::size_t {
       return std::lower_bound(edges.begin(), edges.end() - 1, point) - edges.begin();
@@ -68,7 +69,7 @@ std::vector<Reading> bin_points(const DistinctRows& series, double variance, con
     std::array<double, DistinctRows::kMostWeights> f;
     std::size_t known = 0, end = 0;
     for (std::size_t j = first; j < last; ++j) {
-      Bin bin{};
+      ResidualSum bin{};
       for (std::size_t i = edges[j]; i < edges[j + 1]; i = end) {
         if (i >= end) {
           known = i;
@@ -84,28 +85,28 @@ std::vector<Reading> bin_points(const DistinctRows& series, double variance, con
   return readings;
 }
 
-std::vector<std::size_t> piece_edges(const Buffer<Arc>& arcs) {
+std::vector<std::size_t> piece_edges(const Buffer<Segment>& segments) {
   std::vector<std::size_t> edges;
-  for (std::size_t j = 0; j < arcs.size(); ++j) {
-    if (arcs[j].opens) edges.push_back(j);
+  for (std::size_t j = 0; j < segments.size(); ++j) {
+    if (segments[j].opens) edges.push_back(j);
   }
-  edges.push_back(arcs.size());
+  edges.push_back(segments.size());
   return edges;
 }
 
 // A smoothing spline with one penalty throughout, and the same breaks as the path.
-class Rival {
+class PlainSpline {
  public:
-  Rival(const Buffer<Arc>& arcs, std::vector<Reading> readings)
-      : arcs_(arcs),
+  PlainSpline(const Buffer<Segment>& segments, std::vector<BinnedResidual> readings)
+      : segments_(segments),
         readings_(std::move(readings)),
-        blocks_(piece_edges(arcs)),
-        jets_(arcs.size()),
-        variance_(arcs.size()) {
-    for (std::size_t j = 0; j < arcs.size(); ++j) {
-      pieces_ += arcs[j].opens ? 1 : 0;
+        blocks_(piece_edges(segments)),
+        jets_(segments.size()),
+        variance_(segments.size()) {
+    for (std::size_t j = 0; j < segments.size(); ++j) {
+      pieces_ += segments[j].opens ? 1 : 0;
       total_precision_ += readings_[j].precision;
-      path_freedom_ += readings_[j].precision * arcs[j].variance;
+      path_freedom_ += readings_[j].precision * segments[j].variance;
     }
   }
 
@@ -114,21 +115,21 @@ class Rival {
   void fit(int threads) {
     constexpr int kRounds = 3;
     constexpr double kStride = 1.3;
-    const double span = arcs_.back().origin - arcs_.front().origin;
+    const double span = segments_.back().origin - segments_.front().origin;
     double bandwidth = span / (2 * path_freedom_);
     for (int round = 0; round < kRounds; ++round) {
-      std::vector<Sums> parts(blocks_.size());
+      std::vector<SplineSums> parts(blocks_.size());
       blocks_.each(threads, [&](std::size_t index, const SplineBlock& block) {
         parts[index] = solve(block, total_precision_ / span, bandwidth);
       });
       sums_ = {};
-      for (const Sums& part : parts) sums_.add(part);
+      for (const SplineSums& part : parts) sums_.add(part);
       const double ratio = (sums_.freedom - 2 * pieces_) / (sums_.roughness + 1e-300);
       bandwidth *= std::pow(std::clamp(ratio, 1e-3, 1e2), kStride / 4);
     }
   }
 
-  // Stein's estimate is a parabola in the rival's share. It is noisy where the two curves are
+  // Stein's estimate is a parabola in the spline's share. It is noisy where the two curves are
   // close, so there the share stays near a usual one. The path has fewer degrees of freedom than
   // its band implies, since the band also holds its bias.
   double share() const {
@@ -138,21 +139,21 @@ class Rival {
     return std::min(kUsualShare + gain / (2 * (sums_.distance + kSteadiness)), 1.0);
   }
 
-  void pull(Arc& arc, std::size_t j, double share) const {
-    for (int k = 0; k < 4; ++k) arc.f[k] += share * (jets_[j][k] - arc.f[k]);
+  void move_toward(Segment& segment, std::size_t j, double share) const {
+    for (int k = 0; k < 4; ++k) segment.f[k] += share * (jets_[j][k] - segment.f[k]);
     const double slope = after(j) > 0 ? (variance_[j + 1] - variance_[j]) / after(j) : 0;
-    arc.variance += share * (variance_[j] - arc.variance);
-    arc.variance_slope += share * (slope - arc.variance_slope);
+    segment.variance += share * (variance_[j] - segment.variance);
+    segment.variance_slope += share * (slope - segment.variance_slope);
   }
 
  private:
-  struct Sums {
+  struct SplineSums {
     double freedom = 0;
     double roughness = 0;  // the penalty's value
     double gain = 0;       // over the path, in residual squares
     double distance = 0;   // from the path, squared
 
-    void add(const Sums& other) {
+    void add(const SplineSums& other) {
       freedom += other.freedom;
       roughness += other.roughness;
       gain += other.gain;
@@ -161,21 +162,23 @@ class Rival {
   };
 
   double after(std::size_t j) const {
-    return j + 1 == arcs_.size() || arcs_[j + 1].opens ? 0 : arcs_[j + 1].origin - arcs_[j].origin;
+    return j + 1 == segments_.size() || segments_[j + 1].opens
+               ? 0
+               : segments_[j + 1].origin - segments_[j].origin;
   }
 
   // With the bandwidth b, the penalty is density · ∫ b⁴ f''² + kThird b⁶ f'''².
-  Sums solve(const SplineBlock& block, double density, double bandwidth) {
+  SplineSums solve(const SplineBlock& block, double density, double bandwidth) {
     constexpr double kThird = 10;
     const double square = bandwidth * bandwidth;
     const double penalty = density * square * square;
-    Buffer<Node> nodes(block.last - block.first);
+    Buffer<SplineNode> nodes(block.last - block.first);
     for (std::size_t j = block.first; j < block.last; ++j) {
-      // In a gap the rival is held loosely to the path.
+      // In a gap the spline is held loosely to the path.
       const double told = readings_[j].precision;
-      nodes[j - block.first] = {arcs_[j].origin,
-                                arcs_[j].f[0] + readings_[j].offset,
-                                told > 0 ? told : 0.3 / arcs_[j].variance,
+      nodes[j - block.first] = {segments_[j].origin,
+                                segments_[j].f[0] + readings_[j].offset,
+                                told > 0 ? told : 0.3 / segments_[j].variance,
                                 0,
                                 penalty * ((j > 0 ? after(j - 1) : 0) + after(j)) / 2,
                                 after(j) > 0 ? 1 / (kThird * penalty * square * after(j)) : 0};
@@ -184,12 +187,12 @@ class Rival {
     Buffer<double> variance(nodes.size());
     fit_spline(nodes.data(), nodes.size(), jets.data(), variance.data());
 
-    Sums sums;
+    SplineSums sums;
     for (std::size_t j = block.keep_first; j < block.keep_last; ++j) {
       const Jet& f = jets_[j] = jets[j - block.first];
       variance_[j] = variance[j - block.first];
       const auto [offset, precision] = readings_[j];
-      const double apart = f[0] - arcs_[j].f[0];
+      const double apart = f[0] - segments_[j].f[0];
       sums.add({precision * variance_[j],
                 nodes[j - block.first].stiffness * f[2] * f[2] +
                     kThird * penalty * square * after(j) * f[3] * f[3],
@@ -198,33 +201,33 @@ class Rival {
     return sums;
   }
 
-  const Buffer<Arc>& arcs_;
-  std::vector<Reading> readings_;
+  const Buffer<Segment>& segments_;
+  std::vector<BinnedResidual> readings_;
   SplineBlocks blocks_;
   Buffer<Jet> jets_;
   Buffer<double> variance_;
   double pieces_ = 0;
   double total_precision_ = 0;
   double path_freedom_ = 0;
-  Sums sums_;
+  SplineSums sums_;
 };
 
 }  // namespace
 
-void blend_with_spline(const DistinctRows& series, double variance, Path& path, int threads) {
+void blend_with_spline(const DistinctRows& series, double variance, CubicPath& path, int threads) {
   constexpr std::size_t kFewestPoints = 4;
   if (series.size() < kFewestPoints) return;
-  // The rounding errors of an enormous reading would outweigh the noise in the rival's sums.
-  const auto is_enormous = [&](const Arc& arc) {
-    return std::abs(arc.f[0] - path.arcs[0].f[0]) > 1e12 * std::sqrt(variance);
+  // The rounding errors of an enormous reading would outweigh the noise in the spline's sums.
+  const auto is_enormous = [&](const Segment& segment) {
+    return std::abs(segment.f[0] - path.segments[0].f[0]) > 1e12 * std::sqrt(variance);
   };
-  if (std::any_of(path.arcs.begin(), path.arcs.end(), is_enormous)) return;
-  Rival rival(path.arcs, bin_points(series, variance, path, threads));
-  rival.fit(threads);
-  const double share = rival.share();
+  if (std::any_of(path.segments.begin(), path.segments.end(), is_enormous)) return;
+  PlainSpline spline(path.segments, bin_points(series, variance, path, threads));
+  spline.fit(threads);
+  const double share = spline.share();
   if (!(share > 0)) return;
-  in_chunks(path.arcs.size(), threads, [&](std::size_t first, std::size_t last) {
-    for (std::size_t j = first; j < last; ++j) rival.pull(path.arcs[j], j, share);
+  in_chunks(path.segments.size(), threads, [&](std::size_t first, std::size_t last) {
+    for (std::size_t j = first; j < last; ++j) spline.move_toward(path.segments[j], j, share);
   });
 }
 

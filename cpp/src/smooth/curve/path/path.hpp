@@ -10,7 +10,7 @@
 namespace locbayes::curve {
 
 /// It holds from `start` up to the start of the next.
-struct Arc {
+struct Segment {
   double start;
   double origin;  // where the values below are taken
   Jet f;
@@ -26,21 +26,21 @@ struct Arc {
 };
 
 /// A range [start, end) in which f may or may not have made a jump yet.
-struct Stair {
+struct JumpInterval {
   double start;
   double end;
   double size;
-  double chance;  // that it has
-  double drawn;   // the share of it that the curve has climbed
-  double in_arc;  // the share of it that the arcs have climbed: 0 or 1
+  double chance;      // that it has
+  double drawn;       // the share of it that the curve has climbed
+  double in_segment;  // the share of it that the segments have climbed: 0 or 1
 };
 
 /// Its points are `x * scale`, and `x` rises.
-struct Path {
-  Buffer<Arc> arcs;
-  std::vector<Stair> stairs;
+struct CubicPath {
+  Buffer<Segment> segments;
+  std::vector<JumpInterval> jump_intervals;
 
-  /// The arcs and their derivatives at one point, without the stairs.
+  /// The segments and their derivatives at one point, without the jumps' intervals.
   Jet jet(double x) const;
 
   /// `width` may be null, and then so may `sd`.
@@ -53,7 +53,7 @@ struct Path {
   std::size_t find(double x) const;
 
   template <class Visit>
-  void on_stairs(Values x, double scale, Visit visit) const;
+  void in_jump_intervals(Values x, double scale, Visit visit) const;
 };
 
 }  // namespace locbayes::curve

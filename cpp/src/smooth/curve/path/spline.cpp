@@ -9,61 +9,61 @@
 namespace locbayes::curve {
 namespace {
 
-using Vector = std::array<double, 3>;
-using Matrix = std::array<Vector, 3>;
+using StateVector = std::array<double, 3>;
+using StateMatrix = std::array<StateVector, 3>;
 
-LOCBAYES_INLINE double inner(const Vector& a, const Vector& b) {
+LOCBAYES_INLINE double inner(const StateVector& a, const StateVector& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
 // Over an interval h, s becomes A s + g u.
-struct Step {
-  Vector g;
+struct Transition {
+  StateVector g;
 
-  LOCBAYES_INLINE explicit Step(double h) : g{h * h * h * (1.0 / 6), h * h / 2, h} {}
+  LOCBAYES_INLINE explicit Transition(double h) : g{h * h * h * (1.0 / 6), h * h / 2, h} {}
 
   // A s
-  LOCBAYES_INLINE Vector advance(const Vector& s) const {
+  LOCBAYES_INLINE StateVector advance(const StateVector& s) const {
     return {s[0] + g[2] * s[1] + g[1] * s[2], s[1] + g[2] * s[2], s[2]};
   }
 
   // Aᵀ b
-  LOCBAYES_INLINE Vector pull_back(const Vector& b) const {
+  LOCBAYES_INLINE StateVector pull_back(const StateVector& b) const {
     return {b[0], b[1] + g[2] * b[0], b[2] + g[2] * b[1] + g[1] * b[0]};
   }
 };
 
 // M X Mᵀ for a symmetric X, where `times` multiplies a vector by M
 template <class Times>
-LOCBAYES_INLINE Matrix sandwich(const Matrix& x, Times times) {
-  const Matrix half{times(x[0]), times(x[1]), times(x[2])};
-  const Vector first = times({half[0][0], half[1][0], half[2][0]});
-  const Vector second = times({half[0][1], half[1][1], half[2][1]});
-  const Vector third = times({half[0][2], half[1][2], half[2][2]});
+LOCBAYES_INLINE StateMatrix sandwich(const StateMatrix& x, Times times) {
+  const StateMatrix half{times(x[0]), times(x[1]), times(x[2])};
+  const StateVector first = times({half[0][0], half[1][0], half[2][0]});
+  const StateVector second = times({half[0][1], half[1][1], half[2][1]});
+  const StateVector third = times({half[0][2], half[1][2], half[2][2]});
   return {{first, {first[1], second[1], second[2]}, {first[2], second[2], third[2]}}};
 }
 
 // Given the state, u is normal with mean offset - gain · A s.
 struct Control {
-  Vector gain;
+  StateVector gain;
   double offset;
   double variance;
 };
 
 // The least cost of the nodes from here on is sᵀ S s - 2 bᵀ s + a constant.
-struct Cost {
-  Matrix s{};
-  Vector b{};
+struct CostToGo {
+  StateMatrix s{};
+  StateVector b{};
 
-  LOCBAYES_INLINE void observe(const Node& node, double level) {
+  LOCBAYES_INLINE void observe(const SplineNode& node, double level) {
     s[0][0] += node.precision;
     s[1][1] += node.tension;
     s[2][2] += node.stiffness;
     b[0] += node.precision * (node.y - level);
   }
 
-  LOCBAYES_INLINE Control step_back(const Step& step, double slack) {
-    const Vector pull{inner(s[0], step.g), inner(s[1], step.g), inner(s[2], step.g)};
+  LOCBAYES_INLINE Control step_back(const Transition& step, double slack) {
+    const StateVector pull{inner(s[0], step.g), inner(s[1], step.g), inner(s[2], step.g)};
     Control control{};
     // A freer control would cancel all but the last digits of S.
     constexpr double kFreest = 1e-11;
@@ -76,35 +76,35 @@ struct Cost {
       for (int k = 0; k <= i; ++k) s[k][i] = s[i][k] -= control.gain[i] * pull[k];
     }
     b = step.pull_back(b);
-    s = sandwich(s, [&](const Vector& row) { return step.pull_back(row); });
+    s = sandwich(s, [&](const StateVector& row) { return step.pull_back(row); });
     return control;
   }
 
   // S⁻¹ by sweeps. A derivative that too few nodes leave open is held at 0.
-  Matrix inverse() const {
+  StateMatrix inverse() const {
     constexpr double kLeastPivot = 1e-11;
-    Matrix swept = s;
+    StateMatrix swept = s;
     for (int k = 0; k < 3; ++k) {
       const double pivot = swept[k][k] > kLeastPivot * std::abs(s[k][k]) ? 1 / swept[k][k] : 0.0;
-      const Vector column = swept[k];
+      const StateVector column = swept[k];
       for (int i = 0; i < 3; ++i) {
         for (int j = 0; j < 3; ++j) swept[i][j] -= column[i] * pivot * column[j];
       }
       for (int i = 0; i < 3; ++i) swept[i][k] = swept[k][i] = column[i] * pivot;
       swept[k][k] = -pivot;
     }
-    for (Vector& row : swept) row = {-row[0], -row[1], -row[2]};
+    for (StateVector& row : swept) row = {-row[0], -row[1], -row[2]};
     return swept;
   }
 };
 
-LOCBAYES_VECTORISED void solve(const Node* nodes, std::size_t count, Control* controls, Jet* jets,
-                               double* variance) {
+LOCBAYES_VECTORISED void solve(const SplineNode* nodes, std::size_t count, Control* controls,
+                               Jet* jets, double* variance) {
   // Heights are measured from the first, so that a constant comes back exactly.
   const double level = nodes[0].y;
   // Rounding may leave S indefinite, and free steps then blow it up. Padding its diagonal prevents
-  // that, but bends an exact curve in a gap, so it is the second try.
-  Cost cost;
+  // that, but distorts an exact curve in a gap, so it is the second try.
+  CostToGo cost;
   for (const double padding : {1.0, 1 + 0x1p-50}) {
     cost = {};
     cost.observe(nodes[count - 1], level);
@@ -112,31 +112,31 @@ LOCBAYES_VECTORISED void solve(const Node* nodes, std::size_t count, Control* co
     bool sound = true;
     for (std::size_t j = count - 1; j-- > 0;) {
       for (int i = 0; i < 3; ++i) cost.s[i][i] *= padding;
-      controls[j] = cost.step_back(Step(nodes[j + 1].x - nodes[j].x), nodes[j].slack);
+      controls[j] = cost.step_back(Transition(nodes[j + 1].x - nodes[j].x), nodes[j].slack);
       cost.observe(nodes[j], level);
       total += nodes[j].precision;
       sound = sound && std::abs(cost.s[0][0]) <= 2 * total;
     }
     if (sound) break;
   }
-  Matrix covariance = cost.inverse();
-  Vector state{inner(covariance[0], cost.b), inner(covariance[1], cost.b),
-               inner(covariance[2], cost.b)};
+  StateMatrix covariance = cost.inverse();
+  StateVector state{inner(covariance[0], cost.b), inner(covariance[1], cost.b),
+                    inner(covariance[2], cost.b)};
   for (std::size_t j = 0;; ++j) {
     jets[j] = {level + state[0], state[1], state[2], 0};
     if (variance != nullptr) variance[j] = std::abs(covariance[0][0]);
     if (j + 1 == count) break;
-    const Step step(nodes[j + 1].x - nodes[j].x);
+    const Transition step(nodes[j + 1].x - nodes[j].x);
     const Control& control = controls[j];
-    const auto push = [&](const Vector& s, double u) {
-      return Vector{s[0] + step.g[0] * u, s[1] + step.g[1] * u, s[2] + step.g[2] * u};
+    const auto push = [&](const StateVector& s, double u) {
+      return StateVector{s[0] + step.g[0] * u, s[1] + step.g[1] * u, s[2] + step.g[2] * u};
     };
     state = step.advance(state);
     jets[j][3] = control.offset - inner(control.gain, state);
     state = push(state, jets[j][3]);
     if (variance == nullptr) continue;
-    covariance = sandwich(covariance, [&](const Vector& row) {
-      const Vector coasting = step.advance(row);
+    covariance = sandwich(covariance, [&](const StateVector& row) {
+      const StateVector coasting = step.advance(row);
       return push(coasting, -inner(control.gain, coasting));
     });
     for (int i = 0; i < 3; ++i) covariance[i] = push(covariance[i], step.g[i] * control.variance);
@@ -145,7 +145,7 @@ LOCBAYES_VECTORISED void solve(const Node* nodes, std::size_t count, Control* co
 
 }  // namespace
 
-void fit_spline(const Node* nodes, std::size_t count, Jet* jets, double* variance) {
+void fit_spline(const SplineNode* nodes, std::size_t count, Jet* jets, double* variance) {
   Buffer<Control> controls(count);
   solve(nodes, count, controls.data(), jets, variance);
 }

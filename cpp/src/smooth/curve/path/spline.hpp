@@ -19,7 +19,7 @@ LOCBAYES_INLINE double follow(const Jet& jet, double distance, int order = 0) {
 }
 
 /// The spline minimises Σ precision (y - f)² + tension f'² + stiffness f''² + f'''² / slack.
-struct Node {
+struct SplineNode {
   double x;
   double y;
   double precision;
@@ -29,6 +29,6 @@ struct Node {
 };
 
 /// Writes the spline's jet at each node, and its posterior variance there unless that is null.
-void fit_spline(const Node* nodes, std::size_t count, Jet* jets, double* variance);
+void fit_spline(const SplineNode* nodes, std::size_t count, Jet* jets, double* variance);
 
 }  // namespace locbayes::curve

@@ -17,101 +17,103 @@ constexpr std::size_t kStride = kBranch + 8;
 constexpr int kBranchLevels = 8;
 static_assert(kLeaf * kBranch <= DistinctRows::kMostWeights);
 
-// Costs are in units of the variance. These are lower than a tiling pays, so that no cut is missed.
-constexpr double kDegreePrice = 4;
-constexpr double kSplitPrice = 6;
-constexpr double kLeafPrice = 18;  // of splitting the smallest block into its points
+// Costs are in units of the variance. These are lower than a tiling's penalties, so that no cut is
+// missed.
+constexpr double kDegreePenalty = 4;
+constexpr double kSplitPenalty = 6;
+constexpr double kLeafPenalty = 18;  // of splitting the smallest block into its points
 
 // On the variance. Noise a little larger than assumed would else split many blocks for nothing.
 constexpr double kMargin = 1.2;
 
-struct Rule {
+struct SplitRule {
   double precision;
-  std::array<double, kTerms> degree_price;
+  std::array<double, kTerms> degree_penalty;
 };
 
 // A block is split if its `excess` is positive. A finding among many small blocks must be stronger
 // than one among few, so the excess loses 2 ln 2 with each doubling.
 constexpr double kDecay = 2 * kLog2;
 
-struct Blocks {
-  double moments[Moments::kFields * kStride];
+struct DyadicLevel {
+  double moments[TileMoments::kFields * kStride];
   double cost[kBranch];
   double excess[kBranch];
 };
 
-LOCBAYES_INLINE double least_cost(const Moments& moments, const Rule& rule) {
+LOCBAYES_INLINE double least_cost(const TileMoments& moments, const SplitRule& rule) {
   const LeastSquares fit(moments);
   double least = kInfinity;
   LOCBAYES_UNROLL
   for (int k = 0; k < kTerms; ++k) {
-    least = simd::min(least, fit.squares[k] * rule.precision + rule.degree_price[k]);
+    least = simd::min(least, fit.squares[k] * rule.precision + rule.degree_penalty[k]);
   }
   return least;
 }
 
 LOCBAYES_VECTORISED void fit_leaves(const double* x, const double* y, const double* weight,
-                                    std::size_t count, Rule rule, Blocks& leaves) {
+                                    std::size_t count, SplitRule rule, DyadicLevel& leaves) {
   LOCBAYES_INDEPENDENT
   for (std::size_t leaf = 0; leaf < count; ++leaf) {
     const std::size_t first = leaf * kLeaf;
-    Moments moments{{}, {}, 0, x[first], y[first]};
+    TileMoments moments{{}, {}, 0, x[first], y[first]};
     LOCBAYES_UNROLL
     for (std::size_t i = 0; i < kLeaf; ++i) {
       moments.add(x[first + i], y[first + i], weight[first + i]);
     }
     moments.store(leaves.moments + leaf, kStride);
     leaves.cost[leaf] = least_cost(moments, rule);
-    leaves.excess[leaf] = leaves.cost[leaf] - kLeafPrice;
+    leaves.excess[leaf] = leaves.cost[leaf] - kLeafPenalty;
   }
 }
 
-LOCBAYES_VECTORISED void merge_pairs(const Blocks& halves, std::size_t count, Rule rule,
-                                     Blocks& wholes) {
+LOCBAYES_VECTORISED void merge_pairs(const DyadicLevel& halves, std::size_t count, SplitRule rule,
+                                     DyadicLevel& wholes) {
   LOCBAYES_INDEPENDENT
   for (std::size_t i = 0; i < count; ++i) {
-    Moments moments = Moments::load(halves.moments + 2 * i, kStride);
-    moments.append(Moments::load(halves.moments + 2 * i + 1, kStride));
+    TileMoments moments = TileMoments::load(halves.moments + 2 * i, kStride);
+    moments.append(TileMoments::load(halves.moments + 2 * i + 1, kStride));
     moments.store(wholes.moments + i, kStride);
     wholes.cost[i] = least_cost(moments, rule);
     const double gain = wholes.cost[i] - halves.cost[2 * i] - halves.cost[2 * i + 1];
     const double inside = simd::max(halves.excess[2 * i], halves.excess[2 * i + 1]);
-    wholes.excess[i] = simd::max(gain - kSplitPrice, inside - kDecay);
+    wholes.excess[i] = simd::max(gain - kSplitPenalty, inside - kDecay);
   }
 }
 
-struct Block {
-  Moments moments;
+struct DyadicBlock {
+  TileMoments moments;
   double cost;
   double excess;
 };
 
-Block get(const Blocks& blocks, std::size_t index) {
-  return {Moments::load(blocks.moments + index, kStride), blocks.cost[index], blocks.excess[index]};
+DyadicBlock get(const DyadicLevel& blocks, std::size_t index) {
+  return {TileMoments::load(blocks.moments + index, kStride), blocks.cost[index],
+          blocks.excess[index]};
 }
 
-void put(Block block, Blocks& blocks, std::size_t index) {
+void put(DyadicBlock block, DyadicLevel& blocks, std::size_t index) {
   block.moments.store(blocks.moments + index, kStride);
   blocks.cost[index] = block.cost;
   blocks.excess[index] = block.excess;
 }
 
-class Pyramid {
+class DyadicTree {
  public:
-  Pyramid(const DistinctRows& series, const Rule& rule, int threads)
+  DyadicTree(const DistinctRows& series, const SplitRule& rule, int threads)
       : series_(series), rule_(rule), summed_(series.size() / SummedSeries::kBlock) {
     std::size_t count = (series.size() + kLeaf - 1) / kLeaf;
     for (std::size_t blocks = count; is_split_.empty() || is_split_.back().size() > 1;
          blocks = (blocks + 1) / 2) {
       is_split_.emplace_back(blocks);
     }
-    std::vector<Block> below;
+    std::vector<DyadicBlock> below;
     for (std::size_t level = 0; level == 0 || count > 1; level += kBranchLevels) {
-      std::vector<Block> above((count + kBranch - 1) / kBranch);
+      std::vector<DyadicBlock> above((count + kBranch - 1) / kBranch);
       parallel_for(above.size(), above.size() > 16 ? threads : 1, [&](std::size_t branch) {
         const std::size_t first = branch * kBranch;
         const std::size_t size = std::min(kBranch, count - first);
-        Blocks blocks[2];
+        DyadicLevel blocks[2];
         if (level == 0) {
           read_leaves(first, size, blocks);
         } else {
@@ -131,21 +133,22 @@ class Pyramid {
   }
 
  private:
-  void read_leaves(std::size_t first, std::size_t count, Blocks* blocks) const {
+  void read_leaves(std::size_t first, std::size_t count, DyadicLevel* blocks) const {
     const std::size_t start = first * kLeaf;
     const std::size_t whole = std::min(count, (series_.size() - start) / kLeaf);
     fit_leaves(&series_.x[start], &series_.y[start], series_.weights_from(start), whole, rule_,
                blocks[0]);
     if (whole == count) return;
-    const Moments moments = sum_points(series_, start + whole * kLeaf, series_.size());
+    const TileMoments moments = sum_points(series_, start + whole * kLeaf, series_.size());
     const double cost = least_cost(moments, rule_);
-    put({moments, cost, cost - kLeafPrice}, blocks[0], whole);
+    put({moments, cost, cost - kLeafPenalty}, blocks[0], whole);
   }
 
-  Block merge_branch(std::size_t level, std::size_t first, std::size_t count, Blocks* blocks) {
+  DyadicBlock merge_branch(std::size_t level, std::size_t first, std::size_t count,
+                           DyadicLevel* blocks) {
     for (int step = 0;; ++step, first /= 2, count = (count + 1) / 2) {
-      const Blocks& halves = blocks[step % 2];
-      Blocks& wholes = blocks[1 - step % 2];
+      const DyadicLevel& halves = blocks[step % 2];
+      DyadicLevel& wholes = blocks[1 - step % 2];
       std::transform(halves.excess, halves.excess + count, is_split_[level + step].data() + first,
                      [](double excess) { return excess > 0 ? 1 : 0; });
       if (kLeaf << (level + step) == SummedSeries::kBlock) {
@@ -173,19 +176,19 @@ class Pyramid {
   }
 
   const DistinctRows& series_;
-  Rule rule_;
-  Buffer<Moments> summed_;
+  SplitRule rule_;
+  Buffer<TileMoments> summed_;
   std::vector<Buffer<std::uint8_t>> is_split_;  // by level, then by block
 };
 
 }  // namespace
 
 Screening first_cuts(const DistinctRows& series, double variance, int max_degree, int threads) {
-  Rule rule{1 / (kMargin * variance), {}};
+  SplitRule rule{1 / (kMargin * variance), {}};
   for (int k = 0; k < kTerms; ++k) {
-    rule.degree_price[k] = k <= max_degree ? kDegreePrice * k : kInfinity;
+    rule.degree_penalty[k] = k <= max_degree ? kDegreePenalty * k : kInfinity;
   }
-  return Pyramid(series, rule, threads).finish();
+  return DyadicTree(series, rule, threads).finish();
 }
 
 }  // namespace locbayes::curve

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kLanes = 16;  // tiles that start at consecutive cuts and grow together
 
 // One tile in each lane.
-struct alignas(64) Row {
+struct alignas(64) TileLanes {
   double alpha[kTerms][kLanes];
   double beta[kTerms][kLanes];
   double inverse_norm[kTerms][kLanes];
@@ -23,10 +23,10 @@ struct alignas(64) Row {
   double squares[kLanes];
 };
 
-struct Scoring {
+struct TileScoring {
   double factor;    // 1 / (2 variance temperature)
   double rounding;  // the share of Σ w v² that counts as misfit
-  std::array<double, kTerms> degree_price;
+  std::array<double, kTerms> degree_penalty;
 };
 
 // A tile through an enormous reading would hand its rounding errors to the neighbours. That matters
@@ -37,18 +37,19 @@ double rounding_share(const GaussianScale& scale) {
 
 // Adds a cell to the tile in each lane, and fits it. Each loop is short enough for the registers.
 LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const double* starts,
-                              const double* ends, const Scoring& scoring, double* tiles, Row& row) {
+                              const double* ends, const TileScoring& scoring, double* tiles,
+                              TileLanes& row) {
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
-    Moments moments = Moments::load(tiles + lane, kLanes);
-    moments.append(Moments::load(cells + lane, stride));
+    TileMoments moments = TileMoments::load(tiles + lane, kLanes);
+    moments.append(TileMoments::load(cells + lane, stride));
     moments.store(tiles + lane, kLanes);
   }
   double squares[kTerms][kLanes];
   double most[kLanes];
   LOCBAYES_INDEPENDENT
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
-    const Moments moments = Moments::load(tiles + lane, kLanes);
+    const TileMoments moments = TileMoments::load(tiles + lane, kLanes);
     const LeastSquares fit(moments);
     const double rounded = scoring.rounding * moments.yy;
     most[lane] = kNever;
@@ -61,7 +62,7 @@ LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const dou
       squares[k][lane] = fit.squares[k];
       const double spare_points = ends[lane] - starts[lane] - (fewest_points(k) - 1);
       row.share[k][lane] = (1 - simd::step(simd::min(fit.inverse_norm[k], spare_points))) * kNever -
-                           scoring.factor * (fit.squares[k] + rounded) - scoring.degree_price[k];
+                           scoring.factor * (fit.squares[k] + rounded) - scoring.degree_penalty[k];
       most[lane] = simd::max(most[lane], row.share[k][lane]);
     }
   }
@@ -90,9 +91,9 @@ LOCBAYES_VECTORISED void grow(const double* cells, std::size_t stride, const dou
 }
 
 // The mean and variance of a mixture over the degree b of N(Σ cₖπₖ, σ² Σ πₖ² / ‖πₖ‖²), k ≤ b
-LOCBAYES_VECTORISED void evaluate(const Row& row, std::size_t lane, double origin, double level,
-                                  double noise, const double* places, std::size_t count,
-                                  double* mean, double* variance) {
+LOCBAYES_VECTORISED void evaluate(const TileLanes& row, std::size_t lane, double origin,
+                                  double level, double noise, const double* places,
+                                  std::size_t count, double* mean, double* variance) {
   LOCBAYES_INDEPENDENT
   for (std::size_t i = 0; i < whole_vectors(count); ++i) {
     Recurrence pi(places[i] - origin);
@@ -120,17 +121,17 @@ LOCBAYES_VECTORISED void evaluate(const Row& row, std::size_t lane, double origi
 
 class GaussianFits final : public TileFits {
  public:
-  GaussianFits(Span<const std::size_t> cuts, std::vector<Moments> moments, const Prices& prices,
-               const GaussianScale& scale)
+  GaussianFits(Span<const std::size_t> cuts, std::vector<TileMoments> moments,
+               const Penalties& penalties, const GaussianScale& scale)
       : TileFits(moments.size()),
         moments_(std::move(moments)),
         terms_(cells(), 0),
         squares_(cells(), 0),
         stride_(moments_.size() + kLanes + kReach),
         cuts_(cuts.begin(), cuts.end()),
-        table_(Moments::kFields * stride_),
-        scoring_{1 / (2 * scale.variance * prices.temperature), rounding_share(scale),
-                 prices.degree},
+        table_(TileMoments::kFields * stride_),
+        scoring_{1 / (2 * scale.variance * penalties.temperature), rounding_share(scale),
+                 penalties.degree},
         variance_(scale.variance) {
     for (std::size_t cell = 0; cell < moments_.size(); ++cell) {
       moments_[cell].store(&table_[cell], stride_);
@@ -138,11 +139,11 @@ class GaussianFits final : public TileFits {
     cuts_.resize(stride_);
     // A tile that loses badly to its two halves cannot win by growing, once it has the points for
     // every degree.
-    const double margin = prices.tile + 5;
+    const double margin = penalties.tile + 5;
     for (std::size_t batch = (cells() - 1) / kLanes + 1; batch-- > 0;) {
       std::array<bool, kLanes> lost{};
       grow_batch(batch * kLanes,
-                 [&](std::size_t first, std::size_t extra, const Row& row, std::size_t lane) {
+                 [&](std::size_t first, std::size_t extra, const TileLanes& row, std::size_t lane) {
                    if (lost[lane]) return false;
                    weight(first, extra) = row.log_weight[lane];
                    terms_(first, extra) = row.terms[lane];
@@ -158,8 +159,8 @@ class GaussianFits final : public TileFits {
   }
 
   // The sum is of the residual squares.
-  Tally tally(std::size_t first, std::size_t last) const override {
-    Tally sum;
+  TileTotals totals(std::size_t first, std::size_t last) const override {
+    TileTotals sum;
     for (std::size_t cell = first; cell < last; ++cell) {
       for (std::size_t extra = 0; extra < kReach; ++extra) {
         sum.add({1, terms_(cell, extra), {squares_(cell, extra), 0}}, weight(cell, extra));
@@ -173,7 +174,8 @@ class GaussianFits final : public TileFits {
     for (std::size_t first = 0; first < cells(); ++first) {
       while (reach[first] > 0 && weight(first, reach[first] - 1) < kNegligible) --reach[first];
     }
-    const auto add = [&](std::size_t first, std::size_t extra, const Row& row, std::size_t lane) {
+    const auto add = [&](std::size_t first, std::size_t extra, const TileLanes& row,
+                         std::size_t lane) {
       if (weight(first, extra) >= kNegligible) {
         averager.add(first, first + extra + 1, weight(first, extra), row.terms[lane],
                      [&](Values x, double* f, double* variance) {
@@ -192,12 +194,12 @@ class GaussianFits final : public TileFits {
   // Grows the tiles that start at `batch` and the cuts after it, until `visit` wants none longer.
   template <class Visit>
   void grow_batch(std::size_t batch, Visit visit) const {
-    alignas(64) double tiles[Moments::kFields * kLanes] = {};
+    alignas(64) double tiles[TileMoments::kFields * kLanes] = {};
     for (std::size_t first = batch; first < std::min(batch + kLanes, cells()); ++first) {
-      Moments{{}, {}, 0, moments_[first].origin, moments_[first].level}.store(
+      TileMoments{{}, {}, 0, moments_[first].origin, moments_[first].level}.store(
           tiles + (first - batch), kLanes);
     }
-    Row row;
+    TileLanes row;
     bool wanted = true;
     for (std::size_t extra = 0; wanted && extra < std::min(kReach, cells() - batch); ++extra) {
       grow(&table_[batch + extra], stride_, &cuts_[batch], &cuts_[batch + extra + 1], scoring_,
@@ -209,22 +211,22 @@ class GaussianFits final : public TileFits {
     }
   }
 
-  std::vector<Moments> moments_;
+  std::vector<TileMoments> moments_;
   TileTable terms_;
   TileTable squares_;
   std::size_t stride_;
   std::vector<double> cuts_;
   std::vector<double> table_;  // the moments again, a column for each cell
-  Scoring scoring_;
+  TileScoring scoring_;
   double variance_;
 };
 
 }  // namespace
 
-Plan GaussianTiles::plan() const {
+SearchPlan GaussianTiles::plan() const {
   return {/*temperature=*/1.6,
-          /*tile_price=*/2.1,
-          /*degree_price=*/1.4,
+          /*tile_penalty=*/2.1,
+          /*degree_penalty=*/1.4,
           /*early_share=*/rough_ ? 0.28 : 0.16,
           /*last_share=*/rough_ ? 0.28 : 0.14,
           /*most_share=*/1,
@@ -232,25 +234,25 @@ Plan GaussianTiles::plan() const {
           /*needs_pilot=*/false};
 }
 
-// Few readings leave the noise's size in doubt too. On two to four, a normal band must grow about
+// Few readings leave the noise's scale uncertain too. On two to four, a normal band must grow about
 // as Student's t does.
 Information GaussianTiles::information() const {
   const double fewest = scale_.given ? 0 : 35 / std::pow(std::max(scale_.readings - 1, 1.0), 2.5);
   return {1 / scale_.variance, 0, 0.8 + 20 / (scale_.readings + 20) + fewest, 1};
 }
 
-std::unique_ptr<TileFits> GaussianTiles::fit(const Stretch& stretch, const Prices& prices,
+std::unique_ptr<TileFits> GaussianTiles::fit(const Stretch& stretch, const Penalties& penalties,
                                              bool /*last_round*/) const {
-  return std::make_unique<GaussianFits>(stretch.cuts, series_.cell_moments(stretch.cuts), prices,
+  return std::make_unique<GaussianFits>(stretch.cuts, series_.cell_moments(stretch.cuts), penalties,
                                         scale_);
 }
 
 // Each cut has also used a degree of freedom.
-bool GaussianTiles::rescale(const Tally& tally) {
-  const double freedom = scale_.readings - tally.terms - (tally.tiles - 1);
+bool GaussianTiles::rescale(const TileTotals& totals) {
+  const double freedom = scale_.readings - totals.terms - (totals.tiles - 1);
   if (freedom < 0.5) return false;
   residual_variance_ =
-      std::max((tally.scale.value + scale_.tied_squares) / freedom, scale_.least_variance);
+      std::max((totals.scale.value + scale_.tied_squares) / freedom, scale_.least_variance);
   if (scale_.given) return false;
   const double before = std::exchange(scale_.variance, residual_variance_);
   return std::abs(scale_.variance / before - 1) > 0.1;

@@ -24,11 +24,11 @@ class GaussianTiles final : public TileModel {
         residual_variance_(scale.variance),
         rough_(rough) {}
 
-  Plan plan() const override;
+  SearchPlan plan() const override;
   Information information() const override;
-  std::unique_ptr<TileFits> fit(const Stretch& stretch, const Prices& prices,
+  std::unique_ptr<TileFits> fit(const Stretch& stretch, const Penalties& penalties,
                                 bool last_round) const override;
-  bool rescale(const Tally& tally) override;
+  bool rescale(const TileTotals& totals) override;
 
   bool noiseless() const { return !scale_.given && scale_.variance <= 4 * scale_.least_variance; }
   double variance() const { return scale_.variance; }

@@ -10,9 +10,9 @@
 namespace locbayes::curve {
 
 Pass Job::gaussian_pass(Values y, Values weight, double variance, bool given, Purpose purpose) {
-  const DistinctRows series = spots.merge(y, weight);
-  const GaussianScale scale{variance, given, spots.tied_squares(), std::pow(sample.y_rounding(), 2),
-                            static_cast<double>(y.size())};
+  const DistinctRows series = distinct.merge(y, weight);
+  const GaussianScale scale{variance, given, distinct.tied_squares(),
+                            std::pow(sample.y_rounding(), 2), static_cast<double>(y.size())};
   Screening start = first_cuts(series, variance, max_degree, threads);
   GaussianTiles model(std::move(start.series), scale, purpose == Purpose::kRoughPilot);
   Tiled tiled = average_tilings(series, model, std::move(start.cuts), max_degree, threads);
@@ -22,7 +22,7 @@ Pass Job::gaussian_pass(Values y, Values weight, double variance, bool given, Pu
   return {series, std::move(tiled), model.variance(), model.residual_variance(), model.noiseless()};
 }
 
-Glimpse Job::glimpse(const Path& path, Values y, Values weight) const {
+Glimpse Job::glimpse(const CubicPath& path, Values y, Values weight) const {
   Glimpse some{stride_for(y.size()), {}, {}, {}, {}};
   std::vector<double> x;
   for (std::size_t i = 0; i < y.size(); i += some.stride) {
@@ -32,7 +32,7 @@ Glimpse Job::glimpse(const Path& path, Values y, Values weight) const {
   }
   some.mean.resize(x.size());
   some.sd.resize(x.size());
-  path.evaluate(x, spots.x_scale, some.mean.data(), some.sd.data(), nullptr);
+  path.evaluate(x, distinct.x_scale, some.mean.data(), some.sd.data(), nullptr);
   return some;
 }
 
@@ -40,9 +40,9 @@ Outcome fit_quadratic(Job& job) {
   const RowWeights weights(job.sample, job.threads);
   const bool given = !job.law.scale_is_estimated();
   const double size =
-      std::max(job.law.scale() * weights.size_scale, given ? job.sample.y_rounding() : 0);
+      std::max(job.law.scale() * weights.scale_factor, given ? job.sample.y_rounding() : 0);
   Pass pass = job.gaussian_pass(job.sample.y, weights.values, size * size, given, Purpose::kResult);
-  if (!given) job.law.refine_scale(std::sqrt(pass.residual_variance) / weights.size_scale);
+  if (!given) job.law.refine_scale(std::sqrt(pass.residual_variance) / weights.scale_factor);
   return {std::move(pass.tiled)};
 }
 

@@ -5,9 +5,9 @@
 
 #include "noise/law.hpp"
 #include "smooth/curve/path/link.hpp"
+#include "smooth/curve/search/distinct_x.hpp"
 #include "smooth/curve/search/gaussian_tiles.hpp"
 #include "smooth/curve/search/search.hpp"
-#include "smooth/curve/search/spots.hpp"
 
 namespace locbayes::curve {
 
@@ -37,14 +37,14 @@ struct Job {
   Law& law;
   int max_degree;
   int threads;
-  Spots spots{sample, threads};
+  DistinctX distinct{sample, threads};
 
   /// Averages over tilings as if each row were f plus Gaussian noise of `variance` / weight. Unless
   /// that is `given`, it is only a start.
   Pass gaussian_pass(Values y, Values weight, double variance, bool given, Purpose purpose);
 
   /// `y` and `weight` have one value for each row, though `weight` may be empty.
-  Glimpse glimpse(const Path& path, Values y, Values weight) const;
+  Glimpse glimpse(const CubicPath& path, Values y, Values weight) const;
 };
 
 struct Outcome {

@@ -7,21 +7,21 @@
 namespace locbayes::curve {
 
 /// What one round of the search sums over.
-struct Trial {
+struct RoundInput {
   Cuts cuts;
   std::vector<double> scale;  // the points in a typical tile near each cut
-  Prices prices;
+  Penalties penalties;
   bool last;
 };
 
 struct Round {
   std::vector<double> probability;  // of each cut
-  Tally tally;
+  TileTotals totals;
   Average average;  // empty unless the round is the last or the model needs a pilot
 };
 
-/// The posterior over all tilings by the trial's cuts.
-Round run_round(const DistinctRows& series, const TileModel& model, const Trial& trial,
+/// The posterior over all tilings by the input's cuts.
+Round run_round(const DistinctRows& series, const TileModel& model, const RoundInput& input,
                 int threads);
 
 }  // namespace locbayes::curve

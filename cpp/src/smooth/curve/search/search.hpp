@@ -9,7 +9,7 @@
 namespace locbayes::curve {
 
 struct Tiled {
-  Path path;
+  CubicPath path;
   std::vector<Break> breaks;
   Cuts cuts;
   std::vector<double> probability;  // of each cut
@@ -19,8 +19,8 @@ struct Tiled {
 };
 
 /// Averages over the tilings of the series. The sum over all cuts is taken as a quadrature: each
-/// round moves the candidate cuts to where the last one found the probability, and fits the prices
-/// and the model's scale to the data.
+/// round moves the candidate cuts to where the last one found the probability, and fits the
+/// penalties and the model's scale to the data.
 Tiled average_tilings(const DistinctRows& series, TileModel& model, Cuts cuts, int max_degree,
                       int threads);
 

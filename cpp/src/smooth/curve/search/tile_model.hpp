@@ -21,17 +21,17 @@ LOCBAYES_INLINE int fewest_points(int degree) { return degree <= 2 ? degree + 1 
 /// The log weight of a tile of degree b is ln evidence / temperature - tile - degree[b], plus the
 /// log of the local rate of cuts. The evidence measures each coefficient in its own standard
 /// errors.
-struct Prices {
+struct Penalties {
   double temperature;
   double tile;
   std::array<double, kTerms> degree;  // -kNever for a degree that is not allowed
 };
 
 /// How a model wants the search to go.
-struct Plan {
+struct SearchPlan {
   double temperature;
-  double tile_price;
-  double degree_price;  // before it is fitted to the data
+  double tile_penalty;
+  double degree_penalty;  // before it is fitted to the data
   // The probability that each candidate cut should have, in the early rounds and in the last
   double early_share;
   double last_share;
@@ -47,12 +47,12 @@ struct ScaleSum {
 };
 
 /// Posterior means of sums over the tiles of a tiling.
-struct Tally {
+struct TileTotals {
   double tiles = 0;
   double terms = 0;
   ScaleSum scale;
 
-  void add(const Tally& other, double factor) {
+  void add(const TileTotals& other, double factor) {
     tiles += factor * other.tiles;
     terms += factor * other.terms;
     scale.value += factor * other.scale.value;
@@ -71,7 +71,7 @@ class TileFits {
   TileTable weight;
 
   /// Of the tiles that start in the cells [first, last).
-  virtual Tally tally(std::size_t first, std::size_t last) const = 0;
+  virtual TileTotals totals(std::size_t first, std::size_t last) const = 0;
   virtual void spread(Averager& averager) const = 0;
 };
 
@@ -79,19 +79,19 @@ class TileModel {
  public:
   virtual ~TileModel() = default;
 
-  virtual Plan plan() const = 0;
+  virtual SearchPlan plan() const = 0;
   virtual Information information() const = 0;
 
   /// May be called from several threads at once. A tile of one cell is never ruled out.
-  virtual std::unique_ptr<TileFits> fit(const Stretch& stretch, const Prices& prices,
+  virtual std::unique_ptr<TileFits> fit(const Stretch& stretch, const Penalties& penalties,
                                         bool last_round) const = 0;
 
   /// Moves the noise's scale toward the one with the most evidence, unless it is given. Returns
   /// whether it moved far enough to need another round.
-  virtual bool rescale(const Tally& tally) = 0;
+  virtual bool rescale(const TileTotals& totals) = 0;
 
   /// Receives the curve of each round, if the plan asks for it.
-  virtual void follow(const Path& /*pilot*/, int /*threads*/) {}
+  virtual void follow(const CubicPath& /*pilot*/, int /*threads*/) {}
 };
 
 }  // namespace locbayes::curve

@@ -60,7 +60,9 @@ class FamilyScorer final : public Scorer {
                     rows.weights_from(block.first), block);
   }
 
-  void refit(const Path& pilot) override { refine_law(job_, pilot, link_, job_.law.variance()); }
+  void refit(const CubicPath& pilot) override {
+    refine_law(job_, pilot, link_, job_.law.variance());
+  }
 
  private:
   const Job& job_;
@@ -68,8 +70,8 @@ class FamilyScorer final : public Scorer {
 };
 
 // Readings at one f merge into their mean, so the first pass can do with pooled ones.
-Path first_pilot(Job& job, const ScoringPlan& plan) {
-  const Steps steps = fit_steps(job.spots.merge(job.sample.y, job.sample.weight), job.law,
+CubicPath first_pilot(Job& job, const ScoringPlan& plan) {
+  const Steps steps = fit_steps(job.distinct.merge(job.sample.y, job.sample.weight), job.law,
                                 link_of(job.law), job.threads);
   Job pooled{steps.pooled, job.law, job.max_degree, job.threads};
   FamilyScorer scorer(pooled);

@@ -77,7 +77,7 @@ class GeneralScorer final : public Scorer {
     reach_far_readings(g.data(), likeliest.data(), peak.data(), here.data(), longest_step_, block);
   }
 
-  void refit(const Path& pilot) override {
+  void refit(const CubicPath& pilot) override {
     refine_law(job_, pilot, link_, {std::pow(job_.law.largest_scale(), 2)});
   }
 
@@ -97,7 +97,8 @@ Pass first_pass(Job& job, Values likeliest, Link link) {
         clip_to_median(job.sample, y, weights.values, size, link == Link::kIdentity, job.threads),
         weights.values, size * size, false, Purpose::kRoughPilot);
   };
-  if (link == Link::kIdentity) return clipped_pass(likeliest, job.law.scale() * weights.size_scale);
+  if (link == Link::kIdentity)
+    return clipped_pass(likeliest, job.law.scale() * weights.scale_factor);
   Buffer<double> linked(likeliest.begin(), likeliest.end());
   apply_link(link, linked);
   std::vector<double> steps{0};

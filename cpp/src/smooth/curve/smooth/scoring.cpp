@@ -25,13 +25,13 @@ void damp(const Block& block, double kept, double* reading, double* precision) {
   }
 }
 
-void stand_in_all(const Job& job, const Scorer& scorer, const Path& pilot, double kept,
+void stand_in_all(const Job& job, const Scorer& scorer, const CubicPath& pilot, double kept,
                   StandIns& rows) {
   in_chunks(rows.reading.size(), job.threads, [&](std::size_t from, std::size_t to) {
     std::array<double, Block::kMostRows> mean, sd, new_reading, new_precision;
     for (std::size_t first = from; first < to; first += Block::kMostRows) {
       const std::size_t count = std::min(Block::kMostRows, to - first);
-      pilot.evaluate({&job.sample.x[first], count}, job.spots.x_scale, mean.data(), sd.data(),
+      pilot.evaluate({&job.sample.x[first], count}, job.distinct.x_scale, mean.data(), sd.data(),
                      nullptr);
       double* reading = &rows.reading[first];
       double* precision = &rows.precision[first];
@@ -50,9 +50,9 @@ Tiled fit_stand_ins(Job& job, Scorer& scorer, const StandIns& rows, const Scorin
                     Purpose purpose) {
   Tiled tiled =
       job.gaussian_pass(rows.reading, rows.precision, plan.variance_for_tiles, true, purpose).tiled;
-  for (Arc& arc : tiled.path.arcs) {
-    arc.variance *= plan.variance_for_bands / plan.variance_for_tiles;
-    arc.variance_slope *= plan.variance_for_bands / plan.variance_for_tiles;
+  for (Segment& segment : tiled.path.segments) {
+    segment.variance *= plan.variance_for_bands / plan.variance_for_tiles;
+    segment.variance_slope *= plan.variance_for_bands / plan.variance_for_tiles;
   }
   scorer.refit(tiled.path);
   return tiled;
@@ -82,7 +82,7 @@ Move measure_move(const Glimpse& before, const Glimpse& after, double tolerance)
 
 }  // namespace
 
-void refine_law(const Job& job, const Path& pilot, Link link, const Variance& variance) {
+void refine_law(const Job& job, const CubicPath& pilot, Link link, const Variance& variance) {
   if (!job.law.needs_pilot()) return;
   Glimpse some = job.glimpse(pilot, job.sample.y, job.sample.weight);
   undo_link(link, some.mean, some.sd);
@@ -93,15 +93,15 @@ void refine_law(const Job& job, const Path& pilot, Link link, const Variance& va
   job.law.refine({some.y, some.weight, some.mean}, leverage / some.y.size());
 }
 
-Path score_roughly(Job& job, Scorer& scorer, const Path& pilot, const ScoringPlan& plan) {
+CubicPath score_roughly(Job& job, Scorer& scorer, const CubicPath& pilot, const ScoringPlan& plan) {
   StandIns rows(job);
   stand_in_all(job, scorer, pilot, 0, rows);
   return fit_stand_ins(job, scorer, rows, plan, Purpose::kRoughPilot).path;
 }
 
-Tiled follow_scores(Job& job, Scorer& scorer, Path pilot, const ScoringPlan& plan) {
+Tiled follow_scores(Job& job, Scorer& scorer, CubicPath pilot, const ScoringPlan& plan) {
   StandIns rows(job);
-  const auto glimpse = [&](const Path& path) {
+  const auto glimpse = [&](const CubicPath& path) {
     return job.glimpse(path, rows.reading, rows.precision);
   };
   double kept = 0;

@@ -27,11 +27,11 @@ class Scorer {
   virtual void stand_in(const Block& block) const = 0;
 
   /// Estimates the law's parameters from a pilot.
-  virtual void refit(const Path& pilot) = 0;
+  virtual void refit(const CubicPath& pilot) = 0;
 };
 
 /// Estimates the parameters that the job's law lacks. `variance` is what a reading tells of f.
-void refine_law(const Job& job, const Path& pilot, Link link, const Variance& variance);
+void refine_law(const Job& job, const CubicPath& pilot, Link link, const Variance& variance);
 
 /// Passes from near to far as the deviance passes `turn`.
 LOCBAYES_INLINE double blend(double near, double far, double deviance, double turn) {
@@ -49,9 +49,9 @@ struct ScoringPlan {
 };
 
 /// One quick pass, for a better pilot.
-Path score_roughly(Job& job, Scorer& scorer, const Path& pilot, const ScoringPlan& plan);
+CubicPath score_roughly(Job& job, Scorer& scorer, const CubicPath& pilot, const ScoringPlan& plan);
 
 /// Passes until the path settles.
-Tiled follow_scores(Job& job, Scorer& scorer, Path pilot, const ScoringPlan& plan);
+Tiled follow_scores(Job& job, Scorer& scorer, CubicPath pilot, const ScoringPlan& plan);
 
 }  // namespace locbayes::curve

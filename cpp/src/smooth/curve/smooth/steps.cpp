@@ -21,7 +21,7 @@ constexpr std::size_t kLongStep = 5;
 constexpr std::size_t kPool = 3;
 
 struct Found {
-  Buffer<Arc> arcs;
+  Buffer<Segment> segments;
   Buffer<double> x, y, weight;
 };
 
@@ -108,7 +108,7 @@ class Branch {
     double g = std::clamp(blocks.mean[index], range.low + margin, range.high - margin);
     apply_link(link_, {&g, 1});
     const double start = position(series_.x, first_ + (index << height));
-    found.arcs.push_back({start, start, {g, 0, 0, 0}, 0, 0, 0, true, true});
+    found.segments.push_back({start, start, {g, 0, 0, 0}, 0, 0, 0, true, true});
     const std::size_t first = index << height;
     const std::size_t last = std::min((index + 1) << height, count_);
     pool(first, last, (last - first) >> kLongStep > 0 ? kPool : 0, found);
@@ -149,7 +149,7 @@ Steps fit_steps(const DistinctRows& series, const Law& law, Link link, int threa
     for (std::size_t k = 0; k < parts.size(); ++k) columns[k] = std::move(parts[k].*column);
     return join(std::move(columns), threads);
   };
-  Steps steps{{joined(&Found::arcs), {}}, {}};
+  Steps steps{{joined(&Found::segments), {}}, {}};
   Sample& pooled = steps.pooled;
   pooled.x = joined(&Found::x);
   pooled.y = joined(&Found::y);

@@ -8,7 +8,7 @@
 namespace locbayes::curve {
 
 struct Steps {
-  Path path;
+  CubicPath path;
   /// The series with the points of long steps pooled, a few at a time. It spans the same x.
   Sample pooled;
 };

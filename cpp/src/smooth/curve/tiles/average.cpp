@@ -56,7 +56,7 @@ Averager::Averager(const DistinctRows& series, const Stretch& stretch) {
     reading_.push_back(series.y[std::min(point, series.size() - 1)]);
     total += weight;
   };
-  // A spline through uneven probes rings. So runs halve toward finer cells, and toward the ends.
+  // A spline through uneven knots rings. So runs halve toward finer cells, and toward the ends.
   const std::vector<double> own = run_lengths(stretch);
   std::vector<double> at_end(own.size(), 1);
   for (std::size_t cell = own.size() - 1; cell-- > 0;) {
@@ -131,28 +131,29 @@ void Averager::list_ends(std::size_t latest, std::vector<TileEnd>& ends) const {
 Average Averager::report(std::size_t first, std::size_t last,
                          const Information& information) const {
   Average average;
-  average.joints.reserve(last - first + 1);
-  average.probes.reserve(cells_[last].start - cells_[first].start - (last - first));
+  average.contrasts.reserve(last - first + 1);
+  average.knots.reserve(cells_[last].start - cells_[first].start - (last - first));
   Cover cover;
   std::vector<TileEnd> ending, starting;
   ending.reserve(kReach);
   starting.reserve(kReach);
   for (std::size_t cell = 0; cell < last; ++cell) {
-    const Cell& here = cells_[cell];
+    const AveragedCell& here = cells_[cell];
     cover.add(here.change, 1);
     if (cell < first) continue;
     list_ends(here.ending, ending);
     list_ends(here.starting, starting);
-    average.joints.push_back(judge_joint(ending, starting, here.gap, information.tail_doubt));
+    average.contrasts.push_back(
+        contrast_tiles(ending, starting, here.gap, information.tail_inflation));
     const double share = 1 / cover.mass;
     const double precision =
         information.constant + information.slope * simd::exp(cover.log_weight_per_term * share);
     for (std::size_t i = here.start + 1; i < cells_[cell + 1].start; ++i) {
       const double offset = first_[i] * share;
       const double variance = std::max(second_[i] * share - offset * offset, 0.0);
-      average.probes.push_back({point_[i], reading_[i] + offset,
-                                variance * information.variance_left, cover.log_width * share,
-                                weight_[i] * precision});
+      average.knots.push_back({point_[i], reading_[i] + offset,
+                               variance * information.variance_left, cover.log_width * share,
+                               weight_[i] * precision});
     }
   }
   return average;

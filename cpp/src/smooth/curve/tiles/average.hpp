@@ -1,19 +1,19 @@
-// The posterior over tilings, boiled down to what it says about f.
+// The posterior over tilings, summarised by what it says about f.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "smooth/curve/tiles/contrast.hpp"
 #include "smooth/curve/tiles/distinct_rows.hpp"
-#include "smooth/curve/tiles/joint.hpp"
 #include "support/buffer.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::curve {
 
 /// The average at a point that stands for a short run of points.
-struct Probe {
+struct Knot {
   std::size_t point;
   double mean;
   double variance;
@@ -22,8 +22,8 @@ struct Probe {
 };
 
 struct Average {
-  Buffer<Joint> joints;  // one for each cut
-  Buffer<Probe> probes;
+  Buffer<CutContrast> contrasts;  // one for each cut
+  Buffer<Knot> knots;
 };
 
 struct Information {
@@ -31,10 +31,10 @@ struct Information {
   /// constant + slope · (its tile's weight / terms).
   double constant;
   double slope;
-  /// The share of the average's variance that is left once it is polished.
+  /// The share of the average's variance that is left once the spline has smoothed it.
   double variance_left;
   /// The factor on a variance that makes a normal law as wide in its far tail as the posterior.
-  double tail_doubt;
+  double tail_inflation;
 };
 
 /// A tile has few places, so loops over them run on to the end of a vector. There is room for it.
@@ -55,7 +55,7 @@ class Averager {
     add_evaluated(first, last, probability, terms);
   }
 
-  /// The probes of the cells [first, last), and the joints at their starts.
+  /// The knots of the cells [first, last), and the contrasts at their starts.
   Average report(std::size_t first, std::size_t last, const Information& information) const;
 
  private:
@@ -68,8 +68,8 @@ class Averager {
     void add(const Cover& other, double factor);
   };
 
-  struct Cell {
-    std::size_t start;  // of its places: its first cut, then its probes
+  struct AveragedCell {
+    std::size_t start;  // of its places: its first cut, then its knots
     double weight_before;
     double gap;    // at its first cut
     Cover change;  // from the cell before
@@ -88,7 +88,7 @@ class Averager {
   void add_evaluated(std::size_t first, std::size_t last, double probability, double terms);
   void list_ends(std::size_t latest, std::vector<TileEnd>& ends) const;
 
-  std::vector<Cell> cells_;
+  std::vector<AveragedCell> cells_;
   std::vector<ChainedEnd> ends_;
   // One for each place
   std::vector<std::size_t> point_;

@@ -6,18 +6,18 @@
 namespace locbayes::curve {
 namespace {
 
-Break describe(const Cuts& cuts, const Buffer<Joint>& joints, Values chance, std::size_t first,
-               std::size_t last, std::size_t likeliest) {
+Break describe(const Cuts& cuts, const Buffer<CutContrast>& contrasts, Values chance,
+               std::size_t first, std::size_t last, std::size_t likeliest) {
   Break found{cuts[likeliest], 0, 0, {}};
   double drawn = 0;
   for (std::size_t k = first; k <= last; ++k) {
     found.probability += chance[k];
-    found.size += chance[k] * joints[k].rise;
+    found.size += chance[k] * contrasts[k].rise;
     // The cube undoes the temperature, and more, so that a jump looks like one.
     drawn += chance[k] * chance[k] * chance[k];
     found.places.push_back({cuts[k], found.probability, drawn});
   }
-  for (Break::Place& place : found.places) {
+  for (Break::JumpPlace& place : found.places) {
     place.averaged /= found.probability;
     place.drawn /= drawn;
   }
@@ -28,34 +28,34 @@ Break describe(const Cuts& cuts, const Buffer<Joint>& joints, Values chance, std
 
 }  // namespace
 
-std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<Joint>& joints) {
+std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<CutContrast>& contrasts) {
   constexpr double kLeastSeed = 0.03;
-  std::vector<double> chance(joints.size());
+  std::vector<double> chance(contrasts.size());
   std::vector<std::size_t> seeds;
-  for (std::size_t k = 1; k + 1 < joints.size(); ++k) {
-    chance[k] = joints[k].jump;
+  for (std::size_t k = 1; k + 1 < contrasts.size(); ++k) {
+    chance[k] = contrasts[k].jump;
     if (chance[k] > kLeastSeed) seeds.push_back(k);
   }
   std::stable_sort(seeds.begin(), seeds.end(),
                    [&](std::size_t a, std::size_t b) { return chance[a] > chance[b]; });
 
-  // Each seed gathers the neighbours that are rival places for its jump, until they hold one cut.
+  // Each seed gathers the neighbours that are other places for its jump, until they hold one cut.
   std::vector<Break> breaks;
-  std::vector<char> taken(joints.size());
+  std::vector<char> taken(contrasts.size());
   for (const std::size_t seed : seeds) {
     if (chance[seed] == 0) continue;
     std::size_t first = seed;
     std::size_t last = seed;
-    double held = joints[seed].probability;
-    const auto rival = [&](std::size_t k) {
-      const bool fits = chance[k] > 1e-3 * chance[seed] && held + joints[k].probability < 1.25 &&
-                        joints[k].rise * joints[seed].rise > 0;
+    double held = contrasts[seed].probability;
+    const auto neighbour = [&](std::size_t k) {
+      const bool fits = chance[k] > 1e-3 * chance[seed] && held + contrasts[k].probability < 1.25 &&
+                        contrasts[k].rise * contrasts[seed].rise > 0;
       return fits ? chance[k] : 0.0;
     };
-    while (rival(first - 1) + rival(last + 1) > 0) {
-      held += joints[rival(first - 1) > rival(last + 1) ? --first : ++last].probability;
+    while (neighbour(first - 1) + neighbour(last + 1) > 0) {
+      held += contrasts[neighbour(first - 1) > neighbour(last + 1) ? --first : ++last].probability;
     }
-    Break found = describe(cuts, joints, chance, first, last, seed);
+    Break found = describe(cuts, contrasts, chance, first, last, seed);
     if (found.probability > 0.5) {
       breaks.push_back(std::move(found));
       std::fill(&taken[first], &taken[last + 1], 1);
@@ -63,9 +63,9 @@ std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<Joint>& joints) {
     std::fill(&chance[first], &chance[last + 1], 0.0);
   }
   // A kink at a point may be cut on either side of it.
-  constexpr double kLeastSeam = 0.45;
-  for (std::size_t k = 1; k + 1 < joints.size(); ++k) {
-    if (taken[k] == 0 && joints[k].apart > kLeastSeam) breaks.push_back({cuts[k], 0, 0, {}});
+  constexpr double kLeastKink = 0.45;
+  for (std::size_t k = 1; k + 1 < contrasts.size(); ++k) {
+    if (taken[k] == 0 && contrasts[k].apart > kLeastKink) breaks.push_back({cuts[k], 0, 0, {}});
   }
   std::sort(breaks.begin(), breaks.end(),
             [](const Break& a, const Break& b) { return a.cut < b.cut; });

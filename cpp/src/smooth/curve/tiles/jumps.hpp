@@ -2,17 +2,17 @@
 
 #include <vector>
 
+#include "smooth/curve/tiles/contrast.hpp"
 #include "smooth/curve/tiles/distinct_rows.hpp"
-#include "smooth/curve/tiles/joint.hpp"
 #include "support/buffer.hpp"
 
 namespace locbayes::curve {
 
 /// A cut that the spline does not cross. Most are jumps that are more likely than not, and may lie
-/// at any of a few neighbouring places. The rest have no places: they are seams, where f turns or
+/// at any of a few neighbouring places. The rest have no places: they are kinks, where f turns or
 /// climbs too sharply for the spacing of the points, so that a spline would ring.
 struct Break {
-  struct Place {
+  struct JumpPlace {
     std::size_t cut;
     // The probability that the jump is here or before: in the average, which tempers the
     // likelihood, and as the curve draws it.
@@ -23,12 +23,12 @@ struct Break {
   std::size_t cut;  // the likeliest
   double size;
   double probability;
-  std::vector<Place> places;
+  std::vector<JumpPlace> places;
 
   bool is_jump() const { return !places.empty(); }
 };
 
 /// The cuts at which the tiles on either side disagree, in rising order.
-std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<Joint>& joints);
+std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<CutContrast>& contrasts);
 
 }  // namespace locbayes::curve

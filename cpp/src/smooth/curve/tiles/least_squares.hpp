@@ -29,7 +29,7 @@ struct LeastSquares {
   double squares[kTerms];  // the residual sum of squares at each degree
 
   /// Chebyshev's algorithm: the recurrence also carries Σ w πₖ uˡ and Σ w v πₖ uˡ from k to k + 1.
-  LOCBAYES_INLINE explicit LeastSquares(const Moments& moments) {
+  LOCBAYES_INLINE explicit LeastSquares(const TileMoments& moments) {
     constexpr double kLeastPivot = 1e-9;
     // What is left below this share of Σ w v² is rounding, so an exact fit scores as one.
     constexpr double kRounding = 1e-13;

@@ -16,7 +16,7 @@ constexpr int kPowers = 2 * kTerms - 1;
 
 /// With u = x - origin and v = y - level, both measured from the run's first point so that nothing
 /// large cancels: x[k] = Σ w uᵏ, y[k] = Σ w v uᵏ and yy = Σ w v².
-struct Moments {
+struct TileMoments {
   static constexpr int kFields = kPowers + kTerms + 3;
 
   double x[kPowers];
@@ -37,7 +37,7 @@ struct Moments {
     }
   }
 
-  LOCBAYES_INLINE void append(Moments later) {
+  LOCBAYES_INLINE void append(TileMoments later) {
     const double rise = later.level - level;
     yy += later.yy + rise * (2 * later.y[0] + rise * later.x[0]);
     LOCBAYES_UNROLL
@@ -47,8 +47,8 @@ struct Moments {
   }
 
   /// Reads and writes a column of a table that has one row for each field.
-  static LOCBAYES_INLINE Moments load(const double* column, std::size_t stride) {
-    Moments moments;
+  static LOCBAYES_INLINE TileMoments load(const double* column, std::size_t stride) {
+    TileMoments moments;
     moments.each_field([&](double& field, int row) { field = column[row * stride]; });
     return moments;
   }
@@ -84,7 +84,7 @@ struct Moments {
 };
 
 /// Of the points [first, last), which are at most `DistinctRows::kMostWeights`.
-Moments sum_points(const DistinctRows& series, std::size_t first, std::size_t last);
+TileMoments sum_points(const DistinctRows& series, std::size_t first, std::size_t last);
 
 /// A series with the moments of its whole blocks, so that a long run need not be read again.
 class SummedSeries : public DistinctRows {
@@ -93,16 +93,16 @@ class SummedSeries : public DistinctRows {
 
   SummedSeries(const DistinctRows& series, int threads);
   /// For one who has summed the blocks already.
-  SummedSeries(const DistinctRows& series, Buffer<Moments> blocks)
+  SummedSeries(const DistinctRows& series, Buffer<TileMoments> blocks)
       : DistinctRows(series), blocks_(std::move(blocks)) {}
 
   /// Of the points [first, last).
-  Moments moments(std::size_t first, std::size_t last) const;
+  TileMoments moments(std::size_t first, std::size_t last) const;
   /// Of each cell between `cuts`, which need not reach the ends of the series.
-  std::vector<Moments> cell_moments(Span<const std::size_t> cuts) const;
+  std::vector<TileMoments> cell_moments(Span<const std::size_t> cuts) const;
 
  private:
-  Buffer<Moments> blocks_;
+  Buffer<TileMoments> blocks_;
 };
 
 }  // namespace locbayes::curve

@@ -8,11 +8,11 @@
 
 namespace locbayes::curve {
 
-/// Smooths the average between two breaks, and returns an arc for each of its nodes.
+/// Smooths the average between two breaks, and returns a segment for each of its nodes.
 ///
 /// Every cut forgets that f is continuous, so the average has small steps and kinks. A spline
 /// removes them. Its penalties follow the size of its own derivatives nearby, so it keeps whatever
-/// stands out from the average's uncertainty, such as a cusp, and irons out the rest.
-Buffer<Arc> polish(Values x, Span<const Probe> probes);
+/// stands out from the average's uncertainty, such as a cusp, and smooths away the rest.
+Buffer<Segment> fit_adaptive_spline(Values x, Span<const Knot> knots);
 
 }  // namespace locbayes::curve

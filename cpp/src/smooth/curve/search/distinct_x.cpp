@@ -1,4 +1,4 @@
-#include "smooth/curve/search/spots.hpp"
+#include "smooth/curve/search/distinct_x.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +20,8 @@ double scale_for(double span) {
 
 }  // namespace
 
-Spots::Spots(const Sample& sample, int threads) : x_scale(scale_for(sample.span())), x_(sample.x) {
+DistinctX::DistinctX(const Sample& sample, int threads)
+    : x_scale(scale_for(sample.span())), x_(sample.x) {
   if (!sample.site.empty()) {
     for (Index i = 0; i < sample.size(); i = sample.end_of_tie(i)) ties_.push_back(i);
     ties_.push_back(sample.x.size());
@@ -36,18 +37,18 @@ Spots::Spots(const Sample& sample, int threads) : x_scale(scale_for(sample.span(
   x_ = own_x_;
 }
 
-DistinctRows Spots::merge(Values y, Values weight) {
+DistinctRows DistinctX::merge(Values y, Values weight) {
   if (ties_.empty()) return {x_, y, weight};
   merged_y_.resize(x_.size());
   merged_weight_.resize(x_.size());
   tied_squares_ = 0;
-  for (std::size_t spot = 0; spot < x_.size(); ++spot) {
+  for (std::size_t point = 0; point < x_.size(); ++point) {
     Pool pool;
-    for (std::size_t i = ties_[spot]; i < ties_[spot + 1]; ++i) {
+    for (std::size_t i = ties_[point]; i < ties_[point + 1]; ++i) {
       pool.add(y[i], weight.empty() ? 1 : weight[i]);
     }
-    merged_y_[spot] = pool.mean;
-    merged_weight_[spot] = pool.weight;
+    merged_y_[point] = pool.mean;
+    merged_weight_[point] = pool.weight;
     tied_squares_ += pool.squares;
   }
   return {x_, merged_y_, merged_weight_};
@@ -62,7 +63,7 @@ RowWeights::RowWeights(const Sample& sample, int threads, bool keeps_ones) {
     for (std::size_t i = first; i < last; ++i)
       values[i] = scale * sample.weight_at(static_cast<Index>(i));
   });
-  size_scale = std::sqrt(scale);
+  scale_factor = std::sqrt(scale);
 }
 
 }  // namespace locbayes::curve

@@ -15,15 +15,15 @@ struct TileEnd {
   double width;  // of the tile, in x
 };
 
-struct Joint {
+struct CutContrast {
   double probability = 0;  // that the cut is made
   double apart = 0;        // that it is made and the tiles disagree there
   double jump = 0;         // that it is made and f jumps there
   double rise = 0;         // of f, if it does
 };
 
-/// `gap` is the distance between the points on either side. `doubt` multiplies the variances.
-Joint judge_joint(const std::vector<TileEnd>& before, const std::vector<TileEnd>& after, double gap,
-                  double doubt);
+/// `gap` is the distance between the points on either side. `inflation` multiplies the variances.
+CutContrast contrast_tiles(const std::vector<TileEnd>& before, const std::vector<TileEnd>& after,
+                           double gap, double inflation);
 
 }  // namespace locbayes::curve

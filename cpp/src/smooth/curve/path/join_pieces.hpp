@@ -9,6 +9,6 @@ namespace locbayes::curve {
 
 /// Joins the pieces of the path across each break that is no jump, and in the same way wherever
 /// the spline swings far beyond its values at the points: by half their range, or by `most_swing`.
-void close_seams(Values x, const std::vector<Break>& breaks, double most_swing, Path& path);
+void join_pieces(Values x, const std::vector<Break>& breaks, double most_swing, CubicPath& path);
 
 }  // namespace locbayes::curve

@@ -1,4 +1,4 @@
-#include "smooth/curve/path/seams.hpp"
+#include "smooth/curve/path/join_pieces.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,15 +10,16 @@ namespace locbayes::curve {
 namespace {
 
 // The cubic with the value and slope of each side, its slopes limited so that it cannot swing far.
-// It is laid as two arcs, with the most doubt where they meet.
-void add_seam(Arc left, const Arc& right, double start, double end, Buffer<Arc>& arcs) {
+// It is laid as two segments, with the most variance where they meet.
+void add_hermite(Segment left, const Segment& right, double start, double end,
+                 Buffer<Segment>& segments) {
   const double gap = end - start;
   const double from = follow(left.f, start - left.origin);
   const double rise = follow(right.f, end - right.origin) - from;
   const double chord = rise / gap;
-  const auto excess = [&](const Arc& arc, double at) {
+  const auto excess = [&](const Segment& segment, double at) {
     const double limit = 3 * std::abs(chord);
-    return std::clamp(follow(arc.f, at - arc.origin, 1), -limit, limit) - chord;
+    return std::clamp(follow(segment.f, at - segment.origin, 1), -limit, limit) - chord;
   };
   const double first = excess(left, start);
   const double second = excess(right, end);
@@ -30,16 +31,17 @@ void add_seam(Arc left, const Arc& right, double start, double end, Buffer<Arc>&
   const double middle = (before + after) / 2 + rise * rise / 16;
   const double rising = (middle - before) / (gap / 2);
   const double falling = (after - middle) / (gap / 2);
-  arcs.push_back({start, start, f, before, rising, left.width, false, false});
-  arcs.push_back(
+  segments.push_back({start, start, f, before, rising, left.width, false, false});
+  segments.push_back(
       {start + gap / 2, start, f, after - falling * gap, falling, right.width, false, false});
 }
 
-// Whether the arcs [first, last) leave the range on their way to the next.
-bool swings(const Buffer<Arc>& arcs, std::size_t first, std::size_t last, const Range& range) {
+// Whether the segments [first, last) leave the range on their way to the next.
+bool swings(const Buffer<Segment>& segments, std::size_t first, std::size_t last,
+            const Range& range) {
   for (std::size_t j = first; j < last; ++j) {
     for (const double share : {0.0, 0.25, 0.5, 0.75}) {
-      const double f = follow(arcs[j].f, share * (arcs[j + 1].start - arcs[j].origin));
+      const double f = follow(segments[j].f, share * (segments[j + 1].start - segments[j].origin));
       if (!(f >= range.low && f <= range.high)) return true;
     }
   }
@@ -48,46 +50,47 @@ bool swings(const Buffer<Arc>& arcs, std::size_t first, std::size_t last, const 
 
 }  // namespace
 
-void close_seams(Values x, const std::vector<Break>& breaks, double most_swing, Path& path) {
-  const Buffer<Arc>& open = path.arcs;
+void join_pieces(Values x, const std::vector<Break>& breaks, double most_swing, CubicPath& path) {
+  const Buffer<Segment>& open = path.segments;
   Range range{kInfinity, -kInfinity};
-  for (const Arc& arc : open) {
-    if (arc.observed) range = {std::min(range.low, arc.f[0]), std::max(range.high, arc.f[0])};
+  for (const Segment& segment : open) {
+    if (segment.observed)
+      range = {std::min(range.low, segment.f[0]), std::max(range.high, segment.f[0])};
   }
   const double leeway = std::min((range.high - range.low) / 2, most_swing);
   range = {range.low - leeway, range.high + leeway};
 
-  Buffer<Arc> arcs;
-  arcs.reserve(open.size() + 2 * breaks.size());
+  Buffer<Segment> segments;
+  segments.reserve(open.size() + 2 * breaks.size());
   auto next_break = breaks.begin();
-  Arc arc = open.front();
+  Segment segment = open.front();
   for (std::size_t first = 0, last = 1; last < open.size(); first = last++) {
     while (!open[last].observed) ++last;
-    Arc next = open[last];
+    Segment next = open[last];
     const Break* here = next.opens ? &*next_break++ : nullptr;
-    arcs.push_back(arc);
+    segments.push_back(segment);
     if (here != nullptr && !here->is_jump()) {
       next.start = x[here->cut];
-      add_seam(arc, next, x[here->cut - 1], next.start, arcs);
+      add_hermite(segment, next, x[here->cut - 1], next.start, segments);
     } else if (!swings(open, first, last, range)) {
-      arcs.insert(arcs.end(), &open[first + 1], &open[last]);
+      segments.insert(segments.end(), &open[first + 1], &open[last]);
     } else if (here == nullptr) {
-      add_seam(arc, next, arc.origin, next.origin, arcs);
+      add_hermite(segment, next, segment.origin, next.origin, segments);
     } else {
-      arcs.back().f = {arc.f[0], 0, 0, 0};
+      segments.back().f = {segment.f[0], 0, 0, 0};
     }
     if (here != nullptr && here->is_jump()) {
       const double before = follow(next.f, next.start - next.origin);
       if (!(before >= range.low && before <= range.high)) {
-        arcs.push_back(
+        segments.push_back(
             {next.start, next.origin, {next.f[0]}, next.variance, 0, next.width, true, false});
         next.start = next.origin;
       }
     }
-    arc = next;
+    segment = next;
   }
-  arcs.push_back(arc);
-  path.arcs = std::move(arcs);
+  segments.push_back(segment);
+  path.segments = std::move(segments);
 }
 
 }  // namespace locbayes::curve

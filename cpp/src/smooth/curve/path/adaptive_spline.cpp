@@ -1,4 +1,4 @@
-#include "smooth/curve/path/polish.hpp"
+#include "smooth/curve/path/adaptive_spline.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,9 +14,10 @@ constexpr double kGap = 4.0173;   // an interval this many times the usual one i
 constexpr double kLeeway = 0.25;  // in a gap, as a share of the curve's range
 
 // A weighted mean over neighbouring nodes.
-class Blur {
+class KernelAverage {
  public:
-  Blur(std::size_t count, std::size_t radius) : taps_(2 * radius + 1), padded_(count + 2 * radius) {
+  KernelAverage(std::size_t count, std::size_t radius)
+      : taps_(2 * radius + 1), padded_(count + 2 * radius) {
     for (std::size_t k = 0; k < taps_.size(); ++k) {
       const double u = (k + 1.0) / (radius + 1.0) - 1;
       taps_[k] = (1 - u * u) * (1 - u * u);
@@ -52,29 +53,27 @@ class Blur {
   std::vector<double> total_;
 };
 
-class Polisher {
+class AdaptiveSpline {
  public:
-  Polisher(Values x, Span<const Probe> probes) {
-    const auto [lowest, highest] =
-        std::minmax_element(probes.begin(), probes.end(),
-                            [](const Probe& a, const Probe& b) { return a.mean < b.mean; });
+  AdaptiveSpline(Values x, Span<const Knot> knots) {
+    const auto [lowest, highest] = std::minmax_element(
+        knots.begin(), knots.end(), [](const Knot& a, const Knot& b) { return a.mean < b.mean; });
     const double range = highest->mean - lowest->mean;
     const auto spacing = [&](std::size_t first, std::size_t last) {
-      return first == last ? 0.0
-                           : (x[probes[last].point] - x[probes[first].point]) / (last - first);
+      return first == last ? 0.0 : (x[knots[last].point] - x[knots[first].point]) / (last - first);
     };
-    nodes_.reserve(probes.size());
-    source_.reserve(probes.size());
-    observed_.reserve(probes.size());
-    for (std::size_t j = 0; j < probes.size(); ++j) {
-      const Probe& probe = probes[j];
-      add({x[probe.point], probe.mean, probe.precision, 0, 0, 0}, probe, true);
-      if (j + 1 == probes.size()) break;
+    nodes_.reserve(knots.size());
+    source_.reserve(knots.size());
+    observed_.reserve(knots.size());
+    for (std::size_t j = 0; j < knots.size(); ++j) {
+      const Knot& knot = knots[j];
+      add({x[knot.point], knot.mean, knot.precision, 0, 0, 0}, knot, true);
+      if (j + 1 == knots.size()) break;
       constexpr std::size_t kNear = 4;
       const double usual = std::max(spacing(j - std::min(j, kNear), j),
-                                    spacing(j + 1, std::min(j + 1 + kNear, probes.size() - 1)));
+                                    spacing(j + 1, std::min(j + 1 + kNear, knots.size() - 1)));
       if (usual > 0 && spacing(j, j + 1) > kGap * usual) {
-        bridge(x, probe, probes[j + 1], usual, range * kLeeway);
+        bridge(x, knot, knots[j + 1], usual, range * kLeeway);
       }
     }
     jets_.resize(nodes_.size());
@@ -83,31 +82,31 @@ class Polisher {
 
   void run() {
     const std::size_t count = nodes_.size();
-    Blur blur(count, kRadius);
+    KernelAverage average(count, kRadius);
     for (std::size_t j = 0; j + 1 < count; ++j) nodes_[j].slack = natural_slack(j);
     const int rounds = count > 1 ? kRounds : 0;
     for (int round = 0; round < rounds; ++round) {
       fit_spline(nodes_.data(), count, jets_.data(), nullptr);
-      follow_derivatives(blur);
+      follow_derivatives(average);
     }
     fit_spline(nodes_.data(), count, jets_.data(), variance_.data());
-    calibrate(blur);
+    calibrate(average);
   }
 
-  Buffer<Arc> arcs() const {
-    Buffer<Arc> arcs;
-    arcs.reserve(nodes_.size());
+  Buffer<Segment> segments() const {
+    Buffer<Segment> segments;
+    segments.reserve(nodes_.size());
     for (std::size_t j = 0; j < nodes_.size(); ++j) {
       const double slope =
           j + 1 < nodes_.size() ? (variance_[j + 1] - variance_[j]) / interval(j) : 0.0;
-      arcs.push_back({nodes_[j].x, nodes_[j].x, jets_[j], variance_[j], slope,
-                      simd::exp(source_[j]->log_width), j == 0, observed_[j] != 0});
+      segments.push_back({nodes_[j].x, nodes_[j].x, jets_[j], variance_[j], slope,
+                          simd::exp(source_[j]->log_width), j == 0, observed_[j] != 0});
     }
-    return arcs;
+    return segments;
   }
 
  private:
-  void add(const Node& node, const Probe& source, bool observed) {
+  void add(const SplineNode& node, const Knot& source, bool observed) {
     nodes_.push_back(node);
     source_.push_back(&source);
     observed_.push_back(observed ? 1 : 0);
@@ -115,7 +114,7 @@ class Polisher {
 
   // Nodes that thin out toward the middle of a gap. Each is held loosely to the chord, so that a
   // long gap is crossed without a wild swing.
-  void bridge(Values x, const Probe& left, const Probe& right, double spacing, double leeway) {
+  void bridge(Values x, const Knot& left, const Knot& right, double spacing, double leeway) {
     const double start = x[left.point];
     const double gap = x[right.point] - start;
     std::vector<double> shares;
@@ -127,7 +126,7 @@ class Polisher {
     shares.push_back(0.5);
     for (std::size_t k = shares.size() - 1; k-- > 0;) shares.push_back(1 - shares[k]);
     for (const double share : shares) {
-      const Probe& near = share < 0.5 ? left : right;
+      const Knot& near = share < 0.5 ? left : right;
       const double at = start + share * gap;
       if (!(at > nodes_.back().x && at < x[right.point])) continue;
       add({at, left.mean + share * (right.mean - left.mean),
@@ -146,13 +145,13 @@ class Polisher {
   }
 
   // The slack at which the spline smooths over about one interval. In a gap it goes by the points
-  // at the edges, or the loose hold on the chord would bend a curve that they determine.
+  // at the edges, or the loose hold on the chord would distort a curve that they determine.
   double natural_slack(std::size_t j) const {
     const double square = spacing(j) * spacing(j);
     return 1 / (source_[j]->precision * square * square * spacing(j) * interval(j) + 1e-280);
   }
 
-  void follow_derivatives(Blur& blur) {
+  void follow_derivatives(KernelAverage& average) {
     constexpr double kMost = 1e7;  // times the natural penalty: beyond it digits are lost
     const std::size_t count = nodes_.size();
     std::array<std::vector<double>, 3> energy;
@@ -162,10 +161,10 @@ class Polisher {
       for (std::size_t j = 0; j < count; ++j) {
         squares[j] = jets_[j][order] * jets_[j][order] * interval(j);
       }
-      blur(squares);
+      average(squares);
     }
     for (std::size_t j = 0; j < count; ++j) {
-      Node& node = nodes_[j];
+      SplineNode& node = nodes_[j];
       const double h = interval(j);
       const double square = spacing(j) * spacing(j);
       const double most = kMost * source_[j]->precision * square;
@@ -177,18 +176,18 @@ class Polisher {
 
   // The spline's variance is smooth and grows in gaps, but it takes the penalties for known. The
   // average's is honest but ragged. So the first is scaled to the second.
-  void calibrate(Blur& blur) {
+  void calibrate(KernelAverage& average) {
     std::vector<double> log_ratio(nodes_.size());
     for (std::size_t j = 0; j < nodes_.size(); ++j) {
       if (observed_[j] == 0) continue;
       log_ratio[j] = simd::log(source_[j]->variance) - simd::log(variance_[j]);
     }
-    blur(log_ratio);
+    average(log_ratio);
     for (std::size_t j = 0; j < nodes_.size(); ++j) variance_[j] *= simd::exp(log_ratio[j]);
   }
 
-  std::vector<Node> nodes_;
-  std::vector<const Probe*> source_;
+  std::vector<SplineNode> nodes_;
+  std::vector<const Knot*> source_;
   std::vector<std::uint8_t> observed_;
   std::vector<Jet> jets_;
   std::vector<double> variance_;
@@ -196,10 +195,10 @@ class Polisher {
 
 }  // namespace
 
-Buffer<Arc> polish(Values x, Span<const Probe> probes) {
-  Polisher polisher(x, probes);
-  polisher.run();
-  return polisher.arcs();
+Buffer<Segment> fit_adaptive_spline(Values x, Span<const Knot> knots) {
+  AdaptiveSpline spline(x, knots);
+  spline.run();
+  return spline.segments();
 }
 
 }  // namespace locbayes::curve

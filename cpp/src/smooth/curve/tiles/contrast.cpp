@@ -1,4 +1,4 @@
-#include "smooth/curve/tiles/joint.hpp"
+#include "smooth/curve/tiles/contrast.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,11 +9,11 @@ namespace locbayes::curve {
 namespace {
 
 // The probability that a distance between two tiles is more than their error.
-double real(double distance, const TileEnd& before, const TileEnd& after, double doubt) {
+double real(double distance, const TileEnd& before, const TileEnd& after, double inflation) {
   // Tiles of high degree are also biased at their ends, so they must disagree more.
   const double threshold = 9 + 3 * (before.terms + after.terms - 2);
   const double shortfall =
-      threshold - distance * distance / (doubt * (before.variance + after.variance));
+      threshold - distance * distance / (inflation * (before.variance + after.variance));
   return distance > 0 && shortfall < 8 ? 1 / (1 + simd::exp(shortfall / 2)) : 0;
 }
 
@@ -26,10 +26,10 @@ double total(const std::vector<TileEnd>& ends) {
 }  // namespace
 
 // Given the cut, the tiles on its two sides are independent.
-Joint judge_joint(const std::vector<TileEnd>& before, const std::vector<TileEnd>& after, double gap,
-                  double doubt) {
-  Joint joint;
-  joint.probability = std::max(total(before), total(after));
+CutContrast contrast_tiles(const std::vector<TileEnd>& before, const std::vector<TileEnd>& after,
+                           double gap, double inflation) {
+  CutContrast contrast;
+  contrast.probability = std::max(total(before), total(after));
   const double given_cut = 1 / std::min(total(before), total(after));
   for (const TileEnd& left : before) {
     for (const TileEnd& right : after) {
@@ -39,20 +39,20 @@ Joint judge_joint(const std::vector<TileEnd>& before, const std::vector<TileEnd>
       const double rise = right.value - left.value;
       // A tenth of the change from one point to the next is too little to see.
       const double unseen = (std::abs(left.slope) + std::abs(right.slope)) * gap / 20;
-      const double apart = real(std::abs(rise) - unseen, left, right, doubt);
+      const double apart = real(std::abs(rise) - unseen, left, right, inflation);
       if (apart == 0) continue;
-      joint.apart += both * apart;
+      contrast.apart += both * apart;
       // Unless a tile is several gaps wide, a jump cannot be told from a slope.
       if (std::max(left.width, right.width) < 4.9 * gap) continue;
       // Tiles that cross between the two points make a kink.
       const double clear = std::abs(rise) - std::abs(right.slope - left.slope) * gap / 2;
-      const double jump = both * real(clear - unseen, left, right, doubt);
-      joint.jump += jump;
-      joint.rise += jump * rise;
+      const double jump = both * real(clear - unseen, left, right, inflation);
+      contrast.jump += jump;
+      contrast.rise += jump * rise;
     }
   }
-  if (joint.jump > 0) joint.rise /= joint.jump;
-  return joint;
+  if (contrast.jump > 0) contrast.rise /= contrast.jump;
+  return contrast;
 }
 
 }  // namespace locbayes::curve

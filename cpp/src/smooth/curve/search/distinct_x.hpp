@@ -8,23 +8,23 @@
 namespace locbayes::curve {
 
 /// The distinct x of a sample, in a unit not too far from its span. The sample outlives them.
-class Spots {
+class DistinctX {
  public:
-  Spots(const Sample& sample, int threads);
-  Spots(const Spots&) = delete;
-  Spots& operator=(const Spots&) = delete;
+  DistinctX(const Sample& sample, int threads);
+  DistinctX(const DistinctX&) = delete;
+  DistinctX& operator=(const DistinctX&) = delete;
 
   Values x() const { return x_; }
-  /// The first row of each spot and then the number of rows, or nothing if no two rows tie.
+  /// The first row at each distinct x and then the number of rows, or nothing if no two rows tie.
   const std::vector<std::size_t>& ties() const { return ties_; }
 
-  /// One point for each spot, from one for each row. It lasts until the next call, and no longer
-  /// than the rows.
+  /// One point for each distinct x, from one for each row. It lasts until the next call, and no
+  /// longer than the rows.
   DistinctRows merge(Values y, Values weight);
   /// Σ w (y - mean)² within the ties of the last merge
   double tied_squares() const { return tied_squares_; }
 
-  /// A power of two that takes the sample's x to the spots'.
+  /// A power of two that takes the sample's x to these.
   const double x_scale;
 
  private:
@@ -42,8 +42,8 @@ struct RowWeights {
   RowWeights(const Sample& sample, int threads, bool keeps_ones = false);
 
   Buffer<double> values;
-  /// Takes a size of the noise at the sample's weight 1 to the same at this weight 1.
-  double size_scale = 1;
+  /// Takes a scale of the noise at the sample's weight 1 to the same at this weight 1.
+  double scale_factor = 1;
 };
 
 }  // namespace locbayes::curve
