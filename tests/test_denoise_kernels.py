@@ -41,7 +41,7 @@ def one_box(summary, y, weight):
     return np.log(y / y.max()).sum(), y.max() * (1 + 1 / y.size), (y.max() / y.size) ** 2
 
 
-def all_partitions(y, weight, sides, summary, price, temperature):
+def all_partitions(y, weight, sides, summary, penalty, temperature):
     directions, top = sides[:, :-1], tuple(sides[:, -1])
 
     def halves(corner, level):
@@ -55,7 +55,7 @@ def all_partitions(y, weight, sides, summary, price, temperature):
         cells = tuple(cells[((cells >= 0) & (cells < y.shape)).all(axis=1)].T)
         fit = one_box(summary, y[cells], weight[cells]) if cells[0].size else (0, 0, 0)
         cuts = list(halves(corner, level))
-        ways = [(fit[0] - price) / temperature]
+        ways = [(fit[0] - penalty) / temperature]
         ways += [box(*a)[0] + box(*b)[0] - np.log(len(cuts)) for a, b in cuts]
         total = np.logaddexp.reduce(ways)
         return total, np.exp(np.array(ways) - total), cells, fit, cuts

@@ -14,7 +14,7 @@
 namespace locbayes {
 namespace {
 
-std::size_t long_axes(const grid::Shape& extents) {
+std::size_t long_axes(const grid::MultiIndex& extents) {
   const std::size_t count = extents.size() - std::count(extents.begin(), extents.end(), 1);
   require(count <= kMaxGridAxes, "denoise smooths along at most ", kMaxGridAxes,
           " axes at once, got ", count, ": name fewer in axes");
@@ -42,7 +42,7 @@ std::vector<std::vector<std::ptrdiff_t>> survey_cells(const std::vector<std::ptr
   // A curve's noise comes from stretches spread evenly along it.
   constexpr std::ptrdiff_t kStretches = 16;
   constexpr std::ptrdiff_t kStretch = 4096;
-  std::vector<grid::Shape> cells(extents.size());
+  std::vector<grid::MultiIndex> cells(extents.size());
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     const std::ptrdiff_t kept = std::min(extents[axis], kStretches * kStretch);
     for (std::ptrdiff_t k = 0; k < kept; ++k) {
@@ -70,7 +70,7 @@ std::shared_ptr<const NoiseSurvey> survey_noise(const GridView& array,
 
 std::ptrdiff_t overlap(std::size_t axes) { return grid::block_margin(axes); }
 
-Denoised::Denoised(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+Denoised::Denoised(std::shared_ptr<const GridState> state) : state_(std::move(state)) {}
 
 Values Denoised::estimate() const { return state_->estimate; }
 std::vector<double> Denoised::std() const { return state_->std(); }

@@ -36,14 +36,14 @@ extern "C" {
 
 // `sides` holds each side's direction and then its doublings.
 void boxes(const Offset* shape, std::size_t axes, float* fields, const Offset* sides,
-           std::size_t summary, double price, double temperature) {
+           std::size_t summary, double penalty, double temperature) {
   Call call(shape, axes, fields);
-  Lattice lattice;
+  BoxLattice lattice;
   for (std::size_t k = 0; k < axes; ++k, sides += axes + 1) {
     lattice.push_back({{sides, sides + axes}, static_cast<int>(sides[axes])});
   }
-  BoxModel model{static_cast<Summary>(summary)};
-  model.price = static_cast<float>(price);
+  BoxModel model{static_cast<BoxStatistic>(summary)};
+  model.penalty = static_cast<float>(penalty);
   model.temperature = static_cast<float>(temperature);
   model.slack = 1;
   model.sharpness = 5;
@@ -64,11 +64,12 @@ void wiener(const Offset* shape, std::size_t axes, float* fields, const Offset* 
 
 // The fields are the values, the weights, the tolerances and the slopes.
 void facets(const Offset* shape, std::size_t axes, float* fields, double radius, Offset spacing,
-            double bend, double ridge) {
+            double slope_penalty, double ridge) {
   Call call(shape, axes, fields);
   Facets given{call.in(0), {}, call.in(1)};
   for (std::size_t axis = 0; axis < axes; ++axis) given.slopes.push_back(call.in(3 + axis));
-  const FacetPass pass{radius, spacing, 0, static_cast<float>(bend), static_cast<float>(ridge), 1};
+  const FacetPass pass{
+      radius, spacing, 0, static_cast<float>(slope_penalty), static_cast<float>(ridge), 1};
   const Facets result = smooth_facets(given, call.in(2), pass, call.workspace);
   call.out({&result.value, &result.slopes.front()});
 }

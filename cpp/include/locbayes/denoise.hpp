@@ -52,8 +52,8 @@ struct DenoiseOptions {
 /// for each cell come row by row. Series are numbered row by row over the axes not smoothed.
 class Denoised {
  public:
-  class State;
-  explicit Denoised(std::shared_ptr<const State> state);
+  class GridState;
+  explicit Denoised(std::shared_ptr<const GridState> state);
 
   /// f at each cell. The view lives as long as any copy of this.
   Values estimate() const;
@@ -82,7 +82,7 @@ class Denoised {
   Fit series_fit(std::size_t series = 0) const;
 
  private:
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<const GridState> state_;
 };
 
 /// NaN marks a cell that was not observed: like one that is masked or has weight 0, it is filled

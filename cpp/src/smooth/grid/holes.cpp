@@ -18,7 +18,7 @@ class Gaps {
   explicit Gaps(const SeriesView& series)
       : series_(series), words_((cells_in(series.shape) + kBits - 1) / kBits) {
     std::size_t i = 0;
-    whole(series.shape).for_rows([&](const Shape& cell) {
+    whole(series.shape).for_rows([&](const MultiIndex& cell) {
       checkpoint();
       const double* values = series.estimate + series.place(cell);
       for (Offset k = 0; k < series.shape.back(); ++k, ++i) {
@@ -36,7 +36,7 @@ class Gaps {
   void for_each(const Visit& visit) const {
     const Offset length = series_.shape.back();
     Offset i = 0;
-    whole(series_.shape).for_rows([&](Shape cell) {
+    whole(series_.shape).for_rows([&](MultiIndex cell) {
       checkpoint();
       const Offset first = series_.place(cell);
       for (Offset k = 0; k < length; ++k) {
@@ -67,21 +67,21 @@ struct Coarse {
   SeriesView view;
 
   Coarse(const SeriesView& fine, Offset factor) {
-    Shape shape = fine.shape;
+    MultiIndex shape = fine.shape;
     for (Offset& extent : shape) extent = (extent + factor - 1) / factor;
     estimate.assign(cells_in(shape), std::numeric_limits<double>::quiet_NaN());
     variance.resize(estimate.size());
     view = {shape, {0, steps_of(shape)}, estimate.data(), variance.data(), fine.unit};
     const Offset step = fine.place.steps.back();
-    whole(shape).for_rows([&](const Shape& cell) {
+    whole(shape).for_rows([&](const MultiIndex& cell) {
       checkpoint();
-      Region under{cell, Shape(shape.size(), 1)};
+      Region under{cell, MultiIndex(shape.size(), 1)};
       for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis) {
         under.first[axis] *= factor;
         under.size[axis] = std::min(factor, fine.shape[axis] - under.first[axis]);
       }
-      Shape rows;
-      under.for_rows([&](const Shape& first) { rows.push_back(fine.place(first)); });
+      MultiIndex rows;
+      under.for_rows([&](const MultiIndex& first) { rows.push_back(fine.place(first)); });
       const Offset first = view.place(cell);
       for (Offset k = 0; k < shape.back(); ++k) {
         const Offset end = std::min(factor * (k + 1), fine.shape.back());
@@ -108,7 +108,7 @@ struct Coarse {
 // Gauss–Seidel, over-relaxed
 void relax(const SeriesView& series, const Gaps& gaps, int sweeps) {
   for (int sweep = 0; sweep < sweeps; ++sweep) {
-    gaps.for_each([&](const Shape& cell, Offset index) {
+    gaps.for_each([&](const MultiIndex& cell, Offset index) {
       const double own = series.estimate[index];
       double pull = 0;
       double count = 0;
@@ -139,7 +139,7 @@ void fill(const SeriesView& series, double fallback, int sweeps) {
   const float growth = skips ? 1.3F * 1.3F : 1.3F;
   const Coarse coarse(series, factor);
   fill(coarse.view, fallback, std::min(2 * sweeps, 100));
-  gaps.for_each([&](const Shape& cell, Offset index) {
+  gaps.for_each([&](const MultiIndex& cell, Offset index) {
     Offset above = 0;
     for (std::size_t axis = 0; axis < cell.size(); ++axis) {
       above += cell[axis] / factor * coarse.view.place.steps[axis];

@@ -17,8 +17,8 @@ inline float unpack(std::uint16_t code) { return simd::bit_cast<float>(std::uint
 
 /// One series among the results.
 struct SeriesView {
-  Shape shape;
-  Layout::Place place;
+  MultiIndex shape;
+  Layout::Placement place;
   double* estimate;
   /// Packed, in squares of `unit`.
   std::uint16_t* variance;

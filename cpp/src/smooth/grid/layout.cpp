@@ -33,13 +33,13 @@ std::vector<int> smoothed_axes(const std::vector<std::ptrdiff_t>& shape, std::ve
 
 namespace grid {
 
-std::string text_of(const Shape& shape) {
+std::string text_of(const MultiIndex& shape) {
   std::string text = "(";
   for (const Offset number : shape) text += (text.size() > 1 ? ", " : "") + std::to_string(number);
   return text + ")";
 }
 
-Layout::Layout(Shape shape, const std::vector<int>& axes)
+Layout::Layout(MultiIndex shape, const std::vector<int>& axes)
     : shape_(std::move(shape)), smoothed_(shape_.size(), false) {
   for (const int axis : smoothed_axes(shape_, axes)) smoothed_[axis] = true;
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
@@ -47,9 +47,9 @@ Layout::Layout(Shape shape, const std::vector<int>& axes)
   }
 }
 
-Layout::Place Layout::place(std::size_t series, const Shape& strides) const {
-  const Shape index = cell_at(static_cast<Offset>(series), series_shape_);
-  Place place{0, {}};
+Layout::Placement Layout::place(std::size_t series, const MultiIndex& strides) const {
+  const MultiIndex index = cell_at(static_cast<Offset>(series), series_shape_);
+  Placement place{0, {}};
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
     if (smoothed_[axis]) {
       place.steps.push_back(strides[axis]);
@@ -61,7 +61,7 @@ Layout::Place Layout::place(std::size_t series, const Shape& strides) const {
 }
 
 std::string Layout::name_of(std::size_t series) const {
-  const Shape cell = cell_at(place(series).origin, shape_);
+  const MultiIndex cell = cell_at(place(series).origin, shape_);
   std::string name = "[";
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
     name += (axis > 0 ? ", " : "") + (smoothed_[axis] ? ":" : std::to_string(cell[axis]));

@@ -9,35 +9,35 @@
 namespace locbayes::grid {
 
 /// Such as "(3, 4)".
-std::string text_of(const Shape& shape);
+std::string text_of(const MultiIndex& shape);
 
 /// How an array's axes divide into those that are smoothed and those that count series.
 class Layout {
  public:
-  Layout(Shape shape, const std::vector<int>& axes);
+  Layout(MultiIndex shape, const std::vector<int>& axes);
 
-  const Shape& shape() const { return shape_; }
+  const MultiIndex& shape() const { return shape_; }
   /// The shape of one series.
-  const Shape& extents() const { return extents_; }
+  const MultiIndex& extents() const { return extents_; }
   std::size_t series_count() const { return cells_in(series_shape_); }
 
   /// Where the cells of one series lie in an array with these strides.
-  struct Place {
+  struct Placement {
     Offset origin;
-    Shape steps;
+    MultiIndex steps;
 
-    Offset operator()(const Shape& cell) const { return origin + dot(cell, steps); }
+    Offset operator()(const MultiIndex& cell) const { return origin + dot(cell, steps); }
   };
-  Place place(std::size_t series, const Shape& strides) const;
+  Placement place(std::size_t series, const MultiIndex& strides) const;
   /// The same in an array that is held row by row.
-  Place place(std::size_t series) const { return place(series, steps_of(shape_)); }
+  Placement place(std::size_t series) const { return place(series, steps_of(shape_)); }
 
   /// Calls `visit(i, index)` for the cells of a series in turn, with their index in such an array.
   template <class Visit>
   void for_cells(std::size_t series, const Visit& visit) const {
-    const Place at = place(series);
+    const Placement at = place(series);
     std::size_t i = 0;
-    whole(extents_).for_rows([&](const Shape& cell) {
+    whole(extents_).for_rows([&](const MultiIndex& cell) {
       const Offset first = at(cell);
       for (Offset k = 0; k < extents_.back(); ++k) visit(i++, first + k * at.steps.back());
     });
@@ -48,10 +48,10 @@ class Layout {
   [[noreturn]] void refuse_unobserved(std::size_t series) const;
 
  private:
-  Shape shape_;
+  MultiIndex shape_;
   std::vector<bool> smoothed_;
-  Shape extents_;
-  Shape series_shape_;
+  MultiIndex extents_;
+  MultiIndex series_shape_;
 };
 
 }  // namespace locbayes::grid

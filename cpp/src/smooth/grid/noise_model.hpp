@@ -14,9 +14,9 @@
 namespace locbayes::grid {
 
 /// A cell is an outlier if it lies beyond the second highest or second lowest of its neighbours
-/// by more than `sizes` times the noise's sd plus `spreads` times the distance between those two.
+/// by more than `sds` times the noise's sd plus `spreads` times the distance between those two.
 struct OutlierRule {
-  float sizes = 0;
+  float sds = 0;
   float spreads = 0;
   /// 1 if the law forbids high readings, and -1 if low ones. On the other side it takes far more.
   float side = 0;
@@ -29,7 +29,7 @@ struct OutlierRule {
   std::array<float, 2> stuck{std::numeric_limits<float>::quiet_NaN(),
                              std::numeric_limits<float>::quiet_NaN()};
 
-  bool applies() const { return sizes > 0; }
+  bool applies() const { return sds > 0; }
   bool has_stuck() const { return !std::isnan(stuck[0]) || !std::isnan(stuck[1]); }
 };
 
@@ -47,7 +47,7 @@ struct NoiseModel {
   double unit = 1;
   double root_unit = 1;
 
-  Summary summary = Summary::kMean;
+  BoxStatistic summary = BoxStatistic::kMean;
   /// In z at weight 1. Under kFloor and kCeiling it is that of a reading made unbiased.
   VarianceCurve variance{};
   /// Of f, in the units of y.
@@ -63,8 +63,8 @@ struct NoiseModel {
   OutlierRule outliers{};
   /// Whether the noise has a long tail on one side, which belongs to the mean.
   bool evens_tails = false;
-  /// If the noise's size varies with the place, the least and the most by which it is multiplied.
-  std::array<float, 2> local_size{1, 1};
+  /// If the noise's scale varies with the place, the least and the most by which it is multiplied.
+  std::array<float, 2> local_scale{1, 1};
   /// Unless the noise is white.
   std::optional<Spectrum> spectrum{};
   /// Under Student's law, its degrees of freedom. z is then in units of its scale.
@@ -78,7 +78,7 @@ struct NoiseModel {
   Noise parameters{};
   NoiseFindings findings{};
 
-  bool varies_with_place() const { return local_size[0] < local_size[1]; }
+  bool varies_with_place() const { return local_scale[0] < local_scale[1]; }
 };
 
 }  // namespace locbayes::grid

@@ -37,7 +37,7 @@ bool is_resolved(double z, double weight, const NoiseModel& noise) {
          z * z * weight < kMost * kMost * noise.variance(static_cast<float>(z));
 }
 
-struct Reading {
+struct CellReading {
   double y;
   // The square root of its weight, over the usual one
   double root;
@@ -45,18 +45,18 @@ struct Reading {
 };
 
 // Under a law with sharp edges, a reading rules out some values of f at its own cell.
-double allowed(double f, const Reading& reading, const NoiseModel& model) {
+double allowed(double f, const CellReading& reading, const NoiseModel& model) {
   const auto [y, root, observed] = reading;
-  if (model.summary == Summary::kMean || !observed) return f;
-  if (model.summary == Summary::kBand)
+  if (model.summary == BoxStatistic::kMean || !observed) return f;
+  if (model.summary == BoxStatistic::kBand)
     return std::clamp(f, y - model.unit / root, y + model.unit / root);
-  return model.summary == Summary::kFloor && model.unit > 0 ? std::min(f, y) : std::max(f, y);
+  return model.summary == BoxStatistic::kFloor && model.unit > 0 ? std::min(f, y) : std::max(f, y);
 }
 
-class Pictures : public Denoised::State {
+class Pictures : public Denoised::GridState {
  public:
   Pictures(const GridView& array, const DenoiseOptions& options, const Layout& layout, int threads)
-      : State(layout, threads),
+      : GridState(layout, threads),
         variance_(estimate.size()),
         side_(estimate.size()),
         models_(layout.series_count()) {
@@ -81,7 +81,7 @@ class Pictures : public Denoised::State {
       range = {std::min(range.low, model.range.low), std::max(range.high, model.range.high)};
     if (options.weights || !parameter_.empty() ||
         std::any_of(models_.begin(), models_.end(), std::mem_fn(&NoiseModel::varies_with_place)))
-      size_ = Factors(estimate.size());
+      scale_ = Factors(estimate.size());
     for_series([&](const Source& source, std::size_t series, int share) {
       fit(source, std::get<Tilings>(options.method), models_[series], share);
     });
@@ -136,7 +136,7 @@ class Pictures : public Denoised::State {
     const double least = model.findings.size_ratio > 1 ? model.variance.least : 0;
     const double z = std::clamp((estimate[i] - model.centre) / model.unit, -1e150, 1e150);
     const double variance = std::max(model.reported(z), least);
-    const double factor = size_.empty() ? 1 : size_[i];
+    const double factor = scale_.empty() ? 1 : scale_[i];
     return std::abs(model.unit) * std::sqrt(variance) * factor;
   }
 
@@ -153,11 +153,11 @@ class Pictures : public Denoised::State {
   }
 
   void fit(const Source& source, const Tilings& method, NoiseModel& model, int share) {
-    const Shape& shape = source.shape();
+    const MultiIndex& shape = source.shape();
     std::atomic<bool> holes = false;
     {
-      const Plan plan = plan_for(shape, model, method);
-      const Shape margin(shape.size(), block_margin(shape.size()));
+      const StagePlan plan = plan_for(shape, model, method);
+      const MultiIndex margin(shape.size(), block_margin(shape.size()));
       const Partition blocks(shape, margin, shape.size() == 2 ? kPictureBlock : kVolumeBlock,
                              Partition::kInside);
       Workspace workspace(share);
@@ -172,43 +172,45 @@ class Pictures : public Denoised::State {
                std::clamp(model.centre, model.range.low, model.range.high));
   }
 
-  void fit_region(const Source& source, const Region& core, const Region& region, const Plan& plan,
-                  NoiseModel& model, Workspace& workspace, std::atomic<bool>& holes) {
+  void fit_region(const Source& source, const Region& core, const Region& region,
+                  const StagePlan& plan, NoiseModel& model, Workspace& workspace,
+                  std::atomic<bool>& holes) {
     workspace.set_shape(region.size);
     Screened block = read_block(source, region, model, workspace);
     BoxAverage fit;
     if (!model.noiseless) fit = fit_block(std::move(block.readings), model, plan, workspace);
 
-    const Layout::Place place = place_in(region);
-    const Shape steps = steps_of(source.shape());
+    const Layout::Placement place = place_in(region);
+    const MultiIndex steps = steps_of(source.shape());
     std::mutex mutex;
-    read_rows(
-        source, core, workspace.threads(), [&](const Shape& cell, const auto& y, const auto& root) {
-          const Offset first = place(cell);
-          Offset out = source.place()(cell);
-          for (std::size_t k = 0; k < y.size(); ++k, out += source.place().steps.back()) {
-            const std::size_t i = first + k;
-            const bool outlier = root[k] > 0 && !block.outlier.empty() && block.outlier[i] != 0;
-            const Reading reading{y[k], root[k] > 0 ? root[k] / model.root_unit : 1,
-                                  root[k] > 0 && !outlier};
-            if (!size_.empty())
-              size_.set(out, (block.size.empty() ? 1 : block.size[i]) / reading.root);
-            if (outlier) {
-              const std::lock_guard lock(mutex);
-              model.findings.outliers.push_back(dot(cell, steps) + k);
-            }
-            if (!model.noiseless && fit.variance[i] < kUnknown &&
-                is_resolved(fit.mean[i], reading.root * reading.root, model)) {
-              keep_fit(fit, i, reading, model, steps.size(), out);
-            } else {
-              keep_reading(reading, model, out);
-              if (!reading.observed) holes = true;
-            }
-          }
-        });
+    read_rows(source, core, workspace.threads(),
+              [&](const MultiIndex& cell, const auto& y, const auto& root) {
+                const Offset first = place(cell);
+                Offset out = source.place()(cell);
+                for (std::size_t k = 0; k < y.size(); ++k, out += source.place().steps.back()) {
+                  const std::size_t i = first + k;
+                  const bool outlier =
+                      root[k] > 0 && !block.outlier.empty() && block.outlier[i] != 0;
+                  const CellReading reading{y[k], root[k] > 0 ? root[k] / model.root_unit : 1,
+                                            root[k] > 0 && !outlier};
+                  if (!scale_.empty())
+                    scale_.set(out, (block.scale.empty() ? 1 : block.scale[i]) / reading.root);
+                  if (outlier) {
+                    const std::lock_guard lock(mutex);
+                    model.findings.outliers.push_back(dot(cell, steps) + k);
+                  }
+                  if (!model.noiseless && fit.variance[i] < kUnknown &&
+                      is_resolved(fit.mean[i], reading.root * reading.root, model)) {
+                    keep_fit(fit, i, reading, model, steps.size(), out);
+                  } else {
+                    keep_reading(reading, model, out);
+                    if (!reading.observed) holes = true;
+                  }
+                }
+              });
   }
 
-  void keep_fit(const BoxAverage& fit, std::size_t i, const Reading& reading,
+  void keep_fit(const BoxAverage& fit, std::size_t i, const CellReading& reading,
                 const NoiseModel& model, std::size_t axes, Offset out) {
     const double f = model.centre + model.unit * fit.mean[i];
     estimate[out] = std::clamp(allowed(f, reading, model), model.range.low, model.range.high);
@@ -218,7 +220,7 @@ class Pictures : public Denoised::State {
   }
 
   // Where there is no fit, the reading stands for itself or the cell lies in a hole.
-  void keep_reading(const Reading& reading, const NoiseModel& model, Offset out) {
+  void keep_reading(const CellReading& reading, const NoiseModel& model, Offset out) {
     estimate[out] = reading.observed ? reading.y : kUnset;
     const double z = simd::clamp<double>((reading.y - model.centre) / model.unit, -kLargestReading,
                                          kLargestReading);
@@ -231,7 +233,7 @@ class Pictures : public Denoised::State {
   Buffer<std::uint8_t> side_;
   // The factor on the noise's sd, from the caller's precisions and from the place. It is empty if
   // that is 1 everywhere.
-  Factors size_;
+  Factors scale_;
   // The caller's sd, exposure or trials, if each cell has its own
   std::vector<double> parameter_;
   std::vector<NoiseModel> models_;
@@ -239,9 +241,9 @@ class Pictures : public Denoised::State {
 
 }  // namespace
 
-std::shared_ptr<const Denoised::State> fit_pictures(const GridView& array,
-                                                    const DenoiseOptions& options,
-                                                    const Layout& layout, int threads) {
+std::shared_ptr<const Denoised::GridState> fit_pictures(const GridView& array,
+                                                        const DenoiseOptions& options,
+                                                        const Layout& layout, int threads) {
   check_max_degree(std::get<Tilings>(options.method));
   return std::make_shared<const Pictures>(array, options, layout, threads);
 }

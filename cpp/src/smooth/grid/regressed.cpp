@@ -15,18 +15,18 @@ namespace {
 // fitted again whenever more than its estimate is asked for.
 constexpr std::size_t kMostKeptCells = 1 << 22;
 
-class Regressed : public Denoised::State {
+class Regressed : public Denoised::GridState {
  public:
   Regressed(const GridView& array, const DenoiseOptions& options, const Layout& layout, int threads,
             bool is_survey = false)
-      : State(layout, threads), method_(options.method), cells_(cells_in(layout.extents())) {
+      : GridState(layout, threads), method_(options.method), cells_(cells_in(layout.extents())) {
     place_points(Source(array, options, layout, 0).shape());
     require(!options.survey || options.survey->laws.size() == layout.series_count(),
             "survey is of another number of series or axes than the array has");
     const bool keep = is_survey || estimate.size() <= kMostKeptCells || layout.series_count() == 1;
     (keep ? fits_.resize(layout.series_count()) : inputs_.resize(layout.series_count()));
     for_series([&](std::size_t series) {
-      Inputs inputs = read(Source(array, options, layout, series), options, series);
+      SeriesInputs inputs = read(Source(array, options, layout, series), options, series);
       if (!inputs.any_observed()) {
         if (is_survey) return;
         layout.refuse_unobserved(series);
@@ -91,7 +91,7 @@ class Regressed : public Denoised::State {
   }
 
  private:
-  struct Inputs {
+  struct SeriesInputs {
     std::vector<double> y, weights;
     Noise noise;
 
@@ -103,20 +103,20 @@ class Regressed : public Denoised::State {
     }
   };
 
-  void place_points(const Shape& shape) {
+  void place_points(const MultiIndex& shape) {
     dimensions_ = shape.size();
     x_.reserve(cells_ * dimensions_);
-    whole(shape).for_rows([&](Shape cell) {
+    whole(shape).for_rows([&](MultiIndex cell) {
       for (; cell.back() < shape.back(); ++cell.back())
         x_.insert(x_.end(), cell.begin(), cell.end());
     });
   }
 
-  Inputs read(const Source& source, const DenoiseOptions& options, std::size_t series) const {
-    Inputs inputs{std::vector<double>(cells_), std::vector<double>(cells_), {}};
-    const Shape& shape = source.shape();
+  SeriesInputs read(const Source& source, const DenoiseOptions& options, std::size_t series) const {
+    SeriesInputs inputs{std::vector<double>(cells_), std::vector<double>(cells_), {}};
+    const MultiIndex& shape = source.shape();
     Offset first = 0;
-    whole(shape).for_rows([&](const Shape& cell) {
+    whole(shape).for_rows([&](const MultiIndex& cell) {
       source.read_raw(cell, shape.size() - 1, shape.back(), &inputs.y[first],
                       &inputs.weights[first]);
       first += shape.back();
@@ -141,7 +141,7 @@ class Regressed : public Denoised::State {
     parallel_for(layout.series_count(), shares_threads() ? 1 : threads, job);
   }
 
-  Fit run(const Inputs& inputs, std::size_t series) const {
+  Fit run(const SeriesInputs& inputs, std::size_t series) const {
     const bool alone = layout.series_count() == 1;
     try {
       return regress(
@@ -169,7 +169,7 @@ class Regressed : public Denoised::State {
   std::size_t dimensions_ = 1;
   std::vector<double> x_;
   std::vector<std::optional<Fit>> fits_;
-  std::vector<Inputs> inputs_;
+  std::vector<SeriesInputs> inputs_;
 };
 
 }  // namespace
@@ -179,9 +179,9 @@ std::vector<std::optional<Noise>> steady_laws(const GridView& array, const Denoi
   return Regressed(array, options, layout, threads, true).steady_laws();
 }
 
-std::shared_ptr<const Denoised::State> regress_each(const GridView& array,
-                                                    const DenoiseOptions& options,
-                                                    const Layout& layout, int threads) {
+std::shared_ptr<const Denoised::GridState> regress_each(const GridView& array,
+                                                        const DenoiseOptions& options,
+                                                        const Layout& layout, int threads) {
   return std::make_shared<const Regressed>(array, options, layout, threads);
 }
 

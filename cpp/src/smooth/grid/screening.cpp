@@ -11,18 +11,18 @@ namespace {
 
 // The factor on the noise's sd around each cell, from the highest frequencies of the readings.
 // The second difference along two axes in turn is blind to planes and to upright edges. It has 6
-// times the noise's sd, and its mean size is √(2/π) of that.
-Field local_noise_size(const Field& reading, const Field& weight, const NoiseModel& model,
-                       Workspace& workspace) {
+// times the noise's sd, and its mean absolute value is √(2/π) of that.
+Field local_noise_scale(const Field& reading, const Field& weight, const NoiseModel& model,
+                        Workspace& workspace) {
   const std::array<std::size_t, 2> plane = plane_of(workspace.shape());
-  const auto per_size = static_cast<float>(std::sqrt(kPi / 2) / 6);
-  Field sizes = workspace.field();
+  const auto per_scale = static_cast<float>(std::sqrt(kPi / 2) / 6);
+  Field scales = workspace.field();
   Field known = workspace.field();
-  workspace.for_tiles(Shape(workspace.shape().size(), 1), 40'000, [&](const Tile& tile) {
-    const Plane z = tile.load(reading, 0);
-    const Plane w = tile.load(weight, 0);
-    const Plane size = tile.plane();
-    const Plane whole = tile.plane();
+  workspace.for_tiles(MultiIndex(workspace.shape().size(), 1), 40'000, [&](const CacheTile& tile) {
+    const TilePlane z = tile.load(reading, 0);
+    const TilePlane w = tile.load(weight, 0);
+    const TilePlane scale = tile.plane();
+    const TilePlane whole = tile.plane();
     for (Offset i = tile.begin(); i < tile.end(); ++i) {
       float difference = 0;
       float mean = 0;
@@ -36,27 +36,27 @@ Field local_noise_size(const Field& reading, const Field& weight, const NoiseMod
         }
       }
       whole[i] = least > kNoWeight ? 1 : 0;
-      const float found = per_size * std::abs(difference) * std::sqrt(w[i] / model.variance(mean));
-      size[i] = whole[i] * simd::min(found, 3 * model.local_size[1]);
+      const float found = per_scale * std::abs(difference) * std::sqrt(w[i] / model.variance(mean));
+      scale[i] = whole[i] * simd::min(found, 3 * model.local_scale[1]);
     }
-    tile.store(size, sizes);
+    tile.store(scale, scales);
     tile.store(whole, known);
   });
   const int doublings = workspace.shape().size() == 2 ? 4 : (workspace.shape().size() == 3 ? 3 : 1);
-  sizes = tent_mean(sizes, doublings, workspace);
+  scales = tent_mean(scales, doublings, workspace);
   known = tent_mean(known, doublings, workspace);
   workspace.each([&](std::size_t i) {
     constexpr float kPrior = 0.01F;
-    sizes[i] = simd::clamp((sizes[i] + kPrior) / (known[i] + kPrior), model.local_size[0],
-                           model.local_size[1]);
+    scales[i] = simd::clamp((scales[i] + kPrior) / (known[i] + kPrior), model.local_scale[0],
+                            model.local_scale[1]);
   });
-  return sizes;
+  return scales;
 }
 
 }  // namespace
 
-Layout::Place place_in(const Region& region) {
-  const Shape steps = steps_of(region.size);
+Layout::Placement place_in(const Region& region) {
+  const MultiIndex steps = steps_of(region.size);
   return {-dot(region.first, steps), steps};
 }
 
@@ -66,9 +66,9 @@ Screened read_block(const Source& source, const Region& region, const NoiseModel
   Field& value = block.readings.value;
   Field& weight = block.readings.weight;
   if (model.general) block.readings.given.resize(value.size());
-  const Layout::Place place = place_in(region);
+  const Layout::Placement place = place_in(region);
   read_rows(source, region, workspace.threads(),
-            [&](const Shape& cell, const auto& y, const auto& root) {
+            [&](const MultiIndex& cell, const auto& y, const auto& root) {
               const Offset first = place(cell);
               if (model.general) std::copy(y.begin(), y.end(), &block.readings.given[first]);
               for (std::size_t k = 0; k < y.size(); ++k) {
@@ -86,9 +86,9 @@ Screened read_block(const Source& source, const Region& region, const NoiseModel
     workspace.each([&](std::size_t i) { block.outlier[i] = weight[i] <= kNoWeight ? 1 : 0; });
   }
   if (model.varies_with_place()) {
-    block.size = local_noise_size(value, weight, model, workspace);
+    block.scale = local_noise_scale(value, weight, model, workspace);
     workspace.each([&](std::size_t i) {
-      if (weight[i] > kNoWeight) weight[i] /= block.size[i] * block.size[i];
+      if (weight[i] > kNoWeight) weight[i] /= block.scale[i] * block.scale[i];
     });
   }
   return block;

@@ -20,7 +20,7 @@ void read_rows(const Source& source, const Region& region, int threads, const Vi
   parallel_for((region.rows() + rows - 1) / rows, threads, [&](std::size_t task) {
     std::vector<double> y(length), root(length);
     const Offset first = static_cast<Offset>(task) * rows;
-    region.for_rows(first, std::min(first + rows, region.rows()), [&](const Shape& cell) {
+    region.for_rows(first, std::min(first + rows, region.rows()), [&](const MultiIndex& cell) {
       source.read(cell, cell.size() - 1, length, y.data(), root.data());
       visit(cell, y, root);
     });
@@ -28,14 +28,14 @@ void read_rows(const Source& source, const Region& region, int threads, const Vi
 }
 
 /// Where the cells of a region lie in its fields.
-Layout::Place place_in(const Region& region);
+Layout::Placement place_in(const Region& region);
 
 struct Screened {
-  Readings readings;
+  BlockReadings readings;
   /// Empty if none were looked for.
   std::vector<std::uint8_t> outlier;
   /// The factor on the noise's sd, if it varies with the place.
-  Field size;
+  Field scale;
 };
 
 Screened read_block(const Source& source, const Region& region, const NoiseModel& model,

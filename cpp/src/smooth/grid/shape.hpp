@@ -14,7 +14,7 @@ namespace locbayes::grid {
 
 using Offset = std::ptrdiff_t;
 /// One number for each axis: extents, steps or a cell's coordinates.
-using Shape = std::vector<Offset>;
+using MultiIndex = std::vector<Offset>;
 /// One value for each cell of a block.
 using Field = Buffer<float>;
 
@@ -22,23 +22,23 @@ inline Offset two_to(Offset doublings) {
   return static_cast<Offset>(std::size_t{1} << static_cast<unsigned>(doublings));
 }
 
-inline Offset cells_in(const Shape& shape) {
+inline Offset cells_in(const MultiIndex& shape) {
   return std::accumulate(shape.begin(), shape.end(), Offset{1}, std::multiplies<>());
 }
 
-inline Offset dot(const Shape& a, const Shape& b) {
+inline Offset dot(const MultiIndex& a, const MultiIndex& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), Offset{0});
 }
 
 /// How far apart neighbours lie along each axis.
-inline Shape steps_of(const Shape& shape) {
-  Shape steps(shape.size(), 1);
+inline MultiIndex steps_of(const MultiIndex& shape) {
+  MultiIndex steps(shape.size(), 1);
   for (std::size_t axis = shape.size(); axis-- > 1;) steps[axis - 1] = steps[axis] * shape[axis];
   return steps;
 }
 
-inline Shape cell_at(Offset index, const Shape& shape) {
-  Shape cell(shape.size());
+inline MultiIndex cell_at(Offset index, const MultiIndex& shape) {
+  MultiIndex cell(shape.size());
   for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
     cell[axis] = index % shape[axis];
   }
@@ -46,12 +46,12 @@ inline Shape cell_at(Offset index, const Shape& shape) {
 }
 
 /// The ways from a cell to all that lie within `radius`, itself included.
-inline std::vector<Shape> ways_within(double radius, std::size_t axes) {
+inline std::vector<MultiIndex> ways_within(double radius, std::size_t axes) {
   const auto reach = static_cast<Offset>(radius);
-  const Shape cube(axes, 2 * reach + 1);
-  std::vector<Shape> ways;
+  const MultiIndex cube(axes, 2 * reach + 1);
+  std::vector<MultiIndex> ways;
   for (Offset index = 0; index < cells_in(cube); ++index) {
-    Shape way = cell_at(index, cube);
+    MultiIndex way = cell_at(index, cube);
     for (Offset& along : way) along -= reach;
     if (dot(way, way) <= radius * radius) ways.push_back(way);
   }
@@ -60,7 +60,7 @@ inline std::vector<Shape> ways_within(double radius, std::size_t axes) {
 
 /// The two longest axes, in their own order. All from 32 cells on count as equally long, so that a
 /// part of a grid has the same plane as the whole.
-inline std::array<std::size_t, 2> plane_of(const Shape& shape) {
+inline std::array<std::size_t, 2> plane_of(const MultiIndex& shape) {
   constexpr Offset kLong = 32;
   std::vector<std::size_t> axes(shape.size());
   std::iota(axes.rbegin(), axes.rend(), 0);
@@ -71,11 +71,11 @@ inline std::array<std::size_t, 2> plane_of(const Shape& shape) {
 }
 
 struct Region {
-  Shape first;
-  Shape size;
+  MultiIndex first;
+  MultiIndex size;
 
   /// Wider by `margin` on both sides, but still inside a grid of this shape.
-  Region widened(const Shape& margin, const Shape& shape) const {
+  Region widened(const MultiIndex& margin, const MultiIndex& shape) const {
     Region wide = *this;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       wide.first[axis] = std::max<Offset>(first[axis] - margin[axis], 0);
@@ -90,7 +90,7 @@ struct Region {
   /// Calls `visit(cell)` with the first cell of each row from `begin` up to `end`.
   template <class Visit>
   void for_rows(Offset begin, Offset end, const Visit& visit) const {
-    Shape cell = cell_at(begin * size.back(), size);
+    MultiIndex cell = cell_at(begin * size.back(), size);
     for (std::size_t axis = 0; axis < size.size(); ++axis) cell[axis] += first[axis];
     for (Offset row = begin; row < end; ++row) {
       visit(cell);
@@ -107,7 +107,7 @@ struct Region {
   }
 };
 
-inline Region whole(const Shape& shape) { return {Shape(shape.size(), 0), shape}; }
+inline Region whole(const MultiIndex& shape) { return {MultiIndex(shape.size(), 0), shape}; }
 
 /// A grid cut evenly into pieces that hold at most `most_cells` with their margins, where the
 /// margins leave room for that.
@@ -116,7 +116,7 @@ class Partition {
   /// Whether margins stop at the grid's border.
   enum Margins { kInside, kPadded };
 
-  Partition(const Shape& shape, const Shape& margin, Offset most_cells, Margins kind)
+  Partition(const MultiIndex& shape, const MultiIndex& margin, Offset most_cells, Margins kind)
       : shape_(shape), counts_(shape.size(), 1) {
     for (;;) {
       Offset cells = 1;
@@ -152,8 +152,8 @@ class Partition {
   }
 
  private:
-  Shape shape_;
-  Shape counts_;
+  MultiIndex shape_;
+  MultiIndex counts_;
 };
 
 }  // namespace locbayes::grid

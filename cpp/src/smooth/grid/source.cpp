@@ -11,7 +11,7 @@
 namespace locbayes::grid {
 namespace {
 
-void check_view(const GridView& view, const Shape& shape, const char* name) {
+void check_view(const GridView& view, const MultiIndex& shape, const char* name) {
   require(view.shape == shape, name, " has the shape ", text_of(view.shape), ", and the array ",
           text_of(shape), ": give one value for each cell");
   require(view.strides.empty() || view.strides.size() == shape.size(), name,
@@ -74,17 +74,17 @@ Source::Source(const GridView& array, const DenoiseOptions& options, const Layou
       counts_(amounts_of(noise_) != nullptr),
       positive_(counts_ || is_any<noise::Gamma, noise::MultiplicativeUniform>(noise_)),
       additive_(!positive_ && !is_any<noise::Custom>(noise_)) {
-  const auto squeezed = [&](const Shape& values) {
-    Shape kept;
+  const auto squeezed = [&](const MultiIndex& values) {
+    MultiIndex kept;
     for (std::size_t axis = 0; axis < values.size(); ++axis) {
       if (layout.extents()[axis] > 1) kept.push_back(values[axis]);
     }
-    return kept.empty() ? Shape{values[0]} : kept;
+    return kept.empty() ? MultiIndex{values[0]} : kept;
   };
-  const auto place_in = [&](const Shape& strides) {
-    const Layout::Place place =
+  const auto place_in = [&](const MultiIndex& strides) {
+    const Layout::Placement place =
         layout.place(series, strides.empty() ? steps_of(array.shape) : strides);
-    return Layout::Place{place.origin, squeezed(place.steps)};
+    return Layout::Placement{place.origin, squeezed(place.steps)};
   };
   shape_ = squeezed(layout.extents());
   place_ = place_in({});
@@ -93,7 +93,7 @@ Source::Source(const GridView& array, const DenoiseOptions& options, const Layou
   if (options.mask) mask_ = {options.mask->data, place_in(options.mask->strides)};
 }
 
-void Source::View::read(const Shape& cell, std::size_t axis, Offset count, double* out) const {
+void Source::View::read(const MultiIndex& cell, std::size_t axis, Offset count, double* out) const {
   const Offset step = place.steps[axis];
   std::visit(
       [&](const auto* values) {
@@ -103,7 +103,7 @@ void Source::View::read(const Shape& cell, std::size_t axis, Offset count, doubl
       data);
 }
 
-void Source::read_raw(const Shape& cell, std::size_t axis, Offset count, double* y,
+void Source::read_raw(const MultiIndex& cell, std::size_t axis, Offset count, double* y,
                       double* weight) const {
   readings_.read(cell, axis, count, y);
   if (mask_) {
@@ -119,7 +119,7 @@ void Source::read_raw(const Shape& cell, std::size_t axis, Offset count, double*
   }
 }
 
-void Source::read(const Shape& cell, std::size_t axis, Offset count, double* y,
+void Source::read(const MultiIndex& cell, std::size_t axis, Offset count, double* y,
                   double* root) const {
   read_raw(cell, axis, count, y, root);
   const Offset first = place_(cell);

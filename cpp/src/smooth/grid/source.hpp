@@ -24,35 +24,36 @@ class Source {
   Source(const GridView& array, const DenoiseOptions& options, const Layout& layout,
          std::size_t series);
 
-  const Shape& shape() const { return shape_; }
+  const MultiIndex& shape() const { return shape_; }
   /// Where its cells lie among the results.
-  const Layout::Place& place() const { return place_; }
+  const Layout::Placement& place() const { return place_; }
   /// Whether observed cells may differ in precision.
   bool is_weighted() const { return weights_ || per_cell_ != nullptr; }
 
   /// `count` cells from `cell` on along an axis, as given. A masked cell reads as NaN.
-  void read_raw(const Shape& cell, std::size_t axis, Offset count, double* y, double* weight) const;
+  void read_raw(const MultiIndex& cell, std::size_t axis, Offset count, double* y,
+                double* weight) const;
 
   /// The same, checked against the law. Counts become rates. `root` is the square root of the
   /// precision, from weights, sd, exposure and trials. It is 0, as is y, where nothing was
   /// observed.
-  void read(const Shape& cell, std::size_t axis, Offset count, double* y, double* root) const;
+  void read(const MultiIndex& cell, std::size_t axis, Offset count, double* y, double* root) const;
 
  private:
   struct View {
     GridView::Pointer data;
-    Layout::Place place;
+    Layout::Placement place;
 
-    void read(const Shape& cell, std::size_t axis, Offset count, double* out) const;
+    void read(const MultiIndex& cell, std::size_t axis, Offset count, double* out) const;
   };
   void apply_law(Offset index, double& y, double& root) const;
   std::string name_of(Offset index) const;
 
   const Noise& noise_;
   const std::vector<double>* per_cell_;
-  Shape array_shape_;
-  Shape shape_;
-  Layout::Place place_;
+  MultiIndex array_shape_;
+  MultiIndex shape_;
+  Layout::Placement place_;
   View readings_;
   std::optional<View> weights_;
   std::optional<View> mask_;

@@ -10,19 +10,19 @@ namespace locbayes::grid {
 namespace {
 
 // A cosine of a shorter patch is a blend of those near its frequency.
-double share_of(Offset wave, Offset short_wave, Offset side) {
+double share_of(Offset frequency, Offset short_frequency, Offset side) {
   const auto ratio = static_cast<double>(kPatchSide) / side;
-  const double share = std::max(1 - std::abs(wave - short_wave * ratio) / ratio, 0.0);
-  return wave == 0 ? share / 2 : share;
+  const double share = std::max(1 - std::abs(frequency - short_frequency * ratio) / ratio, 0.0);
+  return frequency == 0 ? share / 2 : share;
 }
 
-// Σ b_s b_t ρ(s - t) for the cosine b, where ρ falls a little more slowly than a bell does
-double power_between_slices(double correlation, Offset wave, Offset side) {
+// Σ b_s b_t ρ(s - t) for the cosine b, where ρ falls a little more slowly than a Gaussian
+double power_between_slices(double correlation, Offset frequency, Offset side) {
   const std::vector<float> basis = cosines(side);
   double power = 0;
   for (Offset s = 0; s < side; ++s) {
     for (Offset t = 0; t < side; ++t) {
-      power += basis[wave * side + s] * basis[wave * side + t] *
+      power += basis[frequency * side + s] * basis[frequency * side + t] *
                std::pow(correlation, std::pow(std::abs(s - t), 1.8));
     }
   }
@@ -31,23 +31,24 @@ double power_between_slices(double correlation, Offset wave, Offset side) {
 
 }  // namespace
 
-std::vector<float> Spectrum::on_patch(const Shape& sides) const {
+std::vector<float> Spectrum::on_patch(const MultiIndex& sides) const {
   const auto [down, across] = plane;
-  const Shape backward(sides.rbegin(), sides.rend());
+  const MultiIndex backward(sides.rbegin(), sides.rend());
   std::vector<float> powers;
   for (Offset k = 0; k < cells_in(sides); ++k) {
-    Shape waves = cell_at(k, backward);
-    std::reverse(waves.begin(), waves.end());
+    MultiIndex frequencies = cell_at(k, backward);
+    std::reverse(frequencies.begin(), frequencies.end());
     double sum = 0;
     double shares = 0;
     for (Offset i = 0; i < kPatchSide * kPatchSide; ++i) {
-      const double share = share_of(i / kPatchSide, waves[down], sides[down]) *
-                           share_of(i % kPatchSide, waves[across], sides[across]);
+      const double share = share_of(i / kPatchSide, frequencies[down], sides[down]) *
+                           share_of(i % kPatchSide, frequencies[across], sides[across]);
       sum += share * power[i];
       shares += share;
     }
     const std::size_t third = 3 - down - across;
-    if (sides.size() == 3) sum *= power_between_slices(between_slices, waves[third], sides[third]);
+    if (sides.size() == 3)
+      sum *= power_between_slices(between_slices, frequencies[third], sides[third]);
     powers.push_back(static_cast<float>(sum / shares));
   }
   return powers;

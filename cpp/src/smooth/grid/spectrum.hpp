@@ -21,7 +21,7 @@ struct Spectrum {
   double between_slices = 0;
 
   /// The same for patches with these sides, with the first axis running fastest.
-  std::vector<float> on_patch(const Shape& sides) const;
+  std::vector<float> on_patch(const MultiIndex& sides) const;
   /// From one cell to the next, along the axis on which it is largest.
   double correlation() const;
 };

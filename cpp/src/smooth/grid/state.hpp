@@ -18,13 +18,13 @@ struct NoiseSurvey {
   std::vector<std::optional<Noise>> laws;
 };
 
-class Denoised::State {
+class Denoised::GridState {
  public:
-  State(grid::Layout layout, int threads)
+  GridState(grid::Layout layout, int threads)
       : layout(std::move(layout)),
         threads(threads),
         estimate(grid::cells_in(this->layout.shape())) {}
-  virtual ~State() = default;
+  virtual ~GridState() = default;
 
   virtual std::vector<double> std() const = 0;
   virtual std::vector<double> bandwidth() const = 0;
@@ -44,18 +44,18 @@ class Denoised::State {
 namespace grid {
 
 /// Tilings on two axes or more.
-std::shared_ptr<const Denoised::State> fit_pictures(const GridView& array,
-                                                    const DenoiseOptions& options,
-                                                    const Layout& layout, int threads);
+std::shared_ptr<const Denoised::GridState> fit_pictures(const GridView& array,
+                                                        const DenoiseOptions& options,
+                                                        const Layout& layout, int threads);
 
 /// What `NoiseSurvey::laws` holds.
 std::vector<std::optional<Noise>> steady_laws(const GridView& array, const DenoiseOptions& options,
                                               const Layout& layout, int threads);
 
 /// `regress` on each series.
-std::shared_ptr<const Denoised::State> regress_each(const GridView& array,
-                                                    const DenoiseOptions& options,
-                                                    const Layout& layout, int threads);
+std::shared_ptr<const Denoised::GridState> regress_each(const GridView& array,
+                                                        const DenoiseOptions& options,
+                                                        const Layout& layout, int threads);
 
 }  // namespace grid
 }  // namespace locbayes

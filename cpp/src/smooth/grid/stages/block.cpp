@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "smooth/grid/stages/doubts.hpp"
 #include "smooth/grid/stages/means.hpp"
 #include "smooth/grid/stages/stabiliser.hpp"
+#include "smooth/grid/stages/variance.hpp"
 
 namespace locbayes::grid {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 // All in units where a reading of weight 1 has the variance 1
 class Stages {
  public:
-  Stages(Readings readings, BoxAverage pilot, Field scarcity, const Plan& plan,
+  Stages(BlockReadings readings, BoxAverage pilot, Field scarcity, const StagePlan& plan,
          Workspace& workspace)
       : readings_(std::move(readings)),
         pilot_(std::move(pilot)),
@@ -73,7 +73,7 @@ class Stages {
     });
     texture = tent_mean(texture, plan_.near_tent, workspace_);
     seen = tent_mean(seen, plan_.near_tent, workspace_);
-    // The filter takes all cells of a patch for equally noisy, so the pilot stands in for as much
+    // The filter takes all cells of a patch for equally noisy, so the pilot replaces as much
     // of a reading as makes it so.
     Field reading = workspace_.field();
     Field& noise = seen;
@@ -102,8 +102,8 @@ class Stages {
       const bool first = &pass == plan_.facets.data();
       workspace_.each([&](std::size_t i) {
         const bool near = usual_weight_[i] > 0;
-        const float doubt = first ? plan_.facet_doubt * pilot_.variance[i] : 0;
-        tolerance[i] = near ? pass.tolerance / usual_weight_[i] + doubt : 1;
+        const float from_pilot = first ? plan_.facet_pilot_variance * pilot_.variance[i] : 0;
+        tolerance[i] = near ? pass.tolerance / usual_weight_[i] + from_pilot : 1;
         facets.weight[i] = near ? (first ? 1 : facets.weight[i]) : 0;
       });
       if (plan_.slopes && !first) facets.slopes.resize(workspace_.shape().size());
@@ -142,17 +142,18 @@ class Stages {
     });
   }
 
-  Readings readings_;
+  BlockReadings readings_;
   BoxAverage pilot_;
   Field scarcity_;
-  const Plan& plan_;
+  const StagePlan& plan_;
   Workspace& workspace_;
   Field usual_weight_;
 };
 
 // A frontier lies where the readings end, even if they are not spread below it as the law says. So
 // their mean may move the pilot only by as much as texture could explain.
-void centre_on_pilot(Readings& readings, const Field& f, const Plan& plan, Workspace& workspace) {
+void centre_on_pilot(BlockReadings& readings, const Field& f, const StagePlan& plan,
+                     Workspace& workspace) {
   const Field gap = mean_among_observed(readings.weight, plan.wide_tent, workspace,
                                         [&](std::size_t i) { return readings.value[i] - f[i]; });
   workspace.each([&](std::size_t i) {
@@ -161,8 +162,8 @@ void centre_on_pilot(Readings& readings, const Field& f, const Plan& plan, Works
   });
 }
 
-LOCBAYES_VECTORISED void stabilise(Summary summary, const float* f, const float* slope,
-                                   Readings& readings, BoxAverage& pilot, std::size_t first,
+LOCBAYES_VECTORISED void stabilise(BoxStatistic summary, const float* f, const float* slope,
+                                   BlockReadings& readings, BoxAverage& pilot, std::size_t first,
                                    std::size_t count) {
   float* value = &readings.value[first];
   float* variance = &pilot.variance[first];
@@ -179,7 +180,7 @@ LOCBAYES_VECTORISED void stabilise(Summary summary, const float* f, const float*
 
 }  // namespace
 
-BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& plan,
+BoxAverage fit_block(BlockReadings readings, const NoiseModel& noise, const StagePlan& plan,
                      Workspace& workspace) {
   if (plan.inflation != 1) {
     Field& weight = readings.weight;
@@ -194,7 +195,7 @@ BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& pla
         [&](std::size_t i) { scarcity[i] = event * event / noise.variance(pilot.mean[i]); });
   }
   // On the steady scale, a reading far above the pilot stands higher than it should.
-  const bool overshoots = noise.summary == Summary::kMean && !noise.variance.is_flat();
+  const bool overshoots = noise.summary == BoxStatistic::kMean && !noise.variance.is_flat();
   const float top =
       overshoots ? *std::max_element(readings.value.begin(), readings.value.end()) : kOutside;
   const Stabiliser stabiliser(noise.variance);
@@ -204,7 +205,7 @@ BoxAverage fit_block(Readings readings, const NoiseModel& noise, const Plan& pla
     stabiliser.forward(&pilot.mean[first], slope.data(), f.size());
     stabilise(noise.summary, f.data(), slope.data(), readings, pilot, first, f.size());
   });
-  if (noise.summary == Summary::kFloor || noise.summary == Summary::kCeiling)
+  if (noise.summary == BoxStatistic::kFloor || noise.summary == BoxStatistic::kCeiling)
     centre_on_pilot(readings, pilot.mean, plan, workspace);
   BoxAverage fit =
       Stages(std::move(readings), std::move(pilot), std::move(scarcity), plan, workspace).run();

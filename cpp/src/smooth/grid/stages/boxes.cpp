@@ -23,19 +23,19 @@ constexpr float kLeastMass = 1e-18F;
 
 // All boxes of one shape, each at the place of its first cell
 struct Boxes {
-  Plane weight, misfit;
-  Plane value, variance;
-  Plane evidence;            // log₂ of the sum over all partitions
-  Plane stop;                // its probability
-  std::vector<Plane> split;  // along each side: its probability, then the mass that takes it
+  TilePlane weight, misfit;
+  TilePlane value, variance;
+  TilePlane evidence;            // log₂ of the sum over all partitions
+  TilePlane stop;                // its probability
+  std::vector<TilePlane> split;  // along each side: its probability, then the mass that takes it
   // Of the boxes that stopped at or above this one: their mass, and the sums of f - value, of its
   // square and of their doublings
-  Plane mass, first, second, doublings;
+  TilePlane mass, first, second, doublings;
 };
 
 template <Merged (*kMerge)(const Merged&, const Merged&, const BoxModel&)>
 LOCBAYES_INLINE void merge_run(const Boxes& half, Offset apart, Boxes& box, Offset begin,
-                               Offset end, const BoxModel model, float price) {
+                               Offset end, const BoxModel model, float penalty) {
   const float* weight = half.weight.get();
   const float* value = half.value.get();
   const float* misfit = half.misfit.get();
@@ -51,31 +51,31 @@ LOCBAYES_INLINE void merge_run(const Boxes& half, Offset apart, Boxes& box, Offs
     out[1][i] = both.value;
     out[2][i] = both.misfit;
     out[3][i] = both.weight > kEmpty ? both.variance : kUnknown;
-    out[4][i] = (both.log_likelihood - price) * scale;
+    out[4][i] = (both.log_likelihood - penalty) * scale;
   }
 }
 
 // A way to halve a box
-struct Cut {
+struct Halving {
   Boxes* other;  // the halves, or on the way down the whole
   Offset apart;
   std::size_t side;
 };
 
-LOCBAYES_INLINE void merge_halves(const Cut& cut, Boxes& box, Offset begin, Offset end,
-                                  const BoxModel& model, float price) {
+LOCBAYES_INLINE void merge_halves(const Halving& cut, Boxes& box, Offset begin, Offset end,
+                                  const BoxModel& model, float penalty) {
   const Boxes& half = *cut.other;
   switch (model.summary) {
-    case Summary::kBand:
-      return merge_run<merge_bands>(half, cut.apart, box, begin, end, model, price);
-    case Summary::kFloor:
-      return merge_run<merge_floors>(half, cut.apart, box, begin, end, model, price);
-    case Summary::kCeiling:
-      return merge_run<merge_ceilings>(half, cut.apart, box, begin, end, model, price);
-    case Summary::kMean:
+    case BoxStatistic::kBand:
+      return merge_run<merge_bands>(half, cut.apart, box, begin, end, model, penalty);
+    case BoxStatistic::kFloor:
+      return merge_run<merge_floors>(half, cut.apart, box, begin, end, model, penalty);
+    case BoxStatistic::kCeiling:
+      return merge_run<merge_ceilings>(half, cut.apart, box, begin, end, model, penalty);
+    case BoxStatistic::kMean:
       if (model.variance.is_flat())
-        return merge_run<merge_means<true>>(half, cut.apart, box, begin, end, model, price);
-      return merge_run<merge_means<false>>(half, cut.apart, box, begin, end, model, price);
+        return merge_run<merge_means<true>>(half, cut.apart, box, begin, end, model, penalty);
+      return merge_run<merge_means<false>>(half, cut.apart, box, begin, end, model, penalty);
   }
 }
 
@@ -101,7 +101,7 @@ LOCBAYES_INLINE void weigh_box(const std::array<const float*, kCuts>& near,
 
 // Z = stop + Σ over the sides of Z(one half) Z(the other half) / the number of sides
 template <std::size_t kCuts>
-LOCBAYES_INLINE void weigh_cuts(const std::vector<Cut>& cuts, Boxes& box, Offset begin,
+LOCBAYES_INLINE void weigh_cuts(const std::vector<Halving>& cuts, Boxes& box, Offset begin,
                                 Offset end) {
   if constexpr (kCuts < kMaxGridAxes) {
     if (cuts.size() > kCuts) return weigh_cuts<kCuts + 1>(cuts, box, begin, end);
@@ -121,24 +121,24 @@ LOCBAYES_INLINE void weigh_cuts(const std::vector<Cut>& cuts, Boxes& box, Offset
     weigh_box(near, far, split, share, stop, evidence, i, std::make_index_sequence<kCuts>());
 }
 
-LOCBAYES_VECTORISED void sum_up(const std::vector<Cut>& cuts, Boxes& box, Offset count,
-                                const BoxModel& model, float price) {
+LOCBAYES_VECTORISED void sum_up(const std::vector<Halving>& cuts, Boxes& box, Offset count,
+                                const BoxModel& model, float penalty) {
   for (Offset begin = 0; begin < count; begin += kStretch) {
     const Offset end = std::min(begin + kStretch, count);
-    merge_halves(cuts[0], box, begin, end, model, price);
+    merge_halves(cuts[0], box, begin, end, model, penalty);
     weigh_cuts<1>(cuts, box, begin, end);
   }
 }
 
 LOCBAYES_VECTORISED void start_cells(Boxes& cell, Offset count, const BoxModel model) {
   const float scale = kBitsPerNat / model.temperature;
-  const bool mean = model.summary == Summary::kMean;
-  const bool band = model.summary == Summary::kBand;
-  const bool ceiling = model.summary == Summary::kCeiling;
+  const bool mean = model.summary == BoxStatistic::kMean;
+  const bool band = model.summary == BoxStatistic::kBand;
+  const bool ceiling = model.summary == BoxStatistic::kCeiling;
   const float* value = cell.value.get();
   const std::array<float*, 5> out{cell.weight.get(), cell.misfit.get(), cell.variance.get(),
                                   cell.evidence.get(), cell.stop.get()};
-  const float evidence = ((band ? std::log(1 + model.slack) : 0) - model.price) * scale;
+  const float evidence = ((band ? std::log(1 + model.slack) : 0) - model.penalty) * scale;
 #pragma omp simd
   for (Offset i = 0; i < count; ++i) {
     const float weight = out[0][i];
@@ -158,7 +158,7 @@ LOCBAYES_VECTORISED void start_cells(Boxes& cell, Offset count, const BoxModel m
 // Adds the boxes that stop here, unless that is done, and what one whole hands down to its halves.
 // Sums about the box's own value keep their digits whatever the contrast.
 template <bool kOwn, bool kHanded, bool kLeans>
-LOCBAYES_INLINE void gather(const Cut* whole, Boxes& box, const float* open, Offset begin,
+LOCBAYES_INLINE void gather(const Halving* whole, Boxes& box, const float* open, Offset begin,
                             Offset run, float doublings, float lean) {
   const float* stop = &box.stop[begin];
   const float* value = &box.value[begin];
@@ -196,21 +196,21 @@ LOCBAYES_INLINE void gather(const Cut* whole, Boxes& box, const float* open, Off
 
 // The mass that reaches a box stops there or splits. What stopped higher up is handed down along
 // one path only, the first `handing` of the `wholes`. f lies `lean` sds above a box's value.
-LOCBAYES_VECTORISED void spread_down(const std::vector<Cut>& wholes, std::size_t handing,
+LOCBAYES_VECTORISED void spread_down(const std::vector<Halving>& wholes, std::size_t handing,
                                      Boxes& box, Offset first, Offset last, float doublings,
                                      float lean) {
   alignas(64) std::array<float, kStretch> open;
   for (Offset begin = first, run = 0; begin < last; begin += run) {
     run = std::min(kStretch - begin % kLine, last - begin);
     if (wholes.empty()) open.fill(1);
-    for (const Cut& cut : wholes) {
+    for (const Halving& cut : wholes) {
       const float* split = &cut.other->split[cut.side][begin];
       const float* earlier = split - cut.apart;
       const bool fresh = &cut == wholes.data();
 #pragma omp simd
       for (Offset i = 0; i < run; ++i) open[i] = (fresh ? 0 : open[i]) + split[i] + earlier[i];
     }
-    for (const Plane& plane : box.split) {
+    for (const TilePlane& plane : box.split) {
       if (!plane) continue;
       float* split = &plane[begin];
 #pragma omp simd
@@ -231,10 +231,10 @@ LOCBAYES_VECTORISED void spread_down(const std::vector<Cut>& wholes, std::size_t
 }
 
 // The boxes of one lattice on one tile. Shapes are numbered with the first side slowest.
-class Pyramid {
+class BoxPyramid {
  public:
-  Pyramid(const Tile& tile, const Lattice& lattice) : tile_(tile) {
-    for (const Side& side : lattice) {
+  BoxPyramid(const CacheTile& tile, const BoxLattice& lattice) : tile_(tile) {
+    for (const BoxSide& side : lattice) {
       levels_.push_back(side.doublings + 1);
       steps_.push_back(std::abs(dot(side.direction, tile.steps())));
     }
@@ -257,14 +257,14 @@ class Pyramid {
 
  private:
   void allocate(Boxes& box) const {
-    for (Plane* plane :
+    for (TilePlane* plane :
          {&box.weight, &box.misfit, &box.evidence, &box.value, &box.variance, &box.stop}) {
       *plane = tile_.plane();
     }
   }
 
   // From a box's first cell to its last
-  Offset span(const Shape& level) const {
+  Offset span(const MultiIndex& level) const {
     Offset span = 0;
     for (std::size_t side = 0; side < level.size(); ++side) {
       span += (two_to(level[side]) - 1) * steps_[side];
@@ -272,39 +272,39 @@ class Pyramid {
     return span;
   }
 
-  static float doublings(const Shape& level) {
+  static float doublings(const MultiIndex& level) {
     return static_cast<float>(std::accumulate(level.begin(), level.end(), Offset{0}));
   }
 
   void rise(Offset shape, const BoxModel& model) {
-    const Shape level = cell_at(shape, levels_);
+    const MultiIndex level = cell_at(shape, levels_);
     Boxes& box = shapes_[shape];
     allocate(box);
     box.split.resize(level.size());
-    std::vector<Cut> cuts;
+    std::vector<Halving> cuts;
     for (std::size_t side = level.size(); side-- > 0;) {
       if (level[side] == 0) continue;
       box.split[side] = tile_.plane();
       cuts.push_back({&shapes_[shape - next_[side]], steps_[side] * two_to(level[side] - 1), side});
     }
     sum_up(cuts, box, tile_.size() - span(level), model,
-           model.price + model.price_per_doubling * doublings(level));
+           model.penalty + model.penalty_per_doubling * doublings(level));
     if (level.back() > 1 || (level.back() == 1 && level.size() == 1)) {
       shapes_[shape - 1].weight.reset();
       shapes_[shape - 1].misfit.reset();
     }
     if (shape >= next_[0]) {
       Boxes& done = shapes_[shape - next_[0]];
-      for (Plane* plane : {&done.weight, &done.misfit, &done.evidence}) plane->reset();
+      for (TilePlane* plane : {&done.weight, &done.misfit, &done.evidence}) plane->reset();
     }
   }
 
   void fall(Offset shape, const BoxModel& model) {
-    const Shape level = cell_at(shape, levels_);
+    const MultiIndex level = cell_at(shape, levels_);
     Boxes& box = shapes_[shape];
-    for (Plane* plane : {&box.mass, &box.first, &box.second, &box.doublings})
+    for (TilePlane* plane : {&box.mass, &box.first, &box.second, &box.doublings})
       *plane = tile_.plane();
-    std::vector<Cut> wholes;
+    std::vector<Halving> wholes;
     std::size_t handing = 0;
     bool on_path = true;
     for (std::size_t side = level.size(); side-- > 0;) {
@@ -315,21 +315,23 @@ class Pyramid {
       on_path = on_path && level[side] == 0;
     }
     const Offset widest = span(cell_at(cells_in(levels_) - 1, levels_));
-    spread_down(
-        wholes, handing, box, widest - span(level), tile_.size() - widest, doublings(level),
-        model.summary == Summary::kFloor ? -1 : (model.summary == Summary::kCeiling ? 1 : 0));
+    spread_down(wholes, handing, box, widest - span(level), tile_.size() - widest, doublings(level),
+                model.summary == BoxStatistic::kFloor
+                    ? -1
+                    : (model.summary == BoxStatistic::kCeiling ? 1 : 0));
     // What is given back now is still in the cache when the next shape takes it.
     box.stop.reset();
     box.variance.reset();
-    for (const Cut& whole : wholes) whole.other->split[whole.side].reset();
+    for (const Halving& whole : wholes) whole.other->split[whole.side].reset();
     for (std::size_t k = 0; k < handing; ++k) {
       Boxes& done = *wholes[k].other;
-      for (Plane* plane : {&done.mass, &done.first, &done.second, &done.doublings}) plane->reset();
+      for (TilePlane* plane : {&done.mass, &done.first, &done.second, &done.doublings})
+        plane->reset();
     }
   }
 
-  const Tile& tile_;
-  Shape levels_, steps_, next_;
+  const CacheTile& tile_;
+  MultiIndex levels_, steps_, next_;
   std::vector<Boxes> shapes_;
 };
 
@@ -353,10 +355,10 @@ LOCBAYES_VECTORISED void finish(Boxes& sum, float least_mass, Offset begin, Offs
 }  // namespace
 
 BoxAverage average_boxes(const Field& reading, const Field& weight, const BoxModel& model,
-                         const Lattice& lattice, Workspace& workspace) {
-  Shape reach(lattice.size(), 0);
+                         const BoxLattice& lattice, Workspace& workspace) {
+  MultiIndex reach(lattice.size(), 0);
   float largest = 1;
-  for (const Side& side : lattice) {
+  for (const BoxSide& side : lattice) {
     const Offset cells = two_to(side.doublings);
     largest *= cells;
     for (std::size_t axis = 0; axis < reach.size(); ++axis) {
@@ -364,13 +366,14 @@ BoxAverage average_boxes(const Field& reading, const Field& weight, const BoxMod
     }
   }
   BoxAverage average{workspace.field(), workspace.field(), workspace.field()};
-  workspace.for_tiles(reach, reach.size() == 2 ? kPictureTile : kVolumeTile, [&](const Tile& tile) {
-    Boxes cells = Pyramid(tile, lattice).average(reading, weight, model);
-    finish(cells, 1e-3F * largest, tile.begin(), tile.end());
-    tile.store(cells.first, average.mean);
-    tile.store(cells.second, average.variance);
-    tile.store(cells.doublings, average.doublings);
-  });
+  workspace.for_tiles(reach, reach.size() == 2 ? kPictureTile : kVolumeTile,
+                      [&](const CacheTile& tile) {
+                        Boxes cells = BoxPyramid(tile, lattice).average(reading, weight, model);
+                        finish(cells, 1e-3F * largest, tile.begin(), tile.end());
+                        tile.store(cells.first, average.mean);
+                        tile.store(cells.second, average.variance);
+                        tile.store(cells.doublings, average.doublings);
+                      });
   return average;
 }
 

@@ -21,7 +21,7 @@ constexpr float kUnknown = 1e30F;
 constexpr float kLargestReading = 2e6F;
 
 /// What a box needs to keep of its readings.
-enum class Summary {
+enum class BoxStatistic {
   kMean,     // readings of mean f and variance V(f) / weight
   kBand,     // readings within 1 / √weight of f
   kFloor,    // readings above f by an exponential of mean 1 / √weight
@@ -44,18 +44,18 @@ struct VarianceCurve {
 };
 
 /// One side of a box: the step from a cell to the next, and how often the side may double.
-struct Side {
-  Shape direction;
+struct BoxSide {
+  MultiIndex direction;
   int doublings;
 };
-using Lattice = std::vector<Side>;
+using BoxLattice = std::vector<BoxSide>;
 
-/// A box's log weight is (log-likelihood - price - price_per_doubling · doublings) / temperature.
+/// A box's log weight is (log-likelihood - penalty - price_per_doubling · doublings) / temperature.
 struct BoxModel {
-  Summary summary = Summary::kMean;
+  BoxStatistic summary = BoxStatistic::kMean;
   VarianceCurve variance{};
-  float price = 0;
-  float price_per_doubling = 0;
+  float penalty = 0;
+  float penalty_per_doubling = 0;
   float temperature = 1;
   /// Under kBand f is never quite constant. The slack adds to the room that the readings leave, and
   /// the sharpness is how fast the likelihood falls once they leave none.
@@ -74,6 +74,6 @@ struct BoxAverage {
 };
 
 BoxAverage average_boxes(const Field& reading, const Field& weight, const BoxModel& model,
-                         const Lattice& lattice, Workspace& workspace);
+                         const BoxLattice& lattice, Workspace& workspace);
 
 }  // namespace locbayes::grid

@@ -22,26 +22,26 @@ struct Neighbour {
   std::array<float, kPairs<kMostSlopes>> square;
 };
 
-struct Planes {
-  Plane weight, guide, tolerance;
-  std::array<Plane, kMostSlopes> guide_slopes;
-  Plane value, total;
-  std::array<Plane, kMostSlopes> slopes;
+struct FacetPlanes {
+  TilePlane weight, guide, tolerance;
+  std::array<TilePlane, kMostSlopes> guide_slopes;
+  TilePlane value, total;
+  std::array<TilePlane, kMostSlopes> slopes;
 };
 
 // Sums over a window, of the weights times 1, the way d, d dᵀ, the reading r, and r d
 template <int kSlopes>
-struct Moments {
-  Run weight{};
-  Run reading{};
-  std::array<Run, kSlopes> way{};
-  std::array<Run, kSlopes> rise{};
-  std::array<Run, kPairs<kSlopes>> square{};
+struct FacetMoments {
+  CellRun weight{};
+  CellRun reading{};
+  std::array<CellRun, kSlopes> way{};
+  std::array<CellRun, kSlopes> rise{};
+  std::array<CellRun, kPairs<kSlopes>> square{};
 };
 
 template <int kSlopes>
-LOCBAYES_INLINE void add(const Planes& planes, Offset begin, const Neighbour neighbour, float bend,
-                         Moments<kSlopes>& sum) {
+LOCBAYES_INLINE void add(const FacetPlanes& planes, Offset begin, const Neighbour neighbour,
+                         float slope_penalty, FacetMoments<kSlopes>& sum) {
   const float* guide = &planes.guide[begin];
   const float* tolerance = &planes.tolerance[begin];
   const float* weight = &planes.weight[begin];
@@ -57,7 +57,7 @@ LOCBAYES_INLINE void add(const Planes& planes, Offset begin, const Neighbour nei
       gap -= (slope[a][i] + slope[a][j]) * (neighbour.way[a] / 2);
       turn += (slope[a][j] - slope[a][i]) * (slope[a][j] - slope[a][i]);
     }
-    const float misfit = (gap * gap + bend * turn) / (tolerance[i] + tolerance[j]);
+    const float misfit = (gap * gap + slope_penalty * turn) / (tolerance[i] + tolerance[j]);
     const float share = weight[j] * rough_exp2(-misfit);
     const float pull = share * rise;
     sum.weight[i] += share;
@@ -72,22 +72,22 @@ LOCBAYES_INLINE void add(const Planes& planes, Offset begin, const Neighbour nei
 
 // Eliminates the constant and then each slope in turn.
 template <int kSlopes>
-LOCBAYES_INLINE void solve(Moments<kSlopes>& sum, float ridge, float power, float cells,
-                           Offset begin, Planes& planes) {
+LOCBAYES_INLINE void solve(FacetMoments<kSlopes>& sum, float ridge, float power, float cells,
+                           Offset begin, FacetPlanes& planes) {
   float* value = &planes.value[begin];
   float* total = &planes.total[begin];
   const float* guide = &planes.guide[begin];
-  alignas(64) Run inverse;
+  alignas(64) CellRun inverse;
 #pragma omp simd
   for (Offset i = 0; i < kRun; ++i) {
     total[i] =
         rough_exp2(simd::min(power * rough_log2(sum.weight[i] / cells + 1e-30F), 0.0F)) + 1e-7F;
     inverse[i] = 1 / (sum.weight[i] + 1e-30F);
     sum.reading[i] *= inverse[i];
-    for (Run& way : sum.way) way[i] *= inverse[i];
+    for (CellRun& way : sum.way) way[i] *= inverse[i];
     value[i] = guide[i] + sum.reading[i];
   }
-  const auto centre = [&](Run& product, const Run& a, const Run& b, float added)
+  const auto centre = [&](CellRun& product, const CellRun& a, const CellRun& b, float added)
                           LOCBAYES_INLINE_LAMBDA {
 #pragma omp simd
                             for (Offset i = 0; i < kRun; ++i)
@@ -100,7 +100,7 @@ LOCBAYES_INLINE void solve(Moments<kSlopes>& sum, float ridge, float power, floa
   }
   for (int a = 0; a < kSlopes; ++a) {
     for (int b = a + 1; b < kSlopes; ++b) {
-      const auto eliminate = [&](Run& from, const Run& pivot) LOCBAYES_INLINE_LAMBDA {
+      const auto eliminate = [&](CellRun& from, const CellRun& pivot) LOCBAYES_INLINE_LAMBDA {
 #pragma omp simd
         for (Offset i = 0; i < kRun; ++i) {
           from[i] -= pivot[i] * sum.square[pair(b, a)][i] / sum.square[pair(a, a)][i];
@@ -126,17 +126,18 @@ LOCBAYES_INLINE void solve(Moments<kSlopes>& sum, float ridge, float power, floa
 
 template <int kSlopes>
 LOCBAYES_INLINE void fit(const std::vector<Neighbour>& window, const FacetPass& pass, Offset first,
-                         Offset last, Planes& planes) {
+                         Offset last, FacetPlanes& planes) {
   for (Offset begin = first; begin < last; begin += kRun) {
-    alignas(64) Moments<kSlopes> sum;
-    for (const Neighbour& neighbour : window) add(planes, begin, neighbour, pass.bend, sum);
+    alignas(64) FacetMoments<kSlopes> sum;
+    for (const Neighbour& neighbour : window)
+      add(planes, begin, neighbour, pass.slope_penalty, sum);
     solve(sum, pass.ridge * pass.spacing * pass.spacing, pass.power, window.size(), begin, planes);
   }
 }
 
 LOCBAYES_VECTORISED void fit_planes(std::size_t slopes, const std::vector<Neighbour>& window,
                                     const FacetPass& pass, Offset first, Offset last,
-                                    Planes& planes) {
+                                    FacetPlanes& planes) {
   if (slopes == 2) return fit<2>(window, pass, first, last, planes);
   if (slopes == 3) return fit<3>(window, pass, first, last, planes);
   fit<0>(window, pass, first, last, planes);
@@ -144,8 +145,8 @@ LOCBAYES_VECTORISED void fit_planes(std::size_t slopes, const std::vector<Neighb
 
 // The gentlest of two rises to either side, or 0 if they disagree. So neither an edge nor its
 // blurred rim passes for a slope.
-LOCBAYES_VECTORISED void guess_slopes(Planes& planes, std::size_t axis, Offset apart, float spacing,
-                                      Offset count) {
+LOCBAYES_VECTORISED void guess_slopes(FacetPlanes& planes, std::size_t axis, Offset apart,
+                                      float spacing, Offset count) {
   constexpr float kSteepest = 1e30F;
   const float* value = planes.guide.get();
   const float* weight = planes.weight.get();
@@ -165,10 +166,10 @@ LOCBAYES_VECTORISED void guess_slopes(Planes& planes, std::size_t axis, Offset a
   }
 }
 
-std::vector<Neighbour> window_of(const std::vector<Shape>& ways, Offset spacing,
-                                 const Shape& steps) {
+std::vector<Neighbour> window_of(const std::vector<MultiIndex>& ways, Offset spacing,
+                                 const MultiIndex& steps) {
   std::vector<Neighbour> window;
-  for (const Shape& way : ways) {
+  for (const MultiIndex& way : ways) {
     Neighbour neighbour{dot(way, steps) * spacing, {}, {}};
     for (int axis = 0; axis < std::min<int>(way.size(), kMostSlopes); ++axis) {
       neighbour.way[axis] = way[axis] * spacing;
@@ -189,17 +190,18 @@ Facets smooth_facets(const Facets& facets, const Field& tolerance, const FacetPa
   const std::size_t slopes = facets.slopes.size();
   Facets result{workspace.field(), {}, workspace.field()};
   for (std::size_t axis = 0; axis < slopes; ++axis) result.slopes.push_back(workspace.field());
-  const std::vector<Shape> ways = ways_within(pass.radius, axes);
+  const std::vector<MultiIndex> ways = ways_within(pass.radius, axes);
   const bool guesses = slopes > 0 && facets.slopes[0].empty();
-  const Shape margin(axes, (static_cast<Offset>(pass.radius) + (guesses ? 2 : 0)) * pass.spacing);
-  workspace.for_tiles(margin, axes == 2 ? 40'000 : 120'000, [&](const Tile& tile) {
-    Planes planes{tile.load(facets.weight, 0),
-                  tile.load(facets.value, 0),
-                  tile.load(tolerance, 1),
-                  {},
-                  tile.plane(),
-                  tile.plane(),
-                  {}};
+  const MultiIndex margin(axes,
+                          (static_cast<Offset>(pass.radius) + (guesses ? 2 : 0)) * pass.spacing);
+  workspace.for_tiles(margin, axes == 2 ? 40'000 : 120'000, [&](const CacheTile& tile) {
+    FacetPlanes planes{tile.load(facets.weight, 0),
+                       tile.load(facets.value, 0),
+                       tile.load(tolerance, 1),
+                       {},
+                       tile.plane(),
+                       tile.plane(),
+                       {}};
     for (std::size_t axis = 0; axis < slopes; ++axis) {
       const Field& slope = facets.slopes[axis];
       planes.guide_slopes[axis] = slope.empty() ? tile.filled(0) : tile.load(slope, 0);

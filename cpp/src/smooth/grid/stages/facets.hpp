@@ -17,7 +17,7 @@ struct Facets {
 };
 
 /// Cell j counts for cell i by its weight times
-///   2^-((e² + `bend` |slope_j - slope_i|²) / (tolerance_i + tolerance_j)),
+///   2^-((e² + `slope_penalty` |slope_j - slope_i|²) / (tolerance_i + tolerance_j)),
 /// where e is by how much the rise from i to j differs from what their slopes say.
 struct FacetPass {
   /// The window holds the cells within so many steps of `spacing` cells.
@@ -25,7 +25,7 @@ struct FacetPass {
   Offset spacing = 1;
   /// For the caller to scale by the noise's variance.
   float tolerance = 0;
-  float bend = 0;
+  float slope_penalty = 0;
   /// Shrinks the slopes: it adds to the variance of the window's own steps.
   float ridge = 0;
   /// A cell's next weight is the share of its window that counted, to this power. Cells deep

@@ -20,19 +20,20 @@ LOCBAYES_VECTORISED void widen(const float* in, Offset apart, float* out, Offset
 Field tent_mean(const Field& values, int doublings, Workspace& workspace) {
   Field means = workspace.field();
   const std::size_t axes = workspace.shape().size();
-  workspace.for_tiles(Shape(axes, two_to(doublings) - 1), kTileCells, [&](const Tile& tile) {
-    Plane in = tile.load(values, 0);
-    Plane out = tile.plane();
-    Offset lost = 0;
-    for (const Offset step : tile.steps()) {
-      for (int level = 0; level < doublings; ++level) {
-        lost += step * two_to(level);
-        widen(in.get(), step * two_to(level), out.get(), lost, tile.size() - lost);
-        std::swap(in, out);
-      }
-    }
-    tile.store(in, means);
-  });
+  workspace.for_tiles(
+      MultiIndex(axes, two_to(doublings) - 1), kTileCells, [&](const CacheTile& tile) {
+        TilePlane in = tile.load(values, 0);
+        TilePlane out = tile.plane();
+        Offset lost = 0;
+        for (const Offset step : tile.steps()) {
+          for (int level = 0; level < doublings; ++level) {
+            lost += step * two_to(level);
+            widen(in.get(), step * two_to(level), out.get(), lost, tile.size() - lost);
+            std::swap(in, out);
+          }
+        }
+        tile.store(in, means);
+      });
   return means;
 }
 

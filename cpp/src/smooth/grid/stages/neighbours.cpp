@@ -13,12 +13,12 @@ constexpr float kFar = 1e30F;
 // Among the observed neighbours of a run of cells: the lowest and the highest, from the outside in
 template <int kDepth>
 struct Ranks {
-  std::array<Run, kDepth> low;
-  std::array<Run, kDepth> high;
+  std::array<CellRun, kDepth> low;
+  std::array<CellRun, kDepth> high;
 
-  LOCBAYES_INLINE Ranks(const float* reading, const float* weight, const Shape& offsets) {
-    for (Run& rank : low) rank.fill(kFar);
-    for (Run& rank : high) rank.fill(-kFar);
+  LOCBAYES_INLINE Ranks(const float* reading, const float* weight, const MultiIndex& offsets) {
+    for (CellRun& rank : low) rank.fill(kFar);
+    for (CellRun& rank : high) rank.fill(-kFar);
     for (const Offset offset : offsets) {
 #pragma omp simd
       for (Offset i = 0; i < kRun; ++i) {
@@ -39,13 +39,13 @@ struct Ranks {
   }
 };
 
-struct Neighbourhood {
-  Plane reading, weight, result;
-  Shape offsets;
+struct NeighbourPlanes {
+  TilePlane reading, weight, result;
+  MultiIndex offsets;
   Offset begin, end;
 };
 
-LOCBAYES_VECTORISED void clamp_runs(const Neighbourhood& cells) {
+LOCBAYES_VECTORISED void clamp_runs(const NeighbourPlanes& cells) {
   for (Offset begin = cells.begin; begin < cells.end; begin += kRun) {
     const float* reading = &cells.reading[begin];
     float* result = &cells.result[begin];
@@ -60,7 +60,7 @@ LOCBAYES_VECTORISED void clamp_runs(const Neighbourhood& cells) {
 }
 
 template <int kDepth>
-LOCBAYES_INLINE void screen_runs(const Neighbourhood& cells, const OutlierRule rule,
+LOCBAYES_INLINE void screen_runs(const NeighbourPlanes& cells, const OutlierRule rule,
                                  const VarianceCurve variance) {
   for (Offset begin = cells.begin; begin < cells.end; begin += kRun) {
     const float* reading = &cells.reading[begin];
@@ -84,9 +84,9 @@ LOCBAYES_INLINE void screen_runs(const Neighbourhood& cells, const OutlierRule r
       low = rule.only_alone && !stuck ? ranks.low[0][i] : low;
       high = rule.only_alone && !stuck ? ranks.high[0][i] : high;
       const float held = simd::clamp(value, simd::min(low, high), simd::max(low, high));
-      const float size = std::sqrt(variance(held) / simd::min(weight[i], 1.0F));
+      const float sd = std::sqrt(variance(held) / simd::min(weight[i], 1.0F));
       const float limit =
-          stuck ? 2 * size : simd::max(rule.sizes * size + rule.spreads * spread, rule.least);
+          stuck ? 2 * sd : simd::max(rule.sds * sd + rule.spreads * spread, rule.least);
       result[i] = std::abs(value - held) > ((value - held) * rule.side < 0 ? 6 : 1) * limit
                       ? kNoWeight
                       : weight[i];
@@ -94,7 +94,7 @@ LOCBAYES_INLINE void screen_runs(const Neighbourhood& cells, const OutlierRule r
   }
 }
 
-LOCBAYES_VECTORISED void screen(const Neighbourhood& cells, const OutlierRule& rule,
+LOCBAYES_VECTORISED void screen(const NeighbourPlanes& cells, const OutlierRule& rule,
                                 const VarianceCurve& variance) {
   if (!rule.has_stuck()) return screen_runs<2>(cells, rule, variance);
   screen_runs<4>(cells, rule, variance);
@@ -104,12 +104,12 @@ template <class Kernel>
 Field over_neighbours(const Field& reading, const Field& weight, Workspace& workspace,
                       const Kernel& kernel) {
   const std::size_t axes = workspace.shape().size();
-  const std::vector<Shape> ways = ways_within(axes <= 3 ? 1.5 : 1, axes);
+  const std::vector<MultiIndex> ways = ways_within(axes <= 3 ? 1.5 : 1, axes);
   Field result = workspace.field();
-  workspace.for_tiles(Shape(axes, 1), kTileCells, [&](const Tile& tile) {
-    Neighbourhood cells{
+  workspace.for_tiles(MultiIndex(axes, 1), kTileCells, [&](const CacheTile& tile) {
+    NeighbourPlanes cells{
         tile.load(reading, 0), tile.load(weight, 0), tile.plane(), {}, tile.begin(), tile.end()};
-    for (const Shape& way : ways) {
+    for (const MultiIndex& way : ways) {
       if (dot(way, way) > 0) cells.offsets.push_back(dot(way, tile.steps()));
     }
     kernel(cells);
@@ -122,21 +122,21 @@ Field over_neighbours(const Field& reading, const Field& weight, Workspace& work
 
 Field clamp_to_neighbours(const Field& reading, const Field& weight, Workspace& workspace) {
   return over_neighbours(reading, weight, workspace,
-                         [](const Neighbourhood& cells) { clamp_runs(cells); });
+                         [](const NeighbourPlanes& cells) { clamp_runs(cells); });
 }
 
 // Outliers that touch hide each other, until the first of them has gone.
 void drop_outliers(const Field& reading, Field& weight, const NoiseModel& model,
                    Workspace& workspace) {
   VarianceCurve variance = model.variance;
-  variance.constant *= model.summary == Summary::kFloor ? 3 : 1;
+  variance.constant *= model.summary == BoxStatistic::kFloor ? 3 : 1;
   variance.least = std::max(variance.least, variance.event * variance.event);
   OutlierRule rule = model.outliers;
-  rule.sizes *= model.local_size[1];
+  rule.sds *= model.local_scale[1];
   for (int round = 0; round < (model.outliers.only_alone && !model.outliers.has_stuck() ? 1 : 3);
        ++round) {
     weight = over_neighbours(reading, weight, workspace,
-                             [&](const Neighbourhood& cells) { screen(cells, rule, variance); });
+                             [&](const NeighbourPlanes& cells) { screen(cells, rule, variance); });
   }
 }
 

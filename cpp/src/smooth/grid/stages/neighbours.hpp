@@ -7,7 +7,7 @@
 namespace locbayes::grid {
 
 /// Each reading, held between the second lowest and the second highest of its observed neighbours.
-/// That removes isolated spikes, and keeps edges, corners and thin lines.
+/// That removes isolated outliers, and keeps edges, corners and thin lines.
 Field clamp_to_neighbours(const Field& reading, const Field& weight, Workspace& workspace);
 
 /// Takes the weight from the cells that the model's rule calls outliers.

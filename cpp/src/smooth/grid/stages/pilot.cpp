@@ -4,19 +4,19 @@
 #include <cmath>
 
 #include "smooth/grid/stages/means.hpp"
-#include "smooth/grid/stages/taming.hpp"
+#include "smooth/grid/stages/working_response.hpp"
 
 namespace locbayes::grid {
 namespace {
 
 // Stein's estimate of the risk, since a posterior's variance is also its pull on the reading
-LOCBAYES_VECTORISED void score(const Readings& readings, const BoxAverage& fit,
-                               const Field& upright, const Plan& plan, Field& cost,
+LOCBAYES_VECTORISED void score(const BlockReadings& readings, const BoxAverage& fit,
+                               const Field& upright, const StagePlan& plan, Field& cost,
                                std::size_t first, std::size_t last) {
-  const Summary summary = plan.boxes.summary;
+  const BoxStatistic summary = plan.boxes.summary;
   const VarianceCurve curve = plan.boxes.variance;
-  const std::array<float, 3> price{plan.lattice_fit * kBitsPerNat, plan.lattice_cost,
-                                   plan.lattice_doubt};
+  const std::array<float, 3> factors{plan.lattice_fit * kBitsPerNat, plan.lattice_cost,
+                                     plan.lattice_log_variance};
   const std::array<const float*, 5> in{readings.value.data(), readings.weight.data(),
                                        fit.mean.data(), fit.variance.data(), upright.data()};
   float* out = cost.data();
@@ -25,9 +25,9 @@ LOCBAYES_VECTORISED void score(const Readings& readings, const BoxAverage& fit,
     const float weight = in[1][i];
     const float gap = residual(summary, in[0][i], weight, in[2][i]);
     const float precision = weight / (curve(in[4][i]) + 0.1F * curve.event * curve.event);
-    const float risk = simd::min((gap * gap + price[1] * in[3][i]) * precision, 50.0F);
+    const float risk = simd::min((gap * gap + factors[1] * in[3][i]) * precision, 50.0F);
     out[i] = weight > kNoWeight
-                 ? price[0] * risk + price[2] * rough_log2(in[3][i] * precision + 1e-6F)
+                 ? factors[0] * risk + factors[2] * rough_log2(in[3][i] * precision + 1e-6F)
                  : 0;
   }
 }
@@ -52,8 +52,9 @@ LOCBAYES_VECTORISED void mix(const BoxAverage& next, const Field& cost, BoxAvera
   }
 }
 
-BoxAverage mix_lattices(const Readings& readings, const Plan& plan, Workspace& workspace) {
-  const auto fit_on = [&](const Lattice& lattice) {
+BoxAverage mix_lattices(const BlockReadings& readings, const StagePlan& plan,
+                        Workspace& workspace) {
+  const auto fit_on = [&](const BoxLattice& lattice) {
     return average_boxes(readings.value, readings.weight, plan.boxes, lattice, workspace);
   };
   BoxAverage sum = fit_on(plan.lattices[0]);
@@ -78,11 +79,11 @@ BoxAverage mix_lattices(const Readings& readings, const Plan& plan, Workspace& w
 
 }  // namespace
 
-BoxAverage fit_pilot(Readings& readings, const NoiseModel& noise, const Plan& plan,
+BoxAverage fit_pilot(BlockReadings& readings, const NoiseModel& noise, const StagePlan& plan,
                      Workspace& workspace) {
-  tame_readings(readings, noise, plan, workspace);
+  to_working_responses(readings, noise, plan, workspace);
   BoxAverage pilot = mix_lattices(readings, plan, workspace);
-  if (noise.summary != Summary::kCeiling) return pilot;
+  if (noise.summary != BoxStatistic::kCeiling) return pilot;
   // A high box can cover low cells but not the reverse, so where an edge is unsure f leans high.
   workspace.each([&](std::size_t i) {
     const float f = pilot.mean[i];

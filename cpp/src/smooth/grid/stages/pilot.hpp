@@ -6,8 +6,8 @@
 
 namespace locbayes::grid {
 
-/// It first tames the readings.
-BoxAverage fit_pilot(Readings& readings, const NoiseModel& noise, const Plan& plan,
+/// It first replaces the readings by working responses, where boxes need that.
+BoxAverage fit_pilot(BlockReadings& readings, const NoiseModel& noise, const StagePlan& plan,
                      Workspace& workspace);
 
 }  // namespace locbayes::grid

@@ -13,28 +13,28 @@ int fitting(int doublings, Offset extent) {
 }
 
 // Past three axes, windows are wide along two of them only.
-bool is_wide(std::size_t axis, const Shape& shape) {
+bool is_wide(std::size_t axis, const MultiIndex& shape) {
   const auto [first, second] = plane_of(shape);
   return shape.size() <= 3 || axis == first || axis == second;
 }
 
 // Upright boxes, and boxes that lean so as to lie along oblique edges: by 45°, and if `thorough`
 // by 27° and 63° too
-std::vector<Lattice> lattices_for(const Shape& shape, bool thorough) {
+std::vector<BoxLattice> lattices_for(const MultiIndex& shape, bool thorough) {
   const std::size_t axes = shape.size();
-  Lattice upright;
+  BoxLattice upright;
   for (std::size_t axis = 0; axis < axes; ++axis) {
-    Shape direction(axes, 0);
+    MultiIndex direction(axes, 0);
     direction[axis] = 1;
     const int doublings = axes == 2 ? 4 : (is_wide(axis, shape) ? 2 : 1);
     upright.push_back({direction, fitting(doublings, shape[axis])});
   }
-  std::vector<Lattice> lattices{upright};
+  std::vector<BoxLattice> lattices{upright};
   for (std::size_t axis = 0; axis < axes && axes <= 3; ++axis) {
     const std::size_t other = (axis + 1) % axes;
     if (std::min(shape[axis], shape[other]) < 8) continue;
     for (const Offset lean : {-1, 1}) {
-      Lattice leaning = upright;
+      BoxLattice leaning = upright;
       leaning[axis].direction[other] = lean;
       leaning[axis].doublings = std::min(leaning[axis].doublings, thorough ? 4 : 3);
       leaning[other].doublings = std::min(leaning[other].doublings, 3);
@@ -52,15 +52,15 @@ std::vector<Lattice> lattices_for(const Shape& shape, bool thorough) {
 
 // Picks a constant by the kind of noise, or by the number of axes. The constants minimise the mean
 // log error on photographs and drawn scenes other than the benchmark's.
-class Choice {
+class ConstantPicker {
  public:
-  Choice(const NoiseModel& noise, std::size_t axes) : noise_(noise), axes_(axes) {}
+  ConstantPicker(const NoiseModel& noise, std::size_t axes) : noise_(noise), axes_(axes) {}
 
-  /// The first two are for readings with a mean, whose size is steady or follows f.
+  /// The first two are for readings with a mean, whose sd is steady or follows f.
   float by_law(double steady, double varying, double band, double floor, double ceiling) const {
-    if (noise_.summary == Summary::kBand) return static_cast<float>(band);
-    if (noise_.summary == Summary::kFloor) return static_cast<float>(floor);
-    if (noise_.summary == Summary::kCeiling) return static_cast<float>(ceiling);
+    if (noise_.summary == BoxStatistic::kBand) return static_cast<float>(band);
+    if (noise_.summary == BoxStatistic::kFloor) return static_cast<float>(floor);
+    if (noise_.summary == BoxStatistic::kCeiling) return static_cast<float>(ceiling);
     return static_cast<float>(noise_.variance.is_flat() ? steady : varying);
   }
 
@@ -75,26 +75,28 @@ class Choice {
 };
 
 bool is_steady(const NoiseModel& noise) {
-  return noise.summary == Summary::kMean && noise.variance.is_flat();
+  return noise.summary == BoxStatistic::kMean && noise.variance.is_flat();
 }
 
-void plan_pilot(const Shape& shape, const NoiseModel& noise, const Choice& pick, Plan& plan) {
+void plan_pilot(const MultiIndex& shape, const NoiseModel& noise, const ConstantPicker& pick,
+                StagePlan& plan) {
   plan.boxes.summary = noise.summary;
   plan.boxes.variance = noise.variance;
   plan.boxes.faintest = noise.faintest;
-  plan.boxes.price = pick.by_law(2.7, 3, 3.2, 3.4, 3.4);
-  plan.boxes.price_per_doubling = pick.by_law(0.1, -0.044, 0.06, -0.0098, 0.055);
+  plan.boxes.penalty = pick.by_law(2.7, 3, 3.2, 3.4, 3.4);
+  plan.boxes.penalty_per_doubling = pick.by_law(0.1, -0.044, 0.06, -0.0098, 0.055);
   plan.boxes.temperature = pick.by_law(1.3, 1.1, 1.3, 1.3, 0.93);
   plan.boxes.slack = 1.2F;
   plan.boxes.sharpness = 20;
   plan.lattices = lattices_for(shape, !is_steady(noise));
   plan.lattice_fit = pick.by_law(150, 130, 24, 40, 40);
   plan.lattice_cost = pick.by_law(2, 2, 2, 3.4, 3.4);
-  plan.lattice_doubt = pick.by_law(2.7, 5.5, 4.2, 4, 4);
+  plan.lattice_log_variance = pick.by_law(2.7, 5.5, 4.2, 4, 4);
   plan.ceiling_bias = 2.3F;
 }
 
-void plan_texture(const Shape& shape, const NoiseModel& noise, const Choice& pick, Plan& plan) {
+void plan_texture(const MultiIndex& shape, const NoiseModel& noise, const ConstantPicker& pick,
+                  StagePlan& plan) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     Offset side = pick.by_axes(8, 4, is_wide(axis, shape) ? 4 : 2);
     while (side > shape[axis]) side /= 2;
@@ -110,7 +112,7 @@ void plan_texture(const Shape& shape, const NoiseModel& noise, const Choice& pic
   plan.dense_from = noise.is_faint || gaussian ? pick.by_law(0.5, 0.5, 0.2, 0.5, 0.5) : 1;
 }
 
-void plan_facets(const Choice& pick, Plan& plan) {
+void plan_facets(const ConstantPicker& pick, StagePlan& plan) {
   FacetPass near, middle, far;
   near.radius = far.radius = pick.by_axes(2.3, 1.8, 1.5);
   near.tolerance = pick.by_law(0.17, 0.018, 0.54, 1.2, 0.12);
@@ -122,14 +124,14 @@ void plan_facets(const Choice& pick, Plan& plan) {
   middle.power = pick.by_law(1.4, 1.4, 2.8, 1.9, 1.9);
   far.spacing = pick.by_axes(8, 4, 4);
   far.tolerance = pick.by_law(0.018, 0.003, 3.2e-4, 1.2e-4, 8.3e-5);
-  far.bend = pick.by_law(0.12, 0.12, 1, 1, 1);
+  far.slope_penalty = pick.by_law(0.12, 0.12, 1, 1, 1);
   far.ridge = 5e-3F;
   plan.facets = {near, middle, far};
-  plan.facet_doubt = pick.by_law(0.19, 0.22, 0.38, 0.47, 0.095);
+  plan.facet_pilot_variance = pick.by_law(0.19, 0.22, 0.38, 0.47, 0.095);
   plan.facet_doublings = 2;
 }
 
-void plan_blend(const Choice& pick, Plan& plan) {
+void plan_blend(const ConstantPicker& pick, StagePlan& plan) {
   plan.facet_odds = pick.by_law(1.2, 0.95, -1.2, 4.4, 1.1);
   plan.blend_fit = pick.by_law(56, 61, 68, 34, 70);
   plan.blend_cost = pick.by_law(3.4, 2.3, 3, 2.1, 1.8);
@@ -138,30 +140,30 @@ void plan_blend(const Choice& pick, Plan& plan) {
   plan.facet_relief = pick.by_law(2e3, 1e6, 0, 0, 0);
 }
 
-void plan_doubts(const NoiseModel& noise, const Choice& pick, Doubts& doubts) {
-  doubts.boxes = pick.by_law(0.29, 0.23, 0.3, 1, 0.26);
-  doubts.wiener = pick.by_law(0.4, 0.27, 0.09, 0.8, 0.12);
-  doubts.rivalry = pick.by_law(0.44, 0.29, 0.08, 0.6, 0.21);
-  doubts.least = pick.by_law(3.6e-4, 2.2e-4, 2.7e-5, 2.5e-3, 2e-5);
+void plan_variance(const NoiseModel& noise, const ConstantPicker& pick, VarianceFactors& factors) {
+  factors.boxes = pick.by_law(0.29, 0.23, 0.3, 1, 0.26);
+  factors.wiener = pick.by_law(0.4, 0.27, 0.09, 0.8, 0.12);
+  factors.disagreement = pick.by_law(0.44, 0.29, 0.08, 0.6, 0.21);
+  factors.least = pick.by_law(3.6e-4, 2.2e-4, 2.7e-5, 2.5e-3, 2e-5);
   // Counts have their own allowance for faint texture, in `scarcity`.
-  doubts.ripple = pick.by_law(pick.by_axes(0.135, 0.105, 0.105),
-                              noise.variance.event > 0 ? 0.0125 : 0.05, 0, 0, 0.03);
-  doubts.grain = pick.by_law(0.1, 0.04, 0, 0, 0);
-  doubts.texture = pick.by_law(0, 0.13, 0.016, 0.4, 0.11);
-  doubts.texture_from = pick.by_law(0, 0.2, 0.15, 0.03, 0.2);
-  doubts.bend = pick.by_law(0, 200, 32, 0, 190);
-  doubts.scarcity = pick.by_law(0, 0.064, 0, 0, 0);
+  factors.ripple = pick.by_law(pick.by_axes(0.135, 0.105, 0.105),
+                               noise.variance.event > 0 ? 0.0125 : 0.05, 0, 0, 0.03);
+  factors.grain = pick.by_law(0.1, 0.04, 0, 0, 0);
+  factors.texture = pick.by_law(0, 0.13, 0.016, 0.4, 0.11);
+  factors.texture_from = pick.by_law(0, 0.2, 0.15, 0.03, 0.2);
+  factors.curvature = pick.by_law(0, 200, 32, 0, 190);
+  factors.scarcity = pick.by_law(0, 0.064, 0, 0, 0);
 }
 
 // In a volume every window holds more cells, so the pilot is surer and the facets more exact.
-void adapt_to_volumes(const Choice& pick, Plan& plan) {
+void adapt_to_volumes(const ConstantPicker& pick, StagePlan& plan) {
   plan.facets[0].power = 6;
   plan.facets[1].tolerance *= 0.15F;
   plan.facets[2].tolerance *= 0.15F;
-  plan.doubts.least *= pick.by_law(2, 2, 0.5, 2, 6);
-  for (float* factor : {&plan.doubts.texture, &plan.doubts.bend, &plan.doubts.scarcity})
+  plan.variance.least *= pick.by_law(2, 2, 0.5, 2, 6);
+  for (float* factor : {&plan.variance.texture, &plan.variance.curvature, &plan.variance.scarcity})
     *factor *= pick.by_law(0.2, 0.2, 0.04, 0.2, 0.2);
-  if (plan.boxes.summary != Summary::kMean) return;
+  if (plan.boxes.summary != BoxStatistic::kMean) return;
   plan.boxes.temperature *= 0.6F;
   plan.lattice_fit *= 0.3F;
   plan.wiener.trust *= 0.35F;
@@ -169,7 +171,7 @@ void adapt_to_volumes(const Choice& pick, Plan& plan) {
 }
 
 // Correlated noise hides coarse detail and spares fine detail. Only the filter knows that.
-void adapt_to_correlation(const Spectrum& spectrum, Plan& plan) {
+void adapt_to_correlation(const Spectrum& spectrum, StagePlan& plan) {
   plan.wiener.colour = spectrum.on_patch(plan.wiener.sides);
   // How many cells have about the same noise
   const float alike = std::max(plan.wiener.colour[0], 1.0F);
@@ -183,15 +185,15 @@ void adapt_to_correlation(const Spectrum& spectrum, Plan& plan) {
   plan.facets[0].tolerance *= milder * milder;
   plan.facets[1].tolerance *= milder * milder;
   plan.facet_odds += 2 * std::log(milder);
-  plan.doubts.boxes *= milder;
-  plan.doubts.ripple *= milder * milder;
+  plan.variance.boxes *= milder;
+  plan.variance.ripple *= milder * milder;
 }
 
 }  // namespace
 
-Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method) {
-  const Choice pick(noise, shape.size());
-  Plan plan{};
+StagePlan plan_for(const MultiIndex& shape, const NoiseModel& noise, const Tilings& method) {
+  const ConstantPicker pick(noise, shape.size());
+  StagePlan plan{};
   plan.near_tent = pick.by_axes(3, 2, 1);
   plan.wide_tent = pick.by_axes(4, 3, 1);
   plan.far_tent = pick.by_axes(5, 3, 1);
@@ -200,10 +202,10 @@ Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method
   plan_texture(shape, noise, pick, plan);
   plan_facets(pick, plan);
   plan_blend(pick, plan);
-  plan_doubts(noise, pick, plan.doubts);
+  plan_variance(noise, pick, plan.variance);
   if (shape.size() > 2) adapt_to_volumes(pick, plan);
   if (noise.spectrum) adapt_to_correlation(*noise.spectrum, plan);
-  plan.doubts.least += noise.hidden;
+  plan.variance.least += noise.hidden;
   if (shape.size() > 3) plan.facets.pop_back();
   return plan;
 }

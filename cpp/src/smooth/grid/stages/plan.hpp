@@ -1,4 +1,4 @@
-// The sizes and prices of every stage.
+// The sizes and penalties of every stage.
 #pragma once
 
 #include <vector>
@@ -11,30 +11,31 @@
 namespace locbayes::grid {
 
 /// What the variance of the result is made of. The factors make 95% bands cover about that much.
-struct Doubts {
-  /// On the boxes' variance, the Wiener filter's, and the squared distance between the two rivals.
-  float boxes, wiener, rivalry;
+struct VarianceFactors {
+  /// On the boxes' variance, the Wiener filter's, and the squared distance between the two
+  /// estimates.
+  float boxes, wiener, disagreement;
   /// The rest is the variance of unseen detail: `least`, and a factor on each sign of it.
   float least;
   /// What the facets leave is smoother than noise, or larger.
   float ripple, grain;
   /// The textured estimate's usual share nearby exceeds `texture_from`.
   float texture, texture_from;
-  /// The facets bend, or counts are too few to show texture.
-  float bend, scarcity;
+  /// The facets are curved, or counts are too few to show texture.
+  float curvature, scarcity;
 };
 
 /// Variances are in units of the noise's, and tents are given by their doublings.
-struct Plan {
+struct StagePlan {
   /// Correlated readings say less of a window's mean than their number would, so the stages take
   /// their variance for so many times the true one.
   float inflation = 1;
 
   BoxModel boxes;
-  std::vector<Lattice> lattices;
+  std::vector<BoxLattice> lattices;
   /// A lattice's log weight is minus the local mean of
-  /// `lattice_fit` (residual² + `lattice_cost` variance) + `lattice_doubt` ln variance.
-  float lattice_fit, lattice_cost, lattice_doubt;
+  /// `lattice_fit` (residual² + `lattice_cost` variance) + `lattice_log_variance` ln variance.
+  float lattice_fit, lattice_cost, lattice_log_variance;
   /// Under kCeiling, f is divided by √(1 + `ceiling_bias` variance / f²).
   float ceiling_bias;
   int near_tent, wide_tent, far_tent;
@@ -50,7 +51,7 @@ struct Plan {
   bool slopes;
   std::vector<FacetPass> facets;
   /// How much of the boxes' variance adds to the tolerance of the first pass.
-  float facet_doubt;
+  float facet_pilot_variance;
   /// How many doublings the facets add to the cells of a box.
   float facet_doublings;
 
@@ -61,10 +62,10 @@ struct Plan {
   /// of their last window that counted.
   float facet_cost, facet_relief;
 
-  Doubts doubts;
+  VarianceFactors variance;
 };
 
-Plan plan_for(const Shape& shape, const NoiseModel& noise, const Tilings& method);
+StagePlan plan_for(const MultiIndex& shape, const NoiseModel& noise, const Tilings& method);
 
 /// The cells by which blocks overlap. Beyond it the stages still reach, but have next to no say.
 Offset block_margin(std::size_t axes);

@@ -1,4 +1,4 @@
-// The change of scale u(f) = ∫ df / √V(f), on which the noise has the same size everywhere.
+// The change of scale u(f) = ∫ df / √V(f), on which the noise has the same sd everywhere.
 #pragma once
 
 #include <cstddef>

@@ -8,7 +8,7 @@
 namespace locbayes::grid {
 
 // An odd number of cache lines, so that planes do not compete for the same cache sets.
-void Pool::resize_planes(Offset cells) {
+void PlanePool::resize_planes(Offset cells) {
   plane_cells_ = ((cells + kLine - 1) / kLine / 2 * 2 + 1) * kLine;
   slab_ = 0;
   used_ = 0;
@@ -16,11 +16,11 @@ void Pool::resize_planes(Offset cells) {
   free_.clear();
 }
 
-Plane Pool::take() {
+TilePlane PlanePool::take() {
   if (!free_.empty()) {
     float* values = free_.back();
     free_.pop_back();
-    return Plane(values, {this});
+    return TilePlane(values, {this});
   }
   while (slab_ < slabs_.size() &&
          used_ + plane_cells_ > static_cast<Offset>(slabs_[slab_].size())) {
@@ -34,15 +34,16 @@ Plane Pool::take() {
   // So that giving a plane back cannot throw
   free_.reserve(++planes_);
   used_ += plane_cells_;
-  return Plane(slabs_[slab_].data() + used_ - plane_cells_, {this});
+  return TilePlane(slabs_[slab_].data() + used_ - plane_cells_, {this});
 }
 
-Tile::Tile(const Shape& block, Region core, const Shape& margin, Pool& pool)
+CacheTile::CacheTile(const MultiIndex& block, Region core, const MultiIndex& margin,
+                     PlanePool& pool)
     : block_steps_(steps_of(block)),
       core_(std::move(core)),
       inside_(core_.widened(margin, block)),
       pool_(pool) {
-  Shape padded = core_.size;
+  MultiIndex padded = core_.size;
   for (std::size_t axis = 0; axis < block.size(); ++axis) padded[axis] += 2 * margin[axis];
   // Rows that are whole cache lines keep the loads from neighbouring rows aligned.
   const Offset spare = padded.back() > 6 * kLine ? (kLine - padded.back() % kLine) % kLine : 0;
@@ -55,40 +56,40 @@ Tile::Tile(const Shape& block, Region core, const Shape& margin, Pool& pool)
   pool.resize_planes(size_ + kRun);
 }
 
-Plane Tile::filled(float value) const {
-  Plane values = plane();
+TilePlane CacheTile::filled(float value) const {
+  TilePlane values = plane();
   std::fill_n(values.get(), size_ + kRun, value);
   return values;
 }
 
-Plane Tile::load(const Field& field, float outside) const {
-  Plane values = plane();
+TilePlane CacheTile::load(const Field& field, float outside) const {
+  TilePlane values = plane();
   const Offset beyond = cells_in(inside_.size) == size_ ? size_ : 0;
   std::fill(&values[beyond], values.get() + size_ + kRun, outside);
-  inside_.for_rows([&](const Shape& cell) {
+  inside_.for_rows([&](const MultiIndex& cell) {
     std::copy_n(&field[dot(cell, block_steps_)], inside_.size.back(),
                 &values[origin_ + dot(cell, steps_)]);
   });
   return values;
 }
 
-void Tile::store(const Plane& plane, Field& field) const {
-  core_.for_rows([&](const Shape& cell) {
+void CacheTile::store(const TilePlane& plane, Field& field) const {
+  core_.for_rows([&](const MultiIndex& cell) {
     std::copy_n(&plane[origin_ + dot(cell, steps_)], core_.size.back(),
                 &field[dot(cell, block_steps_)]);
   });
 }
 
-void Workspace::for_tiles(const Shape& margin, Offset cells,
-                          const std::function<void(const Tile&)>& job) {
+void Workspace::for_tiles(const MultiIndex& margin, Offset cells,
+                          const std::function<void(const CacheTile&)>& job) {
   const Partition tiles(shape_, margin, cells, Partition::kPadded);
   parallel_for(tiles.size(), threads_, [&](std::size_t index) {
     std::unique_lock lock(mutex_);
-    if (idle_.empty()) idle_.push_back(std::make_unique<Pool>());
-    std::unique_ptr<Pool> pool = std::move(idle_.back());
+    if (idle_.empty()) idle_.push_back(std::make_unique<PlanePool>());
+    std::unique_ptr<PlanePool> pool = std::move(idle_.back());
     idle_.pop_back();
     lock.unlock();
-    job(Tile(shape_, tiles[index], margin, *pool));
+    job(CacheTile(shape_, tiles[index], margin, *pool));
     lock.lock();
     idle_.push_back(std::move(pool));
   });

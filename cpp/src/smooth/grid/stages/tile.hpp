@@ -18,20 +18,20 @@ constexpr Offset kLine = 16;
 /// Kernels that keep sums for each cell take so many cells at a time. A plane has room for the last
 /// run to overshoot.
 constexpr Offset kRun = 64;
-using Run = std::array<float, kRun>;
+using CellRun = std::array<float, kRun>;
 
 /// Scratch memory that is handed out again and again, the most recently used first.
-class Pool {
+class PlanePool {
  public:
   struct Return {
-    Pool* pool;
+    PlanePool* pool;
     void operator()(float* values) const { pool->free_.push_back(values); }
   };
-  using Plane = std::unique_ptr<float[], Return>;
+  using TilePlane = std::unique_ptr<float[], Return>;
 
   /// No plane may be in use.
   void resize_planes(Offset cells);
-  Plane take();
+  TilePlane take();
 
  private:
   Offset plane_cells_ = 0;
@@ -42,36 +42,36 @@ class Pool {
   std::vector<float*> free_;
 };
 
-using Plane = Pool::Plane;
+using TilePlane = PlanePool::TilePlane;
 
-class Tile {
+class CacheTile {
  public:
-  Tile(const Shape& block, Region core, const Shape& margin, Pool& pool);
+  CacheTile(const MultiIndex& block, Region core, const MultiIndex& margin, PlanePool& pool);
 
   /// The cells of a plane, margin included.
   Offset size() const { return size_; }
-  const Shape& steps() const { return steps_; }
+  const MultiIndex& steps() const { return steps_; }
   /// The run of a plane that holds the cells to be stored.
   Offset begin() const { return begin_; }
   Offset end() const { return end_; }
 
   /// Its values are unset.
-  Plane plane() const { return pool_.take(); }
-  Plane filled(float value) const;
+  TilePlane plane() const { return pool_.take(); }
+  TilePlane filled(float value) const;
   /// The tile's part of a field, with `outside` beyond the block.
-  Plane load(const Field& field, float outside) const;
-  void store(const Plane& plane, Field& field) const;
+  TilePlane load(const Field& field, float outside) const;
+  void store(const TilePlane& plane, Field& field) const;
 
  private:
-  Shape block_steps_;
+  MultiIndex block_steps_;
   Region core_;
   Region inside_;
-  Shape steps_;
+  MultiIndex steps_;
   Offset size_;
   Offset origin_;  // of the block, in a plane
   Offset begin_;
   Offset end_;
-  Pool& pool_;
+  PlanePool& pool_;
 };
 
 /// The threads and the scratch memory for one block after another.
@@ -79,13 +79,14 @@ class Workspace {
  public:
   explicit Workspace(int threads) : threads_(threads) {}
 
-  void set_shape(Shape shape) { shape_ = std::move(shape); }
-  const Shape& shape() const { return shape_; }
+  void set_shape(MultiIndex shape) { shape_ = std::move(shape); }
+  const MultiIndex& shape() const { return shape_; }
   int threads() const { return threads_; }
   Field field() const { return Field(cells_in(shape_)); }
 
   /// Runs `job` on tiles of about `cells` cells, margin included, that together cover the block.
-  void for_tiles(const Shape& margin, Offset cells, const std::function<void(const Tile&)>& job);
+  void for_tiles(const MultiIndex& margin, Offset cells,
+                 const std::function<void(const CacheTile&)>& job);
   /// Runs `job(first, last)` on runs of cells that together cover the block.
   void for_cells(const std::function<void(std::size_t, std::size_t)>& job) const;
   /// Runs `job(i)` for each cell. It may write only to cell i of any field.
@@ -99,9 +100,9 @@ class Workspace {
 
  private:
   int threads_;
-  Shape shape_;
+  MultiIndex shape_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Pool>> idle_;
+  std::vector<std::unique_ptr<PlanePool>> idle_;
 };
 
 }  // namespace locbayes::grid

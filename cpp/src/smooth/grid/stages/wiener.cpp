@@ -18,7 +18,7 @@ constexpr float kKnee = 0.35F;
 LOCBAYES_VECTORISED void add_filtered(const float* in, const float* taps, Offset count, Offset step,
                                       float* out, Offset begin, Offset end, bool fresh) {
   for (Offset first = begin; first < end; first += kRun) {
-    alignas(64) Run sum{};
+    alignas(64) CellRun sum{};
     if (!fresh) std::copy_n(out + first, kRun, sum.begin());
     for (Offset t = 0; t < count; ++t) {
       const float* from = in + first + t * step;
@@ -31,9 +31,9 @@ LOCBAYES_VECTORISED void add_filtered(const float* in, const float* taps, Offset
 
 // Even rows of the basis are symmetric and odd rows antisymmetric, which halves the work.
 template <int kSide>
-LOCBAYES_INLINE void transform(const float* basis, const float* in, Offset step, Run* out) {
+LOCBAYES_INLINE void transform(const float* basis, const float* in, Offset step, CellRun* out) {
   constexpr int kHalf = kSide / 2;
-  alignas(64) std::array<Run, kSide> folded;
+  alignas(64) std::array<CellRun, kSide> folded;
   for (Offset t = 0; t < kHalf; ++t) {
     const float* near = in + t * step;
     const float* far = in + (kSide - 1 - t) * step;
@@ -44,7 +44,7 @@ LOCBAYES_INLINE void transform(const float* basis, const float* in, Offset step,
     }
   }
   for (Offset k = 0; k < kSide; ++k) {
-    const Run* half = &folded[k % 2 * kHalf];
+    const CellRun* half = &folded[k % 2 * kHalf];
 #pragma omp simd
     for (Offset i = 0; i < kRun; ++i) {
       float sum = 0;
@@ -55,10 +55,10 @@ LOCBAYES_INLINE void transform(const float* basis, const float* in, Offset step,
 }
 
 template <int kSide>
-LOCBAYES_INLINE void add_inverse(const float* basis, const Run* in, const float* weight,
+LOCBAYES_INLINE void add_inverse(const float* basis, const CellRun* in, const float* weight,
                                  Offset step, float* out) {
   for (Offset t = 0; t < kSide / 2; ++t) {
-    alignas(64) std::array<Run, 2> both;
+    alignas(64) std::array<CellRun, 2> both;
 #pragma omp simd
     for (Offset i = 0; i < kRun; ++i) {
       float even = 0;
@@ -79,11 +79,11 @@ LOCBAYES_INLINE void add_inverse(const float* basis, const Run* in, const float*
 }
 
 // The planes of one frequency along every axis but the first
-struct Band {
-  Plane reading, guide, filtered;
+struct FrequencyPlanes {
+  TilePlane reading, guide, filtered;
 };
 
-struct Patches {
+struct PatchRun {
   const float* basis;  // along the first axis
   Offset step;
   Offset count;
@@ -97,18 +97,18 @@ struct Patches {
 
 // A patch counts by the inverse of the noise that it lets through.
 template <int kSide>
-LOCBAYES_INLINE void shrink(const std::vector<Band>& bands, const Patches& patches,
-                            const WienerModel& model, Run* kept) {
+LOCBAYES_INLINE void shrink(const std::vector<FrequencyPlanes>& bands, const PatchRun& patches,
+                            const WienerModel& model, CellRun* kept) {
   const float trust = model.trust;
   const float threshold = model.threshold;
   const float cells = static_cast<float>(bands.size()) * kSide;
   for (Offset begin = 0; begin < patches.count; begin += kRun) {
     const float* noise = patches.noise + begin;
     const float* texture = patches.texture + begin;
-    alignas(64) Run passed{};
-    alignas(64) std::array<Run, kSide> guide;
+    alignas(64) CellRun passed{};
+    alignas(64) std::array<CellRun, kSide> guide;
     for (std::size_t band = 0; band < bands.size(); ++band) {
-      Run* own = kept + band * kSide;
+      CellRun* own = kept + band * kSide;
       transform<kSide>(patches.basis, &bands[band].reading[begin], patches.step, own);
       transform<kSide>(patches.basis, &bands[band].guide[begin], patches.step, guide.data());
       const bool whole_mean = band == 0;
@@ -141,8 +141,9 @@ LOCBAYES_INLINE void shrink(const std::vector<Band>& bands, const Patches& patch
   }
 }
 
-LOCBAYES_VECTORISED void shrink_patches(const std::vector<Band>& bands, const Patches& patches,
-                                        const WienerModel& model, Run* kept) {
+LOCBAYES_VECTORISED void shrink_patches(const std::vector<FrequencyPlanes>& bands,
+                                        const PatchRun& patches, const WienerModel& model,
+                                        CellRun* kept) {
   switch (model.sides[0]) {
     case 2:
       return shrink<2>(bands, patches, model, kept);
@@ -155,44 +156,45 @@ LOCBAYES_VECTORISED void shrink_patches(const std::vector<Band>& bands, const Pa
 
 class TileFilter {
  public:
-  TileFilter(const Tile& tile, const WienerModel& model) : tile_(tile), model_(model) {
+  TileFilter(const CacheTile& tile, const WienerModel& model) : tile_(tile), model_(model) {
     for (const Offset side : model.sides) bases_.push_back(cosines(side));
   }
 
   // The mean and the variance
-  std::pair<Plane, Plane> run(Plane reading, Plane noise, Plane guide, Plane texture) const {
-    const Plane fallback = tile_.plane();
+  std::pair<TilePlane, TilePlane> run(TilePlane reading, TilePlane noise, TilePlane guide,
+                                      TilePlane texture) const {
+    const TilePlane fallback = tile_.plane();
     std::copy_n(guide.get(), tile_.size(), fallback.get());
-    std::vector<Band> bands;
+    std::vector<FrequencyPlanes> bands;
     bands.push_back({std::move(reading), std::move(guide), nullptr});
     const std::size_t axes = model_.sides.size();
     for (std::size_t axis = axes; axis-- > 1;) bands = analyse(bands, axis);
-    for (Band& band : bands) band.filtered = tile_.filled(0);
+    for (FrequencyPlanes& band : bands) band.filtered = tile_.filled(0);
 
     noise = patch_means(std::move(noise), 1);
     texture = patch_means(std::move(texture), 1);
-    const Shape backward(model_.sides.rbegin(), model_.sides.rend());
+    const MultiIndex backward(model_.sides.rbegin(), model_.sides.rend());
     std::vector<float> spectrum(cells_in(backward));
     for (std::size_t k = 0; k < spectrum.size(); ++k) {
-      const Shape waves = cell_at(static_cast<Offset>(k), backward);
+      const MultiIndex frequencies = cell_at(static_cast<Offset>(k), backward);
       float square = 0;
       for (std::size_t axis = 0; axis < axes; ++axis) {
-        square += std::pow(static_cast<float>(waves[axis]) / backward[axis], 2.0F);
+        square += std::pow(static_cast<float>(frequencies[axis]) / backward[axis], 2.0F);
       }
       spectrum[k] = 1 / (1 + square / (kKnee * kKnee));
     }
     std::vector<float> colour = model_.colour;
     colour.resize(spectrum.size(), 1);
-    Plane weight = tile_.filled(0);
-    Plane variance = tile_.filled(0);
-    Buffer<Run> kept(cells_in(model_.sides));
+    TilePlane weight = tile_.filled(0);
+    TilePlane variance = tile_.filled(0);
+    Buffer<CellRun> kept(cells_in(model_.sides));
     shrink_patches(bands,
                    {bases_[0].data(), tile_.steps()[0], tile_.end(), noise.get(), texture.get(),
                     spectrum.data(), colour.data(), weight.get(), variance.get()},
                    model_, kept.data());
 
     for (std::size_t axis = 1; axis < axes; ++axis) bands = synthesise(bands, axis);
-    Plane mean = std::move(bands[0].filtered);
+    TilePlane mean = std::move(bands[0].filtered);
     weight = patch_means(std::move(weight), -1);
     variance = patch_means(std::move(variance), -1);
     const auto cells = static_cast<float>(kept.size());
@@ -207,8 +209,8 @@ class TileFilter {
 
  private:
   // Filters along an axis, forward or with `direction` -1 backward.
-  void filter(const Plane& in, const float* taps, std::size_t axis, Offset direction,
-              Plane& out) const {
+  void filter(const TilePlane& in, const float* taps, std::size_t axis, Offset direction,
+              TilePlane& out) const {
     const Offset side = model_.sides[axis];
     const Offset reach = (side - 1) * tile_.steps()[axis];
     const Offset begin = direction < 0 ? reach : 0;
@@ -222,19 +224,20 @@ class TileFilter {
                  begin + tile_.size() - reach, fresh);
   }
 
-  Plane patch_means(Plane values, Offset direction) const {
+  TilePlane patch_means(TilePlane values, Offset direction) const {
     for (std::size_t axis = 0; axis < model_.sides.size(); ++axis) {
       const std::vector<float> taps(model_.sides[axis], 1.0F / model_.sides[axis]);
-      Plane means;
+      TilePlane means;
       filter(values, taps.data(), axis, direction, means);
       values = std::move(means);
     }
     return values;
   }
 
-  std::vector<Band> analyse(const std::vector<Band>& bands, std::size_t axis) const {
+  std::vector<FrequencyPlanes> analyse(const std::vector<FrequencyPlanes>& bands,
+                                       std::size_t axis) const {
     const std::size_t side = model_.sides[axis];
-    std::vector<Band> finer(bands.size() * side);
+    std::vector<FrequencyPlanes> finer(bands.size() * side);
     for (std::size_t k = 0; k < finer.size(); ++k) {
       const float* taps = &bases_[axis][k % side * side];
       filter(bands[k / side].reading, taps, axis, 1, finer[k].reading);
@@ -243,9 +246,10 @@ class TileFilter {
     return finer;
   }
 
-  std::vector<Band> synthesise(const std::vector<Band>& bands, std::size_t axis) const {
+  std::vector<FrequencyPlanes> synthesise(const std::vector<FrequencyPlanes>& bands,
+                                          std::size_t axis) const {
     const std::size_t side = model_.sides[axis];
-    std::vector<Band> coarser(bands.size() / side);
+    std::vector<FrequencyPlanes> coarser(bands.size() / side);
     for (std::size_t k = 0; k < bands.size(); ++k) {
       filter(bands[k].filtered, &bases_[axis][k % side * side], axis, -1,
              coarser[k / side].filtered);
@@ -253,7 +257,7 @@ class TileFilter {
     return coarser;
   }
 
-  const Tile& tile_;
+  const CacheTile& tile_;
   const WienerModel& model_;
   std::vector<std::vector<float>> bases_;
 };
@@ -274,9 +278,9 @@ std::vector<float> cosines(Offset side) {
 Filtered wiener_filter(const Field& reading, const Field& noise_variance, const Field& guide,
                        const Field& texture, const WienerModel& model, Workspace& workspace) {
   Filtered result{workspace.field(), workspace.field()};
-  Shape margin = model.sides;
+  MultiIndex margin = model.sides;
   for (Offset& cells : margin) cells -= 1;
-  workspace.for_tiles(margin, margin.size() == 2 ? 20'000 : 60'000, [&](const Tile& tile) {
+  workspace.for_tiles(margin, margin.size() == 2 ? 20'000 : 60'000, [&](const CacheTile& tile) {
     const auto [mean, variance] =
         TileFilter(tile, model)
             .run(tile.load(reading, 0), tile.load(noise_variance, kOutside), tile.load(guide, 0),

@@ -11,7 +11,7 @@ namespace locbayes::grid {
 /// plus the local `texture`, which fades toward high frequencies. A patch's mean passes untouched.
 struct WienerModel {
   /// Of a patch, along each axis: 2, 4 or 8.
-  Shape sides;
+  MultiIndex sides;
   float trust = 1;
   float threshold = 0;
   /// Each coefficient's v over the cells' variance, with the first axis running fastest. If it is

@@ -14,12 +14,12 @@ struct CorrelatedNoise {
   Spectrum spectrum;
   /// Those that show it. Every band of each holds the variance of a cell, as if the noise were
   /// white.
-  std::vector<Patch> patches;
+  std::vector<SurveyPatch> patches;
 };
 
 /// Nothing if the noise is white, or if texture could explain its colour. The patches are analysed,
 /// and the caller's readings are 0 at the level `zero`. `is_speckle` is the caller's word.
-std::optional<CorrelatedNoise> find_correlated_noise(const std::vector<Patch>& patches, double zero,
-                                                     bool is_speckle);
+std::optional<CorrelatedNoise> find_correlated_noise(const std::vector<SurveyPatch>& patches,
+                                                     double zero, bool is_speckle);
 
 }  // namespace locbayes::grid

@@ -10,10 +10,10 @@
 namespace locbayes::grid {
 
 /// Whether even the whitest patches may hold more than noise.
-bool is_all_texture(const std::vector<Patch>& patches);
+bool is_all_texture(const std::vector<SurveyPatch>& patches);
 
 /// The variance of the noise, in the patches' units.
-struct NoiseSize {
+struct NoiseScale {
   /// Of the level.
   Variance curve{1};
   double least = 0;
@@ -27,10 +27,10 @@ struct NoiseSize {
 };
 
 /// The noise's variance, where it is `shape` times a constant.
-double noise_variance(const std::vector<Patch>& patches, const NoiseSize& shape = {});
+double noise_variance(const std::vector<SurveyPatch>& patches, const NoiseScale& shape = {});
 
 /// Too large a noise wipes out detail, so among texture that estimate errs on the low side. This
 /// factor takes it to nearly the most that the patches allow.
-double understatement(const std::vector<Patch>& patches, const NoiseSize& shape = {});
+double understatement(const std::vector<SurveyPatch>& patches, const NoiseScale& shape = {});
 
 }  // namespace locbayes::grid

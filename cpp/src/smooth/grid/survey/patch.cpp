@@ -10,17 +10,17 @@
 namespace locbayes::grid {
 namespace {
 
-// The least-squares plane through the cells that are no strays
-void fit_plane(Patch& patch) {
+// The least-squares plane through the cells that are not outliers
+void fit_plane(SurveyPatch& patch) {
   // Sums of w, w u, w v, w u², w u v, w v², w y, w u y and w v y
   std::array<double, 9> sum{};
   Offset kept = 0;
-  while (kept + 1 < patch.cells() && (patch.root[kept] == 0 || patch.stray[kept])) ++kept;
+  while (kept + 1 < patch.cells() && (patch.root[kept] == 0 || patch.outlier[kept])) ++kept;
   const double base = patch.y[kept];
   patch.count = 0;
   for (Offset row = 0, i = 0; row < patch.rows; ++row) {
     for (Offset column = 0; column < patch.columns; ++column, ++i) {
-      if (patch.root[i] == 0 || patch.stray[i]) continue;
+      if (patch.root[i] == 0 || patch.outlier[i]) continue;
       const double u = row;
       const double v = column;
       const double y = patch.y[i] - base;
@@ -50,26 +50,26 @@ void fit_plane(Patch& patch) {
 }
 
 // Returns whether it changed any mark.
-bool mark_strays(Patch& patch, double cut, double step) {
+bool mark_outliers(SurveyPatch& patch, double cut, double step) {
   constexpr double kNormalQuantile = 1.036;  // of |z| at 0.7
-  PatchValues sizes;
+  PatchValues deviations;
   std::size_t count = 0;
   for (Offset i = 0; i < patch.cells(); ++i) {
-    if (patch.root[i] > 0) sizes[count++] = std::abs(patch.residual[i]);
+    if (patch.root[i] > 0) deviations[count++] = std::abs(patch.residual[i]);
   }
-  const double size = select_quantile({sizes.data(), count}, 0.7);
-  const double limit = cut * std::max(size / kNormalQuantile, step / 2);
+  const double quantile = select_quantile({deviations.data(), count}, 0.7);
+  const double limit = cut * std::max(quantile / kNormalQuantile, step / 2);
   bool changed = false;
   for (Offset i = 0; i < patch.cells(); ++i) {
-    const bool stray = limit > 0 && std::abs(patch.residual[i]) > limit;
-    changed = changed || stray != patch.stray[i];
-    patch.stray[i] = stray;
+    const bool outlier = limit > 0 && std::abs(patch.residual[i]) > limit;
+    changed = changed || outlier != patch.outlier[i];
+    patch.outlier[i] = outlier;
   }
   return changed;
 }
 
 // In a small patch a wild reading tilts the plane so far that it would not stand out from it.
-void mark_wild_readings(Patch& patch, double step) {
+void mark_wild_readings(SurveyPatch& patch, double step) {
   constexpr double kWild = 100;
   PatchValues seen;
   std::size_t count = 0;
@@ -80,10 +80,10 @@ void mark_wild_readings(Patch& patch, double step) {
   const double middle = select_quantile({seen.data(), count}, 0.5);
   for (Offset i = 0; i < patch.cells(); ++i)
     patch.residual[i] = patch.root[i] * (patch.y[i] - middle);
-  mark_strays(patch, kWild, step);
+  mark_outliers(patch, kWild, step);
 }
 
-void find_grain(Patch& patch, const PatchValues& kept) {
+void find_grain(SurveyPatch& patch, const PatchValues& kept) {
   // The sum of four squared standard normals exceeds this once in 200 times.
   constexpr double kByChance = 15;
   constexpr std::array<std::array<Offset, 2>, 4> kWays{{{0, 1}, {1, 0}, {1, 1}, {1, -1}}};
@@ -125,8 +125,8 @@ PatchValues transform_rows(const PatchValues& values, Offset rows, Offset column
   return result;
 }
 
-void measure_bands(Patch& patch) {
-  struct Band {
+void measure_bands(SurveyPatch& patch) {
+  struct FrequencyBand {
     double sum = 0;
     double terms = 0;
 
@@ -143,7 +143,7 @@ void measure_bands(Patch& patch) {
       const double frequency =
           static_cast<double>(row * patch.columns + column * patch.rows) / patch.cells();
       if (row + column < 2 || frequency < 0.3) continue;
-      square = factor * patch.waves[i] * patch.waves[i];
+      square = factor * patch.coefficients[i] * patch.coefficients[i];
       (frequency > 0.8 && row > 0 && column > 0 ? high : middle).add(square);
       if (row + column + 4 >= patch.rows + patch.columns) corner.add(square);
     }
@@ -157,18 +157,18 @@ void measure_bands(Patch& patch) {
 
 }  // namespace
 
-void Patch::analyse(double cut, double step) {
-  stray.fill(false);
+void SurveyPatch::analyse(double cut, double step) {
+  outlier.fill(false);
   mark_wild_readings(*this, step);
   fit_plane(*this);
-  // Strays pull the plane, so the first to go may hide others.
-  for (int round = 0; round < 3 && count > 0 && mark_strays(*this, cut, step); ++round)
+  // Outliers pull the plane, so the first to go may hide others.
+  for (int round = 0; round < 3 && count > 0 && mark_outliers(*this, cut, step); ++round)
     fit_plane(*this);
   if (!is_usable()) return;
 
   std::ptrdiff_t joined = 0;
-  for (Offset i = 0; i < cells(); ++i) joined += stray[i] && strays_beside(i) > 0 ? 1 : 0;
-  has_edge = joined >= 2 && 4 * joined > 3 * std::count(stray.begin(), stray.end(), true);
+  for (Offset i = 0; i < cells(); ++i) joined += outlier[i] && outliers_beside(i) > 0 ? 1 : 0;
+  has_edge = joined >= 2 && 4 * joined > 3 * std::count(outlier.begin(), outlier.end(), true);
 
   double weights = 0;
   double squares = 0;
@@ -179,22 +179,22 @@ void Patch::analyse(double cut, double step) {
   fill = weights * weights / squares / cells();
 
   PatchValues kept;
-  for (Offset i = 0; i < cells(); ++i) kept[i] = stray[i] ? 0 : residual[i];
+  for (Offset i = 0; i < cells(); ++i) kept[i] = outlier[i] ? 0 : residual[i];
   find_grain(*this, kept);
-  waves = transform_rows(transform_rows(kept, rows, columns), columns, rows);
+  coefficients = transform_rows(transform_rows(kept, rows, columns), columns, rows);
   measure_bands(*this);
 }
 
-int Patch::strays_beside(Offset i) const {
+int SurveyPatch::outliers_beside(Offset i) const {
   const Region around = Region{{i / columns, i % columns}, {1, 1}}.widened({1, 1}, {rows, columns});
-  int strays = 0;
-  around.for_rows([&](const Shape& cell) {
+  int outliers = 0;
+  around.for_rows([&](const MultiIndex& cell) {
     const Offset first = cell[0] * columns + cell[1];
     for (Offset j = first; j < first + around.size[1]; ++j) {
-      strays += j != i && stray[j] && residual[j] * residual[i] > 0 ? 1 : 0;
+      outliers += j != i && outlier[j] && residual[j] * residual[i] > 0 ? 1 : 0;
     }
   });
-  return strays;
+  return outliers;
 }
 
 }  // namespace locbayes::grid

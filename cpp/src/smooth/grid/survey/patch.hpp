@@ -16,7 +16,7 @@ constexpr Offset kWindowPatches = 4;
 /// The median of a squared standard normal.
 constexpr double kMedianSquare = 0.455;
 
-struct Patch {
+struct SurveyPatch {
   std::size_t window = 0;
   /// In a full window, row by row and then slice by slice.
   Offset place = 0;
@@ -29,18 +29,18 @@ struct Patch {
   PatchValues root{};
 
   // What `analyse` finds
-  /// At weight 1, strays included.
+  /// At weight 1, outliers included.
   PatchValues residual{};
-  std::array<bool, kPatchSide * kPatchSide> stray{};
-  /// Of the cells that are observed and no strays.
+  std::array<bool, kPatchSide * kPatchSide> outlier{};
+  /// Of the cells that are observed and not outliers.
   int count = 0;
   /// The share of a full and evenly weighted patch that they are worth.
   double fill = 0;
-  /// Whether the strays hang together, and so are the far side of an edge.
+  /// Whether the outliers hang together, and so are the far side of an edge.
   bool has_edge = false;
   double level = 0;
-  /// The cosine transform of the residuals that are no strays.
-  PatchValues waves{};
+  /// The cosine transform of the residuals that are not outliers.
+  PatchValues coefficients{};
   /// The variance of the residuals at middle frequencies, at high ones, and at both.
   double middle = 0;
   double high = 0;
@@ -57,17 +57,18 @@ struct Patch {
   bool is_usable() const { return count >= std::min<Offset>(cells(), 8); }
   bool is_constant() const { return high <= 1e-26 * (1 + level * level); }
   bool is_whole() const { return count == kPatchSide * kPatchSide && !is_constant(); }
-  /// How many cells next to cell i are strays on its side of the plane.
-  int strays_beside(Offset i) const;
+  /// How many cells next to cell i are outliers on its side of the plane.
+  int outliers_beside(Offset i) const;
   /// About 1 for white noise, and more for texture.
   double colour() const {
     return has_edge ? kInfinity : std::max(middle / high, has_grain ? 2.0 : 0.0);
   }
 
-  /// Residuals beyond `cut` robust standard deviations are strays. Readings are rounded to `step`.
+  /// Residuals beyond `cut` robust standard deviations are outliers. Readings are rounded to
+  /// `step`.
   void analyse(double cut, double step);
 };
 
-using Patches = std::vector<const Patch*>;
+using SurveyPatches = std::vector<const SurveyPatch*>;
 
 }  // namespace locbayes::grid

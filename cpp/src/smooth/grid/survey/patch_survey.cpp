@@ -10,7 +10,7 @@
 
 namespace locbayes::grid {
 
-PatchSurvey::PatchSurvey(std::vector<Patch> found, const Shape& shape, int threads)
+PatchSurvey::PatchSurvey(std::vector<SurveyPatch> found, const MultiIndex& shape, int threads)
     : patches(std::move(found)), plane(plane_of(shape)), threads(threads) {
   std::vector<double> roots;
   constexpr std::size_t kFew = 2048;
@@ -20,7 +20,7 @@ PatchSurvey::PatchSurvey(std::vector<Patch> found, const Shape& shape, int threa
     y.clear();
     roots.clear();
     std::size_t seen = 0;
-    for_cells([&](Patch& patch, Offset i) {
+    for_cells([&](SurveyPatch& patch, Offset i) {
       if (seen++ / kPatchSide % every != 0) return;
       y.push_back(patch.given[i]);
       roots.push_back(patch.root[i]);
@@ -29,15 +29,16 @@ PatchSurvey::PatchSurvey(std::vector<Patch> found, const Shape& shape, int threa
   std::vector<double> sorted = y;
   centre = select_quantile(sorted, 0.5);
   root_unit = select_quantile(roots, 0.5);
-  std::vector<double> sizes;
+  std::vector<double> deviations;
   for (const double value : y) {
-    if (value != centre) sizes.push_back(std::abs(value - centre));
+    if (value != centre) deviations.push_back(std::abs(value - centre));
   }
-  scale = sizes.empty() ? (centre == 0 ? 1 : std::abs(centre)) : select_quantile(sizes, 0.5);
+  scale =
+      deviations.empty() ? (centre == 0 ? 1 : std::abs(centre)) : select_quantile(deviations, 0.5);
   double pairs = 0;
   double ties = 0;
   double least_gap = kInfinity;
-  for_cells([&](Patch& patch, Offset i) {
+  for_cells([&](SurveyPatch& patch, Offset i) {
     patch.y[i] = std::clamp((patch.given[i] - centre) / scale, -1e30, 1e30);
     patch.root[i] = std::clamp(patch.root[i] / root_unit, 1e-4, 1e4);
     if (i == 0 || patch.root[i - 1] == 0) return;
@@ -78,26 +79,26 @@ void PatchSurvey::pick() {
 // Glints and specks of a photograph are few where it is quiet, and seldom stand far out.
 OutlierRule PatchSurvey::outlier_rule() const {
   const bool noiseless = is_noiseless(patches);
-  Patches calm = quiet;
-  for (const Patch& patch : patches) {
-    if (noiseless && patch.is_usable() && patch.is_constant()) calm.push_back(&patch);
+  SurveyPatches flat = quiet;
+  for (const SurveyPatch& patch : patches) {
+    if (noiseless && patch.is_usable() && patch.is_constant()) flat.push_back(&patch);
   }
-  double strays = 0;
+  double isolated = 0;
   double cells = 0;
-  for_cells_of(calm, [&](const Patch& patch, Offset i) {
-    const bool alone = patch.stray[i] && patch.strays_beside(i) == 0;
-    strays += alone && patch.residual[i] * patch.residual[i] > 36 * patch.both ? 1 : 0;
+  for_cells_of(flat, [&](const SurveyPatch& patch, Offset i) {
+    const bool alone = patch.outlier[i] && patch.outliers_beside(i) == 0;
+    isolated += alone && patch.residual[i] * patch.residual[i] > 36 * patch.both ? 1 : 0;
     cells += 1;
   });
   const bool many =
-      cells > 0 && strays > 3 + 1e-3 * cells / (noiseless ? 1 : std::pow(clarity(patches), 2));
+      cells > 0 && isolated > 3 + 1e-3 * cells / (noiseless ? 1 : std::pow(clarity(patches), 2));
   if (many) return {2.6F, 0.5F};
   return noiseless ? OutlierRule{} : OutlierRule{5, 3, 0, true};
 }
 
 double PatchSurvey::largest_speck() const {
   std::vector<double> energies;
-  for (const Patch* patch : whitest(patches, kInfinity)) energies.push_back(patch->both);
+  for (const SurveyPatch* patch : whitest(patches, kInfinity)) energies.push_back(patch->both);
   return energies.empty() ? 0 : 6 * std::sqrt(select_quantile(energies, 0.8));
 }
 

@@ -4,18 +4,19 @@
 #include <vector>
 
 #include "smooth/grid/noise_model.hpp"
-#include "smooth/grid/survey/noise_size.hpp"
+#include "smooth/grid/survey/noise_scale.hpp"
 
 namespace locbayes::grid {
 
-/// In robust standard deviations: where strays begin under a symmetric law, and under a skewed one.
+/// In robust standard deviations: where outliers begin under a symmetric law, and under a skewed
+/// one.
 constexpr double kCut = 5;
 constexpr double kWideCut = 25;
 
 /// Calls `visit(patch, i)` for each observed cell.
 template <class Visit>
-void for_cells_of(const Patches& patches, const Visit& visit) {
-  for (const Patch* patch : patches) {
+void for_cells_of(const SurveyPatches& patches, const Visit& visit) {
+  for (const SurveyPatch* patch : patches) {
     for (Offset i = 0; i < patch->cells(); ++i) {
       if (patch->root[i] > 0) visit(*patch, i);
     }
@@ -23,7 +24,7 @@ void for_cells_of(const Patches& patches, const Visit& visit) {
 }
 
 struct PatchSurvey {
-  PatchSurvey(std::vector<Patch> found, const Shape& shape, int threads);
+  PatchSurvey(std::vector<SurveyPatch> found, const MultiIndex& shape, int threads);
 
   /// Analyses every patch, and picks `white` and `quiet`.
   void analyse(double cut);
@@ -37,14 +38,14 @@ struct PatchSurvey {
 
   template <class Visit>
   void for_cells(const Visit& visit) {
-    for (Patch& patch : patches) {
+    for (SurveyPatch& patch : patches) {
       for (Offset i = 0; i < patch.cells(); ++i) {
         if (patch.root[i] > 0) visit(patch, i);
       }
     }
   }
 
-  std::vector<Patch> patches;
+  std::vector<SurveyPatch> patches;
   std::array<std::size_t, 2> plane;
   int threads;
   /// Some short runs of observed cells, as they were read.
@@ -54,7 +55,7 @@ struct PatchSurvey {
   double step;
 
   bool analysed = false;
-  Patches white, quiet;
+  SurveyPatches white, quiet;
   std::optional<Spectrum> spectrum;
 
  private:

@@ -12,16 +12,16 @@ constexpr Offset kWindows = 64;
 
 Offset divide_up(Offset a, Offset b) { return (a + b - 1) / b; }
 
-Shape window_sides(const Shape& shape) {
-  Shape sides(shape.size(), shape.size() == 3 ? 2 : 1);
+MultiIndex window_sides(const MultiIndex& shape) {
+  MultiIndex sides(shape.size(), shape.size() == 3 ? 2 : 1);
   for (const std::size_t axis : plane_of(shape)) sides[axis] = kWindowSide;
   return sides;
 }
 
 // Where windows start along each axis, for about `wanted` of them
-std::vector<Shape> window_starts(const Shape& shape, Offset wanted) {
-  const Shape sides = window_sides(shape);
-  Shape counts(shape.size(), 1);
+std::vector<MultiIndex> window_starts(const MultiIndex& shape, Offset wanted) {
+  const MultiIndex sides = window_sides(shape);
+  MultiIndex counts(shape.size(), 1);
   for (bool grew = true; grew;) {
     grew = false;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -31,7 +31,7 @@ std::vector<Shape> window_starts(const Shape& shape, Offset wanted) {
       grew = true;
     }
   }
-  std::vector<Shape> starts(shape.size());
+  std::vector<MultiIndex> starts(shape.size());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const Offset spare = std::max<Offset>(shape[axis] - counts[axis] * sides[axis], 0);
     for (Offset k = 0; k < counts[axis]; ++k) {
@@ -41,9 +41,9 @@ std::vector<Shape> window_starts(const Shape& shape, Offset wanted) {
   return starts;
 }
 
-void add_slice(const Source& source, const Shape& start, std::size_t window, Offset slice,
-               std::vector<Patch>& patches) {
-  const Shape& shape = source.shape();
+void add_slice(const Source& source, const MultiIndex& start, std::size_t window, Offset slice,
+               std::vector<SurveyPatch>& patches) {
+  const MultiIndex& shape = source.shape();
   const auto [down, across] = plane_of(shape);
   const auto side = [&](std::size_t axis) {
     return shape[axis] < kWindowSide ? shape[axis] / divide_up(shape[axis], kPatchSide)
@@ -52,8 +52,8 @@ void add_slice(const Source& source, const Shape& start, std::size_t window, Off
   const auto room = [&](std::size_t axis) {
     return std::min(kWindowSide, shape[axis] - start[axis]) / side(axis);
   };
-  Patch patch{window, 0, side(down), side(across)};
-  Shape cell = start;
+  SurveyPatch patch{window, 0, side(down), side(across)};
+  MultiIndex cell = start;
   for (Offset i = 0; i < room(down); ++i) {
     for (Offset j = 0; j < room(across); ++j) {
       patch.place = (slice * kWindowPatches + i) * kWindowPatches + j;
@@ -68,8 +68,8 @@ void add_slice(const Source& source, const Shape& start, std::size_t window, Off
   }
 }
 
-void add_window(const Source& source, Shape start, std::size_t window,
-                std::vector<Patch>& patches) {
+void add_window(const Source& source, MultiIndex start, std::size_t window,
+                std::vector<SurveyPatch>& patches) {
   add_slice(source, start, window, 0, patches);
   if (start.size() != 3) return;
   const auto [down, across] = plane_of(source.shape());
@@ -77,7 +77,7 @@ void add_window(const Source& source, Shape start, std::size_t window,
   if (++start[third] < source.shape()[third]) add_slice(source, start, window, 1, patches);
 }
 
-bool varies(const Patch& patch) {
+bool varies(const SurveyPatch& patch) {
   const auto seen = std::max_element(patch.root.begin(), patch.root.end()) - patch.root.begin();
   for (Offset i = 0; i < patch.cells(); ++i) {
     if (patch.root[i] > 0 && patch.given[i] != patch.given[seen]) return true;
@@ -86,11 +86,11 @@ bool varies(const Patch& patch) {
 }
 
 template <class Visit>
-void for_windows(const std::vector<Shape>& starts, const Visit& visit) {
-  Shape counts;
-  for (const Shape& along : starts) counts.push_back(static_cast<Offset>(along.size()));
+void for_windows(const std::vector<MultiIndex>& starts, const Visit& visit) {
+  MultiIndex counts;
+  for (const MultiIndex& along : starts) counts.push_back(static_cast<Offset>(along.size()));
   for (Offset index = 0; index < cells_in(counts); ++index) {
-    Shape start = cell_at(index, counts);
+    MultiIndex start = cell_at(index, counts);
     for (std::size_t axis = 0; axis < start.size(); ++axis) start[axis] = starts[axis][start[axis]];
     visit(start, static_cast<std::size_t>(index));
   }
@@ -98,11 +98,11 @@ void for_windows(const std::vector<Shape>& starts, const Visit& visit) {
 
 }  // namespace
 
-std::vector<Shape> surveyed_indices(const Shape& shape) {
-  std::vector<Shape> indices = window_starts(shape, kWindows);
-  const Shape sides = window_sides(shape);
+std::vector<MultiIndex> surveyed_indices(const MultiIndex& shape) {
+  std::vector<MultiIndex> indices = window_starts(shape, kWindows);
+  const MultiIndex sides = window_sides(shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    Shape cells;
+    MultiIndex cells;
     for (const Offset start : indices[axis]) {
       for (Offset k = start; k < std::min(start + sides[axis], shape[axis]); ++k)
         cells.push_back(k);
@@ -112,25 +112,26 @@ std::vector<Shape> surveyed_indices(const Shape& shape) {
   return indices;
 }
 
-std::vector<Patch> read_patches(const Source& source) {
+std::vector<SurveyPatch> read_patches(const Source& source) {
   constexpr std::ptrdiff_t kEnough = 16;
   constexpr std::size_t kPlenty = 16 * kWindows;
-  std::vector<Patch> patches;
+  std::vector<SurveyPatch> patches;
   patches.reserve(std::min<std::size_t>(kPlenty, cells_in(source.shape())));
-  for_windows(window_starts(source.shape(), kWindows), [&](const Shape& start, std::size_t window) {
-    add_window(source, start, window, patches);
-  });
+  for_windows(window_starts(source.shape(), kWindows),
+              [&](const MultiIndex& start, std::size_t window) {
+                add_window(source, start, window, patches);
+              });
   if (std::count_if(patches.begin(), patches.end(), varies) >= kEnough) return patches;
 
-  std::vector<Patch> found;
+  std::vector<SurveyPatch> found;
   std::size_t blank = 0;
   for_windows(window_starts(source.shape(), cells_in(source.shape())),
-              [&](const Shape& start, std::size_t window) {
+              [&](const MultiIndex& start, std::size_t window) {
                 checkpoint();
                 if (found.size() >= kPlenty + blank) return;
                 patches.clear();
                 add_window(source, start, window, patches);
-                for (const Patch& patch : patches) {
+                for (const SurveyPatch& patch : patches) {
                   const bool is_blank = !varies(patch);
                   if (is_blank && blank == kPlenty) continue;
                   blank += is_blank ? 1 : 0;

@@ -9,9 +9,9 @@
 namespace locbayes::grid {
 
 /// For each axis, the indices of the cells that `read_patches` looks at first.
-std::vector<Shape> surveyed_indices(const Shape& shape);
+std::vector<MultiIndex> surveyed_indices(const MultiIndex& shape);
 
 /// Those with an observed cell. If the usual places are all blank, it looks everywhere.
-std::vector<Patch> read_patches(const Source& source);
+std::vector<SurveyPatch> read_patches(const Source& source);
 
 }  // namespace locbayes::grid

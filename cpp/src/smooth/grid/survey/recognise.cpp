@@ -17,54 +17,55 @@ double skewness(const PatchSurvey& survey) {
   const std::size_t stride = stride_for(survey.white.size() * survey.white[0]->cells());
   for (std::size_t k = 0; k < survey.white.size(); k += stride) {
     const double sd = std::sqrt(survey.white[k]->both);
-    for_cells_of({survey.white[k]}, [&](const Patch& patch, Offset i) {
-      if (!patch.stray[i]) z.push_back(patch.residual[i] / sd);
+    for_cells_of({survey.white[k]}, [&](const SurveyPatch& patch, Offset i) {
+      if (!patch.outlier[i]) z.push_back(patch.residual[i] / sd);
     });
   }
   return long_side(z) != 0 ? sample_moments(z).skewness : 0;
 }
 
-// Salt and pepper: the strays keep taking the highest or the lowest reading of all.
+// Salt and pepper: the outliers keep taking the highest or the lowest reading of all.
 std::array<double, 2> drop_stuck_cells(PatchSurvey& survey) {
   std::array<double, 2> ends{kInfinity, -kInfinity};
-  survey.for_cells([&](const Patch& patch, Offset i) {
+  survey.for_cells([&](const SurveyPatch& patch, Offset i) {
     ends = {std::min(ends[0], patch.y[i]), std::max(ends[1], patch.y[i])};
   });
   std::array<double, 2> hits{};
-  double strays = 0;
-  for_cells_of(survey.white, [&](const Patch& patch, Offset i) {
-    if (!patch.stray[i]) return;
-    strays += 1;
+  double outliers = 0;
+  for_cells_of(survey.white, [&](const SurveyPatch& patch, Offset i) {
+    if (!patch.outlier[i]) return;
+    outliers += 1;
     for (const std::size_t end : {0, 1}) hits[end] += patch.y[i] == ends[end] ? 1 : 0;
   });
   for (const std::size_t end : {0, 1}) {
-    if (hits[end] < 5 + strays / 5) ends[end] = std::nan("");
+    if (hits[end] < 5 + outliers / 5) ends[end] = std::nan("");
   }
   if (std::isnan(ends[0]) && std::isnan(ends[1])) return ends;
-  survey.for_cells([&](Patch& patch, Offset i) {
+  survey.for_cells([&](SurveyPatch& patch, Offset i) {
     if (patch.y[i] == ends[0] || patch.y[i] == ends[1]) patch.root[i] = 0;
   });
   survey.analyse(kCut);
   return ends;
 }
 
-// Strays are outliers if the rest is Gaussian or uniform, and tails if it is heavy-tailed too.
+// Far residuals are outliers if the rest is Gaussian or uniform, and tails if it is heavy too.
 Noise steady_law(const PatchSurvey& survey, double variance) {
   // A few corners would hide uniform noise, under which hardly a patch goes this far.
-  Patches patches = without_corners(survey.quiet);
-  const auto far = std::stable_partition(patches.begin(), patches.end(), [&](const Patch* patch) {
-    for (Offset i = 0; i < patch->cells(); ++i) {
-      if (!patch->stray[i] && patch->residual[i] * patch->residual[i] > 6.5 * variance)
-        return false;
-    }
-    return true;
-  });
+  SurveyPatches patches = without_corners(survey.quiet);
+  const auto far =
+      std::stable_partition(patches.begin(), patches.end(), [&](const SurveyPatch* patch) {
+        for (Offset i = 0; i < patch->cells(); ++i) {
+          if (!patch->outlier[i] && patch->residual[i] * patch->residual[i] > 6.5 * variance)
+            return false;
+        }
+        return true;
+      });
   if (6 * (patches.end() - far) < patches.end() - patches.begin())
     patches.erase(far, patches.end());
   std::vector<double> residuals;
   double spent = 0;
-  for_cells_of(patches, [&](const Patch& patch, Offset i) {
-    if (patch.stray[i]) return;
+  for_cells_of(patches, [&](const SurveyPatch& patch, Offset i) {
+    if (patch.outlier[i]) return;
     residuals.push_back(patch.residual[i]);
     spent += 3.0 / patch.count;
   });
@@ -79,20 +80,20 @@ Noise steady_law(const PatchSurvey& survey, double variance) {
   return law;
 }
 
-void vary(const PatchSurvey& survey, const NoiseSize& size, NoiseModel& model) {
-  const double sd = std::sqrt(size.at(0));
+void vary(const PatchSurvey& survey, const NoiseScale& scale, NoiseModel& model) {
+  const double sd = std::sqrt(scale.at(0));
   model.unit = sd * survey.scale;
   model.parameters = noise::Gaussian{model.unit * survey.root_unit};
-  model.reported = {size.curve.constant / (sd * sd), size.curve.linear / sd, size.curve.square};
+  model.reported = {scale.curve.constant / (sd * sd), scale.curve.linear / sd, scale.curve.square};
   model.variance = {
       static_cast<float>(model.reported.constant), static_cast<float>(model.reported.linear),
-      static_cast<float>(model.reported.square), static_cast<float>(size.least / (sd * sd))};
-  if (size.local[0] < size.local[1]) {
+      static_cast<float>(model.reported.square), static_cast<float>(scale.least / (sd * sd))};
+  if (scale.local[0] < scale.local[1]) {
     // The windows average over their own width, and the most extreme were passed over.
-    model.local_size = {static_cast<float>(0.7 * std::sqrt(size.local[0])),
-                        static_cast<float>(1.3 * std::sqrt(size.local[1]))};
+    model.local_scale = {static_cast<float>(0.7 * std::sqrt(scale.local[0])),
+                         static_cast<float>(1.3 * std::sqrt(scale.local[1]))};
   }
-  model.findings.size_ratio = size.ratio;
+  model.findings.size_ratio = scale.ratio;
 }
 
 }  // namespace
@@ -106,16 +107,16 @@ NoiseModel recognise(PatchSurvey& survey) {
   const double skew = noisy && clarity(survey.patches) > 0.9 ? skewness(survey) : 0;
   if (skew != 0 && !survey.spectrum) survey.analyse(kWideCut);
   Noise law = noise::Gaussian{};
-  NoiseSize size;
+  NoiseScale scale;
   bool rounded = false;
   if (noisy && !survey.white.empty()) {
     rounded = survey.step * survey.step > noise_variance(survey.patches);
     const bool whole = std::all_of(survey.y.begin(), survey.y.end(),
                                    [](double y) { return y >= 0 && y == std::rint(y); });
-    size = find_noise_size(survey.patches, -survey.centre / survey.scale,
-                           whole ? 1 / survey.scale : 0, !rounded && !survey.spectrum);
-    if (size.is_steady() && !rounded && skew == 0 && !survey.spectrum)
-      law = steady_law(survey, size.curve.constant);
+    scale = find_noise_scale(survey.patches, -survey.centre / survey.scale,
+                             whole ? 1 / survey.scale : 0, !rounded && !survey.spectrum);
+    if (scale.is_steady() && !rounded && skew == 0 && !survey.spectrum)
+      law = steady_law(survey, scale.curve.constant);
   }
   // Texture passes for heavy tails.
   const auto* student = std::get_if<noise::Student>(&law);
@@ -126,12 +127,12 @@ NoiseModel recognise(PatchSurvey& survey) {
   NoiseModel model = model_under(
       std::holds_alternative<noise::Uniform>(law) ? Noise(noise::Uniform{}) : noise::Gaussian{},
       survey);
-  if (!size.is_steady()) vary(survey, size, model);
+  if (!scale.is_steady()) vary(survey, scale, model);
   model.findings.skewness = skew;
   model.findings.rounding = rounded ? survey.step * survey.scale : 0;
 
   model.outliers = survey.outlier_rule();
-  if (skew != 0) model.outliers.sizes *= 4;
+  if (skew != 0) model.outliers.sds *= 4;
   const double speck = model.outliers.only_alone ? survey.largest_speck() : 0;
   model.outliers.least =
       model.noiseless ? 0 : std::max(4 * survey.step, speck) * survey.scale / model.unit;

@@ -39,28 +39,29 @@ std::shared_ptr<SampledLaw> make(const PatchSurvey& survey, const Noise& noise) 
 }
 
 // How the variance follows the level, up to a factor
-NoiseSize shape_of(const Noise& noise, const PatchSurvey& survey) {
+NoiseScale shape_of(const Noise& noise, const PatchSurvey& survey) {
   if (!std::holds_alternative<noise::Gamma>(noise)) return {};
   const double zero = -survey.centre / survey.scale;
   return {{zero * zero, -2 * zero, 1}, 1e-12};
 }
 
 // Whether the usual patch holds more texture than noise
-bool is_faint(const PatchSurvey& survey, const NoiseSize& shape) {
+bool is_faint(const PatchSurvey& survey, const NoiseScale& shape) {
   if (survey.white.empty() || !is_all_texture(survey.patches)) return false;
   std::vector<double> energies;
-  for (const Patch* patch : whitest(survey.patches, kInfinity))
+  for (const SurveyPatch* patch : whitest(survey.patches, kInfinity))
     energies.push_back(patch->both / shape.at(patch->level));
   return select_median(energies) > 2 * noise_variance(survey.patches, shape);
 }
 
 // How much of the residuals' sd in these patches is noise
-double share_of_noise(const PatchSurvey& survey, const Patches& patches, const NoiseSize& shape) {
+double share_of_noise(const PatchSurvey& survey, const SurveyPatches& patches,
+                      const NoiseScale& shape) {
   if (!survey.spectrum && !is_all_texture(survey.patches)) return 1;
   double squares = 0;
   double cells = 0;
-  for_cells_of(patches, [&](const Patch& patch, Offset i) {
-    if (patch.stray[i]) return;
+  for_cells_of(patches, [&](const SurveyPatch& patch, Offset i) {
+    if (patch.outlier[i]) return;
     squares += patch.residual[i] * patch.residual[i] / shape.at(patch.level);
     cells += 1 - 3.0 / patch.count;
   });
@@ -74,7 +75,7 @@ double share_of_noise(const PatchSurvey& survey, const Patches& patches, const N
 void refine(const PatchSurvey& survey, SampledLaw& made, const Noise& noise) {
   const bool custom = std::holds_alternative<noise::Custom>(noise);
   const bool steady = std::holds_alternative<noise::Student>(noise);
-  const Patches patches =
+  const SurveyPatches patches =
       custom ? survey.white : (steady ? without_corners(survey.quiet) : survey.quiet);
   if (patches.empty()) return;
   const double share = share_of_noise(survey, patches, shape_of(noise, survey));
@@ -84,8 +85,8 @@ void refine(const PatchSurvey& survey, SampledLaw& made, const Noise& noise) {
   std::vector<double> y, weight, f;
   const std::size_t stride = stride_for(patches.size() * patches[0]->cells()) | 1U;
   std::size_t seen = 0;
-  for_cells_of(patches, [&](const Patch& patch, Offset i) {
-    if (seen++ % stride != 0 || (patch.stray[i] && !steady)) return;
+  for_cells_of(patches, [&](const SurveyPatch& patch, Offset i) {
+    if (seen++ % stride != 0 || (patch.outlier[i] && !steady)) return;
     f.push_back(restore(custom ? patch.y[i] - patch.residual[i] : patch.level));
     y.push_back(custom ? patch.given[i] / made.sample.y_unit
                        : restore(patch.level + share * patch.residual[i]));
@@ -100,7 +101,7 @@ void refine(const PatchSurvey& survey, SampledLaw& made, const Noise& noise) {
 // 0 if there is none
 double least_positive(const PatchSurvey& survey) {
   double least = kInfinity;
-  for (const Patch& patch : survey.patches) {
+  for (const SurveyPatch& patch : survey.patches) {
     for (const double y : patch.given) least = y > 0 ? std::min(least, y) : least;
   }
   return least < kInfinity ? least : 0;
@@ -120,7 +121,7 @@ void scale_with_f(const PatchSurvey& survey, Likelihood form, const Variance& va
   curve.square = model.reported.square;
   curve.least = std::max(1e-6 * curve.event * curve.event + 1e-14 * std::abs(curve.square), 1e-30);
   if (form == Likelihood::kCeiling) {
-    model.summary = Summary::kCeiling;
+    model.summary = BoxStatistic::kCeiling;
     curve.square *= 4;
     model.faintest = std::max<double>(least_positive(survey) / model.unit / 2, model.faintest);
     model.outliers = {12, 3, 1, true, 8 * model.faintest};
@@ -150,7 +151,7 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     model.spectrum = survey.spectrum;
     model.findings.correlation = survey.spectrum ? survey.spectrum->correlation() : 0;
     model.noiseless = is_noiseless(survey.patches);
-    const NoiseSize shape = shape_of(noise, survey);
+    const NoiseScale shape = shape_of(noise, survey);
     model.is_faint = is_faint(survey, shape);
     if (model.is_faint && (law.scale_is_estimated() || law.needs_pilot()))
       model.hidden = static_cast<float>(understatement(survey.patches, shape) - 1);
@@ -170,11 +171,11 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     scale_with_f(survey, form, variance, y_unit, model);
     return model;
   }
-  const double size = cell_parameter(noise) != nullptr ? 1 : law.scale() * y_unit;
-  model.unit = size / survey.root_unit;
+  const double scale = cell_parameter(noise) != nullptr ? 1 : law.scale() * y_unit;
+  model.unit = scale / survey.root_unit;
   model.reported = {variance.constant / (law.scale() * law.scale())};
   if (form == Likelihood::kBand || form == Likelihood::kEdge) {
-    model.summary = form == Likelihood::kBand ? Summary::kBand : Summary::kFloor;
+    model.summary = form == Likelihood::kBand ? BoxStatistic::kBand : BoxStatistic::kFloor;
     model.unit *= law.side() < 0 ? -1 : 1;
     model.variance.constant = 1.0F / 3;
     model.outliers = survey.outlier_rule();
@@ -196,7 +197,7 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
 }
 
 std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads) {
-  std::vector<Patch> patches = read_patches(source);
+  std::vector<SurveyPatch> patches = read_patches(source);
   if (patches.empty()) return std::nullopt;
   PatchSurvey found(std::move(patches), source.shape(), threads);
   return std::holds_alternative<noise::Auto>(noise) ? recognise(found) : model_under(noise, found);

@@ -11,22 +11,22 @@ namespace locbayes::grid {
 constexpr double kWhite = 1.6;
 
 /// The patches that vary, and whose `colour` is below `most`, or the whitest sixth if that is more.
-Patches whitest(const std::vector<Patch>& patches, double most);
+SurveyPatches whitest(const std::vector<SurveyPatch>& patches, double most);
 
 /// The third of those that lie in the whitest surroundings.
-Patches quietest(const std::vector<Patch>& patches, double most);
+SurveyPatches quietest(const std::vector<SurveyPatch>& patches, double most);
 
 /// For steady noise. A patch that only its corner takes across an edge is white, but too large.
-Patches without_corners(Patches patches);
+SurveyPatches without_corners(SurveyPatches patches);
 
 /// From 0 to 1, how well the patches show the noise. Texture passes for noise among gaps and uneven
 /// weights, and where few patches are free of it.
-double clarity(const std::vector<Patch>& patches);
+double clarity(const std::vector<SurveyPatch>& patches);
 
 /// Whether the white patches are too many to be only the finest part of a texture.
-bool is_mostly_white(const std::vector<Patch>& patches);
+bool is_mostly_white(const std::vector<SurveyPatch>& patches);
 
 /// Whether all that varies is edges between flat parts.
-bool is_noiseless(const std::vector<Patch>& patches);
+bool is_noiseless(const std::vector<SurveyPatch>& patches);
 
 }  // namespace locbayes::grid

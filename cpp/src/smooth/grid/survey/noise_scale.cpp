@@ -1,4 +1,4 @@
-#include "smooth/grid/survey/noise_size.hpp"
+#include "smooth/grid/survey/noise_scale.hpp"
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
@@ -26,10 +26,10 @@ std::array<double, 2> robust_mean(std::vector<double>& logs) {
 }
 
 // Together, patches show a grain that is too faint for each alone.
-bool share_a_grain(const Patches& patches) {
+bool share_a_grain(const SurveyPatches& patches) {
   std::array<double, 4> sums{};
   double cells = 0;
-  for (const Patch* patch : patches) {
+  for (const SurveyPatch* patch : patches) {
     for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += patch->count * patch->likeness[k];
     cells += patch->count;
   }
@@ -39,26 +39,26 @@ bool share_a_grain(const Patches& patches) {
 }
 
 // Patches of about the same level
-struct Bin {
+struct LevelBin {
   Eigen::Vector3d powers = Eigen::Vector3d::Zero();  // the means of 1, the level and its square
   double variance = 0;
   double precision = 0;  // of its logarithm
 };
 
 // At a level that is mostly texture, the few white patches are only its finest part.
-std::vector<Bin> bins_by_level(Patches varied) {
+std::vector<LevelBin> bins_by_level(SurveyPatches varied) {
   std::stable_sort(varied.begin(), varied.end(),
-                   [](const Patch* a, const Patch* b) { return a->level < b->level; });
+                   [](const SurveyPatch* a, const SurveyPatch* b) { return a->level < b->level; });
   const std::size_t count = std::min<std::size_t>(varied.size() / 5, 24);
-  std::vector<Bin> bins;
+  std::vector<LevelBin> bins;
   for (std::size_t k = 0; k < count; ++k) {
     const std::size_t first = k * varied.size() / count;
     const std::size_t last = (k + 1) * varied.size() / count;
-    Bin bin;
-    Patches white;
+    LevelBin bin;
+    SurveyPatches white;
     std::vector<double> logs;
     for (std::size_t i = first; i < last; ++i) {
-      const Patch& patch = *varied[i];
+      const SurveyPatch& patch = *varied[i];
       if (patch.colour() > kWhite) continue;
       bin.powers += Eigen::Vector3d(1, patch.level, patch.level * patch.level);
       white.push_back(&patch);
@@ -78,14 +78,14 @@ struct Curve {
 };
 
 // Least squares on relative errors, over the span of the first `count` columns of `basis`
-Curve fit_curve(const std::vector<Bin>& bins, Eigen::Matrix3d basis, int count) {
-  constexpr double kPrice = 6;
+Curve fit_curve(const std::vector<LevelBin>& bins, Eigen::Matrix3d basis, int count) {
+  constexpr double kPenalty = 6;
   basis.rightCols(3 - count).setZero();
   Curve curve;
   for (int round = 0; round < 3; ++round) {
     Eigen::Matrix3d normal = Eigen::Matrix3d::Zero();
     Eigen::Vector3d right = Eigen::Vector3d::Zero();
-    for (const Bin& bin : bins) {
+    for (const LevelBin& bin : bins) {
       const double expected = std::max(curve.coefficients.dot(bin.powers),
                                        round == 0 ? bin.variance : bin.variance / 4);
       const Eigen::Vector3d row = basis.transpose() * bin.powers / expected;
@@ -94,8 +94,8 @@ Curve fit_curve(const std::vector<Bin>& bins, Eigen::Matrix3d basis, int count) 
     }
     curve.coefficients = basis * normal.ldlt().solve(right);
   }
-  curve.cost = kPrice * count;
-  for (const Bin& bin : bins) {
+  curve.cost = kPenalty * count;
+  for (const LevelBin& bin : bins) {
     const double expected = curve.coefficients.dot(bin.powers);
     if (!(expected > 0)) return {};
     curve.cost += bin.precision * std::pow(std::log(bin.variance / expected), 2);
@@ -104,8 +104,8 @@ Curve fit_curve(const std::vector<Bin>& bins, Eigen::Matrix3d basis, int count) 
 }
 
 // The candidates are a constant, counts, speckle, a line and a parabola.
-NoiseSize size_by_level(const Patches& varied, double zero, double event, double evident) {
-  const std::vector<Bin> bins = bins_by_level(varied);
+NoiseScale scale_by_level(const SurveyPatches& varied, double zero, double event, double evident) {
+  const std::vector<LevelBin> bins = bins_by_level(varied);
   if (bins.size() < 3) return {};
   const Eigen::Matrix3d powers = Eigen::Matrix3d::Identity();
   const auto alone = [&](double constant, double linear, double square) {
@@ -126,7 +126,7 @@ NoiseSize size_by_level(const Patches& varied, double zero, double event, double
   }
   double least = kInfinity;
   double most = 0;
-  for (const Bin& bin : bins) {
+  for (const LevelBin& bin : bins) {
     least = std::min(least, best.coefficients.dot(bin.powers));
     most = std::max(most, best.coefficients.dot(bin.powers));
   }
@@ -144,12 +144,12 @@ struct Places {
   double ratio() const { return range[1] / range[0]; }
 };
 
-Places compare_places(const Patches& white, const NoiseSize& size) {
+Places compare_places(const SurveyPatches& white, const NoiseScale& scale) {
   std::vector<double> windows, errors, logs;
-  Patches window;
+  SurveyPatches window;
   for (std::size_t i = 0; i < white.size(); ++i) {
     window.push_back(white[i]);
-    logs.push_back(std::log(white[i]->both / size.at(white[i]->level)));
+    logs.push_back(std::log(white[i]->both / scale.at(white[i]->level)));
     if (i + 1 < white.size() && white[i + 1]->window == white[i]->window) continue;
     if (logs.size() >= 11 && !share_a_grain(window)) {
       const auto [centre, error] = robust_mean(logs);
@@ -168,24 +168,24 @@ Places compare_places(const Patches& white, const NoiseSize& size) {
 
 }  // namespace
 
-NoiseSize find_noise_size(const std::vector<Patch>& patches, double zero, double event,
-                          bool by_place) {
-  const Patches white = whitest(patches, kWhite);
+NoiseScale find_noise_scale(const std::vector<SurveyPatch>& patches, double zero, double event,
+                            bool by_place) {
+  const SurveyPatches white = whitest(patches, kWhite);
   const double evident = std::pow(2.2, 1 / clarity(patches));
-  NoiseSize size = size_by_level(whitest(patches, kInfinity), zero, event, evident);
-  const Places places = compare_places(white, size);
+  NoiseScale scale = scale_by_level(whitest(patches, kInfinity), zero, event, evident);
+  const Places places = compare_places(white, scale);
   const bool varies = by_place && places.ratio() > std::max(evident, places.by_chance);
   // A level that merely goes along with the place explains little of the spread.
-  if (varies && places.ratio() > std::pow(compare_places(white, {}).ratio(), 0.6)) size = {};
-  const double factor = noise_variance(patches, size);
-  size.curve = {factor * size.curve.constant, factor * size.curve.linear,
-                factor * size.curve.square};
-  size.least *= factor;
+  if (varies && places.ratio() > std::pow(compare_places(white, {}).ratio(), 0.6)) scale = {};
+  const double factor = noise_variance(patches, scale);
+  scale.curve = {factor * scale.curve.constant, factor * scale.curve.linear,
+                 factor * scale.curve.square};
+  scale.least *= factor;
   if (varies) {
-    size.local = compare_places(white, size).range;
-    size.ratio = std::max(size.ratio, std::sqrt(size.local[1] / size.local[0]));
+    scale.local = compare_places(white, scale).range;
+    scale.ratio = std::max(scale.ratio, std::sqrt(scale.local[1] / scale.local[0]));
   }
-  return size;
+  return scale;
 }
 
 }  // namespace locbayes::grid

@@ -1,4 +1,4 @@
-#include "smooth/grid/stages/doubts.hpp"
+#include "smooth/grid/stages/variance.hpp"
 
 #include <cmath>
 
@@ -8,7 +8,7 @@ namespace locbayes::grid {
 namespace {
 
 // Detail too faint to recover still shows over a wide region, in what the facets leave.
-Field left_by_facets(const Blend& blend, const Plan& plan, Workspace& workspace) {
+Field left_by_facets(const Blend& blend, const StagePlan& plan, Workspace& workspace) {
   // What the facets leave of pure noise has this share of its power at low frequencies.
   constexpr float kRippleOfNoise = 0.7F;
   const Field& weight = blend.readings.weight;
@@ -28,54 +28,56 @@ Field left_by_facets(const Blend& blend, const Plan& plan, Workspace& workspace)
   workspace.each([&](std::size_t i) { ripple[i] = simd::min(gain * ripple[i] * ripple[i], 4.0F); });
   for (Field* field : {&ripple, &power, &seen})
     *field = tent_mean(*field, plan.far_tent, workspace);
-  const Doubts doubts = plan.doubts;
+  const VarianceFactors factors = plan.variance;
   workspace.each([&](std::size_t i) {
     const float smooth = ripple[i] / (power[i] + 0.02F * seen[i] + 1e-9F) - kRippleOfNoise;
     const float excess = power[i] / (seen[i] + 1e-9F) - 1;
-    ripple[i] = doubts.ripple * simd::clamp(smooth, 0.0F, 0.6F) +
-                doubts.grain * simd::clamp(excess, 0.0F, 0.4F);
+    ripple[i] = factors.ripple * simd::clamp(smooth, 0.0F, 0.6F) +
+                factors.grain * simd::clamp(excess, 0.0F, 0.4F);
   });
   return ripple;
 }
 
 // Where a region is textured or curved, some of that has gone unseen. Geometric means tell such a
 // region from a plane that noise has ruffled, or that an edge crosses.
-void add_for_texture(const Blend& blend, const Plan& plan, Field& unseen, Workspace& workspace) {
+void add_for_texture(const Blend& blend, const StagePlan& plan, Field& unseen,
+                     Workspace& workspace) {
   const auto local_mean = [&](const auto& of) {
     return observed_mean(blend.readings.weight, plan.wide_tent, workspace, of);
   };
   const Field bump = bumps(blend.facets, workspace);
-  const Field bent =
+  const Field curved =
       local_mean([&](std::size_t i) { return rough_log2(bump[i] * bump[i] + 6e-10F); });
   const Field busy =
       local_mean([&](std::size_t i) { return rough_log2(1.001F - blend.share_of_facets[i]); });
   const Field seen = local_mean([](std::size_t) { return 1.0F; });
-  const Doubts doubts = plan.doubts;
+  const VarianceFactors factors = plan.variance;
   const Field& scarcity = blend.scarcity.empty() ? seen : blend.scarcity;
-  const float per_scarcity = blend.scarcity.empty() ? 0 : doubts.scarcity;
+  const float per_scarcity = blend.scarcity.empty() ? 0 : factors.scarcity;
   workspace.each([&](std::size_t i) {
     const float weight = simd::max(blend.usual_weight[i], kNoWeight);
     const float texture = rough_exp2(simd::min(busy[i] / (seen[i] + 1e-9F), 0.0F));
-    const float bend = weight * rough_exp2(simd::min(bent[i] / (seen[i] + 1e-9F), 0.0F));
-    unseen[i] += doubts.texture * simd::max(texture - doubts.texture_from, 0.0F) +
-                 simd::min(doubts.bend * bend, 0.1F) +
+    const float curvature = weight * rough_exp2(simd::min(curved[i] / (seen[i] + 1e-9F), 0.0F));
+    unseen[i] += factors.texture * simd::max(texture - factors.texture_from, 0.0F) +
+                 simd::min(factors.curvature * curvature, 0.1F) +
                  per_scarcity * simd::min(scarcity[i] / weight, 4.0F) * texture * texture;
   });
 }
 
 }  // namespace
 
-Field variance_of(const Blend& blend, const Plan& plan, Workspace& workspace) {
-  const Doubts doubts = plan.doubts;
+Field variance_of(const Blend& blend, const StagePlan& plan, Workspace& workspace) {
+  const VarianceFactors factors = plan.variance;
   Field variance = left_by_facets(blend, plan, workspace);
-  if (doubts.texture > 0) add_for_texture(blend, plan, variance, workspace);
+  if (factors.texture > 0) add_for_texture(blend, plan, variance, workspace);
   workspace.each([&](std::size_t i) {
     const float share = blend.share_of_facets[i];
     const float gap = blend.facets[i] - blend.textured.mean[i];
     const float rough =
-        doubts.boxes * blend.boxes_variance[i] + doubts.wiener * blend.textured.variance[i];
-    const float total = (1 - share) * ((1 - share) * rough + doubts.rivalry * share * gap * gap) +
-                        (doubts.least + variance[i]) / simd::max(blend.usual_weight[i], kNoWeight);
+        factors.boxes * blend.boxes_variance[i] + factors.wiener * blend.textured.variance[i];
+    const float total =
+        (1 - share) * ((1 - share) * rough + factors.disagreement * share * gap * gap) +
+        (factors.least + variance[i]) / simd::max(blend.usual_weight[i], kNoWeight);
     variance[i] = blend.usual_weight[i] > 0 ? total : kUnknown;
   });
   return variance;

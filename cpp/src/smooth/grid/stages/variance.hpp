@@ -8,7 +8,7 @@ namespace locbayes::grid {
 
 /// What the stages leave, in units where a reading of weight 1 has the variance 1.
 struct Blend {
-  const Readings& readings;
+  const BlockReadings& readings;
   /// Among the observed cells nearby. It is 0 in a hole.
   const Field& usual_weight;
   const Field& boxes_variance;
@@ -20,6 +20,6 @@ struct Blend {
 };
 
 /// kUnknown in a hole.
-Field variance_of(const Blend& blend, const Plan& plan, Workspace& workspace);
+Field variance_of(const Blend& blend, const StagePlan& plan, Workspace& workspace);
 
 }  // namespace locbayes::grid

@@ -1,4 +1,4 @@
-#include "smooth/grid/stages/taming.hpp"
+#include "smooth/grid/stages/working_response.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,24 +10,25 @@
 namespace locbayes::grid {
 namespace {
 
-Field upright_fit(const Field& value, const Field& weight, const Plan& plan, Workspace& workspace) {
+Field upright_fit(const Field& value, const Field& weight, const StagePlan& plan,
+                  Workspace& workspace) {
   return average_boxes(value, weight, plan.boxes, plan.lattices[0], workspace).mean;
 }
 
-Field without_spikes(const Readings& readings, Workspace& workspace) {
+Field winsorise(const BlockReadings& readings, Workspace& workspace) {
   return clamp_to_neighbours(clamp_to_neighbours(readings.value, readings.weight, workspace),
                              readings.weight, workspace);
 }
 
-// One step of Fisher scoring, from a fit that spikes cannot pull
-void linearise_student(Readings& readings, const NoiseModel& noise, const Plan& plan,
+// One step of Fisher scoring, from a fit that outliers cannot pull
+void linearise_student(BlockReadings& readings, const NoiseModel& noise, const StagePlan& plan,
                        Workspace& workspace) {
   const float df = noise.df;
   const float information = (df + 1) / (df + 3);
   Field& weight = readings.weight;
-  const Field calm = without_spikes(readings, workspace);
+  const Field winsorised = winsorise(readings, workspace);
   workspace.each([&](std::size_t i) { weight[i] = simd::max(weight[i] * information, kNoWeight); });
-  const Field f = upright_fit(calm, weight, plan, workspace);
+  const Field f = upright_fit(winsorised, weight, plan, workspace);
   // Where detail is far larger than the noise, that fit has lost the tips of it. There a reading
   // stands, unless it is far out even for such detail.
   const float least = noise.is_faint ? 0.8F : 0;
@@ -48,7 +49,7 @@ void linearise_student(Readings& readings, const NoiseModel& noise, const Plan& 
 
 // Boxes would take each reading far out in a long tail for a feature. Its excess over its
 // neighbours is shared among the cells around instead, which keeps the mean.
-void even_out_tails(Readings& readings, const Plan& plan, Workspace& workspace) {
+void even_out_tails(BlockReadings& readings, const StagePlan& plan, Workspace& workspace) {
   Field excess = clamp_to_neighbours(readings.value, readings.weight, workspace);
   workspace.each([&](std::size_t i) {
     const float gap = readings.value[i] - excess[i];
@@ -61,14 +62,14 @@ void even_out_tails(Readings& readings, const Plan& plan, Workspace& workspace) 
   workspace.each([&](std::size_t i) { readings.value[i] += shared[i]; });
 }
 
-void linearise_general(Readings& readings, const NoiseModel& noise, const Plan& plan,
+void linearise_general(BlockReadings& readings, const NoiseModel& noise, const StagePlan& plan,
                        Workspace& workspace) {
   const Law& law = *noise.general->law;
   const double y_unit = noise.general->sample.y_unit;
   const double centre = noise.centre / y_unit;
   const double unit = noise.unit / y_unit;
   const Range range = law.inner_range();
-  Readings working{workspace.field(), readings.weight};
+  BlockReadings working{workspace.field(), readings.weight};
   workspace.for_cells([&](std::size_t first, std::size_t last) {
     std::vector<double> y;
     for (std::size_t i = first; i < last; ++i) y.push_back(readings.given[i] / y_unit);
@@ -79,7 +80,7 @@ void linearise_general(Readings& readings, const NoiseModel& noise, const Plan& 
           std::clamp<double>((f[k] - centre) / unit, -kLargestReading, kLargestReading);
     }
   });
-  working.value = without_spikes(working, workspace);
+  working.value = winsorise(working, workspace);
   for (int round = 0; round < 3; ++round) {
     const Field pilot = upright_fit(working.value, working.weight, plan, workspace);
     workspace.for_cells([&](std::size_t first, std::size_t last) {
@@ -108,8 +109,8 @@ void linearise_general(Readings& readings, const NoiseModel& noise, const Plan& 
 
 }  // namespace
 
-void tame_readings(Readings& readings, const NoiseModel& noise, const Plan& plan,
-                   Workspace& workspace) {
+void to_working_responses(BlockReadings& readings, const NoiseModel& noise, const StagePlan& plan,
+                          Workspace& workspace) {
   if (noise.evens_tails) even_out_tails(readings, plan, workspace);
   if (noise.df > 0) linearise_student(readings, noise, plan, workspace);
   if (noise.general) linearise_general(readings, noise, plan, workspace);
