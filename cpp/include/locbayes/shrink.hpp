@@ -47,7 +47,7 @@ struct Prior {
   PriorMixture cautious;
   /// 0 unless "auto" finds that the true values follow their standard errors.
   double se_power = 0;
-  double target_sd = 0;  ///< the doubt about the target that `cautious` does not hold
+  double target_sd = 0;  ///< the error of the target that `cautious` does not hold
 };
 
 struct ShrinkOptions {
@@ -74,7 +74,7 @@ class Shrunk : public ShrunkRows {
   std::unique_ptr<shrinkage::RowLaw> row_law() const override;
 
   std::vector<double> centre_;     // one, or one per row
-  std::vector<double> centre_sd_;  // what the doubt about the target and the trend adds
+  std::vector<double> centre_sd_;  // what the errors of the target and the trend add
 };
 
 inline Shrunk shrink(Values x, Values se, const ShrinkOptions& options = {}) {

@@ -16,14 +16,14 @@ struct Progress {
 /// this thread. If `report` throws, the call stops, and the exception reaches the caller.
 class Watch {
  public:
-  struct State;
+  struct WatchState;
   explicit Watch(std::function<void(const Progress&)> report);
   ~Watch();
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
 
  private:
-  std::unique_ptr<State> state_;
+  std::unique_ptr<WatchState> state_;
 };
 
 }  // namespace locbayes

@@ -103,20 +103,20 @@ class CountLaw : public RowLaw {
   // Counts repeat, so that most rows can take the interval of an earlier one.
   void arrange(std::vector<std::size_t>& rows) override { known_.resize(rows.size() / 2 + 1); }
 
-  Lanes error(Batch batch, const Lanes& estimate) override {
+  Lanes error(RowBatch batch, const Lanes& estimate) override {
     Lanes error = select(batch);
     for (std::size_t i = 0; i < kLanes; ++i) error[i] = estimate[i] * std::sqrt(error[i]);
     return error;
   }
 
-  Lanes above(Batch batch, const Lanes& threshold) override {
+  Lanes above(RowBatch batch, const Lanes& threshold) override {
     Lanes chance = select(batch);
     for (std::size_t i = 0; i < batch.size; ++i)
       chance[i] = law(batch.row(i), chance[i]).above(threshold[i]);
     return chance;
   }
 
-  Ends interval(Batch batch, double tail, double score) override {
+  Ends interval(RowBatch batch, double tail, double score) override {
     const Lanes spread = select(batch);
     Ends ends{};
     for (std::size_t i = 0; i < batch.size; ++i) {
@@ -131,7 +131,7 @@ class CountLaw : public RowLaw {
     return ends;
   }
 
-  Lanes false_sign_rate(Batch batch) override {
+  Lanes false_sign_rate(RowBatch batch) override {
     Lanes mean;
     std::fill_n(mean.values, kLanes, data_.prior.best.events / data_.prior.best.exposure);
     Lanes rate = above(batch, mean);
@@ -146,7 +146,7 @@ class CountLaw : public RowLaw {
   };
 
   // Returns the rows' relative variances.
-  Lanes select(Batch batch) const {
+  Lanes select(RowBatch batch) const {
     Lanes events{}, exposure{}, estimate;
     for (std::size_t i = 0; i < kLanes; ++i) {
       const std::size_t row = batch.row(i);

@@ -58,7 +58,7 @@ class KnownMultisets {
 };
 
 // Cells along one column, each of which becomes two terms of a tally.
-class Cells {
+class TallyCells {
  public:
   void add(double place, double value, double times = 1) {
     const auto index = static_cast<std::size_t>(place);
@@ -132,7 +132,7 @@ void tally_exposures(Values events, Values exposure, CountSummary& summary) {
     summary.exposures.weight.assign(summary.exposures.value.size(), 1);
     return;
   }
-  Cells plain, weighted;
+  TallyCells plain, weighted;
   each_informative_row(events, exposure, [&](double k, double n) {
     const double log_ratio = std::max(simd::log(n) - origin, 0.0);
     plain.add(density * log_ratio, log_ratio);
@@ -167,7 +167,7 @@ double log_likelihood(CountModel model, const PseudoCounts& prior, Values events
 
 CountSummary::CountSummary(CountModel model, Values row_events, Values row_exposure)
     : binomial(model == CountModel::kBetaBinomial) {
-  Cells event_cells, failure_cells, trial_cells;
+  TallyCells event_cells, failure_cells, trial_cells;
   each_informative_row(row_events, row_exposure, [&](double k, double n) {
     rows += 1, total_events += k, total_exposure += n;
     event_cells.add_count(k);

@@ -76,11 +76,12 @@ CountPrior fit_count_prior(CountModel model, Values events, Values exposure) {
            std::log(std::cosh(u) / (typical * typical + spread * spread));
   };
   const double mode = maximise(log_posterior, std::asinh(0.5 / resolution), 0.3, range, 0.1).place;
-  const std::vector<Node> nodes = discretise(log_posterior, mode, 1 / std::sqrt(data.rows), range);
+  const std::vector<WeightedPlace> nodes =
+      discretise(log_posterior, mode, 1 / std::sqrt(data.rows), range);
 
   CountPrior prior{model, {}, {}};
   double total = 0;
-  for (const Node& node : nodes) {
+  for (const WeightedPlace& node : nodes) {
     fit_level(node.place);
     const double spread = spread_at(node.place);
     const double error = 1 / std::sqrt(information(data, prior_at(level, spread)));

@@ -24,12 +24,12 @@ namespace {
 // The power is chosen on this many rows. A dependence that they cannot show does no harm.
 constexpr std::size_t kRowsTried = 2048;
 
-using Vector = std::vector<double>;
+using Doubles = std::vector<double>;
 
 // The square of the score test for a trend in ln se, given each point's score for a common change.
-double trend_in(const Sample& sample, const Vector& score) {
+double trend_in(const WeightedPoints& sample, const Doubles& score) {
   double information = 0, middle = 0, pull = 0, spread = 0;
-  Vector place(sample.size());
+  Doubles place(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) {
     place[i] = std::log(sample.variance[i]);
     information += sample.count[i] * score[i] * score[i];
@@ -44,10 +44,10 @@ double trend_in(const Sample& sample, const Vector& score) {
 }
 
 // Whether the prior's place or its width seems to change with se. It only spares needless fits.
-bool seems_dependent(const Sample& sample, const PriorMixture& mixture) {
+bool seems_dependent(const WeightedPoints& sample, const PriorMixture& mixture) {
   constexpr double kAlarm = 2;  // standard errors
   constexpr double kWider = 1.1;
-  Vector shift(sample.size()), widening(sample.size()), plain(sample.size());
+  Doubles shift(sample.size()), widening(sample.size()), plain(sample.size());
   const double centre = sample.quantile(0.5);
   PriorMixture wider = mixture;
   for (PriorComponent& part : wider) {
@@ -66,19 +66,19 @@ bool seems_dependent(const Sample& sample, const PriorMixture& mixture) {
 }
 
 // Evenly spaced in the order of se, so that the caller's order does not matter.
-std::pair<Vector, Vector> some_rows(const Vector& x, const Vector& se) {
-  struct Row {
+std::pair<Doubles, Doubles> some_rows(const Doubles& x, const Doubles& se) {
+  struct RowByError {
     double x;  // ln se
     std::size_t index;
   };
-  Buffer<Row> rows(x.size());
+  Buffer<RowByError> rows(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) rows[i] = {simd::log(se[i]), i};
-  const auto precedes = [&](const Row& a, const Row& b) {
+  const auto precedes = [&](const RowByError& a, const RowByError& b) {
     return std::tie(a.x, x[a.index]) < std::tie(b.x, x[b.index]);
   };
   sort_by_x(rows, precedes, 1);
   const std::size_t count = std::min(x.size(), kRowsTried);
-  std::pair<Vector, Vector> some;
+  std::pair<Doubles, Doubles> some;
   for (std::size_t k = 0; k < count; ++k) {
     const std::size_t index = rows[(2 * k + 1) * x.size() / (2 * count)].index;
     some.first.push_back(x[index]);
@@ -94,9 +94,9 @@ struct Stretched {
 };
 
 // x / stretch = target / stretch + draw + error, so the target is the slope on 1 / stretch.
-std::optional<Stretched> fit_stretched(Vector x, Vector se, Centring centring, double power) {
+std::optional<Stretched> fit_stretched(Doubles x, Doubles se, Centring centring, double power) {
   Stretched fit;
-  Vector inverse(x.size());
+  Doubles inverse(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) {
     if (i % 4096 == 0) checkpoint();
     inverse[i] = 1 / stretch(se[i], power);
@@ -112,7 +112,7 @@ std::optional<Stretched> fit_stretched(Vector x, Vector se, Centring centring, d
     fit.target = trend.coefficients[0];
     fit.target_sd = std::abs(trend.covariance_root[0]) / std::sqrt(kShareKnown);
     if (centring.estimated) {
-      Vector reordered = x;
+      Doubles reordered = x;
       const double median = select_median(reordered);
       for (double& value : x) value -= median;
     }
@@ -120,19 +120,19 @@ std::optional<Stretched> fit_stretched(Vector x, Vector se, Centring centring, d
   fit.score -= fit_mixtures(summarise(x, se), centring, "auto", fit.prior);
   if (x.size() <= kRowsTried) {  // only such fits are compared
     for (double& value : se) value *= value;
-    Vector mean(x.size()), log_density(x.size());
+    Doubles mean(x.size()), log_density(x.size());
     apply_mixture(fit.prior.best, x, se, mean.data(), log_density.data());
     fit.score = std::accumulate(log_density.begin(), log_density.end(), fit.score);
   }
   return fit;
 }
 
-double best_power(const Vector& x, const Vector& se, Centring centring) {
-  constexpr double kPrice = 3;
+double best_power(const Doubles& x, const Doubles& se, Centring centring) {
+  constexpr double kPenalty = 3;
   const auto score = [&](double power, bool symmetric) {
     centring.symmetric = symmetric;
     const std::optional<Stretched> fit = fit_stretched(x, se, centring, power);
-    return fit ? fit->score - (power != 0 ? kPrice : 0) : -kInfinity;
+    return fit ? fit->score - (power != 0 ? kPenalty : 0) : -kInfinity;
   };
   double best = 0, top = score(0, true);
   for (const double power : {0.5, 1.0, 2.0}) {
@@ -145,7 +145,7 @@ double best_power(const Vector& x, const Vector& se, Centring centring) {
 
 }  // namespace
 
-double allow_for_dependence(Vector x, Vector se, const Sample& sample, Centring centring,
+double allow_for_dependence(Doubles x, Doubles se, const WeightedPoints& sample, Centring centring,
                             Prior& prior) {
   constexpr int kFewestRows = 8;
   const auto [least, most] = std::minmax_element(sample.variance.begin(), sample.variance.end());

@@ -5,14 +5,14 @@
 
 #include "locbayes/shrink.hpp"
 #include "shrink/families.hpp"
-#include "shrink/sample.hpp"
+#include "shrink/weighted_points.hpp"
 
 namespace locbayes::shrinkage {
 
 /// `prior` has been fitted to `sample`, which summarises the rows x and se. If they clearly depend
 /// on each other, replaces it with the automatic fit under the best power of se, and returns how
 /// far that moves its target.
-double allow_for_dependence(std::vector<double> x, std::vector<double> se, const Sample& sample,
-                            Centring centring, Prior& prior);
+double allow_for_dependence(std::vector<double> x, std::vector<double> se,
+                            const WeightedPoints& sample, Centring centring, Prior& prior);
 
 }  // namespace locbayes::shrinkage

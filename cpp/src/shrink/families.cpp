@@ -9,7 +9,7 @@
 
 namespace locbayes::shrinkage {
 
-FamilyFit fit_weights(const Sample& sample, PriorMixture components) {
+FamilyFit fit_weights(const WeightedPoints& sample, PriorMixture components) {
   // The path is followed until the weights that are bound for 0 have all but got there.
   constexpr double kLastLevel = 1e-8;
   constexpr double kFewestRows = 0.02;
@@ -32,7 +32,7 @@ FamilyFit fit_weights(const Sample& sample, PriorMixture components) {
   return fit;
 }
 
-void blur_centre(const Sample& sample, FamilyFit& fit) {
+void blur_centre(const WeightedPoints& sample, FamilyFit& fit) {
   double information = 0;
   for (const PriorComponent& component : fit.cautious) {
     for (std::size_t i = 0; i < sample.size(); ++i) {
@@ -47,8 +47,8 @@ void blur_centre(const Sample& sample, FamilyFit& fit) {
   }
 }
 
-double score(const Sample& sample, const FamilyFit& fit) {
-  return log_likelihood(sample, fit.best) - kPricePerParameter * fit.parameters;
+double score(const WeightedPoints& sample, const FamilyFit& fit) {
+  return log_likelihood(sample, fit.best) - kPenaltyPerParameter * fit.parameters;
 }
 
 }  // namespace locbayes::shrinkage

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "locbayes/shrink.hpp"
-#include "shrink/sample.hpp"
+#include "shrink/weighted_points.hpp"
 
 namespace locbayes::shrinkage {
 
@@ -21,27 +21,27 @@ struct FamilyFit {
   double parameters = 0;  // the number that `best` fitted
 };
 
-FamilyFit fit_normal(const Sample& sample, Centring centring);
-FamilyFit fit_point_normal(const Sample& sample, Centring centring);
+FamilyFit fit_normal(const WeightedPoints& sample, Centring centring);
+FamilyFit fit_point_normal(const WeightedPoints& sample, Centring centring);
 /// These two search for their centre around `start`, for which the point-normal's centre serves.
-FamilyFit fit_scale_mixture(const Sample& sample, Centring centring, double start);
-FamilyFit fit_unimodal(const Sample& sample, Centring centring, double start);
-FamilyFit fit_npmle(const Sample& sample, Centring centring);
+FamilyFit fit_scale_mixture(const WeightedPoints& sample, Centring centring, double start);
+FamilyFit fit_unimodal(const WeightedPoints& sample, Centring centring, double start);
+FamilyFit fit_npmle(const WeightedPoints& sample, Centring centring);
 
 /// Fits the weights of components that come with their pseudo-counts as weights.
-FamilyFit fit_weights(const Sample& sample, PriorMixture components);
+FamilyFit fit_weights(const WeightedPoints& sample, PriorMixture components);
 
 /// Σ 1 / (variance + sd²) would be the information about a centre if each row's component were
 /// known. About this share of it is left.
 constexpr double kShareKnown = 0.5;
 
 /// Allows for the error of a centre that the components of `fit.cautious` share.
-void blur_centre(const Sample& sample, FamilyFit& fit);
+void blur_centre(const WeightedPoints& sample, FamilyFit& fit);
 
-/// Akaike's price is 1. Estimates follow the slope of the log density, which noise harms more.
-constexpr double kPricePerParameter = 1.5;
+/// Akaike's penalty is 1. Estimates follow the slope of the log density, which noise harms more.
+constexpr double kPenaltyPerParameter = 1.5;
 
-/// The log-likelihood, less that price for each parameter.
-double score(const Sample& sample, const FamilyFit& fit);
+/// The log-likelihood, less that penalty for each parameter.
+double score(const WeightedPoints& sample, const FamilyFit& fit);
 
 }  // namespace locbayes::shrinkage

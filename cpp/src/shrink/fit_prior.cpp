@@ -7,8 +7,8 @@
 #include "shrink/choice.hpp"
 #include "shrink/columns.hpp"
 #include "shrink/dependence.hpp"
-#include "shrink/sample.hpp"
 #include "shrink/trend.hpp"
+#include "shrink/weighted_points.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -96,7 +96,7 @@ Prior fit_prior(Values x, Values se, Values toward, Values covariates, const std
     for (double& value : prior.trend.covariance_root) value *= prior.unit;
     if (centring.estimated) target += prior.unit * take_out_median(rows.x);
   }
-  const Sample sample = summarise(rows.x, rows.se, family == "npmle");
+  const WeightedPoints sample = summarise(rows.x, rows.se, family == "npmle");
   fit_mixtures(sample, centring, exact ? "normal" : family, prior);
   if (family == "auto" && se.size() > 1)
     target += allow_for_dependence(std::move(rows.x), std::move(rows.se), sample, centring, prior);

@@ -22,7 +22,7 @@ struct Shared {
 };
 
 // Sums over the noisy rows, with r = x - target and v = se², in units of the largest se.
-struct Sums {
+struct SteinSums {
   double rows = 0;
   double variance = 0;   // Σ v
   double precision = 0;  // Σ 1/v
@@ -40,7 +40,7 @@ struct Sums {
 };
 
 template <class Errors, class Targets>
-LOCBAYES_VECTORISED_TEMPLATE Sums add_up(Values x, Errors se, Targets target, double unit) {
+LOCBAYES_VECTORISED_TEMPLATE SteinSums add_up(Values x, Errors se, Targets target, double unit) {
   // The precisions of rows that are exact next to the others must still add up.
   constexpr double kLeastVariance = 1e-200;
   const double per_unit = 1 / unit;
@@ -82,7 +82,7 @@ auto with_column(Values column, const Job& job) {
 // With S = Σ r²/v and T the trace of the covariance of r, the factor is 1 - a/S, and
 //   SURE = Σ v - 2aT/S + a(a + 4) Σ r²/S².
 // As Σ r² ≤ S max v, that is below Σ v for every x once a = T/max v - 2 is positive.
-SteinSummary summarise(const Sums& sums, double unit, const JamesSteinOptions& options) {
+SteinSummary summarise(const SteinSums& sums, double unit, const JamesSteinOptions& options) {
   const double trace = sums.variance - (options.toward.empty() ? sums.rows / sums.precision : 0);
   const double constant = options.constant.value_or(std::max(trace - 2, 0.0));
   const auto rescaled = [unit](double risk) { return risk * unit * unit; };
@@ -124,10 +124,10 @@ double anchor(Values x, Values se) {
 
 // The precision-weighted mean and the sums around it, from one pass over x as a rule.
 template <class Errors>
-std::pair<double, Sums> add_up_around_mean(Values x, Errors se, double start, double unit) {
-  Sums sums = add_up(x, se, Shared{start}, unit);
+std::pair<double, SteinSums> add_up_around_mean(Values x, Errors se, double start, double unit) {
+  SteinSums sums = add_up(x, se, Shared{start}, unit);
   if (sums.rows == 0) {  // every observed row is exact
-    const Sums exact = add_up(x, Shared{1}, Shared{start}, 1);
+    const SteinSums exact = add_up(x, Shared{1}, Shared{start}, 1);
     return {start + exact.offset / exact.rows, sums};
   }
   const double step = sums.pull / sums.precision;
@@ -151,7 +151,7 @@ SteinSummary james_stein_into(Span<double> estimate, Values x, Values se,
 
   const double unit = largest_error(x, se);
   return with_column(se, [&](auto errors) {
-    const auto finish = [&](auto target, const Sums& sums) {
+    const auto finish = [&](auto target, const SteinSums& sums) {
       // Only sums that overflowed, or that left rows out, cost a search for an infinite x.
       const bool finite = std::isfinite(sums.scatter + target[0]);
       if (!finite || sums.rows < x.size()) shrinkage::check_no_infinity(x);

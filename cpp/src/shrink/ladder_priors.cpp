@@ -11,10 +11,10 @@
 namespace locbayes::shrinkage {
 namespace {
 
-enum class Shape { kNormal, kUniform };
+enum class ComponentShape { kNormal, kUniform };
 
 // Widths resolution · sinh u for evenly spaced u: even where errors blur them, geometric beyond.
-std::vector<double> ladder(const Sample& sample, double reach, double spacing, int most) {
+std::vector<double> ladder(const WeightedPoints& sample, double reach, double spacing, int most) {
   const double top = std::asinh(reach / sample.resolution);
   const int rungs = std::clamp(static_cast<int>(std::ceil(top / spacing)), 2, most);
   std::vector<double> widths;
@@ -22,11 +22,11 @@ std::vector<double> ladder(const Sample& sample, double reach, double spacing, i
   return widths;
 }
 
-PriorMixture components(Shape shape, double centre, const std::vector<double>& widths) {
+PriorMixture components(ComponentShape shape, double centre, const std::vector<double>& widths) {
   constexpr double kPseudoRows = 2;
   PriorMixture mixture{{0, centre, 0}};
   for (const double width : widths) {
-    if (shape == Shape::kNormal) {
+    if (shape == ComponentShape::kNormal) {
       mixture.push_back({0, centre, width});
       continue;
     }
@@ -39,7 +39,7 @@ PriorMixture components(Shape shape, double centre, const std::vector<double>& w
 }
 
 // A coarse ladder is enough to place the centre.
-double find_centre(const Sample& sample, Shape shape, double start) {
+double find_centre(const WeightedPoints& sample, ComponentShape shape, double start) {
   constexpr double kTolerance = 0.05;
   const std::vector<double> widths = ladder(sample, 1.5 * sample.reach(0, 3), 0.45, 12);
   const auto height = [&](double centre) {
@@ -48,16 +48,18 @@ double find_centre(const Sample& sample, Shape shape, double start) {
     return solver.log_likelihood();
   };
   // A mode is placed less sharply than a centre of symmetry.
-  const double error = std::pow(sample.rows, shape == Shape::kNormal ? -0.5 : -0.25);
+  const double error = std::pow(sample.rows, shape == ComponentShape::kNormal ? -0.5 : -0.25);
   const double step = error * std::max(sample.resolution, sample.robust_sd());
   return maximise(height, start, step, {sample.x.front(), sample.x.back()}, kTolerance).place;
 }
 
-FamilyFit fit_ladder(const Sample& sample, Centring centring, Shape shape, double start) {
+FamilyFit fit_ladder(const WeightedPoints& sample, Centring centring, ComponentShape shape,
+                     double start) {
   const double centre = centring.estimated ? find_centre(sample, shape, start) : 0;
   // A width between two rungs costs about rows · spacing⁴ / 5 in log-likelihood.
   const double spacing = std::min(0.35, 1.3 * std::pow(sample.rows, -0.25));
-  const int most_rungs = shape == Shape::kNormal ? 56 : 40;  // a uniform rung has two sides
+  const int most_rungs =
+      shape == ComponentShape::kNormal ? 56 : 40;  // a uniform rung has two sides
   FamilyFit fit = fit_weights(
       sample,
       components(shape, centre, ladder(sample, sample.reach(centre, 4), spacing, most_rungs)));
@@ -71,12 +73,12 @@ FamilyFit fit_ladder(const Sample& sample, Centring centring, Shape shape, doubl
 
 }  // namespace
 
-FamilyFit fit_scale_mixture(const Sample& sample, Centring centring, double start) {
-  return fit_ladder(sample, centring, Shape::kNormal, start);
+FamilyFit fit_scale_mixture(const WeightedPoints& sample, Centring centring, double start) {
+  return fit_ladder(sample, centring, ComponentShape::kNormal, start);
 }
 
-FamilyFit fit_unimodal(const Sample& sample, Centring centring, double start) {
-  return fit_ladder(sample, centring, Shape::kUniform, start);
+FamilyFit fit_unimodal(const WeightedPoints& sample, Centring centring, double start) {
+  return fit_ladder(sample, centring, ComponentShape::kUniform, start);
 }
 
 }  // namespace locbayes::shrinkage

@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t kBlock = 256;
 
 // Up to kBlock points, which stay in the fastest cache while the components pass over them.
-struct Block {
-  LOCBAYES_INLINE Block(Values all_x, Values all_variance, std::size_t first)
+struct PointBlock {
+  LOCBAYES_INLINE PointBlock(Values all_x, Values all_variance, std::size_t first)
       : x(&all_x[first]),
         variance(&all_variance[first]),
         size(std::min(kBlock, all_x.size() - first)) {
@@ -73,7 +73,7 @@ LOCBAYES_VECTORISED void fill_columns(Values x, Values variance, const PriorMixt
   // At the best weights, smaller entries add under this much a component to the mean log density.
   constexpr double kNegligible = 1e-10;
   for (std::size_t first = 0; first < x.size(); first += kBlock) {
-    Block block(x, variance, first);
+    PointBlock block(x, variance, first);
     for (const PriorComponent& component : components) block.raise_top(component);
     double largest[kBlock] = {};
     for (std::size_t k = 0; k < components.size(); ++k) {
@@ -111,7 +111,7 @@ LOCBAYES_VECTORISED double sum_logs(Values mixed, const double* log_scale, const
 LOCBAYES_VECTORISED void mix(const PriorMixture& mixture, Values x, Values variance, double* mean,
                              double* log_density) {
   for (std::size_t first = 0; first < x.size(); first += kBlock) {
-    Block block(x, variance, first);
+    PointBlock block(x, variance, first);
     for (const PriorComponent& component : mixture) {
       if (component.weight > 0) block.raise_top(component);
     }
@@ -136,12 +136,12 @@ LOCBAYES_VECTORISED void mix(const PriorMixture& mixture, Values x, Values varia
 
 }  // namespace
 
-Likelihood::Likelihood(Values x, Values variance, const PriorMixture& components)
+ComponentDensities::ComponentDensities(Values x, Values variance, const PriorMixture& components)
     : densities_(x.size() * components.size()), log_scale_(x.size()) {
   fill_columns(x, variance, components, densities_.data(), log_scale_.data());
 }
 
-double Likelihood::log_likelihood(Values mixed, Values count) const {
+double ComponentDensities::log_likelihood(Values mixed, Values count) const {
   return sum_logs(mixed, log_scale_.data(), count.data());
 }
 
@@ -150,7 +150,7 @@ void apply_mixture(const PriorMixture& mixture, Values x, Values variance, doubl
   mix(mixture, x, variance, mean, log_density);
 }
 
-double log_likelihood(const Sample& sample, const PriorMixture& mixture) {
+double log_likelihood(const WeightedPoints& sample, const PriorMixture& mixture) {
   std::vector<double> mean(sample.size()), log_density(sample.size());
   mix(mixture, sample.x, sample.variance, mean.data(), log_density.data());
   return std::inner_product(log_density.begin(), log_density.end(), sample.count.begin(), 0.0);

@@ -6,15 +6,15 @@
 
 #include "locbayes/shrink.hpp"
 #include "locbayes/span.hpp"
-#include "shrink/sample.hpp"
+#include "shrink/weighted_points.hpp"
 #include "support/buffer.hpp"
 
 namespace locbayes::shrinkage {
 
 /// The density of each point under each component, with each point's largest scaled to 1.
-class Likelihood {
+class ComponentDensities {
  public:
-  Likelihood(Values x, Values variance, const PriorMixture& components);
+  ComponentDensities(Values x, Values variance, const PriorMixture& components);
 
   std::size_t points() const { return log_scale_.size(); }
   const double* column(std::size_t component) const { return &densities_[component * points()]; }
@@ -31,6 +31,6 @@ class Likelihood {
 void apply_mixture(const PriorMixture& mixture, Values x, Values variance, double* mean,
                    double* log_density);
 
-double log_likelihood(const Sample& sample, const PriorMixture& mixture);
+double log_likelihood(const WeightedPoints& sample, const PriorMixture& mixture);
 
 }  // namespace locbayes::shrinkage

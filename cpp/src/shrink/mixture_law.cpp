@@ -23,24 +23,24 @@ class MixtureLaw : public RowLaw {
   // Rows that are alike need the same parts of the prior, and equally many steps.
   void arrange(std::vector<std::size_t>& rows) override {
     constexpr std::size_t kFewParts = 8;
-    if (posterior_.bells.size() + posterior_.steps.size() <= kFewParts) return;
-    struct Keyed {
+    if (posterior_.normals.size() + posterior_.steps.size() <= kFewParts) return;
+    struct RowByX {
       double x;
       std::size_t row;
     };
     // By doublings of the variance, and then by x, squeezed between -½ and ½.
-    Buffer<Keyed> keyed(rows.size());
+    Buffer<RowByX> keyed(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      const Point own = point(rows[i], rows_.unit(rows[i]));
+      const WeightedPoint own = point(rows[i], rows_.unit(rows[i]));
       const auto doublings =
           static_cast<double>(simd::bit_cast<std::uint64_t>(own.variance) >> 52U);
       keyed[i] = {doublings + own.x / (2 * std::abs(own.x) + 4 * std::sqrt(own.variance)), rows[i]};
     }
-    sort_by_x(keyed, [](const Keyed& a, const Keyed& b) { return a.x < b.x; }, 1);
+    sort_by_x(keyed, [](const RowByX& a, const RowByX& b) { return a.x < b.x; }, 1);
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = keyed[i].row;
   }
 
-  Lanes error(Batch batch, const Lanes& estimate) override {
+  Lanes error(RowBatch batch, const Lanes& estimate) override {
     select(batch);
     Lanes error = posterior_.moments(scaled(estimate)).second;
     for (std::size_t i = 0; i < kLanes; ++i)
@@ -48,7 +48,7 @@ class MixtureLaw : public RowLaw {
     return error;
   }
 
-  Lanes above(Batch batch, const Lanes& threshold) override {
+  Lanes above(RowBatch batch, const Lanes& threshold) override {
     select(batch);
     const Lanes u = scaled(threshold);
     Lanes mass = posterior_.tail(u, 1).mass;
@@ -58,7 +58,7 @@ class MixtureLaw : public RowLaw {
     return mass;
   }
 
-  Ends interval(Batch batch, double tail, double score) override {
+  Ends interval(RowBatch batch, double tail, double score) override {
     select(batch, 1e-9 * tail);
     Ends ends = equal_tails(posterior_, tail, score);
     for (Lanes* end : {&ends.low, &ends.high}) {
@@ -69,15 +69,15 @@ class MixtureLaw : public RowLaw {
   }
 
   // An atom that cannot be told from 0 is taken for 0, which makes either sign wrong.
-  Lanes false_sign_rate(Batch batch) override {
+  Lanes false_sign_rate(RowBatch batch) override {
     constexpr double kTellingDistance = 3;
     select(batch);
     Lanes zero = scaled({}), rate{};
-    for (MixturePosterior::Bell& bell : posterior_.bells) {
-      for (std::size_t i = 0; bell.atom && i < kLanes; ++i) {
-        const double gap = (bell.prior_mean - zero[i]) / kTellingDistance;
-        if (gap * gap <= bell.prior_sd * bell.prior_sd + posterior_.added_variance[i])
-          rate[i] += std::exchange(bell.share[i], 0);
+    for (NormalPart& normal : posterior_.normals) {
+      for (std::size_t i = 0; normal.atom && i < kLanes; ++i) {
+        const double gap = (normal.prior_mean - zero[i]) / kTellingDistance;
+        if (gap * gap <= normal.prior_sd * normal.prior_sd + posterior_.added_variance[i])
+          rate[i] += std::exchange(normal.share[i], 0);
       }
     }
     const Lanes positive = posterior_.tail(zero, 1).mass;
@@ -91,18 +91,18 @@ class MixtureLaw : public RowLaw {
   }
 
  private:
-  Point point(std::size_t row, double unit) const {
-    return rows_.is_exact(row) ? Point{0, 1, 0} : rows_.point(row, unit);
+  WeightedPoint point(std::size_t row, double unit) const {
+    return rows_.is_exact(row) ? WeightedPoint{0, 1, 0} : rows_.point(row, unit);
   }
 
   // The least share must keep products with it from being slow, subnormal numbers.
-  void select(Batch batch, double least_share = 1e-100) {
+  void select(RowBatch batch, double least_share = 1e-100) {
     for (std::size_t i = 0; i < kLanes; ++i) {
       const std::size_t row = batch.row(i);
       exact_[i] = rows_.is_exact(row);
       centre_[i] = exact_[i] ? rows_.x[row] : at(rows_.centre, row);
       unit_[i] = rows_.unit(row);
-      const Point own = point(row, unit_[i]);
+      const WeightedPoint own = point(row, unit_[i]);
       const double added_sd = at(rows_.centre_sd, row) / unit_[i];
       posterior_.x[i] = own.x;
       posterior_.variance[i] = own.variance;

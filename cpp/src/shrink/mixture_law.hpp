@@ -7,7 +7,7 @@
 #include "locbayes/shrink.hpp"
 #include "shrink/columns.hpp"
 #include "shrink/row_law.hpp"
-#include "shrink/sample.hpp"
+#include "shrink/weighted_points.hpp"
 
 namespace locbayes::shrinkage {
 
@@ -23,7 +23,7 @@ struct ScaledRows {
   }
 
   /// In the row's unit. One that was not observed is so vague that it leaves the prior as it is.
-  Point point(std::size_t row, double unit) const {
+  WeightedPoint point(std::size_t row, double unit) const {
     const double error = at(se, row);
     if (!is_observed(x[row], error)) return {0, std::pow(kWidestRatio, 3), 0};
     const double scaled = std::clamp(error / unit, 1 / kWidestRatio, kWidestRatio);

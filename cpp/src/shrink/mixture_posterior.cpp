@@ -11,30 +11,26 @@
 namespace locbayes::shrinkage {
 namespace {
 
-using Part = MixturePosterior::Part;
-using Bell = MixturePosterior::Bell;
-using Step = MixturePosterior::Step;
-
 // Exact atoms at one place become one.
-std::vector<Bell> make_bells(PriorMixture components) {
+std::vector<NormalPart> make_normals(PriorMixture components) {
   std::sort(components.begin(), components.end(), [](const auto& a, const auto& b) {
     return std::tie(a.mean, a.sd) < std::tie(b.mean, b.sd);
   });
-  std::vector<Bell> bells;
-  bells.reserve(components.size());
+  std::vector<NormalPart> normals;
+  normals.reserve(components.size());
   for (const PriorComponent& component : components) {
-    if (bells.empty() || component.sd > 0 || bells.back().prior_mean != component.mean) {
-      Bell& bell = bells.emplace_back();
-      bell.prior_mean = component.mean;
-      bell.prior_sd = component.sd;
-      bell.atom = component.blurred_atom || component.sd == 0;
+    if (normals.empty() || component.sd > 0 || normals.back().prior_mean != component.mean) {
+      NormalPart& normal = normals.emplace_back();
+      normal.prior_mean = component.mean;
+      normal.prior_sd = component.sd;
+      normal.atom = component.blurred_atom || component.sd == 0;
     }
-    bells.back().prior_weight += component.weight;
+    normals.back().prior_weight += component.weight;
   }
-  return bells;
+  return normals;
 }
 
-std::vector<Step> make_steps(PriorMixture uniforms) {
+std::vector<UniformPart> make_steps(PriorMixture uniforms) {
   // Ends that differ by rounding alone are one, and the narrowest component places it best.
   std::sort(uniforms.begin(), uniforms.end(), [](auto& a, auto& b) { return a.sd < b.sd; });
   std::vector<double> ends;
@@ -50,10 +46,10 @@ std::vector<Step> make_steps(PriorMixture uniforms) {
     supports.emplace_back(low, end_near(uniform.mean + kRootThree * uniform.sd));
   }
   std::sort(ends.begin(), ends.end());
-  std::vector<Step> steps;
+  std::vector<UniformPart> steps;
   steps.reserve(ends.size());
   for (std::size_t j = 1; j < ends.size(); ++j) {
-    Step step{{}, ends[j - 1], ends[j]};
+    UniformPart step{{}, ends[j - 1], ends[j]};
     for (std::size_t k = 0; k < uniforms.size(); ++k) {
       const auto [low, high] = supports[k];
       if (low > step.low || high < step.high) continue;
@@ -66,12 +62,13 @@ std::vector<Step> make_steps(PriorMixture uniforms) {
 
 template <class Posterior, class Use>
 LOCBAYES_INLINE void each_part(Posterior& posterior, const Use& use) {
-  for (auto& bell : posterior.bells) use(bell);
+  for (auto& normal : posterior.normals) use(normal);
   for (auto& step : posterior.steps) use(step);
 }
 
 // Until the top is known, a part's share lacks its factor e^exponent.
-LOCBAYES_INLINE void store(Update update, double weight, Part& part, std::size_t i, Lanes& top) {
+LOCBAYES_INLINE void store(Update update, double weight, PosteriorPart& part, std::size_t i,
+                           Lanes& top) {
   part.exponent[i] = update.exponent;
   part.share[i] = weight * update.factor;
   part.mean[i] = update.mean;
@@ -87,16 +84,16 @@ LOCBAYES_VECTORISED void update_parts(MixturePosterior& posterior) {
     top[i] = -kInfinity;
     per_se[i] = 1 / std::sqrt(variance[i]);
   }
-  for (Bell& bell : posterior.bells) {
-    const double weight = bell.prior_weight, mean = bell.prior_mean;
-    const double own = bell.prior_sd * bell.prior_sd;
+  for (NormalPart& normal : posterior.normals) {
+    const double weight = normal.prior_weight, mean = normal.prior_mean;
+    const double own = normal.prior_sd * normal.prior_sd;
 #pragma omp simd
     for (std::size_t i = 0; i < kLanes; ++i) {
-      store(update_normal(mean, own + added[i], x[i], variance[i]), weight, bell, i, top);
-      bell.per_sd[i] = simd::step(bell.variance[i]) / std::sqrt(bell.variance[i] + 1e-300);
+      store(update_normal(mean, own + added[i], x[i], variance[i]), weight, normal, i, top);
+      normal.per_sd[i] = simd::step(normal.variance[i]) / std::sqrt(normal.variance[i] + 1e-300);
     }
   }
-  for (Step& step : posterior.steps) {
+  for (UniformPart& step : posterior.steps) {
     const double weight = step.prior_weight;
     const double middle = (step.low + step.high) / 2, half = (step.high - step.low) / 2;
 #pragma omp simd
@@ -109,7 +106,7 @@ LOCBAYES_VECTORISED void update_parts(MixturePosterior& posterior) {
 LOCBAYES_VECTORISED void share_out(MixturePosterior& posterior, double least) {
   const Lanes top = posterior.top;
   Lanes total{}, per_total;
-  each_part(posterior, [&](Part& part) LOCBAYES_INLINE_LAMBDA {
+  each_part(posterior, [&](PosteriorPart& part) LOCBAYES_INLINE_LAMBDA {
 #pragma omp simd
     for (std::size_t i = 0; i < kLanes; ++i) {
       part.share[i] *= simd::exp(part.exponent[i] - top[i]);
@@ -118,7 +115,7 @@ LOCBAYES_VECTORISED void share_out(MixturePosterior& posterior, double least) {
   });
 #pragma omp simd
   for (std::size_t i = 0; i < kLanes; ++i) per_total[i] = 1 / total[i];
-  each_part(posterior, [&](Part& part) LOCBAYES_INLINE_LAMBDA {
+  each_part(posterior, [&](PosteriorPart& part) LOCBAYES_INLINE_LAMBDA {
     double kept = 0;
 #pragma omp simd reduction(+ : kept)
     for (std::size_t i = 0; i < kLanes; ++i) {
@@ -131,10 +128,10 @@ LOCBAYES_VECTORISED void share_out(MixturePosterior& posterior, double least) {
   posterior.per_total = per_total;
 }
 
-LOCBAYES_VECTORISED MixturePosterior::Moments sum_moments(const MixturePosterior& posterior,
-                                                          const Lanes& origin) {
+LOCBAYES_VECTORISED LaneMoments sum_moments(const MixturePosterior& posterior,
+                                            const Lanes& origin) {
   Lanes first{}, second{};
-  each_part(posterior, [&](const Part& part) LOCBAYES_INLINE_LAMBDA {
+  each_part(posterior, [&](const PosteriorPart& part) LOCBAYES_INLINE_LAMBDA {
     if (!part.matters) return;
 #pragma omp simd
     for (std::size_t i = 0; i < kLanes; ++i) {
@@ -146,18 +143,18 @@ LOCBAYES_VECTORISED MixturePosterior::Moments sum_moments(const MixturePosterior
   return {first, second};
 }
 
-LOCBAYES_VECTORISED MixturePosterior::Tail tail_of_bells(const MixturePosterior& posterior,
-                                                         const Lanes& u, double side) {
+LOCBAYES_VECTORISED TailMass tail_of_normals(const MixturePosterior& posterior, const Lanes& u,
+                                             double side) {
   const double far = posterior.far;
   Lanes mass{}, density{}, z;
-  for (const Bell& bell : posterior.bells) {
-    if (!bell.matters) continue;
+  for (const NormalPart& normal : posterior.normals) {
+    if (!normal.matters) continue;
     double nearest = far;
 #pragma omp simd reduction(min : nearest)
     for (std::size_t i = 0; i < kLanes; ++i) {
-      const double gap = u[i] - side * bell.mean[i], share = bell.share[i];
-      const double distance = simd::min(std::abs(gap) * bell.per_sd[i], far);
-      z[i] = ((bell.per_sd[i] > 0) & (share > 0)) ? distance : far;
+      const double gap = u[i] - side * normal.mean[i], share = normal.share[i];
+      const double distance = simd::min(std::abs(gap) * normal.per_sd[i], far);
+      z[i] = ((normal.per_sd[i] > 0) & (share > 0)) ? distance : far;
       nearest = simd::min(nearest, z[i]);
       mass[i] += gap < 0 ? share : 0.0;
     }
@@ -165,10 +162,10 @@ LOCBAYES_VECTORISED MixturePosterior::Tail tail_of_bells(const MixturePosterior&
 #pragma omp simd
     for (std::size_t i = 0; i < kLanes; ++i) {
       const double height = simd::exp(-0.5 * z[i] * z[i]) * (1 / kRootTwoPi);
-      const double weight = bell.share[i] * simd::step(far - z[i]) * height;
+      const double weight = normal.share[i] * simd::step(far - z[i]) * height;
       const double beyond = weight * mills_ratio(z[i]);
-      mass[i] += u[i] - side * bell.mean[i] < 0 ? -beyond : beyond;
-      density[i] += weight * bell.per_sd[i];
+      mass[i] += u[i] - side * normal.mean[i] < 0 ? -beyond : beyond;
+      density[i] += weight * normal.per_sd[i];
     }
   }
   return {mass, density};
@@ -180,9 +177,9 @@ LOCBAYES_INLINE double scaled_density(Update update, double top) {
 
 // Whole steps lie beyond u, and a piece of one, which is itself a uniform component.
 LOCBAYES_VECTORISED void add_tail_of_steps(const MixturePosterior& posterior, const Lanes& u,
-                                           double side, MixturePosterior::Tail& tail) {
+                                           double side, TailMass& tail) {
   Lanes whole{}, level{}, end = u;
-  for (const Step& step : posterior.steps) {
+  for (const UniformPart& step : posterior.steps) {
     if (!step.matters) continue;
     const double inner = side > 0 ? step.low : -step.high, outer = side > 0 ? step.high : -step.low;
     const double own_level = step.prior_weight / (outer - inner);
@@ -218,7 +215,7 @@ MixturePosterior::MixturePosterior(const PriorMixture& prior) {
     const bool uniform = component.uniform && component.sd > 1e-15 * std::abs(component.mean);
     if (component.weight > 0) (uniform ? uniforms : others).push_back(component);
   }
-  bells = make_bells(std::move(others));
+  normals = make_normals(std::move(others));
   steps = make_steps(std::move(uniforms));
 }
 
@@ -228,12 +225,12 @@ void MixturePosterior::observe(double least) {
   share_out(*this, least);
 }
 
-MixturePosterior::Moments MixturePosterior::moments(const Lanes& origin) const {
+LaneMoments MixturePosterior::moments(const Lanes& origin) const {
   return sum_moments(*this, origin);
 }
 
-MixturePosterior::Tail MixturePosterior::tail(const Lanes& u, double side) const {
-  Tail sum = tail_of_bells(*this, u, side);
+TailMass MixturePosterior::tail(const Lanes& u, double side) const {
+  TailMass sum = tail_of_normals(*this, u, side);
   if (!steps.empty()) add_tail_of_steps(*this, u, side, sum);
   return sum;
 }

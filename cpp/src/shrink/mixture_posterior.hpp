@@ -8,46 +8,50 @@
 
 namespace locbayes::shrinkage {
 
-struct MixturePosterior {
-  /// `share` is the posterior weight. `mean` and `variance` are those of θ, given the part.
-  struct Part {
-    Lanes exponent, share, mean, variance;
-    double prior_weight = 0;
-    bool matters = true;  // to some lane
-  };
-  /// A normal law or an atom.
-  struct Bell : Part {
-    Lanes per_sd;  // 0 for an exact atom
-    double prior_mean = 0, prior_sd = 0;
-    bool atom = false;  // exact, or blurred by the doubt about its place
-  };
-  /// A stretch on which the uniform components add up to one level. Steps do not overlap.
-  struct Step : Part {
-    double low = 0, high = 0;
-  };
-  /// The weight strictly beyond some point on one side, and the density there.
-  struct Tail {
-    Lanes mass, density;
-  };
-  struct Moments {
-    Lanes first, second;
-  };
+/// `share` is the posterior weight. `mean` and `variance` are those of θ, given the part.
+struct PosteriorPart {
+  Lanes exponent, share, mean, variance;
+  double prior_weight = 0;
+  bool matters = true;  // to some lane
+};
 
+/// A normal law or an atom.
+struct NormalPart : PosteriorPart {
+  Lanes per_sd;  // 0 for an exact atom
+  double prior_mean = 0, prior_sd = 0;
+  bool atom = false;  // exact, or blurred by the error of its place
+};
+
+/// A stretch on which the uniform components add up to one level. Steps do not overlap.
+struct UniformPart : PosteriorPart {
+  double low = 0, high = 0;
+};
+
+/// The weight strictly beyond some point on one side, and the density there.
+struct TailMass {
+  Lanes mass, density;
+};
+
+struct LaneMoments {
+  Lanes first, second;
+};
+
+struct MixturePosterior {
   explicit MixturePosterior(const PriorMixture& prior);
 
-  /// Takes in `x`, with each bell widened by `added_variance`. Shares below `least` become 0.
+  /// Takes in `x`, with normal parts widened by `added_variance`. Shares below `least` become 0.
   void observe(double least);
   /// Of θ - origin.
-  Moments moments(const Lanes& origin) const;
+  LaneMoments moments(const Lanes& origin) const;
   /// Of side · θ beyond u, where `side` is 1 or -1.
-  Tail tail(const Lanes& u, double side) const;
+  TailMass tail(const Lanes& u, double side) const;
 
   Lanes x{}, variance{}, added_variance{};
-  std::vector<Bell> bells;  // by rising mean
-  std::vector<Step> steps;
+  std::vector<NormalPart> normals;  // by rising mean
+  std::vector<UniformPart> steps;
   /// A part's share is its weight · factor · e^(exponent - top) · per_total.
   Lanes top{}, per_total{};
-  double far = 0;  // the sd beyond which a bell holds less than the least share
+  double far = 0;  // the sd beyond which a normal part holds less than the least share
 };
 
 }  // namespace locbayes::shrinkage

@@ -10,9 +10,6 @@
 namespace locbayes::shrinkage {
 namespace {
 
-using Bell = MixturePosterior::Bell;
-using Tail = MixturePosterior::Tail;
-
 struct Search {
   double tail, side;
   Lanes mean, variance;  // of u
@@ -53,21 +50,21 @@ LOCBAYES_VECTORISED void begin_search(Search& search, const Lanes& mean, const L
 
 // The blurred atom at which the atoms alone would pass the tail, or else the heaviest.
 LOCBAYES_VECTORISED Atom likeliest_atom(const MixturePosterior& posterior, const Search& search) {
-  const std::size_t count = posterior.bells.size();
+  const std::size_t count = posterior.normals.size();
   const double tail = search.tail, side = search.side;
   Atom atom{{}, search.mean, search.variance};
   Lanes passed{};
   for (std::size_t k = 0; k < count; ++k) {
-    const Bell& bell = posterior.bells[side > 0 ? count - 1 - k : k];
-    if (!bell.atom || !bell.matters) continue;
+    const NormalPart& normal = posterior.normals[side > 0 ? count - 1 - k : k];
+    if (!normal.atom || !normal.matters) continue;
 #pragma omp simd
     for (std::size_t i = 0; i < kLanes; ++i) {
-      const double share = bell.share[i], before = passed[i];
+      const double share = normal.share[i], before = passed[i];
       const bool better = (share > atom.share[i]) | (before + share > tail);
       const bool take = better & (before <= tail);
       atom.share[i] = take ? share : atom.share[i];
-      atom.mean[i] = take ? side * bell.mean[i] : atom.mean[i];
-      atom.variance[i] = take ? bell.variance[i] : atom.variance[i];
+      atom.mean[i] = take ? side * normal.mean[i] : atom.mean[i];
+      atom.variance[i] = take ? normal.variance[i] : atom.variance[i];
       passed[i] += share;
     }
   }
@@ -105,7 +102,7 @@ LOCBAYES_VECTORISED void start_from_atom(Search& search, const Atom& atom, const
 }
 
 // One step of find_root in each lane. Returns whether any is still open.
-LOCBAYES_VECTORISED bool advance(Search& search, const Tail& beyond) {
+LOCBAYES_VECTORISED bool advance(Search& search, const TailMass& beyond) {
   constexpr double kTolerance = 1e-5;
   const double log_tail = simd::log(search.tail);
   double open = 0;
@@ -139,11 +136,11 @@ Lanes quantile(const MixturePosterior& posterior, Search& search) {
     start_from_atom(search, atom, posterior.tail(atom.mean, search.side).mass);
   };
   bool blurred = false;
-  for (const Bell& bell : posterior.bells) {
-    if (!bell.atom || !bell.matters) continue;
-    blurred = blurred || bell.prior_sd > 0;
-    if (bell.prior_sd > 0) continue;
-    Atom atom{bell.share, bell.mean, bell.variance};
+  for (const NormalPart& normal : posterior.normals) {
+    if (!normal.atom || !normal.matters) continue;
+    blurred = blurred || normal.prior_sd > 0;
+    if (normal.prior_sd > 0) continue;
+    Atom atom{normal.share, normal.mean, normal.variance};
     for (double& mean : atom.mean.values) mean *= search.side;
     look_at(atom);
   }

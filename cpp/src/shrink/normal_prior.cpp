@@ -15,7 +15,7 @@ struct Profile {
   double log_likelihood;  // at that μ, up to a constant
 };
 
-LOCBAYES_VECTORISED Profile profile(const Sample& sample, double sd, bool estimate_mean) {
+LOCBAYES_VECTORISED Profile profile(const WeightedPoints& sample, double sd, bool estimate_mean) {
   const double* x = sample.x.data();
   const double* variance = sample.variance.data();
   const double* count = sample.count.data();
@@ -37,7 +37,7 @@ LOCBAYES_VECTORISED Profile profile(const Sample& sample, double sd, bool estima
 
 }  // namespace
 
-FamilyFit fit_normal(const Sample& sample, Centring centring) {
+FamilyFit fit_normal(const WeightedPoints& sample, Centring centring) {
   // τ = resolution · sinh u is linear in u where the errors hide it, and exponential beyond.
   const auto sd_at = [&](double u) { return sample.resolution * std::sinh(u); };
   const auto u_at = [&](double sd) { return std::asinh(sd / sample.resolution); };
@@ -69,7 +69,8 @@ FamilyFit fit_normal(const Sample& sample, Centring centring) {
   const auto log_posterior = [&](double u) {
     return adjusted(u, centring.parameters() + 1) + std::log(std::cosh(u));
   };
-  for (const Node& node : discretise(log_posterior, best, 1 / std::sqrt(sample.rows), range)) {
+  for (const WeightedPlace& node :
+       discretise(log_posterior, best, 1 / std::sqrt(sample.rows), range)) {
     const double sd = sd_at(node.place);
     const Profile at = profile(sample, sd, centring.estimated);
     const double blur = centring.estimated ? 1 / std::sqrt(at.information) : 0;

@@ -10,7 +10,7 @@ namespace locbayes::shrinkage {
 namespace {
 
 // A stretch of the line that gets one atom. A point counts if it lies within its se of the stretch.
-struct Stretch {
+struct AtomInterval {
   double low, high;
   double loss;        // the log-likelihood that one atom may lose, up to a factor
   double precision;   // Σ count / variance
@@ -18,12 +18,12 @@ struct Stretch {
   double unresolved;  // the rows whose se is less than the stretch is long
   double blur;        // the largest among the points
 
-  bool operator<(const Stretch& other) const { return loss < other.loss; }
+  bool operator<(const AtomInterval& other) const { return loss < other.loss; }
 };
 
 // Cuts [low, high] down to the hull of the points that count, outside which no atom can lie.
-LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, double low,
-                                    double high) {
+LOCBAYES_VECTORISED AtomInterval measure(const WeightedPoints& sample, const double* se, double low,
+                                         double high) {
   const double* x = sample.x.data();
   const double* count = sample.count.data();
   const double* blurs = sample.blur.data();
@@ -50,7 +50,7 @@ LOCBAYES_VECTORISED Stretch measure(const Sample& sample, const double* se, doub
 }
 
 // Halves the stretch with the most to lose, until none has much or the grid is full.
-std::vector<Stretch> cover(const Sample& sample) {
+std::vector<AtomInterval> cover(const WeightedPoints& sample) {
   constexpr std::size_t kMostAtoms = 400;
   // A few rows lose in the square of the gap, so it must also be under about 0.4 of their se.
   constexpr double kTolerablePerRow = 0.025;
@@ -58,10 +58,10 @@ std::vector<Stretch> cover(const Sample& sample) {
   std::vector<double> se;
   se.reserve(sample.size());
   for (const double variance : sample.variance) se.push_back(std::sqrt(variance));
-  std::vector<Stretch> done;
-  std::priority_queue<Stretch> open;
+  std::vector<AtomInterval> done;
+  std::priority_queue<AtomInterval> open;
   const auto add = [&](double low, double high) {
-    Stretch stretch = measure(sample, se.data(), low, high);
+    AtomInterval stretch = measure(sample, se.data(), low, high);
     if (stretch.low > stretch.high) return;
     if (stretch.high - stretch.low < high - low) {
       stretch = measure(sample, se.data(), stretch.low, stretch.high);
@@ -70,7 +70,7 @@ std::vector<Stretch> cover(const Sample& sample) {
   };
   add(sample.x.front(), sample.x.back());
   while (!open.empty()) {
-    const Stretch stretch = open.top();
+    const AtomInterval stretch = open.top();
     open.pop();
     const double middle = (stretch.low + stretch.high) / 2;
     const bool full = done.size() + open.size() + 1 >= kMostAtoms;
@@ -82,21 +82,22 @@ std::vector<Stretch> cover(const Sample& sample) {
       add(middle, stretch.high);
     }
   }
-  std::sort(done.begin(), done.end(),
-            [](const Stretch& a, const Stretch& b) { return a.low + a.high < b.low + b.high; });
+  std::sort(done.begin(), done.end(), [](const AtomInterval& a, const AtomInterval& b) {
+    return a.low + a.high < b.low + b.high;
+  });
   return done;
 }
 
 }  // namespace
 
-FamilyFit fit_npmle(const Sample& sample, Centring centring) {
+FamilyFit fit_npmle(const WeightedPoints& sample, Centring centring) {
   constexpr double kPseudoRowsPerError = 0.5;
   // The rows near an atom place it to 1/√precision, but it is they who chose it, and a lone row
   // must keep nearly its whole se.
   constexpr double kBlurInErrors = 4;
   PriorMixture grid;
   std::vector<double> blurs;
-  for (const Stretch& stretch : cover(sample)) {
+  for (const AtomInterval& stretch : cover(sample)) {
     const double length = stretch.high - stretch.low;
     const double errors = length * std::sqrt(stretch.precision / stretch.rows);
     // Where the grid is too coarse for its rows, an atom would drag them; a bump leaves them be.

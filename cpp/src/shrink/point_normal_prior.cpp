@@ -16,13 +16,13 @@ namespace {
 constexpr double kPseudoCount = 0.5;
 
 // Minus the slope in p of the log posterior, and that value's own slope.
-LOCBAYES_VECTORISED std::pair<double, double> descent(const double* spike, const double* slab,
+LOCBAYES_VECTORISED std::pair<double, double> descent(const double* atom, const double* slab,
                                                       Values count, double p) {
   double slope = kPseudoCount * (1 / p - 1 / (1 - p));
   double curvature = kPseudoCount * (1 / (p * p) + 1 / ((1 - p) * (1 - p)));
 #pragma omp simd reduction(+ : slope, curvature)
   for (std::size_t i = 0; i < count.size(); ++i) {
-    const double ratio = (slab[i] - spike[i]) / (spike[i] + p * (slab[i] - spike[i]));
+    const double ratio = (slab[i] - atom[i]) / (atom[i] + p * (slab[i] - atom[i]));
     slope += count[i] * ratio;
     curvature += count[i] * ratio * ratio;
   }
@@ -34,7 +34,7 @@ LOCBAYES_VECTORISED std::pair<double, double> descent(const double* spike, const
 // Each search starts where the last one ended.
 class PointNormal {
  public:
-  explicit PointNormal(const Sample& sample)
+  explicit PointNormal(const WeightedPoints& sample)
       : sample_(sample), range_{0, std::asinh(4 * sample.reach(0, 1) / sample.resolution)} {}
 
   // τ = resolution · sinh u
@@ -44,15 +44,15 @@ class PointNormal {
 
   // The log posterior at the best p.
   double fit_share(double centre, double u) {
-    const Likelihood likelihood(sample_.x, sample_.variance, mixture(centre, u));
-    const double* spike = likelihood.column(0);
+    const ComponentDensities likelihood(sample_.x, sample_.variance, mixture(centre, u));
+    const double* atom = likelihood.column(0);
     const double* slab = likelihood.column(1);
     const double least = kPseudoCount / (sample_.rows + 2);
-    share_ = find_root([&](double p) { return descent(spike, slab, sample_.count, p); }, share_,
+    share_ = find_root([&](double p) { return descent(atom, slab, sample_.count, p); }, share_,
                        {least, 1 - least}, 1e-3);
     mixed_.resize(sample_.size());
     for (std::size_t i = 0; i < mixed_.size(); ++i)
-      mixed_[i] = spike[i] + share_ * (slab[i] - spike[i]);
+      mixed_[i] = atom[i] + share_ * (slab[i] - atom[i]);
     return likelihood.log_likelihood(mixed_, sample_.count) +
            kPseudoCount * std::log(share_ * (1 - share_));
   }
@@ -67,7 +67,7 @@ class PointNormal {
   Range range() const { return range_; }
 
  private:
-  const Sample& sample_;
+  const WeightedPoints& sample_;
   Range range_;
   double share_ = 0.5;
   std::vector<double> mixed_;
@@ -75,7 +75,7 @@ class PointNormal {
 
 }  // namespace
 
-FamilyFit fit_point_normal(const Sample& sample, Centring centring) {
+FamilyFit fit_point_normal(const WeightedPoints& sample, Centring centring) {
   constexpr double kTolerance = 1e-4;
   const double step = 1 / std::sqrt(sample.rows);
   PointNormal model(sample);
@@ -104,7 +104,7 @@ FamilyFit fit_point_normal(const Sample& sample, Centring centring) {
   // The posterior of τ under a prior that is flat in u.
   const auto log_posterior = [&](double u) { return model.fit_share(fit.centre, u); };
   fit.cautious = {{0, fit.centre, 0}};
-  for (const Node& node : discretise(log_posterior, slab.place, step, model.range())) {
+  for (const WeightedPlace& node : discretise(log_posterior, slab.place, step, model.range())) {
     model.fit_share(fit.centre, node.place);
     const PriorMixture pair = model.mixture(fit.centre, node.place);
     fit.cautious[0].weight += node.weight * pair[0].weight;

@@ -18,7 +18,7 @@ struct alignas(64) Lanes {
 };
 
 /// Up to kLanes rows. The lanes that are left over repeat the last.
-struct Batch {
+struct RowBatch {
   const std::size_t* rows;
   std::size_t size;
 
@@ -37,12 +37,12 @@ class RowLaw {
   /// May reorder the rows that it will be asked about, to answer faster.
   virtual void arrange(std::vector<std::size_t>& rows) = 0;
   /// √E(θ - estimate)²
-  virtual Lanes error(Batch batch, const Lanes& estimate) = 0;
+  virtual Lanes error(RowBatch batch, const Lanes& estimate) = 0;
   /// P(θ > threshold)
-  virtual Lanes above(Batch batch, const Lanes& threshold) = 0;
+  virtual Lanes above(RowBatch batch, const Lanes& threshold) = 0;
   /// The values with probability `tail` beyond them. A normal law's lie `score` sd from its mean.
-  virtual Ends interval(Batch batch, double tail, double score) = 0;
-  virtual Lanes false_sign_rate(Batch batch) = 0;
+  virtual Ends interval(RowBatch batch, double tail, double score) = 0;
+  virtual Lanes false_sign_rate(RowBatch batch) = 0;
 };
 
 }  // namespace locbayes::shrinkage

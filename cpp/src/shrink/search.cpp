@@ -80,7 +80,8 @@ Peak maximise(const Function& f, double start, double step, Range range, double 
   return refine(f, left, best, right, tolerance);
 }
 
-std::vector<Node> discretise(const Function& log_density, double mode, double step, Range range) {
+std::vector<WeightedPlace> discretise(const Function& log_density, double mode, double step,
+                                      Range range) {
   constexpr int kNodes = 16;
   constexpr double kNegligibleDrop = 6;
   double top = log_density(mode);
@@ -97,7 +98,7 @@ std::vector<Node> discretise(const Function& log_density, double mode, double st
   };
   const double low = edge(range.low), high = edge(range.high);
 
-  std::vector<Node> nodes;
+  std::vector<WeightedPlace> nodes;
   top = -kInfinity;
   for (int j = 0; j < kNodes; ++j) {
     const double place = low + (high - low) * (j + 0.5) / kNodes;
@@ -105,15 +106,15 @@ std::vector<Node> discretise(const Function& log_density, double mode, double st
     top = std::max(top, nodes.back().weight);
   }
   double total = 0;
-  for (Node& node : nodes) total += node.weight = std::exp(node.weight - top);
-  for (Node& node : nodes) node.weight /= total;
+  for (WeightedPlace& node : nodes) total += node.weight = std::exp(node.weight - top);
+  for (WeightedPlace& node : nodes) node.weight /= total;
   return nodes;
 }
 
-double median(const std::vector<Node>& nodes) {
+double median(const std::vector<WeightedPlace>& nodes) {
   const double spacing = nodes[1].place - nodes[0].place;
   double below = 0;
-  for (const Node& node : nodes) {
+  for (const WeightedPlace& node : nodes) {
     if (below + node.weight >= 0.5)
       return node.place + spacing * ((0.5 - below) / node.weight - 0.5);
     below += node.weight;

@@ -67,7 +67,7 @@ double apply_prior(const PriorMixture& mixture, const ScaledRows& rows, int thre
     std::vector<double> x(count), variance(count), counted(count), unit(count), log_density(count);
     for (std::size_t i = 0; i < count; ++i) {
       unit[i] = rows.unit(first + i);
-      const shrinkage::Point point = rows.point(first + i, unit[i]);
+      const shrinkage::WeightedPoint point = rows.point(first + i, unit[i]);
       if (point.count > 0) shrinkage::check_distance(point.x / 4);
       x[i] = point.x, variance[i] = point.variance, counted[i] = point.count;
     }

@@ -13,12 +13,12 @@
 namespace locbayes {
 namespace {
 
-using shrinkage::Batch;
 using shrinkage::kLanes;
 using shrinkage::Lanes;
+using shrinkage::RowBatch;
 using shrinkage::RowLaw;
 
-Lanes gather(Values column, Batch batch) {
+Lanes gather(Values column, RowBatch batch) {
   Lanes lanes;
   for (std::size_t i = 0; i < kLanes; ++i) lanes[i] = shrinkage::at(column, batch.row(i));
   return lanes;
@@ -45,7 +45,7 @@ std::vector<double> ShrunkRows::ask_each_row(const Query& query) const {
     law->arrange(rows);
     for (std::size_t first = 0; first < rows.size(); first += kLanes) {
       if (first % (16 * kLanes) == 0) checkpoint();
-      const Batch batch{&rows[first], std::min(kLanes, rows.size() - first)};
+      const RowBatch batch{&rows[first], std::min(kLanes, rows.size() - first)};
       const Lanes lanes = query(*law, batch);
       for (std::size_t i = 0; i < batch.size; ++i) answers[batch.row(i)] = lanes[i];
     }
@@ -55,7 +55,7 @@ std::vector<double> ShrunkRows::ask_each_row(const Query& query) const {
 
 std::vector<double> ShrunkRows::std() const {
   return ask_each_row(
-      [&](RowLaw& law, Batch batch) { return law.error(batch, gather(estimate, batch)); });
+      [&](RowLaw& law, RowBatch batch) { return law.error(batch, gather(estimate, batch)); });
 }
 
 std::pair<std::vector<double>, std::vector<double>> ShrunkRows::interval(double level) const {
@@ -63,7 +63,7 @@ std::pair<std::vector<double>, std::vector<double>> ShrunkRows::interval(double 
   const double tail = (1 - level) / 2;
   const double score = -normal::quantile(tail);
   std::vector<double> high(estimate.size());
-  std::vector<double> low = ask_each_row([&](RowLaw& law, Batch batch) {
+  std::vector<double> low = ask_each_row([&](RowLaw& law, RowBatch batch) {
     shrinkage::Ends ends = law.interval(batch, tail, score);
     for (std::size_t i = 0; i < batch.size; ++i) {
       const std::size_t row = batch.row(i);
@@ -79,14 +79,14 @@ std::vector<double> ShrunkRows::prob_greater(Values threshold) const {
   shrinkage::check_length(threshold, "t", estimate.size());
   require(std::none_of(threshold.begin(), threshold.end(), [](double t) { return std::isnan(t); }),
           "t holds NaN: give every row a threshold");
-  return ask_each_row([&](RowLaw& law, Batch batch) {
+  return ask_each_row([&](RowLaw& law, RowBatch batch) {
     return as_chances(law.above(batch, gather(threshold, batch)));
   });
 }
 
 std::vector<double> ShrunkRows::false_sign_rate() const {
   return ask_each_row(
-      [](RowLaw& law, Batch batch) { return as_chances(law.false_sign_rate(batch)); });
+      [](RowLaw& law, RowBatch batch) { return as_chances(law.false_sign_rate(batch)); });
 }
 
 }  // namespace locbayes

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "shrink/likelihood.hpp"
-#include "shrink/sample.hpp"
+#include "shrink/weighted_points.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::shrinkage {
@@ -15,7 +15,7 @@ namespace {
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 // Row-major n × p data, seen as one column per row.
-using Rows = Eigen::Map<const MatrixXd>;
+using CovariateMap = Eigen::Map<const MatrixXd>;
 constexpr Eigen::Index kChunk = 1024;
 
 // Calls job(first, count) on blocks of rows that fit the cache.
@@ -28,7 +28,7 @@ void in_blocks(Eigen::Index rows, const Job& job) {
 }
 
 // The prior, centred on 0, by which the rows are weighted.
-PriorMixture working_prior(const Sample& sample, int fitted, bool normal_only) {
+PriorMixture working_prior(const WeightedPoints& sample, int fitted, bool normal_only) {
   const Centring centring{false, fitted};
   FamilyFit normal = fit_normal(sample, centring);
   if (normal_only) return normal.best;
@@ -46,8 +46,8 @@ VectorXd precisions(PriorMixture prior, const VectorXd& residual, Values se) {
   VectorXd result(residual.size());
   in_blocks(result.size(), [&](Eigen::Index first, Eigen::Index count) {
     const Eigen::ArrayXd variance = Eigen::Map<const Eigen::ArrayXd>(&se[first], count).square();
-    const Likelihood likelihood({residual.data() + first, static_cast<std::size_t>(count)},
-                                variance, prior);
+    const ComponentDensities likelihood({residual.data() + first, static_cast<std::size_t>(count)},
+                                        variance, prior);
     Eigen::ArrayXd total = Eigen::ArrayXd::Zero(count), precision = total;
     for (std::size_t k = 0; k < prior.size(); ++k) {
       const auto share =
@@ -83,7 +83,7 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
   const auto rows = static_cast<Eigen::Index>(x.size());
   const auto columns = static_cast<Eigen::Index>(covariates.size() / x.size());
   // Measured from the first row, a constant column is exactly 0; scaled, no square overflows.
-  const Rows given(covariates.data(), columns, rows);
+  const CovariateMap given(covariates.data(), columns, rows);
   VectorXd origin = centring.estimated ? VectorXd(given.col(0)) : VectorXd::Zero(columns);
   MatrixXd design(columns, rows);
   VectorXd size = VectorXd::Zero(columns);
@@ -140,8 +140,8 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
 std::vector<double> add_trend(const PriorTrend& trend, Values covariates,
                               std::vector<double>& centre) {
   const auto columns = static_cast<Eigen::Index>(trend.coefficients.size());
-  const Rows design(covariates.data(), columns, static_cast<Eigen::Index>(centre.size()));
-  const Rows root_transposed(trend.covariance_root.data(), columns, columns);
+  const CovariateMap design(covariates.data(), columns, static_cast<Eigen::Index>(centre.size()));
+  const CovariateMap root_transposed(trend.covariance_root.data(), columns, columns);
   const Eigen::Map<const VectorXd> origin(trend.origin.data(), columns),
       slopes(trend.coefficients.data(), columns);
   std::vector<double> error(centre.size());

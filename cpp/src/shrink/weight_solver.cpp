@@ -15,7 +15,8 @@ double longest_step(const std::vector<double>& value, const std::vector<double>&
 }
 
 // The indices of the points, band by band. A few components gain nothing from more than one.
-std::vector<std::vector<std::size_t>> split_by_error(const Sample& sample, std::size_t components) {
+std::vector<std::vector<std::size_t>> split_by_error(const WeightedPoints& sample,
+                                                     std::size_t components) {
   constexpr std::size_t kFewComponents = 96;
   constexpr std::size_t kFewestPoints = 192;
   constexpr double kWidestVariances = 3;
@@ -32,19 +33,19 @@ std::vector<std::vector<std::size_t>> split_by_error(const Sample& sample, std::
     }
     bands.back().push_back(i);
   }
-  for (auto& band : bands) std::sort(band.begin(), band.end());
+  for (auto& group : bands) std::sort(group.begin(), group.end());
   return bands;
 }
 
 }  // namespace
 
-WeightSolver::WeightSolver(const Sample& sample, PriorMixture components)
+WeightSolver::WeightSolver(const WeightedPoints& sample, PriorMixture components)
     : rows_(sample.rows),
       components_(std::move(components)),
       w_(components_.size(), 1.0 / components_.size()),
       y_(sample.size()),
       z_(components_.size()) {
-  for (const auto& points : split_by_error(sample, components_.size())) add_band(sample, points);
+  for (const auto& points : split_by_error(sample, components_.size())) add_group(sample, points);
   for (const PriorComponent& component : components_) pseudo_total_ += component.weight;
   // A few steps of EM, which cost little, at a level where the path is easy to find.
   constexpr int kWarmUpSteps = 3;
@@ -61,7 +62,7 @@ WeightSolver::WeightSolver(const Sample& sample, PriorMixture components)
   for (std::size_t k = 0; k < w_.size(); ++k) z_[k] = level * components_[k].weight / w_[k];
 }
 
-void WeightSolver::add_band(const Sample& sample, const std::vector<std::size_t>& points) {
+void WeightSolver::add_group(const WeightedPoints& sample, const std::vector<std::size_t>& points) {
   const std::size_t size = points.size(), start = count_.size();
   Vector x(size), variance(size);
   count_.resize(start + size);
@@ -70,35 +71,36 @@ void WeightSolver::add_band(const Sample& sample, const std::vector<std::size_t>
     variance[i] = sample.variance[points[i]];
     count_[start + i] = sample.count[points[i]];
   }
-  Band& band = bands_.emplace_back(Band{start, Likelihood(x, variance, components_), {}});
+  ErrorGroup& group =
+      groups_.emplace_back(ErrorGroup{start, ComponentDensities(x, variance, components_), {}});
   for (std::size_t k = 0; k < components_.size(); ++k) {
-    const double* column = band.likelihood.column(k);
+    const double* column = group.likelihood.column(k);
     std::size_t first = 0, last = size;
     while (first < last && column[first] == 0) ++first;
     while (first < last && column[last - 1] == 0) --last;
-    band.spans.emplace_back(first, last);
+    group.spans.emplace_back(first, last);
   }
 }
 
 void WeightSolver::mix(const Vector& weights, Vector& mixed) const {
   mixed.assign(count_.size(), 0);
-  for (const Band& band : bands_) {
+  for (const ErrorGroup& group : groups_) {
     for (std::size_t k = 0; k < weights.size(); ++k) {
-      const auto [first, last] = band.spans[k];
+      const auto [first, last] = group.spans[k];
       if (first == last) continue;
-      dense::add_multiple(&mixed[band.first + first], weights[k], band.likelihood.column(k) + first,
-                          last - first);
+      dense::add_multiple(&mixed[group.first + first], weights[k],
+                          group.likelihood.column(k) + first, last - first);
     }
   }
 }
 
 WeightSolver::Vector WeightSolver::project(const Vector& per_point) const {
   Vector sums(w_.size());
-  for (const Band& band : bands_) {
+  for (const ErrorGroup& group : groups_) {
     for (std::size_t k = 0; k < sums.size(); ++k) {
-      const auto [first, last] = band.spans[k];
+      const auto [first, last] = group.spans[k];
       if (first == last) continue;
-      sums[k] += dense::dot(&per_point[band.first + first], band.likelihood.column(k) + first,
+      sums[k] += dense::dot(&per_point[group.first + first], group.likelihood.column(k) + first,
                             last - first);
     }
   }
@@ -124,9 +126,9 @@ void WeightSolver::factorise() {
   Vector root(y_.size());
   for (std::size_t i = 0; i < root.size(); ++i) root[i] = std::sqrt(y_[i] / f_[i]);
   hessian_.reset(w_.size());
-  for (const Band& band : bands_) {
-    hessian_.add(band.likelihood.column(0), {&root[band.first], band.likelihood.points()},
-                 band.spans);
+  for (const ErrorGroup& group : groups_) {
+    hessian_.add(group.likelihood.column(0), {&root[group.first], group.likelihood.points()},
+                 group.spans);
   }
   for (std::size_t k = 0; k < w_.size(); ++k) {
     double& diagonal = hessian_.diagonal(k);
@@ -138,8 +140,9 @@ void WeightSolver::factorise() {
 
 // Linearises the three equations. Mehrotra's correction takes their second-order terms, the
 // products of two changes, from a predicted step.
-WeightSolver::Step WeightSolver::newton_step(double level, const Step* predicted) const {
-  Step step{{}, {}, count_, Vector(w_.size())};
+WeightSolver::InteriorPointStep WeightSolver::newton_step(
+    double level, const InteriorPointStep* predicted) const {
+  InteriorPointStep step{{}, {}, count_, Vector(w_.size())};
   const double trust = predicted ? predicted->primal * predicted->dual : 0;
   for (std::size_t i = 0; i < y_.size(); ++i) {
     if (predicted) step.y[i] -= trust * predicted->y[i] * predicted->f[i];
@@ -165,7 +168,7 @@ void WeightSolver::descend_to(double level) {
   for (int iteration = 0; iteration < kMostSteps && !is_centred(level); ++iteration) {
     checkpoint();
     factorise();
-    const Step predicted = newton_step(level, nullptr);
+    const InteriorPointStep predicted = newton_step(level, nullptr);
     // The further the predicted step could go, the lower the next level.
     double now = 0, then = 0;
     for (std::size_t k = 0; k < w_.size(); ++k) {
@@ -174,7 +177,7 @@ void WeightSolver::descend_to(double level) {
           (w_[k] + predicted.primal * predicted.w[k]) * (z_[k] + predicted.dual * predicted.z[k]);
     }
     const double aim = std::min(1.0, std::pow(then / now, 3)) * now / pseudo_total_;
-    Step step = newton_step(std::max(level, aim), &predicted);
+    InteriorPointStep step = newton_step(std::max(level, aim), &predicted);
     // The correction is a guess, which can lead into the border.
     if (step.length() < std::min(0.9, predicted.length())) {
       step = newton_step(std::max(level, aim), nullptr);
@@ -198,9 +201,9 @@ PriorMixture WeightSolver::mixture() const {
 double WeightSolver::log_likelihood() const {
   const double total = std::accumulate(w_.begin(), w_.end(), 0.0);
   double sum = -rows_ * std::log(total);
-  for (const Band& band : bands_) {
-    const std::size_t size = band.likelihood.points();
-    sum += band.likelihood.log_likelihood({&f_[band.first], size}, {&count_[band.first], size});
+  for (const ErrorGroup& group : groups_) {
+    const std::size_t size = group.likelihood.points();
+    sum += group.likelihood.log_likelihood({&f_[group.first], size}, {&count_[group.first], size});
   }
   return sum;
 }

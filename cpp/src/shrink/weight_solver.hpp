@@ -7,7 +7,7 @@
 #include "locbayes/shrink.hpp"
 #include "shrink/dense.hpp"
 #include "shrink/likelihood.hpp"
-#include "shrink/sample.hpp"
+#include "shrink/weighted_points.hpp"
 
 namespace locbayes::shrinkage {
 
@@ -18,7 +18,7 @@ namespace locbayes::shrinkage {
 /// prior, spread over all that the data allow, and at its end the maximum of the likelihood.
 class WeightSolver {
  public:
-  WeightSolver(const Sample& sample, PriorMixture components);
+  WeightSolver(const WeightedPoints& sample, PriorMixture components);
 
   /// Moves to the maximum at `level`, whose log-likelihood is within level · Σa of the highest.
   void descend_to(double level);
@@ -29,28 +29,28 @@ class WeightSolver {
  private:
   using Vector = std::vector<double>;
   // Points with errors of about one size, by rising x. A narrow component reaches few of them.
-  struct Band {
+  struct ErrorGroup {
     std::size_t first;  // its place in the vectors with a value for each point
-    Likelihood likelihood;
+    ComponentDensities likelihood;
     dense::Spans spans;
   };
-  struct Step {
+  struct InteriorPointStep {
     Vector w, f, y, z;
     double primal = 1, dual = 1;  // the longest lengths that keep (w, f) and (y, z) positive
 
     double length() const { return std::min(primal, dual); }
   };
 
-  void add_band(const Sample& sample, const std::vector<std::size_t>& points);
+  void add_group(const WeightedPoints& sample, const std::vector<std::size_t>& points);
   void mix(const Vector& weights, Vector& mixed) const;
   Vector project(const Vector& per_point) const;
   bool is_centred(double level) const;
   void factorise();
-  Step newton_step(double level, const Step* predicted) const;
+  InteriorPointStep newton_step(double level, const InteriorPointStep* predicted) const;
 
   double rows_;
   PriorMixture components_;
-  std::vector<Band> bands_;
+  std::vector<ErrorGroup> groups_;
   Vector count_;
   double pseudo_total_ = 0;
   // At the maximum, with f = Lw:  Lᵀy + z = rows,  y f = count,  w z = level · a.

@@ -16,14 +16,14 @@ class HalfSpaces {
 
   /// Adds scale (functional · z) ≥ bound, and returns its normal.
   Coefficients& add(const Coefficients& functional, double scale, double bound) {
-    Row& row = rows_.emplace_back();
+    Inequality& row = rows_.emplace_back();
     for (std::size_t p = 0; p < functional.size(); ++p) row.normal[p] = scale * functional[p];
     row.bound = bound;
     return row.normal;
   }
   /// The same for the functional that evaluates a polynomial at u.
   Coefficients& add(double u, double scale, double bound) {
-    Row& row = rows_.emplace_back();
+    Inequality& row = rows_.emplace_back();
     for (double& entry : row.normal) entry = std::exchange(scale, scale * u);
     row.bound = bound;
     return row.normal;
@@ -34,11 +34,11 @@ class HalfSpaces {
   double bound(int i) const { return rows_[i].bound; }
 
  private:
-  struct Row {
+  struct Inequality {
     Coefficients normal;
     double bound;
   };
-  Buffer<Row> rows_;
+  Buffer<Inequality> rows_;
 };
 
 struct Vertex {

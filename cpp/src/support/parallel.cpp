@@ -54,24 +54,24 @@ class Helper {
 
   // Withdraws a job that has not begun, or else waits a while. Returns whether it is over.
   bool finish() {
-    Stage asked = kAsked;
+    HelperStage asked = kAsked;
     return stage_.compare_exchange_strong(asked, kIdle) || await([&] { return stage_ == kIdle; });
   }
 
  private:
-  enum Stage { kIdle, kAsked, kWorking, kDismissed };
+  enum HelperStage { kIdle, kAsked, kWorking, kDismissed };
 
   void serve() {
     while (stage_ != kDismissed) {
       await([&] { return stage_ != kIdle; });
-      Stage asked = kAsked;
+      HelperStage asked = kAsked;
       if (!stage_.compare_exchange_strong(asked, kWorking)) continue;
       (*job_)();
       announce(kIdle);
     }
   }
 
-  void announce(Stage stage) {
+  void announce(HelperStage stage) {
     const std::lock_guard lock(mutex_);
     stage_ = stage;
     changed_.notify_all();
@@ -89,29 +89,29 @@ class Helper {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::atomic<Stage> stage_{kIdle};
+  std::atomic<HelperStage> stage_{kIdle};
   const std::function<void()>* job_ = nullptr;
   std::thread thread_;
 };
 
 // Null while its helpers are at work
-thread_local ThreadPool::State* free_crew = nullptr;
+thread_local ThreadPool::PoolState* free_pool = nullptr;
 thread_local Loop* running = nullptr;
-thread_local Watch::State* watching = nullptr;
+thread_local Watch::WatchState* watching = nullptr;
 
 }  // namespace
 
-struct ThreadPool::State {
-  State* outer;
+struct ThreadPool::PoolState {
+  PoolState* outer;
   std::deque<Helper> helpers{};
 };
 
-ThreadPool::ThreadPool() : state_(new State{free_crew}) { free_crew = state_.get(); }
-ThreadPool::~ThreadPool() { free_crew = state_->outer; }
+ThreadPool::ThreadPool() : state_(new PoolState{free_pool}) { free_pool = state_.get(); }
+ThreadPool::~ThreadPool() { free_pool = state_->outer; }
 
-struct Watch::State {
+struct Watch::WatchState {
   std::function<void(const Progress&)> report;
-  State* outer;
+  WatchState* outer;
   Clock::time_point due{};
   int passes = 0;
   double done = 0;
@@ -134,7 +134,7 @@ struct Watch::State {
 };
 
 Watch::Watch(std::function<void(const Progress&)> report)
-    : state_(std::make_unique<State>(State{std::move(report), watching})) {
+    : state_(std::make_unique<WatchState>(WatchState{std::move(report), watching})) {
   watching = state_.get();
 }
 
@@ -171,8 +171,8 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
   } else {
     const std::function<void()> job = [&] { inside_loop(work); };
     std::optional<ThreadPool> own;
-    if (free_crew == nullptr) own.emplace();
-    ThreadPool::State* const pool = std::exchange(free_crew, nullptr);
+    if (free_pool == nullptr) own.emplace();
+    ThreadPool::PoolState* const pool = std::exchange(free_pool, nullptr);
     inside_loop([&] {
       for (std::size_t k = 0; k + 1 < std::min<std::size_t>(threads, count); ++k) {
         if (k == pool->helpers.size()) pool->helpers.emplace_back();
@@ -183,7 +183,7 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
     for (Helper& helper : pool->helpers) {
       while (!helper.finish()) inside_loop(checkpoint);
     }
-    free_crew = pool;
+    free_pool = pool;
   }
   if (loop.failure) std::rethrow_exception(loop.failure);
 }

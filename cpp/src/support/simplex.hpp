@@ -13,17 +13,17 @@ namespace locbayes {
 /// fails by most, or returns false if it fails none by more than `least`.
 ///
 /// The basis is `unknowns` constraints that meet at z. Moving along edges[j] leaves constraint j at
-/// unit rate and keeps the others; prices[j] = cost · edges[j] stays non-negative throughout.
+/// unit rate and keeps the others; multipliers[j] = cost · edges[j] stays non-negative throughout.
 template <int kMost, class MostViolated>
 LOCBAYES_INLINE bool dual_simplex(int unknowns, const double* cost, double reach, double tolerance,
                                   const MostViolated& most_violated, std::array<double, kMost>& z) {
-  using Row = std::array<double, kMost>;
-  std::array<Row, kMost> edges{};
-  Row prices{}, bounds{}, normal{};
+  using PerUnknown = std::array<double, kMost>;
+  std::array<PerUnknown, kMost> edges{};
+  PerUnknown multipliers{}, bounds{}, normal{};
   for (int j = 0; j < unknowns; ++j) {
     edges[j][j] = cost[j] < 0 ? -1 : 1;
-    // A small uneven price breaks ties, so that the optimum is unique and pivots cannot cycle.
-    prices[j] = std::abs(cost[j]) + 1e-11 / (j + kPi);
+    // A small uneven cost breaks ties, so that the optimum is unique and pivots cannot cycle.
+    multipliers[j] = std::abs(cost[j]) + 1e-11 / (j + kPi);
     bounds[j] = -reach;
   }
 
@@ -38,7 +38,7 @@ LOCBAYES_INLINE bool dual_simplex(int unknowns, const double* cost, double reach
     double bound = 0;
     if (!most_violated(z, tolerance + 1e-14 * magnitude, normal, bound)) break;
 
-    Row rates{};
+    PerUnknown rates{};
     double fastest = 0;
     for (int j = 0; j < unknowns; ++j) {
       for (int k = 0; k < unknowns; ++k) rates[j] += normal[k] * edges[j][k];
@@ -47,21 +47,21 @@ LOCBAYES_INLINE bool dual_simplex(int unknowns, const double* cost, double reach
     int leaving = -1;
     double step = kInfinity;
     for (int j = 0; j < unknowns; ++j) {
-      const double ratio = rates[j] > 1e-13 * fastest ? prices[j] / rates[j] : kInfinity;
+      const double ratio = rates[j] > 1e-13 * fastest ? multipliers[j] / rates[j] : kInfinity;
       leaving = ratio < step ? j : leaving;
       step = simd::min(ratio, step);
     }
     if (leaving < 0) return false;
 
-    Row edge = edges[leaving];
+    PerUnknown edge = edges[leaving];
     const double inverse = 1 / rates[leaving];
     for (double& component : edge) component *= inverse;
     for (int j = 0; j < unknowns; ++j) {
       for (int k = 0; k < unknowns; ++k) edges[j][k] -= rates[j] * edge[k];
-      prices[j] = simd::max(prices[j] - rates[j] * step, 0.0);
+      multipliers[j] = simd::max(multipliers[j] - rates[j] * step, 0.0);
     }
     edges[leaving] = edge;
-    prices[leaving] = step;
+    multipliers[leaving] = step;
     bounds[leaving] = bound;
   }
   return true;

@@ -9,12 +9,12 @@ namespace locbayes {
 /// such as OpenMP's, hang after fork.
 class ThreadPool {
  public:
-  struct State;
+  struct PoolState;
   ThreadPool();
   ~ThreadPool();
 
  private:
-  std::unique_ptr<State> state_;
+  std::unique_ptr<PoolState> state_;
 };
 
 }  // namespace locbayes

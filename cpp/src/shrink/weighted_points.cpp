@@ -1,4 +1,4 @@
-#include "shrink/sample.hpp"
+#include "shrink/weighted_points.hpp"
 
 #include <algorithm>
 #include <array>
@@ -23,7 +23,7 @@ struct Fineness {
   double cells_per_error = 4.0 / 3;
 };
 
-struct Cell {
+struct SummaryCell {
   std::uint64_t key = 0;
   TwoPoints x;
   double v = 0, dv = 0;  // Σ variance and Σ variance · (x - origin)
@@ -49,13 +49,13 @@ LOCBAYES_VECTORISED void find_keys(const double* x, const double* se, std::size_
 }
 
 // Empty if the rows fill more than `most` cells.
-std::optional<std::vector<Cell>> fill_cells(Values x, Values se, Fineness fineness,
-                                            std::size_t most) {
+std::optional<std::vector<SummaryCell>> fill_cells(Values x, Values se, Fineness fineness,
+                                                   std::size_t most) {
   constexpr unsigned kTableBits = 14;
   constexpr std::size_t kBlock = 512;
   // Open addressing: std::unordered_map would take as long as the rest of the fit.
   std::vector<std::uint16_t> table(std::size_t{1} << kTableBits);
-  std::vector<Cell> cells;
+  std::vector<SummaryCell> cells;
   std::array<std::uint64_t, kBlock> keys{};
   for (std::size_t first = 0; first < x.size(); first += kBlock) {
     const std::size_t count = std::min(kBlock, x.size() - first);
@@ -71,7 +71,7 @@ std::optional<std::vector<Cell>> fill_cells(Values x, Values se, Fineness finene
         cells.push_back({keys[i], {}});
         table[slot] = static_cast<std::uint16_t>(cells.size());
       }
-      Cell& cell = cells[table[slot] - 1];
+      SummaryCell& cell = cells[table[slot] - 1];
       const double v = se[first + i] * se[first + i];
       cell.x.add(x[first + i]);
       cell.v += v;
@@ -82,7 +82,7 @@ std::optional<std::vector<Cell>> fill_cells(Values x, Values se, Fineness finene
 }
 
 // The variances of a cell's two points follow its trend.
-void add_points(const Cell& cell, std::vector<Point>& points) {
+void add_points(const SummaryCell& cell, std::vector<WeightedPoint>& points) {
   const double rows = cell.x.weight, spread = cell.x.variance(), v = cell.v / rows;
   const double least = 1e-10 * v;
   const double slope = spread > least ? (cell.dv / rows - cell.x.shift() * v) / spread : 0;
@@ -106,7 +106,7 @@ double sorted_quantile(Values sorted, Values count, double rank) {
 }
 
 template <class Measure>
-double quantile_of(const Sample& sample, double probability, const Measure& measure) {
+double quantile_of(const WeightedPoints& sample, double probability, const Measure& measure) {
   std::vector<std::pair<double, double>> pairs;
   pairs.reserve(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) pairs.emplace_back(measure(i), sample.count[i]);
@@ -118,11 +118,11 @@ double quantile_of(const Sample& sample, double probability, const Measure& meas
 
 }  // namespace
 
-double Sample::quantile(double probability) const {
+double WeightedPoints::quantile(double probability) const {
   return sorted_quantile(x, count, probability * rows);
 }
 
-double Sample::reach(double centre, double errors) const {
+double WeightedPoints::reach(double centre, double errors) const {
   double farthest = 0;
   for (std::size_t i = 0; i < size(); ++i) {
     // A vague row says nothing about how far the prior reaches, however far off it lies.
@@ -135,17 +135,17 @@ double Sample::reach(double centre, double errors) const {
   return std::max(farthest, resolution);
 }
 
-double Sample::robust_sd() const {
+double WeightedPoints::robust_sd() const {
   constexpr double kNormalQuartile = 0.6744897501960817;
   return quantile_of(*this, 0.5, [&](std::size_t i) { return std::abs(x[i]); }) / kNormalQuartile;
 }
 
-Sample make_sample(std::vector<Point> points) {
-  std::sort(points.begin(), points.end(), [](const Point& a, const Point& b) {
+WeightedPoints make_sample(std::vector<WeightedPoint> points) {
+  std::sort(points.begin(), points.end(), [](const WeightedPoint& a, const WeightedPoint& b) {
     return std::tie(a.x, a.variance) < std::tie(b.x, b.variance);
   });
-  Sample sample;
-  for (const Point& point : points) {
+  WeightedPoints sample;
+  for (const WeightedPoint& point : points) {
     sample.x.push_back(point.x);
     sample.variance.push_back(point.variance);
     sample.count.push_back(point.count);
@@ -158,10 +158,10 @@ Sample make_sample(std::vector<Point> points) {
   return sample;
 }
 
-Sample summarise(Values x, Values se, bool fine) {
+WeightedPoints summarise(Values x, Values se, bool fine) {
   constexpr std::size_t kMostRowsKept = 1024;
   constexpr std::size_t kMostCells = 2048;
-  std::vector<Point> points;
+  std::vector<WeightedPoint> points;
   if (x.size() <= kMostRowsKept) {
     for (std::size_t row = 0; row < x.size(); ++row)
       points.push_back({x[row], se[row] * se[row], 1});
@@ -169,13 +169,14 @@ Sample summarise(Values x, Values se, bool fine) {
   }
   // The last has at most 2 · 400 · 13 cells within kWidestRatio, which the table holds.
   constexpr Fineness kCoarsest{0, -6};
-  std::optional<std::vector<Cell>> cells;
+  std::optional<std::vector<SummaryCell>> cells;
   if (fine) cells = fill_cells(x, se, {9, 3, 1.75}, kMostCells);
   for (const Fineness fineness : {Fineness{9, 2}, {5, 2}, {3, 2}, {3, 1}, {2, 0}, {1, -2}}) {
     if (!cells) cells = fill_cells(x, se, fineness, kMostCells);
   }
   if (!cells) cells = fill_cells(x, se, kCoarsest, 7 * kMostCells);
-  for (const Cell& cell : cells.value_or(std::vector<Cell>())) add_points(cell, points);
+  for (const SummaryCell& cell : cells.value_or(std::vector<SummaryCell>()))
+    add_points(cell, points);
   return make_sample(std::move(points));
 }
 

@@ -20,7 +20,7 @@ inline double stretch(double se, double power) {
 }
 
 /// What a prior is fitted to: weighted points, sorted by x, that stand for the rows.
-struct Sample {
+struct WeightedPoints {
   std::vector<double> x, variance, count, blur;
   double rows = 0;        // Σ count
   double resolution = 1;  // the se of the more precise rows
@@ -33,17 +33,17 @@ struct Sample {
   double robust_sd() const;
 };
 
-struct Point {
+struct WeightedPoint {
   double x, variance, count;
   /// The sd of the rows that it stands for, if their errors are smaller. `variance` includes it.
   double blur = 0;
 };
 
-Sample make_sample(std::vector<Point> points);
+WeightedPoints make_sample(std::vector<WeightedPoint> points);
 
 /// The rows themselves if they are few; otherwise at most a few thousand points whose likelihood,
 /// under any prior, is nearly theirs. x is measured from its centre, and se in its typical size.
 /// `fine` doubles the points, for a family so flexible that it would fit their coarseness.
-Sample summarise(Values x, Values se, bool fine = false);
+WeightedPoints summarise(Values x, Values se, bool fine = false);
 
 }  // namespace locbayes::shrinkage
