@@ -1,4 +1,4 @@
-"""Time and memory of `denoise`. Name the parts to run: peers, laws, stacks, large, holes, dask."""
+"""Time and memory of `denoise`. Name the parts to run: peers, laws, large, holes, dask."""
 
 from __future__ import annotations
 
@@ -44,17 +44,6 @@ def laws() -> None:
     seconds = best_seconds(*jobs, rounds=2)
     for (_, noise), each in zip(cases, seconds, strict=True):
         print(f"{noise:23} {each / seconds[0]:.1f} times the Gaussian's time")
-
-
-def stacks() -> None:
-    stack = np.array([problems.curve("heavisine", "gaussian", 1000, k)[1] for k in range(1000)])
-    stretched = problems.curve("heavisine", "gaussian", stack.size)[1]
-    many, joined, smooth = best_seconds(
-        *(partial(lb.denoise, y, axes=-1, threads=1) for y in (stack, stack.ravel(), stretched)),
-        rounds=2,
-    )
-    print(f"1,000 series of 1,000: {many:.2f} s; joined end to end: {joined:.2f} s;")
-    print(f"one such signal stretched over 10⁶ points: {smooth:.3f} s")
 
 
 def peak_megabytes() -> float:
@@ -104,6 +93,6 @@ def dask() -> None:
 
 
 if __name__ == "__main__":
-    for part in (peers, laws, stacks, large, holes, dask):
+    for part in (peers, laws, large, holes, dask):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import Any, TypeVar
 
@@ -15,28 +14,18 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 def is_from(value: object, library: str, *classes: str) -> bool:
     """Whether `value` is of one of a library's `classes`. If so, the library is already loaded."""
-    kind: type = type(value)
-    return _descends_from(kind, library, classes)
-
-
-@functools.lru_cache(maxsize=1024)
-def _descends_from(kind: type, library: str, classes: tuple[str, ...]) -> bool:
     module = sys.modules.get(library)
-    return issubclass(kind, tuple(getattr(module, name, ()) for name in classes))
+    return any(isinstance(value, getattr(module, name, ())) for name in classes)
 
 
 def as_numpy(values: Any) -> NDArray[Any]:
     """`values` as an array, with NaN for pandas' NA. May share memory."""
     if type(values) is np.ndarray:
         return values
-    # np.asarray first asks these for attributes that they lack, which is slow.
-    if is_from(values, "pandas", "Series") or is_from(values, "polars", "Series"):
-        array = values.to_numpy()
-    else:
-        array = np.asarray(values.values if is_from(values, "xarray", "DataArray") else values)
+    array = np.asarray(values)
     if array.dtype == object and (pandas := sys.modules.get("pandas")):
         return np.where(pandas.isna(array), np.nan, array)
-    return np.asarray(array)
+    return array
 
 
 def as_floats(values: ArrayLike, name: str) -> Array:

@@ -111,16 +111,16 @@ class PolarsLabels(Labels):
 
 
 class XarrayLabels(Labels):
-    # __array_wrap__ keeps the coordinates and the name, in a third of the time of a shallow copy.
-    # It drops the encoding, which may pack the data into integers, and so would round a result.
-    def __init__(self, array: Any, name: Any, attrs: Mapping[Any, Any]) -> None:
-        self._like = array.__array_wrap__(array.data)
-        self._like.name = self.name = name
-        self._attrs = dict(attrs)
+    def __init__(self, array: Any) -> None:
+        self._like = array.copy(deep=False)
+        # The data may be stored as packed integers, which would round a result.
+        self._like.encoding = {}
+        self.name = array.name
 
     def wrap(self, values: Any, attrs: bool = True) -> Labelled:
-        result = self._like.__array_wrap__(values)
-        result.attrs = self._attrs if attrs else {}
+        result = self._like.copy(deep=False, data=values)
+        if not attrs:
+            result.attrs = {}
         return result
 
     def align(self, other: Any, name: str) -> Any:
@@ -143,9 +143,9 @@ class XarrayLabels(Labels):
 
     def rows(self, ndim: int, name: Any) -> Labels:
         like = self._like
-        if like.ndim > ndim:
-            like = like.isel(dict.fromkeys(like.dims[ndim:], 0), drop=True)
-        return XarrayLabels(like, name, {})
+        rows = like.isel(dict.fromkeys(like.dims[ndim:], 0), drop=True)
+        rows.name, rows.attrs = name, {}
+        return XarrayLabels(rows)
 
     def frame(self, table: Table, zones: Zones | None = None) -> Any:
         return _pandas_frame(
@@ -155,12 +155,7 @@ class XarrayLabels(Labels):
     def _state(self) -> State:
         like = self._like
         coords = like.coords.to_dataset()
-        return {
-            "sizes": dict(like.sizes),
-            "coords": coords,
-            "name": like.name,
-            "attrs": self._attrs,
-        }
+        return {"sizes": dict(like.sizes), "coords": coords, "name": like.name, "attrs": like.attrs}
 
     @classmethod
     def _from_state(cls, state: State) -> XarrayLabels:
@@ -168,7 +163,7 @@ class XarrayLabels(Labels):
 
         sizes, coords = state["sizes"], state["coords"].coords
         blank = np.broadcast_to(0.0, tuple(sizes.values()))
-        return cls(xarray.DataArray(blank, coords, tuple(sizes)), state["name"], state["attrs"])
+        return cls(xarray.DataArray(blank, coords, tuple(sizes), state["name"], state["attrs"]))
 
 
 PLAIN = Labels()
@@ -182,7 +177,7 @@ def labels_of(values: Any) -> Labels:
     if is_from(values, "pandas", "DataFrame"):
         return PandasLabels(values.index, values.columns, _only(values.columns))
     if is_from(values, "xarray", "DataArray"):
-        return XarrayLabels(values, values.name, values.attrs)
+        return XarrayLabels(values)
     if is_from(values, "polars", "Series"):
         return PolarsLabels(None, name_of(values))
     if is_from(values, "polars", "DataFrame"):

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_floats, is_from
+from ._arrays import Array, as_floats
 from ._extras import optional
 from ._methods import Method
 from ._regress import regress
@@ -51,13 +49,9 @@ class LocalBayesRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: i
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> LocalBayesRegressor:
         """Fit f to the rows of X and y. Returns the estimator."""
-        points, readings = _if_clean(X, 2), _if_clean(y, 1)
-        if points is None or readings is None or not 1 < len(points) == len(readings):
-            points, readings = _validation.validate_data(
-                self, X, y, y_numeric=True, ensure_min_samples=2
-            )
-        else:
-            self._check_columns(X, points, reset=True)
+        points, readings = _validation.validate_data(
+            self, X, y, y_numeric=True, ensure_min_samples=2
+        )
         weights = None if sample_weight is None else _as_weights(sample_weight, len(readings))
         self.fit_ = regress(
             points,
@@ -71,35 +65,8 @@ class LocalBayesRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: i
 
     def predict(self, X: ArrayLike) -> Array:
         """f at the rows of X."""
-        if not hasattr(self, "fit_"):
-            _validation.check_is_fitted(self, "fit_")
-        points = _if_clean(X, 2)
-        if points is None:
-            points = _validation.validate_data(self, X, reset=False)
-        else:
-            self._check_columns(X, points, reset=False)
-        return np.asarray(self.fit_.predict(points))
-
-    def _check_columns(self, X: Any, points: Array, reset: bool) -> None:
-        """Records or compares the columns. scikit-learn deals with all but the plain cases."""
-        names = [] if X is points else X.columns.tolist()
-        known = list(getattr(self, "feature_names_in_", []))
-        plain = all(type(name) is str for name in names) and len(set(names)) == len(names)
-        if reset and plain and (names or not known):
-            self.n_features_in_ = points.shape[1]
-            if names:
-                self.feature_names_in_ = np.array(names, dtype=object)
-        elif reset or names != known or points.shape[1] != self.n_features_in_:
-            _validation.validate_data(self, X, reset=reset, skip_check_array=True)
-
-
-def _if_clean(values: Any, ndim: int) -> Any:
-    """`values` as an array, if scikit-learn's checks, which are slow, would pass it."""
-    array = values.to_numpy() if is_from(values, "pandas", "Series", "DataFrame") else values
-    if type(array) is np.ndarray and array.dtype == np.float64 and array.ndim == ndim:
-        # One quick pass. A sum that overflows only costs the full checks.
-        return array if array.size and np.isfinite(np.einsum("i->", array.ravel("K"))) else None
-    return None
+        _validation.check_is_fitted(self, "fit_")
+        return np.asarray(self.fit_.predict(_validation.validate_data(self, X, reset=False)))
 
 
 def _as_weights(sample_weight: ArrayLike, rows: int) -> Array:
