@@ -32,6 +32,7 @@ nav:
       - Benchmarks: benchmarks.md
       - Timings of every call: timings.md
       - Limits: limits.md
+      - One call through the code: architecture.md
       - Contributing: contributing.md
 
 validation:

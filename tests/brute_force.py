@@ -38,6 +38,7 @@ LOGPDF = {
     "exponential": lambda y, f, s: _inside(f <= y, (f - y) / s),
     "exponential_below": lambda y, f, s: _inside(f >= y, (y - f) / s),
     "poisson": lambda y, f, _: _inside(f > 0, y * np.log(f) - f),
+    "negative_binomial": lambda y, f, _: _inside(f > 0, y * np.log(f) - (y + 5) * np.log(f + 5)),
     "gamma": lambda y, f, _: _inside(f > 0, -4 * (y / f + np.log(f))),
     "binomial": lambda y, f, _: y * np.log(f) + (TRIALS - y) * np.log1p(-f),
 }
@@ -124,7 +125,7 @@ def _inner_point(law, design, y, scale, bound):
     box = [(-0.999 * bound, 0.999 * bound)] * size
     if law == "uniform":
         return least_violation(design, y, scale, box)[0]
-    if law in ("poisson", "gamma", "binomial"):
+    if law in ("poisson", "negative_binomial", "gamma", "binomial"):
         mean = (y.sum() + 0.5) / (y.size * (TRIALS if law == "binomial" else 1) + 1)
         return np.append(min(mean, 0.999 * bound), np.zeros(size - 1))
     side = -1 if law == "exponential" else 1

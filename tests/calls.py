@@ -44,6 +44,14 @@ LAWS = {
     ),
     "gamma": Law("gamma", lambda rng, f: rng.gamma(150, f / 150), additive=False),
     "poisson": Law(noise.Poisson(400), lambda rng, f: rng.poisson(400 * f), SD, 400, False, False),
+    "negative_binomial": Law(
+        noise.NegativeBinomial(exposure=400),
+        lambda rng, f: rng.negative_binomial(500, 500 / (500 + 400 * f)),
+        SD,
+        400,
+        False,
+        False,
+    ),
     "binomial": Law(
         noise.Binomial(400), lambda rng, f: rng.binomial(400, f), SD, 400, False, False
     ),

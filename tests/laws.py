@@ -9,7 +9,15 @@ ADDITIVE = LAWS[:2]
 
 
 # The laws beyond the paper's three.
-GENERAL = ("student", "exponential", "exponential_below", "poisson", "gamma", "binomial")
+GENERAL = (
+    "student",
+    "exponential",
+    "exponential_below",
+    "poisson",
+    "negative_binomial",
+    "gamma",
+    "binomial",
+)
 
 
 def known(law, scale=1.0):
@@ -21,6 +29,7 @@ def known(law, scale=1.0):
         "exponential": lb.noise.Exponential(scale),
         "exponential_below": lb.noise.Exponential(scale, "below"),
         "poisson": lb.noise.Poisson(),
+        "negative_binomial": lb.noise.NegativeBinomial(5),
         "gamma": lb.noise.Gamma(4),
         "binomial": lb.noise.Binomial(3),
     }[law]
@@ -35,6 +44,7 @@ def draw(law, f, rng, scale=1.0):
         "exponential": lambda: f + scale * rng.exponential(1, f.shape),
         "exponential_below": lambda: f - scale * rng.exponential(1, f.shape),
         "poisson": lambda: rng.poisson(f).astype(float),
+        "negative_binomial": lambda: rng.negative_binomial(5, 5 / (5 + f)).astype(float),
         "gamma": lambda: f * rng.gamma(4, 1 / 4, f.shape),
         "binomial": lambda: rng.binomial(3, f).astype(float),
     }[law]()

@@ -145,7 +145,7 @@ def is_picture(call):
 def test_one_enormous_outlier(call, size):
     y = call.readings(EVEN)
     y[27] = size
-    if call.name == "binomial" or (call.name == "poisson" and size > 1e18):
+    if call.name == "binomial" or (call.name in ("poisson", "negative_binomial") and size > 1e18):
         with pytest.raises(ValueError, match=r"exceeds trials|too large|orders of magnitude"):
             call(EVEN, y)
     elif call.name in ("auto", "student") or (call.name, call.method) == ("exponential", "tilings"):

@@ -23,6 +23,7 @@ LAWS = {
     "auto": ("auto", "gaussian"),
     **{name: (name, name) for name in ("gaussian", "uniform", "multiplicative_uniform")},
     **{name: (name, name) for name in ("student", "exponential", "poisson", "gamma")},
+    "negative_binomial": ("negative_binomial", "negative_binomial"),
     "exponential_below": (lb.noise.Exponential(side="below"), "exponential_below"),
     "binomial": (known("binomial"), "binomial"),
     "custom": (lb.noise.Custom(logistic), "gaussian"),
@@ -36,6 +37,7 @@ METHODS = {
 RANGES = {
     "multiplicative_uniform": (0, np.inf),
     "poisson": (0, np.inf),
+    "negative_binomial": (0, np.inf),
     "gamma": (0, np.inf),
     "binomial": (0, 1),
 }
@@ -126,11 +128,15 @@ def test_threads_change_nothing(law, method):
 
 
 @pytest.mark.parametrize("law", brute_force.LOGPDF)
-@pytest.mark.parametrize("method", ["window", "lepski"])
-def test_a_custom_law_with_a_built_in_density_agrees_with_that_law(law, method):
-    x, y, _ = problem(law)
+def test_a_custom_law_with_a_built_in_density_agrees_with_that_law(law):
+    x, y, f = problem(law)
     custom = lb.noise.Custom(lambda y, f: brute_force.LOGPDF[law](y, f, 1.0))
-    ours, theirs = (
-        lb.regress(x, y, noise=noise, method=METHODS[method]) for noise in (custom, known(law))
-    )
+
+    def both(method):
+        return [lb.regress(x, y, noise=noise, method=method) for noise in (custom, known(law))]
+
+    # Lepski's threshold and widths go by the law's name, so there only the errors are alike.
+    ours, theirs = (np.mean((fit.estimate - f) ** 2) for fit in both(lb.Lepski()))
+    assert ours < 1.25 * theirs
+    ours, theirs = both(METHODS["window"])
     np.testing.assert_array_less(np.abs(ours.estimate - theirs.estimate), 0.05 * theirs.std)

@@ -275,7 +275,7 @@ def spoilt(value):
         (Y, {"noise": "poisson", "weights": 2 + 0 * Y}, "exposure"),
         (Y, {"weights": spoilt(-1)}, "weights is -1"),
         (Y, {"weights": np.ones(60)}, "weights has the shape"),
-        (Y, {"noise": noise.Gaussian(spoilt(0))}, "sd is 0"),
+        (Y, {"noise": noise.Gaussian(spoilt(0))}, "sd must be positive.* it is 0"),
         (Y, {"noise": noise.Gaussian(-1)}, "sd must be positive"),
         (Y, {"method": lb.Tilings(9)}, "max_degree"),
         (np.stack([Y, np.nan * Y]), {"axes": (1, 2)}, r"array\[1, :, :\] has no observed cell"),

@@ -9,7 +9,7 @@ from kernels import build_kernels
 
 @pytest.fixture(scope="module")
 def call(tmp_path_factory):
-    parts = [f"smooth/scattered/{part}" for part in ("rows", "waves", "patch", "tile")]
+    parts = [f"smooth/scattered/{part}" for part in ("rows", "cosine_basis", "patch", "tile")]
     return build_kernels(tmp_path_factory.mktemp("kernels"), "scattered_kernels", parts)
 
 
@@ -26,12 +26,12 @@ def test_the_terms_are_products_of_cosines_and_the_coordinates(call, axes, count
     rng = np.random.default_rng(count)
     x = rng.uniform(-1, 1, (axes, count))
     frequencies = np.unique(rng.integers(0, 10, (30, axes)), axis=0).astype(float)
-    waves = len(frequencies)
-    size = waves + axes
+    cosines = len(frequencies)
+    size = cosines + axes
     data = rng.uniform(0.5, 2, (2, count))
     mean, root = rng.standard_normal(size), rng.standard_normal((size, size))
     products, sums = np.empty((size + 1, size + 1)), np.empty((2, count))
-    call("waves", x, axes, count, frequencies, waves, data, mean, root @ root.T, products, sums)
+    call("cosines", x, axes, count, frequencies, cosines, data, mean, root @ root.T, products, sums)
 
     angle = np.arccos(1.06 * x - 0.17 * x**3)
     basis = np.vstack([np.cos(frequencies[:, :, None] * angle).prod(axis=1), x])
@@ -45,9 +45,9 @@ def test_a_tile_averages_its_least_squares_fits(call, count):
     rng = np.random.default_rng(count)
     x = rng.uniform(0.2, 0.5, (2, count))
     precision = rng.uniform(1, 3, count)
-    backdrop = 1e3 + 10 * x[0] ** 2 / np.sqrt(count / 25)
-    y = backdrop + 0.7 * rng.standard_normal(count) / np.sqrt(precision)
-    data = np.array([y, precision, backdrop, np.full(count, 2 / count)])
+    process = 1e3 + 10 * x[0] ** 2 / np.sqrt(count / 25)
+    y = process + 0.7 * rng.standard_normal(count) / np.sqrt(precision)
+    data = np.array([y, precision, process, np.full(count, 2 / count)])
     results, scores = np.empty((4, count)), np.empty(2)
     call("tile", x, count, data, results, scores)
 
@@ -56,7 +56,7 @@ def test_a_tile_averages_its_least_squares_fits(call, count):
         powers = [(a, b) for a in range(degree + 1) for b in range(degree + 1 - a)]
         design = np.reshape([x[0] ** a * x[1] ** b for a, b in powers], (-1, count)).T
         basis = np.linalg.qr(np.sqrt(precision)[:, None] * design)[0] / np.sqrt(precision)[:, None]
-        value = over * backdrop + basis @ (basis.T @ (precision * (y - over * backdrop)))
+        value = over * process + basis @ (basis.T @ (precision * (y - over * process)))
         costs.append(precision @ (y - value) ** 2 + 3 * len(powers) + 3.4 * 2 * over)
         values.append(value)
         variances.append((basis**2).sum(axis=1))
@@ -64,6 +64,6 @@ def test_a_tile_averages_its_least_squares_fits(call, count):
     log_weights = -np.array(costs) / (2 * 1.7)
     weights = softmax(log_weights)
     np.testing.assert_allclose(scores, [logsumexp(log_weights), weights @ borrows], rtol=1e-6)
-    mean = (1 - scores[1]) * results[0] + scores[1] * (backdrop + results[1])
+    mean = (1 - scores[1]) * results[0] + scores[1] * (process + results[1])
     np.testing.assert_allclose(mean, weights @ values, atol=1e-6)
     np.testing.assert_allclose(results[2], weights @ variances, rtol=1e-5)

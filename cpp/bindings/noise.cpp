@@ -68,6 +68,13 @@ void register_noise(py::module_& module) {
       .def(py::init([](const Array& exposure) { return noise::Poisson{copy(exposure)}; }))
       .def_property_readonly("exposure",
                              [](const noise::Poisson& law) { return one_or_many(law.exposure); });
+  py::class_<noise::NegativeBinomial>(module, "NegativeBinomial")
+      .def(py::init([](std::optional<double> size, const Array& exposure) {
+        return noise::NegativeBinomial{size, copy(exposure)};
+      }))
+      .def_readonly("size", &noise::NegativeBinomial::size)
+      .def_property_readonly(
+          "exposure", [](const noise::NegativeBinomial& law) { return one_or_many(law.exposure); });
   py::class_<noise::Gamma>(module, "Gamma")
       .def(py::init<std::optional<double>>(), py::arg("shape"))
       .def_readonly("shape", &noise::Gamma::shape);

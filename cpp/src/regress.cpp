@@ -10,11 +10,8 @@
 #include "data/inputs.hpp"
 #include "data/queries.hpp"
 #include "data/sample.hpp"
-#include "fit/auto/recognise.hpp"
-#include "fit/fitted.hpp"
-#include "fit/named.hpp"
-#include "noise/enormous.hpp"
-#include "smooth/scattered/fitted_surface.hpp"
+#include "fit/fit.hpp"
+#include "noise/registry.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 #include "support/thread_pool.hpp"
@@ -28,17 +25,10 @@ struct Details {
   Buffer<std::uint8_t> violated;
 };
 
-Fitted fit_method(Sample& sample, const Noise& noise, const Method& method, int threads) {
-  if (sample.dimensions > 1) return fit_scattered(sample, noise, method, threads);
-  if (std::holds_alternative<noise::Auto>(noise)) return recognise::fit(sample, method, threads);
-  return fit_named(sample, noise, method, threads);
-}
-
-// The law may change the sample, which must outlive the result.
-Fitted fit(Sample& sample, const RegressOptions& options, int threads) {
-  bring_in_enormous_readings(options.noise, sample);
-  Fitted fitted = fit_method(sample, options.noise, options.method, threads);
-  std::vector<std::size_t>& outliers = fitted.findings.outliers;
+// The sample must outlive the result.
+Fitted fit(const Sample& sample, const RegressOptions& options, int threads) {
+  Fitted fitted = fit_sample(sample, options.noise, options.method, threads);
+  std::vector<std::size_t>& outliers = fitted.noise.findings.outliers;
   for (std::size_t& row : outliers) row = sample.caller_row(static_cast<Index>(row));
   std::sort(outliers.begin(), outliers.end());
   return fitted;
@@ -49,16 +39,17 @@ Fitted fit(Sample& sample, const RegressOptions& options, int threads) {
 struct Fit::State {
   State(Values x, int dimensions, Values y, const RegressOptions& options)
       : threads(resolve_threads(options.threads)),
-        sample(make_sample(x, dimensions, y, options.weights, threads)),
+        sample(apply_rules(rules_of(options.noise),
+                           make_sample(x, dimensions, y, options.weights, threads))),
         fitted(fit(sample, options, threads)),
         given(x, y, sample, threads),
         inputs(Queries::at_inputs(x, sample)),
-        noise(fitted_noise(fitted, sample, x)),
-        method(fitted.curve->method()) {
+        noise(fitted_noise(fitted.noise, sample, x)),
+        method(fitted.function->method()) {
     details_ = tabulate(inputs, estimate);
     if (!details_) return;
-    fitted.curve->remember(inputs,
-                           {estimate, details_->sd, details_->bandwidth, details_->violated});
+    fitted.function->remember(inputs,
+                              {estimate, details_->sd, details_->bandwidth, details_->violated});
   }
 
   // Takes results in the units of y back to the caller's order and unit.
@@ -69,7 +60,7 @@ struct Fit::State {
     for (double& result : results) result *= sample.y_unit;
   }
 
-  // The same for f and its doubt, which can overflow where a fit is made to ln f. They stay finite.
+  // The same for f and its sd, which can overflow where a fit is made to ln f. They stay finite.
   template <class Vector>
   void restore_levels(Vector& levels, const Queries& queries) const {
     constexpr double kLargest = std::numeric_limits<double>::max();
@@ -83,7 +74,7 @@ struct Fit::State {
   std::optional<Details> tabulate(const Queries& queries, Vector& value) const {
     value.resize(queries.size());
     std::optional<Details> details;
-    if (!fitted.curve->estimate_values(queries.x(), value, threads))
+    if (!fitted.function->estimate_values(queries.x(), value, threads))
       details = detail(queries, value);
     restore_levels(value, queries);
     return details;
@@ -92,8 +83,8 @@ struct Fit::State {
   Details detail(const Queries& queries, Span<double> value) const {
     Details details{Buffer<double>(queries.size()), Buffer<double>(queries.x().size()),
                     Buffer<std::uint8_t>(queries.size())};
-    fitted.curve->estimate(queries.x(), {value, details.sd, details.bandwidth, details.violated},
-                           threads);
+    fitted.function->estimate(queries.x(), {value, details.sd, details.bandwidth, details.violated},
+                              threads);
     restore_levels(details.sd, queries);
     queries.restore_order(details.bandwidth, threads, sample.dimensions);
     queries.restore_order(details.violated, threads);
@@ -114,14 +105,14 @@ struct Fit::State {
   Interval interval(const Queries& queries, double level) const {
     require_level(level);
     Interval band{std::vector<double>(queries.size()), std::vector<double>(queries.size())};
-    fitted.curve->interval(queries.x(), level, band.low, band.high, threads);
+    fitted.function->interval(queries.x(), level, band.low, band.high, threads);
     restore_levels(band.low, queries);
     restore_levels(band.high, queries);
     return band;
   }
 
   int threads;
-  Sample sample;
+  const Sample sample;
   Fitted fitted;
   Inputs given;
   Queries inputs;
@@ -149,11 +140,11 @@ Values Fit::std() const { return state_->details().sd; }
 Values Fit::bandwidth() const { return state_->details().bandwidth; }
 Span<const std::uint8_t> Fit::violated() const { return state_->details().violated; }
 const Noise& Fit::noise() const { return state_->noise; }
-const NoiseFindings& Fit::findings() const { return state_->fitted.findings; }
+const NoiseFindings& Fit::findings() const { return state_->fitted.noise.findings; }
 const Method& Fit::method() const { return state_->method; }
 
 std::vector<double> Fit::noise_sd() const {
-  return locbayes::noise_sd(state_->fitted, state_->sample, inputs().x, estimate());
+  return locbayes::noise_sd(state_->fitted.noise, state_->sample, inputs().x, estimate());
 }
 
 Points Fit::inputs() const { return state_->given.restore(); }
@@ -178,7 +169,7 @@ std::vector<double> Fit::predict(Values x, int derivative) const {
   require(derivative == 1 || dimensions() == 1, "derivative must be 0 or 1 where x has several ",
           "columns, got ", derivative, ": 1 gives the gradient");
   std::vector<double> result(x.size());
-  state_->fitted.curve->derivative(queries.x(), derivative, result, state_->threads);
+  state_->fitted.function->derivative(queries.x(), derivative, result, state_->threads);
   state_->restore(result, queries, dimensions());
   for (int k = 0; k < sample.dimensions; ++k) {
     for (std::size_t i = k; i < x.size(); i += sample.dimensions) {
@@ -196,7 +187,7 @@ Interval Fit::interval(Values x, double level) const {
 
 std::vector<double> Fit::coefficients(Values x) const {
   const Queries queries(x, state_->sample);
-  std::vector<double> result = state_->fitted.curve->coefficients(queries.x(), state_->threads);
+  std::vector<double> result = state_->fitted.function->coefficients(queries.x(), state_->threads);
   if (!x.empty()) state_->restore(result, queries, result.size() / queries.size());
   for (const double coefficient : result) {
     require(std::isfinite(coefficient),
@@ -209,7 +200,7 @@ std::vector<double> Fit::coefficients(Values x) const {
 std::vector<Jump> Fit::jumps() const {
   require(dimensions() == 1, "jumps are listed for curves only, and x has ", dimensions(),
           " columns: look for a large gradient, predict(x, derivative=1)");
-  std::vector<Jump> found = state_->fitted.curve->jumps();
+  std::vector<Jump> found = state_->fitted.function->jumps();
   for (Jump& jump : found) jump.size *= state_->sample.y_unit;
   return found;
 }

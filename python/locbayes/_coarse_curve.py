@@ -13,12 +13,12 @@ from ._arrays import Array, as_floats
 from ._grid import Grid, cell_parameter
 from ._grid_fit import GridFit
 from ._labels import PLAIN
-from .noise import Binomial, Gamma, Gaussian, Poisson
+from .noise import Binomial, Gamma, Gaussian, NegativeBinomial, Poisson
 
 _MOST_BINS = 2**16
 # The laws under which the mean of the readings tells about all there is to know of f
-_NAMES = ("auto", "gaussian", "poisson", "gamma", "binomial")
-_LAWS = (Gaussian, Poisson, Gamma, Binomial)
+_NAMES = ("auto", "gaussian", "poisson", "negative_binomial", "gamma", "binomial")
+_LAWS = (Gaussian, Poisson, NegativeBinomial, Gamma, Binomial)
 
 
 def bin_width(grid: Grid, axis: int, depth: int) -> int:
@@ -36,8 +36,8 @@ def bin_sums(grid: Grid, readings: Any, axis: int, width: int) -> Array:
         for sd in cell_parameter(grid.noise).values():
             weight = weight / np.square(sd)
     total = np.where(weight > 0, y, 0) * weight
-    if isinstance(grid.noise, Poisson | Binomial):
-        (amount,) = vars(grid.noise).values()
+    if isinstance(grid.noise, Poisson | NegativeBinomial | Binomial):
+        amount = grid.noise.trials if isinstance(grid.noise, Binomial) else grid.noise.exposure
         weight = weight * (1 if amount is None else amount)
     starts = np.arange(0, y.shape[axis], width)
     return np.stack([np.add.reduceat(part, starts, axis) for part in (total, weight)], axis=-1)

@@ -39,6 +39,11 @@ class Poisson:
     exposure: float | _Array
     def __init__(self, exposure: _Array, /) -> None: ...
 
+class NegativeBinomial:
+    size: float | None
+    exposure: float | _Array
+    def __init__(self, size: float | None, exposure: _Array, /) -> None: ...
+
 class Gamma:
     shape: float | None
     def __init__(self, shape: float | None) -> None: ...
@@ -59,6 +64,7 @@ _Noise: TypeAlias = (
     | Student
     | Exponential
     | Poisson
+    | NegativeBinomial
     | Gamma
     | Binomial
     | Custom

@@ -39,7 +39,7 @@ def regress(
         Results come in its kind. Labelled arguments are matched to it by their labels.
     noise
         "auto", "gaussian", "student", "uniform", "exponential", "multiplicative_uniform",
-        "poisson", "binomial", "gamma", or a law from `locbayes.noise`.
+        "poisson", "negative_binomial", "binomial", "gamma", or a law from `locbayes.noise`.
     method
         `Tilings` (the default), `Lepski`, `Window` or `Minimax`.
     weights

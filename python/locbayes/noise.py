@@ -21,6 +21,7 @@ __all__ = [
     "Gaussian",
     "Law",
     "MultiplicativeUniform",
+    "NegativeBinomial",
     "Poisson",
     "Student",
     "Uniform",
@@ -94,9 +95,22 @@ class Poisson(Law):
     exposure: ArrayLike | None = None
 
     def _to_core(self) -> _core._Noise:
-        return _core.Poisson(
-            _one_or_many(1 if self.exposure is None else self.exposure, "exposure")
-        )
+        return _core.Poisson(_exposures(self.exposure))
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Law):
+    """Counts of mean μ = exposure·f and variance μ + μ²/size, so f is the rate.
+
+    `exposure`, 1 by default, may be an array. A `size` of infinity gives Poisson's law.
+    """
+
+    size: float | None = None
+    exposure: ArrayLike | None = None
+
+    def _to_core(self) -> _core._Noise:
+        size = as_optional_real(self.size, "size")
+        return _core.NegativeBinomial(size, _exposures(self.exposure))
 
 
 @dataclass(frozen=True)
@@ -140,6 +154,10 @@ class Custom(Law):
                 f"logpdf must return one value for each y, of shape {y.shape}, got {values.shape}"
             )
         return values
+
+
+def _exposures(exposure: ArrayLike | None) -> Array:
+    return _one_or_many(1 if exposure is None else exposure, "exposure")
 
 
 def _one_or_many(values: ArrayLike, name: str) -> Array:

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "smooth/scattered/cosine_basis.hpp"
 #include "smooth/scattered/tile.hpp"
-#include "smooth/scattered/waves.hpp"
 
 using namespace locbayes;
 using namespace locbayes::scattered;
@@ -22,10 +22,10 @@ void write(const Matrix& matrix, std::size_t rows, std::size_t columns, double* 
   for (std::size_t i = 0; i < rows; ++i) std::copy_n(matrix[i], columns, out + i * columns);
 }
 
-Cloud cloud_of(const double* x, std::size_t axes, std::size_t count) {
-  Cloud cloud(static_cast<int>(axes), static_cast<int>(axes), count);
-  cloud.at = read(x, axes, count);
-  return cloud;
+PointSet locations_of(const double* x, std::size_t axes, std::size_t count) {
+  PointSet locations(static_cast<int>(axes), static_cast<int>(axes), count);
+  locations.at = read(x, axes, count);
+  return locations;
 }
 
 }  // namespace
@@ -36,12 +36,12 @@ void invert(const double* matrix, std::size_t size, double* out) {
   write(invert_plus_identity(read(matrix, size, size), static_cast<int>(size)), size, size, out);
 }
 
-// `frequencies` has a row for each wave and a column for each axis. `data` is the weights and y.
-void waves(const double* x, std::size_t axes, std::size_t count, const double* frequencies,
-           std::size_t size, const double* data, const double* mean, const double* covariance,
-           double* products, double* sums) {
-  const Cloud cloud = cloud_of(x, axes, count);
-  Waves basis(size);
+// `frequencies` has a row for each cosine and a column for each axis. `data` is the weights and y.
+void cosines(const double* x, std::size_t axes, std::size_t count, const double* frequencies,
+             std::size_t size, const double* data, const double* mean, const double* covariance,
+             double* products, double* sums) {
+  const PointSet locations = locations_of(x, axes, count);
+  Cosines basis(size);
   for (std::size_t k = 0; k < size; ++k) {
     for (std::size_t axis = 0, j = 0; axis < axes; ++axis) {
       if (frequencies[k * axes + axis] == 0) continue;
@@ -51,30 +51,31 @@ void waves(const double* x, std::size_t axes, std::size_t count, const double* f
   }
   const Matrix rows = read(data, 2, count);
   const std::size_t terms = size + axes;
-  write(WaveProducts(cloud, rows[0], rows[1], 9, 2)(basis), terms + 1, terms + 1, products);
+  write(CosineProducts(locations, rows[0], rows[1], 9, 2)(basis), terms + 1, terms + 1, products);
   const Matrix spread = read(covariance, terms, terms);
   Matrix out(2, count);
-  WaveSum(cloud.axes, basis, {mean, mean + terms}, &spread).evaluate(cloud, out[0], out[1], 2);
+  CosineSum(locations.axes, basis, {mean, mean + terms}, &spread)
+      .evaluate(locations, out[0], out[1], 2);
   write(out, 2, count, sums);
 }
 
-// `data` is y, the precisions, the backdrop and its leverage. Gives the tile's results at its own
-// points, and its log weight and its share on the backdrop.
+// `data` is y, the precisions, the process and its leverage. Gives the tile's results at its own
+// points, and its log weight and its share on the process.
 void tile(const double* x, std::size_t count, const double* data, double* results, double* scores) {
-  const Cloud cloud = cloud_of(x, 2, count);
+  const PointSet locations = locations_of(x, 2, count);
   const Matrix rows = read(data, 4, count);
   const Monomials monomials({1, 1});
   std::vector<Index> points(count);
   std::iota(points.begin(), points.end(), 0);
   Patch patch(monomials);
   Frame frame;
-  patch.gather({cloud, rows[0], rows[1], rows[2], rows[3]}, points, frame);
+  patch.gather({locations, rows[0], rows[1], rows[2], rows[3]}, points, frame);
   const TileFit fit(patch, patch.weight(), static_cast<double>(count), {3, true});
   const Tile kept(fit);
   Matrix out(Tile::kResults, count);
   kept.evaluate(patch.terms(), patch.length(), out);
   write(out, Tile::kResults, count, results);
   scores[0] = fit.log_weight();
-  scores[1] = kept.on_backdrop();
+  scores[1] = kept.on_process();
 }
 }

@@ -53,6 +53,14 @@ struct Poisson {
   std::vector<double> exposure{1};
 };
 
+/// Counts of the mean μ = exposure f and the variance μ + μ² / size, so f is the rate.
+struct NegativeBinomial {
+  /// Infinity gives Poisson's law.
+  std::optional<double> size{};
+  /// As for `Poisson`.
+  std::vector<double> exposure{1};
+};
+
 /// y = f G, where G has a gamma law of mean 1.
 struct Gamma {
   std::optional<double> shape{};
@@ -73,12 +81,13 @@ struct Custom {
 
 }  // namespace noise
 
-using Noise = std::variant<noise::Auto, noise::Gaussian, noise::Uniform,
-                           noise::MultiplicativeUniform, noise::Student, noise::Exponential,
-                           noise::Poisson, noise::Gamma, noise::Binomial, noise::Custom>;
+using Noise =
+    std::variant<noise::Auto, noise::Gaussian, noise::Uniform, noise::MultiplicativeUniform,
+                 noise::Student, noise::Exponential, noise::Poisson, noise::Gamma, noise::Binomial,
+                 noise::Custom, noise::NegativeBinomial>;
 
 /// The law called "auto", "gaussian", "uniform", "multiplicative_uniform", "student",
-/// "exponential", "poisson", "gamma" or "binomial".
+/// "exponential", "poisson", "negative_binomial", "gamma" or "binomial".
 Noise noise_named(std::string_view name);
 
 /// What a fit found in the noise that its law does not say.

@@ -49,15 +49,12 @@ class FittedFunction {
   }
 };
 
-// One for each method. The sample and the law outlive the curve. A method may refine the law's
-// estimated parameters.
+// One for each method. The sample and the law outlive the curve.
 std::unique_ptr<FittedFunction> fit_curve(const Window& method, const Sample& sample, Law& law,
                                           int threads);
 std::unique_ptr<FittedFunction> fit_curve(const Minimax& method, const Sample& sample, Law& law,
                                           int threads);
 std::unique_ptr<FittedFunction> fit_curve(const Lepski& method, const Sample& sample, Law& law,
-                                          int threads);
-std::unique_ptr<FittedFunction> fit_curve(const Tilings& method, const Sample& sample, Law& law,
                                           int threads);
 
 // The same for a sample of several dimensions. The points of such a curve come in any order, each
@@ -68,8 +65,6 @@ std::unique_ptr<FittedFunction> fit_surface(const Window& method, const Sample& 
 std::unique_ptr<FittedFunction> fit_surface(const Minimax& method, const Sample& sample, Law& law,
                                             int threads);
 std::unique_ptr<FittedFunction> fit_surface(const Lepski& method, const Sample& sample, Law& law,
-                                            int threads);
-std::unique_ptr<FittedFunction> fit_surface(const Tilings& method, const Sample& sample, Law& law,
                                             int threads);
 
 }  // namespace locbayes

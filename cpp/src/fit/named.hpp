@@ -1,11 +1,15 @@
 #pragma once
 
-#include "fit/fitted.hpp"
+#include "fit/noise_estimate.hpp"
+#include "smooth/smoother.hpp"
 
 namespace locbayes {
 
-/// Fits a sample of one dimension under a law that is named. The outliers in the findings are rows
-/// of the sample.
-Fitted fit_named(Sample& sample, const Noise& noise, const Method& method, int threads);
+/// The smoother for the sample's geometry. The sample must outlive it.
+std::unique_ptr<Smoother> make_smoother(const Sample& sample, const Tilings& method, int threads);
+
+/// Fits by Tilings under a law, whose missing parameters it estimates.
+Fitted fit_named(const Sample& sample, std::shared_ptr<Law> law, const Tilings& method,
+                 int threads);
 
 }  // namespace locbayes

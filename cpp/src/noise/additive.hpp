@@ -9,21 +9,21 @@
 
 namespace locbayes {
 
-/// y = f + size ε / √w, whatever the law of ε.
+/// y = f + scale ε / √w, whatever the law of ε.
 class AdditiveLaw : public Law {
  public:
-  AdditiveLaw(double size, const Sample& sample)
-      : scale_(size), caller_unit_(sample.caller_scale(1)) {}
+  AdditiveLaw(double scale, const Sample& sample)
+      : Law(sample), scale_(scale), caller_unit_(sample.caller_scale(1)) {}
 
   double scale() const override { return scale_; }
-  void refine_scale(double size) override { scale_ = size; }
+  void refine_scale(double scale) override { scale_ = scale; }
 
   /// A scale parameter that the caller gave, checked and in the sample's units.
-  static double given_scale(double size, const char* name, const Sample& sample) {
-    require(size > 0 && std::isfinite(size), name, " must be positive and finite, got ", size,
+  static double given_scale(double scale, const char* name, const Sample& sample) {
+    require(scale > 0 && std::isfinite(scale), name, " must be positive and finite, got ", scale,
             ": leave it out to have it estimated");
-    const double converted = size / sample.caller_scale(1);
-    require(converted > 1e-100 && converted < 1e100, name, " is ", size,
+    const double converted = scale / sample.caller_scale(1);
+    require(converted > 1e-100 && converted < 1e100, name, " is ", scale,
             ", out of all proportion to y: check its units");
     return converted;
   }
@@ -34,7 +34,7 @@ class AdditiveLaw : public Law {
     return std::max(scale() * caller_unit_, std::numeric_limits<double>::denorm_min());
   }
 
-  /// Writes `of(z)` for each residual z = √w (y - f) / size.
+  /// Writes `of(z)` for each residual z = √w (y - f) / scale.
   template <class Function>
   void for_residuals(const Batch& batch, Span<double> out, Function of) const {
     const double inverse = 1 / scale();

@@ -1,11 +1,8 @@
 // y ~ Binomial(trials, f)
-#include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "noise/checks.hpp"
 #include "noise/family.hpp"
-#include "support/require.hpp"
+#include "noise/registry.hpp"
 
 namespace locbayes {
 namespace {
@@ -23,7 +20,7 @@ class BinomialLaw : public FamilyLaw {
       : FamilyLaw({0, 1 / sample.weight_unit, -1 / sample.weight_unit}, {0, 1}, sample),
         given_(std::move(given)) {}
 
-  Noise own_parameters() const override { return given_; }
+  Noise parameters() const override { return given_; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
     binomial(batch, 1 / variance().linear, out);
@@ -35,29 +32,12 @@ class BinomialLaw : public FamilyLaw {
 
 }  // namespace
 
-std::unique_ptr<Law> proportion_law(const noise::Binomial& given, const Sample& sample) {
-  return std::make_unique<BinomialLaw>(given, sample);
+RowRules row_rules(const noise::Binomial& noise) {
+  return {"binomial", Support::kSuccesses, "trials", &noise.trials};
 }
 
-std::unique_ptr<Law> fit_law(const noise::Binomial& noise, Sample& sample) {
-  require_plain_weights(sample, "binomial");
-  require_counts(sample, "binomial", "give the number of successes, and the trials");
-  for (const double trials : noise.trials) {
-    require(!(std::abs(trials - std::rint(trials)) > 0), "trials must be whole numbers, got ",
-            trials);
-  }
-  divide_counts(noise.trials, "trials", sample);
-  if (sample.highest_y * sample.y_unit > 1 + 1e-9) {
-    const auto highest = std::max_element(sample.y.begin(), sample.y.end());
-    refuse("y exceeds trials at row ",
-           sample.caller_row(static_cast<Index>(highest - sample.y.begin())),
-           ": give the number of trials, as in Binomial(trials=…)");
-  }
-  if (sample.highest_y > 1) {
-    for (double& y : sample.y) y = std::min(y, 1.0);
-    sample.highest_y = 1;
-  }
-  return proportion_law(noise, sample);
+std::unique_ptr<Law> fit_law(const noise::Binomial& noise, const Sample& sample) {
+  return std::make_unique<BinomialLaw>(noise, sample);
 }
 
 }  // namespace locbayes

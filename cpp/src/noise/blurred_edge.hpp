@@ -1,60 +1,58 @@
-// A bounded law whose edge is blurred, by the noise itself and by the error of the fit that it is
-// seen from. That is a regular law, whose information grows as the blur shrinks.
 #pragma once
 
-#include <cmath>
+#include <vector>
 
-#include "locbayes/span.hpp"
-#include "support/simd.hpp"
+#include "noise/law.hpp"
 
 namespace locbayes {
 
+/// A bounded law whose edge is blurred, by the noise itself and by the error of the fit that it is
+/// seen from. That is a regular law, whose information grows as the blur shrinks. So each pass of
+/// Fisher scoring leaves a sharper edge for the next.
+///
 /// At the depth d within the edge, in units of the scale, the density is about
-/// exp(-|side| d) Λ(d / b) + kStrays, where Λ is the logistic function.
-struct BlurredEdge {
-  static constexpr double kLogisticVariance = kPi * kPi / 3;
-  static constexpr double kStrays = 0.003;
-  static constexpr double kWidestBlur = 0.4;
-  static constexpr double kCaution = 1.2;  // on the variance of the fit
+/// exp(-|side| d) Λ(d / b) + a little room for outliers, where Λ is the logistic function.
+class BlurredEdgeLaw final : public Law {
+ public:
+  /// `sharp` must outlive it.
+  BlurredEdgeLaw(const Law& sharp, const Edge& edge, const Sample& sample);
 
-  /// A reading less the fit, and the fit's variance, both at weight 1.
-  struct Residual {
+  /// The noise's own blur: its standard deviation as a share of the scale, or 0 if the error of
+  /// the last fit explains it.
+  double blur() const;
+
+  Noise parameters() const override { return sharp_.parameters(); }
+  Likelihood likelihood() const override { return Likelihood::kGeneral; }
+  void log_likelihood(const Batch& batch, Span<double> out) const override;
+  Variance variance() const override { return sharp_.variance(); }
+  /// On the link's scale.
+  double scale() const override { return edge_.scale; }
+
+  Link link() const override { return edge_.link; }
+  FirstResponses first_responses(const Sample& sample, const WeightedRows& rows, Link link,
+                                 ResponseStorage& storage, int threads) const override;
+  void working_responses(const ScoringBlock& block) const override;
+  ScoringPlan scoring_plan() const override;
+
+  bool learn_variance(double variance) override;
+  bool needs_pilot() const override { return true; }
+  void refine(const Batch& batch, double spent) override;
+
+  /// A reading less the fit, and the fit's variance, both on the link's scale and at weight 1.
+  struct EdgeResidual {
     double value;
     double variance;
   };
 
-  /// In units of the scale.
-  struct Pull {
-    double blur;
-    double depth;
-    double score;  // for f, if the reading is no stray
-    double information;
-    double sound;  // the probability that it is none
-  };
+ private:
+  double linked(double y) const;
+  EdgeResidual residual(const Batch& batch, std::size_t i) const;
 
-  double side;  // as the law's
-  double scale;
-  double own_blur = 0.003;  // b without the fit's error
-
-  LOCBAYES_INLINE Pull pull(const Residual& residual) const {
-    const double slope = std::abs(side);
-    const double square =
-        own_blur * own_blur + kCaution * residual.variance / (scale * scale * kLogisticVariance);
-    const double b = simd::min(std::sqrt(square), kWidestBlur);
-    // Blur moves the edge of a falling density inward by its variance.
-    const double depth = side == 0
-                             ? 1 - std::abs(residual.value) / scale
-                             : side * residual.value / scale - kLogisticVariance * b * b * (1 - b);
-    const double inside = 1 / (1 + simd::exp(-depth / b));
-    const double inward = side - (1 - slope) * std::copysign(1.0, residual.value);
-    return {b, depth, inward * (slope - (1 - inside) / b), (1 - slope * b) / (2 * b),
-            inside / (inside + kStrays)};
-  }
-
-  double log_likelihood(Span<const Residual> residuals) const;
-
-  /// Moves `own_blur`, and the scale if it is free, toward their likeliest values.
-  void refit(Span<const Residual> residuals, bool free_scale);
+  const Law& sharp_;
+  Edge edge_;
+  double least_scale_;
+  double own_blur_ = 0.04;               // b without the fit's error
+  std::vector<EdgeResidual> residuals_;  // of the last fit
 };
 
 }  // namespace locbayes

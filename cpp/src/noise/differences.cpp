@@ -14,9 +14,9 @@ LOCBAYES_VECTORISED void write_bends(const double* x, const double* y, const dou
     for (std::size_t i = 0; i < out.size(); ++i) {
       const double a = (x[i + 2 * lag] - x[i + lag] + 1e-300) / (x[i + 2 * lag] - x[i] + 2e-300);
       const double b = 1 - a;
-      const double bend = a * (y[i + lag] - y[i]) + b * (y[i + lag] - y[i + 2 * lag]);
-      out[i] =
-          bend / std::sqrt(a * a * variance(i) + b * b * variance(i + 2 * lag) + variance(i + lag));
+      const double difference = a * (y[i + lag] - y[i]) + b * (y[i + lag] - y[i + 2 * lag]);
+      out[i] = difference /
+               std::sqrt(a * a * variance(i) + b * b * variance(i + 2 * lag) + variance(i + lag));
     }
   };
   if (weight == nullptr) {
@@ -28,16 +28,18 @@ LOCBAYES_VECTORISED void write_bends(const double* x, const double* y, const dou
 
 }  // namespace
 
-void bends(const Series& series, std::size_t first, std::size_t lag, Span<double> out) {
+void second_differences(const Series& series, std::size_t first, std::size_t lag,
+                        Span<double> out) {
   const std::size_t start = first - lag;
   write_bends(&series.x[start], &series.y[start],
               series.weight.empty() ? nullptr : &series.weight[start], lag, out);
 }
 
-double share_of_turns(Values bend) {
+double share_of_turns(Values difference) {
   double turns = 0;
-  for (std::size_t i = 1; i < bend.size(); ++i) turns += bend[i] * bend[i - 1] < 0 ? 1 : 0;
-  return turns / bend.size();
+  for (std::size_t i = 1; i < difference.size(); ++i)
+    turns += difference[i] * difference[i - 1] < 0 ? 1 : 0;
+  return turns / difference.size();
 }
 
 }  // namespace locbayes

@@ -7,10 +7,10 @@ namespace locbayes {
 /// Writes, for the places from `first` on, how far each reading lies from the line through those
 /// `lag` places before and after it. Under independent noise this has the noise's variance at
 /// weight 1 (Gasser, Sroka and Jennen-Steinmetz). Those neighbours must exist.
-void bends(const Series& series, std::size_t first, std::size_t lag, Span<double> out);
+void second_differences(const Series& series, std::size_t first, std::size_t lag, Span<double> out);
 
-/// The share of bends whose sign differs from the last one's. It is 0.73 under independent noise,
-/// and near 0 on a curve that the readings resolve.
-double share_of_turns(Values bend);
+/// The share of second differences whose sign differs from the last one's. It is 0.73 under
+/// independent noise, and near 0 on a curve that the readings resolve.
+double share_of_turns(Values difference);
 
 }  // namespace locbayes

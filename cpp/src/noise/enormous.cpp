@@ -14,17 +14,9 @@ namespace {
 constexpr double kGap = 0x1p100;
 constexpr double kWidestGap = 0x1p170;  // that a law which takes readings literally can bear
 
-bool is_indifferent_to(const Noise& noise, double y) {
-  if (const auto* exponential = std::get_if<noise::Exponential>(&noise)) {
-    return (y > 0) == (exponential->side == noise::Side::kAbove);
-  }
-  return std::holds_alternative<noise::Auto>(noise) ||
-         std::holds_alternative<noise::Student>(noise);
-}
-
 }  // namespace
 
-void bring_in_enormous_readings(const Noise& noise, Sample& sample) {
+void bring_in_enormous_readings(const RowRules& rules, Sample& sample) {
   const double largest = std::max(-sample.lowest_y, sample.highest_y);
   const double bound = kGap * usual_size(sample.y);
   if (bound == 0 || largest <= bound) return;
@@ -40,7 +32,8 @@ void bring_in_enormous_readings(const Noise& noise, Sample& sample) {
     }
     least = std::min(least, std::abs(y));
     const bool is_alone = i == 0 || !is_enormous(sample.y[i - 1]);
-    if (!literal && !(is_alone && is_indifferent_to(noise, y))) literal = i;
+    const bool is_ignored = y > 0 ? rules.ignores_high_outliers : rules.ignores_low_outliers;
+    if (!literal && !(is_alone && is_ignored)) literal = i;
   }
   if (least < kGap * ordinary) return;  // the steep side of a curve
   if (literal) {

@@ -32,7 +32,7 @@ bool is_lopsided(std::vector<double> values) {
   return differs(0.05) || differs(0.15);
 }
 
-// The log-likelihood of U[-a, a] plus logistic noise of sd `blur`, with a little room for strays
+// The log-likelihood of U[-a, a] plus logistic noise of sd `blur`, with a little room for outliers
 LOCBAYES_VECTORISED double blurred_uniform(Values sizes, double half_width, double blur) {
   const double steepness = kPi / (std::sqrt(3.0) * blur);
   double sum = 0;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "noise/additive.hpp"
+#include "noise/registry.hpp"
 #include "noise/residual_sd.hpp"
 
 namespace locbayes {
@@ -13,14 +14,13 @@ class ExponentialLaw : public AdditiveLaw {
   ExponentialLaw(double scale, const Sample& sample, const noise::Exponential& given)
       : AdditiveLaw(scale, sample), given_(given) {}
 
-  Noise own_parameters() const override {
+  Noise parameters() const override {
     return noise::Exponential{given_.scale.value_or(caller_scale()), given_.side};
   }
   bool scale_is_estimated() const override { return !given_.scale; }
   Likelihood likelihood() const override { return Likelihood::kEdge; }
   Variance variance() const override { return {scale() * scale()}; }
   int side() const override { return given_.side == noise::Side::kAbove ? 1 : -1; }
-  int gamma() const override { return 1; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
     const double sign = side();
@@ -39,7 +39,14 @@ class ExponentialLaw : public AdditiveLaw {
 
 }  // namespace
 
-std::unique_ptr<Law> fit_law(const noise::Exponential& noise, Sample& sample) {
+RowRules row_rules(const noise::Exponential& noise) {
+  RowRules rules{"exponential", Support::kAdditive};
+  rules.ignores_high_outliers = noise.side == noise::Side::kAbove;
+  rules.ignores_low_outliers = noise.side == noise::Side::kBelow;
+  return rules;
+}
+
+std::unique_ptr<Law> fit_law(const noise::Exponential& noise, const Sample& sample) {
   // The trimmed sd misses the long tail.
   constexpr double kScalePerTrimmedSd = 1.14;
   const double scale = noise.scale ? AdditiveLaw::given_scale(*noise.scale, "scale", sample)

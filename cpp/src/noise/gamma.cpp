@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "noise/checks.hpp"
 #include "noise/family.hpp"
+#include "noise/registry.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
@@ -51,7 +51,7 @@ class GammaLaw : public FamilyLaw {
         resolution_(half_of_least_positive(sample)),
         lowest_reading_(reading_for_zero(sample, resolution_)) {}
 
-  Noise own_parameters() const override { return noise::Gamma{shape()}; }
+  Noise parameters() const override { return noise::Gamma{shape()}; }
   double lowest_reading() const override { return lowest_reading_; }
   bool needs_pilot() const override { return estimated_; }
 
@@ -82,9 +82,9 @@ class GammaLaw : public FamilyLaw {
 
 }  // namespace
 
-std::unique_ptr<Law> fit_law(const noise::Gamma& noise, Sample& sample) {
-  require_plain_weights(sample, "gamma");
-  require_not_negative(sample, "gamma");
+RowRules row_rules(const noise::Gamma& /*noise*/) { return {"gamma", Support::kNotNegative}; }
+
+std::unique_ptr<Law> fit_law(const noise::Gamma& noise, const Sample& sample) {
   require(!noise.shape || (*noise.shape >= kSmallestShape && *noise.shape <= kLargestShape),
           "shape must lie between 0.001 and 1e28, got ", noise.shape.value_or(0),
           ": leave it out to have it estimated");

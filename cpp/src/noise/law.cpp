@@ -1,28 +1,28 @@
 #include "noise/law.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
-#include <string>
-#include <utility>
 
 #include "locbayes/methods.hpp"
-#include "support/require.hpp"
 
 namespace locbayes {
-namespace {
 
-std::unique_ptr<Law> fit_law(const noise::Auto& /*noise*/, Sample& sample) {
-  return locbayes::fit_law(noise::Gaussian{}, sample);
+// With g = ln f, the likelihood 1/f on f ≥ y is exp(-g) on g ≥ ln y.
+std::optional<Edge> Law::edge() const {
+  const Likelihood form = likelihood();
+  if (form == Likelihood::kCeiling) return Edge{-1, 1, false, Link::kLog, lowest_reading()};
+  if (form != Likelihood::kBand && form != Likelihood::kEdge) return std::nullopt;
+  return Edge{side(), rough_scale(), scale_is_estimated(), Link::kIdentity, -kInfinity};
 }
 
-}  // namespace
-
-void Law::linearise(const Batch& batch, Span<double> reading, Span<double> precision) const {
+void Law::linearise(const Batch& batch, Span<double> response, Span<double> precision) const {
   const Variance variance_at = variance();
   const Range inner = inner_range();
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    reading[i] = batch.y[i];
-    precision[i] = batch.weight_at(i) / variance_at(simd::clamp(batch.f[i], inner.low, inner.high));
+    response[i] = batch.y[i];
+    precision[i] =
+        1 / variance_at(simd::clamp(batch.f[i], inner.low, inner.high), batch.weight_at(i));
   }
 }
 
@@ -38,28 +38,12 @@ double Law::calibrated_rho(int degree, double m) const {
   return side() == 0 ? kNearNormal[degree] / std::sqrt(m) : kOneSided[degree];
 }
 
-std::unique_ptr<Law> make_law(const Noise& noise, Sample& sample) {
-  return std::visit([&](const auto& kind) { return fit_law(kind, sample); }, noise);
-}
-
-Noise noise_named(std::string_view name) {
-  const std::array<std::pair<std::string_view, Noise>, std::variant_size_v<Noise> - 1> laws{{
-      {"auto", noise::Auto{}},
-      {"gaussian", noise::Gaussian{}},
-      {"uniform", noise::Uniform{}},
-      {"multiplicative_uniform", noise::MultiplicativeUniform{}},
-      {"student", noise::Student{}},
-      {"exponential", noise::Exponential{}},
-      {"poisson", noise::Poisson{}},
-      {"gamma", noise::Gamma{}},
-      {"binomial", noise::Binomial{}},
-  }};
-  std::string known;
-  for (const auto& [known_name, law] : laws) {
-    if (known_name == name) return law;
-    known.append(known.empty() ? "\"" : ", \"").append(known_name).append("\"");
+double half_of_least_positive(const Sample& sample) {
+  double least = sample.lowest_y > 0 ? sample.lowest_y : sample.highest_y;
+  if (sample.lowest_y == 0) {
+    for (const double y : sample.y) least = y > 0 ? std::min(least, y) : least;
   }
-  refuse("unknown noise law \"", name, "\": choose one of ", known);
+  return std::max(least / 2, 0x1p-200);
 }
 
 }  // namespace locbayes

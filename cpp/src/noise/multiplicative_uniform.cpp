@@ -2,8 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "noise/checks.hpp"
-#include "noise/law.hpp"
+#include "noise/registry.hpp"
 
 namespace locbayes {
 namespace {
@@ -11,17 +10,18 @@ namespace {
 class MultiplicativeUniformLaw : public Law {
  public:
   explicit MultiplicativeUniformLaw(const Sample& sample)
-      : lowest_reading_(half_of_least_positive(sample)),
+      : Law(sample),
+        lowest_reading_(half_of_least_positive(sample)),
         highest_(std::max(sample.highest_y, lowest_reading_)),
         mean_ceiling_(std::max(2 * std::reduce(sample.y.begin(), sample.y.end()) / sample.size(),
                                lowest_reading_)) {}
 
-  Noise own_parameters() const override { return noise::MultiplicativeUniform{}; }
+  Noise parameters() const override { return noise::MultiplicativeUniform{}; }
   Likelihood likelihood() const override { return Likelihood::kCeiling; }
   Variance variance() const override { return {0, 0, 1.0 / 12}; }
   Range range() const override { return {0, kInfinity}; }
+  Link link() const override { return Link::kLog; }
   int side() const override { return -1; }
-  int gamma() const override { return 1; }
   double scale() const override { return mean_ceiling_; }
   double largest_scale() const override { return highest_; }
   double lowest_reading() const override { return lowest_reading_; }
@@ -46,9 +46,11 @@ class MultiplicativeUniformLaw : public Law {
 
 }  // namespace
 
-std::unique_ptr<Law> fit_law(const noise::MultiplicativeUniform& /*noise*/, Sample& sample) {
-  require_plain_weights(sample, "multiplicative_uniform");
-  require_not_negative(sample, "multiplicative_uniform");
+RowRules row_rules(const noise::MultiplicativeUniform& /*noise*/) {
+  return {"multiplicative_uniform", Support::kNotNegative};
+}
+
+std::unique_ptr<Law> fit_law(const noise::MultiplicativeUniform& /*noise*/, const Sample& sample) {
   return std::make_unique<MultiplicativeUniformLaw>(sample);
 }
 

@@ -1,8 +1,8 @@
 // y ~ Poisson(exposure f)
 #include <utility>
 
-#include "noise/checks.hpp"
 #include "noise/family.hpp"
+#include "noise/registry.hpp"
 
 namespace locbayes {
 namespace {
@@ -20,7 +20,7 @@ class PoissonLaw : public FamilyLaw {
       : FamilyLaw({0, 1 / (sample.y_unit * sample.weight_unit), 0}, {0, kInfinity}, sample),
         given_(std::move(given)) {}
 
-  Noise own_parameters() const override { return given_; }
+  Noise parameters() const override { return given_; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
     poisson(batch, 1 / variance().linear, out);
@@ -32,15 +32,12 @@ class PoissonLaw : public FamilyLaw {
 
 }  // namespace
 
-std::unique_ptr<Law> rate_law(const noise::Poisson& given, const Sample& sample) {
-  return std::make_unique<PoissonLaw>(given, sample);
+RowRules row_rules(const noise::Poisson& noise) {
+  return {"poisson", Support::kCounts, "exposure", &noise.exposure};
 }
 
-std::unique_ptr<Law> fit_law(const noise::Poisson& noise, Sample& sample) {
-  require_plain_weights(sample, "poisson");
-  require_counts(sample, "poisson", "give the counts, and their divisor as the exposure");
-  divide_counts(noise.exposure, "exposure", sample);
-  return rate_law(noise, sample);
+std::unique_ptr<Law> fit_law(const noise::Poisson& noise, const Sample& sample) {
+  return std::make_unique<PoissonLaw>(noise, sample);
 }
 
 }  // namespace locbayes

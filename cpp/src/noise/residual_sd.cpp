@@ -12,12 +12,12 @@
 namespace locbayes {
 namespace {
 
-void add_squared_bends(const Series& series, std::vector<double>& squares) {
+void add_squared_differences(const Series& series, std::vector<double>& squares) {
   if (series.size() < 3) return;
   squares.resize(squares.size() + series.size() - 2);
   const Span<double> added(&squares[squares.size() - (series.size() - 2)], series.size() - 2);
-  bends(series, 1, 1, added);
-  for (double& bend : added) bend *= bend;
+  second_differences(series, 1, 1, added);
+  for (double& difference : added) difference *= difference;
 }
 
 // Adds the squares of residuals of variance σ² from the rows [first, last), which hold whole ties.
@@ -26,7 +26,7 @@ void add_squares(const Sample& sample, Index first, Index last, std::vector<doub
     const auto part = [&](Values all) {
       return all.empty() ? all : all.subspan(first, last - first);
     };
-    return add_squared_bends({part(sample.x), part(sample.y), part(sample.weight)}, squares);
+    return add_squared_differences({part(sample.x), part(sample.y), part(sample.weight)}, squares);
   }
   std::vector<double> x, mean, weight;
   for (Index begin = first, end = 0; begin < last; begin = end) {
@@ -41,7 +41,7 @@ void add_squares(const Sample& sample, Index first, Index last, std::vector<doub
     mean.push_back(pool.mean);
     weight.push_back(pool.weight);
   }
-  add_squared_bends({x, mean, weight}, squares);
+  add_squared_differences({x, mean, weight}, squares);
 }
 
 // A long series is sampled in evenly spread runs, which fix σ to within 1%.

@@ -203,15 +203,15 @@ void find_runs(const Series& series, std::size_t from, std::size_t to, const Spi
     if (run) runs.push_back(*run);
   };
   const double suspicious = 0.7 * search.least * search.sd;
-  std::array<double, kBlock> bend;
+  std::array<double, kBlock> difference;
   if (from == 0) examine(0, 1), examine(0, -1);
   const std::size_t end = std::min(to, series.size() - 1);
   for (std::size_t first = std::max<std::size_t>(from, 1); first < end; first += kBlock) {
     const std::size_t count = std::min(kBlock, end - first);
-    bends(series, first, 1, {bend.data(), count});
-    const Values some(bend.data(), count);
+    second_differences(series, first, 1, {difference.data(), count});
+    const Values some(difference.data(), count);
     for (std::size_t i = 0; (i = next_beyond(some, i, suspicious)) < count; ++i) {
-      examine(first + i, bend[i]);
+      examine(first + i, difference[i]);
     }
   }
   if (to == series.size()) examine(to - 1, 1), examine(to - 1, -1);

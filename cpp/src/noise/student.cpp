@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "noise/additive.hpp"
+#include "noise/registry.hpp"
 #include "noise/residual_sd.hpp"
 #include "noise/student_fit.hpp"
 
@@ -31,12 +32,36 @@ LOCBAYES_VECTORISED void fisher_step(const Batch& batch, double df, double scale
   });
 }
 
+// Reweighted least squares: each reading stands for itself, with the precision (df + 1) / (df +
+// z²). One by a cliff may well be right, and counts as nearer than it is.
+LOCBAYES_VECTORISED void reweight(double df, double scale, const ScoringBlock& block) {
+  const double* y = block.rows.y.data();
+  const double* weight = block.rows.weight.data();
+  const double* pilot = block.pilot.mean.data();
+  const double* bias = block.pilot.bias.data();
+  double* response = block.response.data();
+  double* precision = block.precision.data();
+  const std::size_t count = block.rows.size();
+  LOCBAYES_INDEPENDENT
+  for (std::size_t i = 0; i < count; ++i) {
+    const double variance = scale * scale / weight[i];
+    const double residual = y[i] - pilot[i];
+    const double square = residual * residual / (variance + bias[i] * bias[i]);
+    const double own = (df + 1) / (df + square) / variance;
+    // A far reading would win a window of its own. Nearer and heavier, it has the same pull.
+    const double nearer =
+        simd::max(simd::max(std::sqrt(square) / 1000, own * residual * residual / 50), 1.0);
+    response[i] = pilot[i] + residual / nearer;
+    precision[i] = own * nearer;
+  }
+}
+
 class StudentLaw : public AdditiveLaw {
  public:
   StudentLaw(double df, double scale, const Sample& sample, const noise::Student& given)
       : AdditiveLaw(scale, sample), given_(given), df_(df), least_scale_(sample.y_rounding()) {}
 
-  Noise own_parameters() const override {
+  Noise parameters() const override {
     return noise::Student{df_, given_.scale.value_or(caller_scale())};
   }
   bool needs_pilot() const override { return !given_.df || !given_.scale; }
@@ -55,6 +80,12 @@ class StudentLaw : public AdditiveLaw {
   void linearise(const Batch& batch, Span<double> reading, Span<double> precision) const override {
     fisher_step(batch, df_, scale(), reading, precision);
   }
+
+  void working_responses(const ScoringBlock& block) const override {
+    reweight(df_, scale(), block);
+  }
+  // The precisions have the mean 1, and Fisher's information is (df + 1) / (df + 3).
+  ScoringPlan scoring_plan() const override { return {1, (df_ + 3) / (df_ + 1), 2}; }
 
   void refine(const Batch& batch, double spent) override {
     if (!needs_pilot() || spent > 0.9) return;
@@ -76,7 +107,13 @@ class StudentLaw : public AdditiveLaw {
 
 }  // namespace
 
-std::unique_ptr<Law> fit_law(const noise::Student& noise, Sample& sample) {
+RowRules row_rules(const noise::Student& /*noise*/) {
+  RowRules rules{"student", Support::kAdditive};
+  rules.ignores_low_outliers = rules.ignores_high_outliers = true;
+  return rules;
+}
+
+std::unique_ptr<Law> fit_law(const noise::Student& noise, const Sample& sample) {
   const double df = noise.df.value_or(4);
   require(df >= 0.1 && df <= 1e6, "df must lie between 0.1 and 1e6, got ", df,
           ": leave it out to have it estimated, or choose gaussian noise");

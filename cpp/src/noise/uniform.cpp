@@ -6,6 +6,7 @@
 #include "locbayes/methods.hpp"
 #include "noise/additive.hpp"
 #include "noise/half_width.hpp"
+#include "noise/registry.hpp"
 #include "noise/residual_sd.hpp"
 
 namespace locbayes {
@@ -28,13 +29,12 @@ class UniformLaw : public AdditiveLaw {
     refined_ = true;
   }
 
-  Noise own_parameters() const override {
+  Noise parameters() const override {
     return noise::Uniform{given_.half_width.value_or(caller_scale())};
   }
   bool scale_is_estimated() const override { return !given_.half_width; }
   Likelihood likelihood() const override { return Likelihood::kBand; }
   Variance variance() const override { return {scale() * scale() / 3}; }
-  int gamma() const override { return 1; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
     for_residuals(batch, out, [](double z) { return std::abs(z) <= 1 ? 0 : -kInfinity; });
@@ -57,7 +57,9 @@ class UniformLaw : public AdditiveLaw {
 
 }  // namespace
 
-std::unique_ptr<Law> fit_law(const noise::Uniform& noise, Sample& sample) {
+RowRules row_rules(const noise::Uniform& /*noise*/) { return {"uniform", Support::kAdditive}; }
+
+std::unique_ptr<Law> fit_law(const noise::Uniform& noise, const Sample& sample) {
   const double half_width = noise.half_width
                                 ? AdditiveLaw::given_scale(*noise.half_width, "half_width", sample)
                                 : std::sqrt(3.0) * residual_sd(sample);

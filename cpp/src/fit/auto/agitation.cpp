@@ -17,7 +17,7 @@ constexpr std::size_t kAround = 16;  // places
 std::vector<double> bends_between(const Series& series, std::size_t first, std::size_t last) {
   first = std::max<std::size_t>(first, 1);
   std::vector<double> bend(std::min(last, series.size() - 1) - first);
-  bends(series, first, 1, bend);
+  second_differences(series, first, 1, bend);
   return bend;
 }
 

@@ -64,7 +64,7 @@ BendCorrelation correlation_of_bends(const Series& series) {
     for (first += kLongestLag; first + kBlock + kLongestLag <= last; first += kBlock) {
       std::array<double, kBlock> bend;
       const auto size_at = [&](std::size_t lag) {
-        bends(series, first, lag, bend);
+        second_differences(series, first, lag, bend);
         return sum_of_sizes(bend);
       };
       const double base = size_at(1);

@@ -39,7 +39,7 @@ constexpr double kLeastShare = 0.8;
 bool is_all_spikes(const Series& series, const std::vector<Spike>& spikes, double sd) {
   if (spikes.size() < 8 + series.size() / 100) return false;
   std::vector<double> bend(std::min(series.size() - 2, kBlock));
-  bends(series, 1, 1, bend);
+  second_differences(series, 1, 1, bend);
   const auto is_exact = [&](double value) { return std::abs(value) < 0.02 * sd; };
   return std::count_if(bend.begin(), bend.end(), is_exact) > 0.4 * bend.size();
 }

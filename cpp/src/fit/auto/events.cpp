@@ -5,7 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "noise/family.hpp"
+#include "fit/named.hpp"
+#include "noise/registry.hpp"
 
 namespace locbayes::recognise {
 namespace {
@@ -108,9 +109,9 @@ EventFit fit_events(const Events& events, Sample& sample, const Tilings& method,
   sample.find_range_of_y();
   sample.y_unit = 1;
   sample.weight_unit = 1 / mean_weight;
-  const std::unique_ptr<Law> law =
-      events.binary ? proportion_law({}, sample) : rate_law({}, sample);
-  std::unique_ptr<FittedFunction> curve = fit_curve(method, sample, *law, threads);
+  const std::shared_ptr<Law> law =
+      make_law(events.binary ? Noise(noise::Binomial{}) : noise::Poisson{}, sample);
+  std::unique_ptr<FittedFunction> curve = fit_named(sample, law, method, threads).function;
 
   const std::size_t rows = sample.y.size();
   std::vector<double> sd(rows), doubt(rows), width(rows);

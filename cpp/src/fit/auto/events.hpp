@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "data/series.hpp"
-#include "fit/fitted.hpp"
+#include "fit/noise_estimate.hpp"
 
 namespace locbayes::recognise {
 

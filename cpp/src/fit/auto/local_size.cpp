@@ -4,9 +4,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/fitted_function.hpp"
 #include "fit/auto/size_bins.hpp"
+#include "fit/named.hpp"
 #include "noise/evidence.hpp"
+#include "noise/registry.hpp"
 #include "support/parallel.hpp"
 #include "support/scan.hpp"
 
@@ -36,9 +37,10 @@ std::vector<double> size_along_x(const Series& series, const Bins& bins, double 
   // The shape that the neighbours suggest allows for long tails.
   const double found =
       std::get<noise::Gamma>(make_law(noise::Gamma{}, sample)->parameters()).shape.value_or(shape);
-  const std::unique_ptr<Law> law =
+  const std::shared_ptr<Law> law =
       make_law(noise::Gamma{std::min(shape, found * std::min(found / shape, 1.0) + 0.2)}, sample);
-  const std::unique_ptr<FittedFunction> curve = fit_curve(Tilings{3}, sample, *law, threads);
+  const std::unique_ptr<FittedFunction> curve =
+      fit_named(sample, law, Tilings{3}, threads).function;
 
   checkpoint();
   const std::size_t places = series.size();

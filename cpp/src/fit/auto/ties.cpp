@@ -30,7 +30,7 @@ struct Ties {
   std::vector<double> bends_at(double share) const {
     std::vector<double> precision(x.size()), bend(x.size() - 2);
     for (std::size_t k = 0; k < x.size(); ++k) precision[k] = 1 / (1 / weight[k] + share);
-    bends(Series(x, mean, precision), 1, 1, bend);
+    second_differences(Series(x, mean, precision), 1, 1, bend);
     for (double& value : bend) value /= sd;
     return bend;
   }

@@ -6,9 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "noise/checks.hpp"
-#include "noise/custom/known_forms.hpp"
 #include "noise/custom/peaks.hpp"
+#include "noise/registry.hpp"
 #include "noise/residual_sd.hpp"
 #include "support/require.hpp"
 
@@ -19,7 +18,10 @@ namespace {
 class CustomLaw : public Law {
  public:
   CustomLaw(const noise::Custom& given, const Sample& sample, double sd)
-      : density_(given, sample.y_unit), peaks_(find_peaks(density_, sample, sd)), y_sd_(sd) {
+      : Law(sample),
+        density_(given, sample.y_unit),
+        peaks_(find_peaks(density_, sample, sd)),
+        y_sd_(sd) {
     Sample of_peaks = sample;
     for (double& y : of_peaks.y) y = peaks_.likeliest(y);
     const double width = width_of_a_peak();
@@ -31,6 +33,7 @@ class CustomLaw : public Law {
     variance_ = {{0}, {scale_ * scale_}};
   }
 
+  Noise parameters() const override { return density_.given(); }
   Likelihood likelihood() const override { return Likelihood::kGeneral; }
   Variance variance() const override { return {y_sd_ * y_sd_}; }
   Range range() const override { return peaks_.range; }
@@ -110,8 +113,6 @@ class CustomLaw : public Law {
   }
 
  private:
-  Noise own_parameters() const override { return density_.given(); }
-
   // The slope of ln L between two values a step on either side of f, times that step. Unlike a
   // plain difference it is finite at an edge of the density, and its mean is 0 there too.
   static double tilt(double below, double above, double toward) {
@@ -164,7 +165,7 @@ class CustomLaw : public Law {
 // overflow.
 void restore_unit_if_flat(const noise::Custom& given, Sample& sample) {
   constexpr double kFar = 0x1p200;
-  if (sample.y_unit >= 1) return;
+  if (sample.y_unit >= 1 || !given.logpdf) return;
   const double y = sample.highest_y;
   const std::vector<double> values =
       Density(given, sample.y_unit).at(y, std::vector<double>{y, -kFar, kFar});
@@ -178,16 +179,16 @@ void restore_unit_if_flat(const noise::Custom& given, Sample& sample) {
 }  // namespace
 }  // namespace custom
 
-std::unique_ptr<Law> fit_law(const noise::Custom& noise, Sample& sample) {
+RowRules row_rules(const noise::Custom& noise) {
+  RowRules rules{"custom", Support::kAny};
+  rules.adjust = [&noise](Sample& sample) { custom::restore_unit_if_flat(noise, sample); };
+  return rules;
+}
+
+std::unique_ptr<Law> fit_law(const noise::Custom& noise, const Sample& sample) {
   require(static_cast<bool>(noise.logpdf), "logpdf is empty: give a function of y and f");
-  require_plain_weights(sample, "custom");
-  custom::restore_unit_if_flat(noise, sample);
   const double sd = sample.size() > 1 ? residual_sd(sample) : sample.y_rounding();
-  const std::optional<Noise> known = custom::known_form(noise, sample, sd);
-  if (!known) return std::make_unique<custom::CustomLaw>(noise, sample, sd);
-  std::unique_ptr<Law> law = make_law(*known, sample);
-  law->stand_for(noise);
-  return law;
+  return std::make_unique<custom::CustomLaw>(noise, sample, sd);
 }
 
 }  // namespace locbayes

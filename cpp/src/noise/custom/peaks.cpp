@@ -63,6 +63,10 @@ double peak_of(const Density& density, double y, double sd, const Range& range, 
                  : f[values.rend() - std::find_if(values.rbegin(), values.rend(), is_near) - 1];
     }
     const double peak = f[best];
+    // A flat top has its peak in the middle.
+    const double last =
+        f[values.rend() - std::find(values.rbegin(), values.rend(), values[best]) - 1];
+    if (round == 0 && last - peak > sd) return peak / 2 + last / 2;
     if (round == 3) return peak;
     const double low = f[best - (best > 0 ? 1 : 0)];
     const double high = f[std::min(best + 1, f.size() - 1)];

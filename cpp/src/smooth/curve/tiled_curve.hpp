@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "data/fitted_function.hpp"
-#include "smooth/curve/path/link.hpp"
+#include "noise/link.hpp"
 #include "smooth/curve/search/search.hpp"
 
 namespace locbayes::curve {

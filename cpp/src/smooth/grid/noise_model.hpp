@@ -78,6 +78,13 @@ struct NoiseModel {
   Noise parameters{};
   NoiseFindings findings{};
 
+  /// The square root of a cell's weight in the stages, given that of the caller's. Where weights
+  /// leave a part of the variance undivided, it is right for a reading of the usual size.
+  double relative_root(double root) const {
+    const double relative = root / root_unit;
+    if (reported.overdispersion == 0) return relative;
+    return std::sqrt(reported(1) / reported(1, relative * relative));
+  }
   bool varies_with_place() const { return local_scale[0] < local_scale[1]; }
 };
 

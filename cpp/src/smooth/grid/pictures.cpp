@@ -60,7 +60,9 @@ class Pictures : public Denoised::GridState {
         variance_(estimate.size()),
         side_(estimate.size()),
         models_(layout.series_count()) {
-    if (const std::vector<double>* values = cell_parameter(options.noise)) parameter_ = *values;
+    if (const RowRules rules = rules_of(options.noise); rules.has_row_parameter()) {
+      parameter_ = *rules.parameter;
+    }
     require(!options.survey || options.survey->series.size() == models_.size(),
             "survey is of another number of series or axes than the array has");
     const bool small = cells_in(layout.extents()) < kSmallSeries && models_.size() > 1;
@@ -118,7 +120,7 @@ class Pictures : public Denoised::GridState {
       values.push_back(parameter_.empty() ? noise_sd_at(model, i) : parameter_[i]);
     });
     if (parameter_.empty()) return noise::Gaussian{std::nullopt, std::move(values)};
-    return with_cell_parameter(model.parameters, std::move(values));
+    return with_row_parameter(model.parameters, std::move(values));
   }
 
   NoiseFindings findings(std::size_t series) const override { return models_[series].findings; }
@@ -191,7 +193,7 @@ class Pictures : public Denoised::GridState {
                   const std::size_t i = first + k;
                   const bool outlier =
                       root[k] > 0 && !block.outlier.empty() && block.outlier[i] != 0;
-                  const CellReading reading{y[k], root[k] > 0 ? root[k] / model.root_unit : 1,
+                  const CellReading reading{y[k], root[k] > 0 ? model.relative_root(root[k]) : 1,
                                             root[k] > 0 && !outlier};
                   if (!scale_.empty())
                     scale_.set(out, (block.scale.empty() ? 1 : block.scale[i]) / reading.root);

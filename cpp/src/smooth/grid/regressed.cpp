@@ -81,7 +81,7 @@ class Regressed : public Denoised::GridState {
     std::vector<std::optional<Noise>> laws(fits_.size());
     for (std::size_t series = 0; series < laws.size(); ++series) {
       const std::optional<Fit>& fit = fits_[series];
-      if (!fit || cell_parameter(fit->noise()) != nullptr) continue;
+      if (!fit || rules_of(fit->noise()).has_row_parameter()) continue;
       // A law that is given would be taken at its word, and lose what "auto" found beyond it.
       const NoiseFindings& found = fit->findings();
       if (found.outliers.empty() && found.correlation == 0 && found.rounding == 0)
@@ -122,10 +122,11 @@ class Regressed : public Denoised::GridState {
       first += shape.back();
     });
     if (!options.weights) inputs.weights = std::vector<double>();
-    if (const std::vector<double>* values = cell_parameter(options.noise)) {
+    if (const RowRules rules = rules_of(options.noise); rules.has_row_parameter()) {
       std::vector<double> own;
-      layout.for_cells(series, [&](std::size_t, Offset i) { own.push_back((*values)[i]); });
-      inputs.noise = with_cell_parameter(options.noise, std::move(own));
+      layout.for_cells(series,
+                       [&](std::size_t, Offset i) { own.push_back(rules.parameter_at(i)); });
+      inputs.noise = with_row_parameter(options.noise, std::move(own));
     } else {
       inputs.noise = options.noise;
     }

@@ -73,7 +73,7 @@ Screened read_block(const Source& source, const Region& region, const NoiseModel
               if (model.general) std::copy(y.begin(), y.end(), &block.readings.given[first]);
               for (std::size_t k = 0; k < y.size(); ++k) {
                 const double z = (y[k] - model.centre) / model.unit;
-                const double relative = simd::clamp(root[k] / model.root_unit, 1e-4, 1e4);
+                const double relative = simd::clamp(model.relative_root(root[k]), 1e-4, 1e4);
                 value[first + k] =
                     root[k] > 0 ? simd::clamp<double>(z, -kLargestReading, kLargestReading) : 0;
                 weight[first + k] = root[k] > 0 ? relative * relative : kNoWeight;

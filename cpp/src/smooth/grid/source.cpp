@@ -20,22 +20,6 @@ void check_view(const GridView& view, const MultiIndex& shape, const char* name)
           " points to no data");
 }
 
-template <class... Laws>
-bool is_any(const Noise& noise) {
-  return (std::holds_alternative<Laws>(noise) || ...);
-}
-
-const std::vector<double>* amounts_of(const Noise& noise) {
-  if (const auto* law = std::get_if<noise::Poisson>(&noise)) return &law->exposure;
-  if (const auto* law = std::get_if<noise::Binomial>(&noise)) return &law->trials;
-  return nullptr;
-}
-
-const char* parameter_name(const Noise& noise) {
-  if (is_any<noise::Poisson>(noise)) return "exposure";
-  return is_any<noise::Binomial>(noise) ? "trials" : "sd";
-}
-
 }  // namespace
 
 void check_shapes(const GridView& array, const DenoiseOptions& options) {
@@ -45,35 +29,16 @@ void check_shapes(const GridView& array, const DenoiseOptions& options) {
   check_view(array, array.shape, "array");
   if (options.weights) check_view(*options.weights, array.shape, "weights");
   if (options.mask) check_view(*options.mask, array.shape, "mask");
-  if (const std::vector<double>* values = cell_parameter(options.noise)) {
-    require(static_cast<Offset>(values->size()) == cells_in(array.shape),
-            parameter_name(options.noise), " has ", values->size(), " values, and the array ",
+  if (const RowRules rules = rules_of(options.noise); rules.has_row_parameter()) {
+    require(static_cast<Offset>(rules.parameter->size()) == cells_in(array.shape),
+            rules.parameter_name, " has ", rules.parameter->size(), " values, and the array ",
             cells_in(array.shape), " cells: give one value, or one for each cell");
   }
 }
 
-const std::vector<double>* cell_parameter(const Noise& noise) {
-  if (const auto* law = std::get_if<noise::Gaussian>(&noise)) {
-    return law->row_sd.empty() ? nullptr : &law->row_sd;
-  }
-  const std::vector<double>* amounts = amounts_of(noise);
-  return amounts != nullptr && amounts->size() != 1 ? amounts : nullptr;
-}
-
-Noise with_cell_parameter(const Noise& noise, std::vector<double> values) {
-  if (is_any<noise::Poisson>(noise)) return noise::Poisson{std::move(values)};
-  if (is_any<noise::Binomial>(noise)) return noise::Binomial{std::move(values)};
-  return noise::Gaussian{std::get<noise::Gaussian>(noise).sd, std::move(values)};
-}
-
 Source::Source(const GridView& array, const DenoiseOptions& options, const Layout& layout,
                std::size_t series)
-    : noise_(options.noise),
-      per_cell_(cell_parameter(noise_)),
-      array_shape_(array.shape),
-      counts_(amounts_of(noise_) != nullptr),
-      positive_(counts_ || is_any<noise::Gamma, noise::MultiplicativeUniform>(noise_)),
-      additive_(!positive_ && !is_any<noise::Custom>(noise_)) {
+    : rules_(rules_of(options.noise)), array_shape_(array.shape) {
   const auto squeezed = [&](const MultiIndex& values) {
     MultiIndex kept;
     for (std::size_t axis = 0; axis < values.size(); ++axis) {
@@ -123,7 +88,7 @@ void Source::read(const MultiIndex& cell, std::size_t axis, Offset count, double
                   double* root) const {
   read_raw(cell, axis, count, y, root);
   const Offset first = place_(cell);
-  const bool plain = !positive_ && !is_weighted();
+  const bool plain = rules_.support <= Support::kAny && !is_weighted();
   for (Offset i = 0; i < count; ++i) {
     if (plain && std::abs(y[i]) < kInfinity) continue;
     if (std::isnan(y[i]) || root[i] == 0) {
@@ -142,32 +107,14 @@ void Source::apply_law(Offset index, double& y, double& root) const {
   };
   check(std::isfinite(y), "array", y, "mark a cell that was not observed with NaN");
   check(root > 0 && root < kInfinity, "weights", root, "give finite weights of 0 or more");
-  check(additive_ || root == 1, "weights", root,
-        "this noise has no scale to divide, so give weights of 0 and 1, or give Poisson an "
-        "exposure or Binomial its trials");
-  check(!positive_ || y >= 0, "array", y,
-        "this noise cannot produce negative readings, so choose an additive law");
-  if (root != 1) root = std::sqrt(root);
-  if (counts_) {
-    const char* name = parameter_name(noise_);
-    const double amount = per_cell_ != nullptr ? (*per_cell_)[index] : amounts_of(noise_)->front();
-    check(std::abs(y - std::rint(y)) <= 1e-9 * y, "array", y,
-          "give whole counts, and their divisor as the exposure or the trials");
-    check(amount == 0 || (amount > 1e-100 && amount < 1e100), name, amount,
-          "it must be 0 or lie between 1e-100 and 1e100");
-    check(amount > 0 || y == 0, name, amount, "the count there is not 0, so correct one of them");
-    if (is_any<noise::Binomial>(noise_)) {
-      check(amount == std::rint(amount), name, amount, "give whole numbers");
-      check(y <= amount * (1 + 1e-9), "array", y,
-            "it exceeds trials, so give their number, as in Binomial(trials=…)");
-    }
-    check(y <= 0x1p53, "array", y, "that is too large to be a count, so check its units");
-    root = std::sqrt(amount);
-    if (amount > 0) y /= amount;
-  } else if (per_cell_ != nullptr) {
-    const double sd = (*per_cell_)[index];
-    check(sd > 0 && sd < kInfinity, "sd", sd, "it must be positive and finite");
-    root /= sd;
+  const GivenRow row{y, root, rules_.parameter_at(index)};
+  if (rules_.fault(row) != RowFault::kNone)
+    rules_.refuse_row(row, "array", "cell " + name_of(index));
+  if (rules_.has_counts()) {
+    root = std::sqrt(row.parameter);
+    if (row.parameter > 0) y /= row.parameter;
+  } else {
+    root = std::sqrt(root) / row.parameter;
   }
 }
 

@@ -6,17 +6,13 @@
 #include <vector>
 
 #include "locbayes/denoise.hpp"
+#include "noise/registry.hpp"
 #include "smooth/grid/layout.hpp"
 
 namespace locbayes::grid {
 
 /// Refuses views and parameters that do not fit the array's shape.
 void check_shapes(const GridView& array, const DenoiseOptions& options);
-
-/// A law's parameter that has one value for each cell, or null.
-const std::vector<double>* cell_parameter(const Noise& noise);
-/// The same law with other values for that parameter.
-Noise with_cell_parameter(const Noise& noise, std::vector<double> values);
 
 /// One series of the caller's array, without its axes of extent 1.
 class Source {
@@ -28,7 +24,7 @@ class Source {
   /// Where its cells lie among the results.
   const Layout::Placement& place() const { return place_; }
   /// Whether observed cells may differ in precision.
-  bool is_weighted() const { return weights_ || per_cell_ != nullptr; }
+  bool is_weighted() const { return weights_ || rules_.has_row_parameter(); }
 
   /// `count` cells from `cell` on along an axis, as given. A masked cell reads as NaN.
   void read_raw(const MultiIndex& cell, std::size_t axis, Offset count, double* y,
@@ -49,17 +45,13 @@ class Source {
   void apply_law(Offset index, double& y, double& root) const;
   std::string name_of(Offset index) const;
 
-  const Noise& noise_;
-  const std::vector<double>* per_cell_;
+  RowRules rules_;
   MultiIndex array_shape_;
   MultiIndex shape_;
   Layout::Placement place_;
   View readings_;
   std::optional<View> weights_;
   std::optional<View> mask_;
-  bool counts_;
-  bool positive_;
-  bool additive_;
 };
 
 }  // namespace locbayes::grid

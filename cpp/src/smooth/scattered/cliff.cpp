@@ -94,7 +94,7 @@ int dominant_slot(const Cut& cut) {
 
 }  // namespace
 
-double price_of(const Cut& cliff) { return 6.0 * cliff.terms - 2; }
+double penalty_of(const Cut& cliff) { return 6.0 * cliff.terms - 2; }
 
 bool CliffFinder::fit_sides(const Patch& patch, const Cut& cut, double margin, int max_degree) {
   rows_.reshape(kRows, patch.count());
@@ -165,7 +165,7 @@ CliffFinder::Trial CliffFinder::sharpen(const Patch& patch, Cut cut) {
   double* t = strip_[t_row];
 
   Trial best{cut, kInfinity, false};
-  double settled_cost = price_of(cut);
+  double settled_cost = penalty_of(cut);
   double narrowest = kInfinity;
   int stalls = 0;
   for (int round = 0; round < 24; ++round) {

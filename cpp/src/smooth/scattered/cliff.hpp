@@ -8,7 +8,7 @@
 namespace locbayes::scattered {
 
 /// What it costs, in χ², to say where a cliff runs.
-double price_of(const Cut& cliff);
+double penalty_of(const Cut& cliff);
 
 class CliffFinder {
  public:

@@ -22,17 +22,17 @@ LOCBAYES_VECTORISED void gate(const double* t, double ramp, std::size_t length, 
 
 }  // namespace
 
-Descent::Descent(const Cloud& cloud, std::size_t first, std::size_t count,
-                 const Monomials& monomials, const double* backdrop,
-                 const double* backdrop_variance, Values backdrop_widths)
-    : cloud_(cloud),
+Descent::Descent(const PointSet& locations, std::size_t first, std::size_t count,
+                 const Monomials& monomials, const double* process, const double* process_variance,
+                 Values process_widths)
+    : locations_(locations),
       first_(first),
-      backdrop_(backdrop),
-      backdrop_variance_(backdrop_variance),
-      backdrop_widths_(backdrop_widths),
+      process_(process),
+      process_variance_(process_variance),
+      process_widths_(process_widths),
       patch_(monomials),
       anchors_(count),
-      stride_(kLogWidths + backdrop_widths.size()),
+      stride_(kLogWidths + process_widths.size()),
       sums_(count * stride_) {
   results_.reshape(Tile::kResults, count);
   voices_.reserve(4 * count);
@@ -62,7 +62,7 @@ void Descent::add(const Tree& tree, double copies) {
     anchor.value *= scale;
     anchor.strictness = 1 / (2 * kTolerance * anchor.within * scale + 1e-300);
   }
-  const std::size_t axes = backdrop_widths_.size();
+  const std::size_t axes = process_widths_.size();
   for (const Voice& voice : voices_) {
     const Anchor& anchor = anchors_[voice.point];
     const double difference = voice.value - anchor.value;
@@ -85,7 +85,7 @@ void Descent::visit(const Tree& tree, std::size_t index, const Visitors& here, s
   const bool cuts = node.stop < 1;
   const int terms =
       std::max({1, node.tile.terms(), cuts && node.cut.slot < 0 ? node.cut.terms : 0});
-  patch_.locate(cloud_, {here.points.data(), here.count}, node.frame, terms,
+  patch_.locate(locations_, {here.points.data(), here.count}, node.frame, terms,
                 cuts ? node.cut.slot : -1);
   if (!cuts) return hear(node, here);
 
@@ -118,13 +118,13 @@ void Descent::visit(const Tree& tree, std::size_t index, const Visitors& here, s
 // A polynomial is best amid its points, so its say falls toward the tile's edges and beyond.
 void Descent::hear(const Node& node, const Visitors& here) {
   node.tile.evaluate(patch_.terms(), patch_.length(), results_);
-  const double borrowed = node.tile.on_backdrop();
+  const double borrowed = node.tile.on_process();
   const auto tile = static_cast<Index>(log_widths_.size());
-  log_widths_.resize(log_widths_.size() + backdrop_widths_.size());
-  for (int slot = 0; slot < static_cast<int>(backdrop_widths_.size()); ++slot) {
+  log_widths_.resize(log_widths_.size() + process_widths_.size());
+  for (int slot = 0; slot < static_cast<int>(process_widths_.size()); ++slot) {
     const int axis = patch_.monomials().axis(slot);
     const double width = std::max(2 * node.frame[slot].half, 1e-3);
-    const double narrower = std::min(backdrop_widths_[axis] / width, 1.0);
+    const double narrower = std::min(process_widths_[axis] / width, 1.0);
     log_widths_[tile + axis] = simd::log(width) + borrowed * simd::log(narrower);
   }
   voices_.resize(voices_.size() + here.count);
@@ -133,7 +133,7 @@ void Descent::hear(const Node& node, const Visitors& here) {
     const Index point = here.points[i];
     const double remoteness = 1 + 0.4 * results_[Tile::kRemoteness][i];
     const double say = node.stop / (remoteness * remoteness);
-    const double own = results_[Tile::kOwn][i] - backdrop_[point];
+    const double own = results_[Tile::kOwn][i] - process_[point];
     const double over = results_[Tile::kOver][i];
     const Voice& voice =
         voices[i] = {static_cast<Index>(point - first_),
@@ -142,7 +142,7 @@ void Descent::hear(const Node& node, const Visitors& here) {
                      say * here.soft[i],
                      (1 - borrowed) * own + borrowed * over,
                      (1 - borrowed) * own * own + borrowed * over * over,
-                     results_[Tile::kVariance][i] + borrowed * backdrop_variance_[point]};
+                     results_[Tile::kVariance][i] + borrowed * process_variance_[point]};
     Anchor& anchor = anchors_[voice.point];
     anchor.say += voice.sharp;
     anchor.value += voice.sharp * voice.value;

@@ -11,13 +11,14 @@ namespace locbayes::scattered {
 class Descent {
  public:
   /// Sums over the tiles of their say, and of their say times each of the others. Values are
-  /// measured from the backdrop. A log width follows for each axis, if any were given.
+  /// measured from the process. A log width follows for each axis, if any were given.
   enum Sum { kSay, kValue, kSquare, kWithin, kLogWidths };
 
-  /// Takes `count` points of the cloud from `first`. The backdrop has a value and a variance at
-  /// each point of the cloud, and a width along each axis. All must outlive this.
-  Descent(const Cloud& cloud, std::size_t first, std::size_t count, const Monomials& monomials,
-          const double* backdrop, const double* backdrop_variance, Values backdrop_widths);
+  /// Takes `count` points of the point set from `first`. The process has a value and a variance at
+  /// each point of the point set, and a width along each axis. All must outlive this.
+  Descent(const PointSet& locations, std::size_t first, std::size_t count,
+          const Monomials& monomials, const double* process, const double* process_variance,
+          Values process_widths);
 
   void add(const Tree& tree, double copies);
   const double* sums(std::size_t point) const { return &sums_[(point - first_) * stride_]; }
@@ -46,11 +47,11 @@ class Descent {
   void visit(const Tree& tree, std::size_t index, const Visitors& here, std::size_t unused);
   void hear(const Node& node, const Visitors& here);
 
-  const Cloud& cloud_;
+  const PointSet& locations_;
   std::size_t first_;
-  const double* backdrop_;
-  const double* backdrop_variance_;
-  Values backdrop_widths_;
+  const double* process_;
+  const double* process_variance_;
+  Values process_widths_;
   Patch patch_;
   Matrix results_;
   std::deque<Visitors> stack_;

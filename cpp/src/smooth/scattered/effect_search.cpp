@@ -13,13 +13,13 @@ namespace locbayes::scattered {
 namespace {
 
 // Two rows for each axis: its coordinate and a parabola, centred and orthogonal
-Matrix contrasts(const Cloud& cloud, const double* weight) {
-  const std::size_t length = padded(cloud.count);
-  Matrix rows(2 * static_cast<std::size_t>(cloud.axes), length);
+Matrix contrasts(const PointSet& locations, const double* weight) {
+  const std::size_t length = padded(locations.count);
+  Matrix rows(2 * static_cast<std::size_t>(locations.axes), length);
   Matrix powers(3, length);
   std::fill_n(powers[0], length, 1.0);
-  for (std::size_t axis = 0; axis < static_cast<std::size_t>(cloud.axes); ++axis) {
-    std::copy_n(cloud.at[axis], length, powers[1]);
+  for (std::size_t axis = 0; axis < static_cast<std::size_t>(locations.axes); ++axis) {
+    std::copy_n(locations.at[axis], length, powers[1]);
     multiply(powers[1], powers[1], length, powers[2]);
     SmallSystem system;
     system.add(powers, 3, weight, length);
@@ -55,12 +55,12 @@ std::vector<std::vector<int>> stems(const std::vector<Effect>& effects, int axes
 
 // A candidate is a stem times one more axis. Its score is the χ² of the products of contrasts along
 // its axes, each against its own empirical variance.
-std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud& cloud,
+std::vector<Effect> find_effects(const std::vector<Effect>& effects, const PointSet& locations,
                                  const double* weight, const double* residual) {
   constexpr std::size_t kMostNew = 12;
-  const std::size_t length = padded(cloud.count);
-  const int sides = 2 * cloud.axes;
-  const Matrix along = contrasts(cloud, weight);
+  const std::size_t length = padded(locations.count);
+  const int sides = 2 * locations.axes;
+  const Matrix along = contrasts(locations, weight);
   Matrix squares(sides, length);
   for (int k = 0; k < sides; ++k) multiply(along[k], along[k], length, squares[k]);
   Matrix pull(2, length);
@@ -70,7 +70,7 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
 
   std::vector<std::pair<double, std::vector<int>>> found;
   Matrix products(4, length);
-  for (const std::vector<int>& stem : stems(effects, cloud.axes)) {
+  for (const std::vector<int>& stem : stems(effects, locations.axes)) {
     checkpoint();
     const int count = 1 << stem.size();
     for (int k = 0; k < count; ++k) {
@@ -85,7 +85,7 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
     add_products(products, count, along, sides, pull[0], length, sums);
     for (int k = 0; k < count; ++k) multiply(products[k], products[k], length, products[k]);
     add_products(products, count, squares, sides, pull[1], length, variances);
-    for (int axis = 0; axis < cloud.axes; ++axis) {
+    for (int axis = 0; axis < locations.axes; ++axis) {
       if (std::count(stem.begin(), stem.end(), axis) > 0) continue;
       double excess = 0;
       for (int k = 0; k < count; ++k) {
@@ -95,7 +95,7 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
         }
       }
       // The more candidates of its order there are, the more one must show.
-      excess -= (1 + stem.size()) * (2 + 1.6 * std::log(cloud.axes));
+      excess -= (1 + stem.size()) * (2 + 1.6 * std::log(locations.axes));
       std::vector<int> axes = stem;
       axes.insert(std::upper_bound(axes.begin(), axes.end(), axis), axis);
       if (excess > 0) found.emplace_back(excess, std::move(axes));
@@ -106,7 +106,8 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Cloud
   for (const auto& [excess, axes] : found) {
     if (fresh.size() == kMostNew || is_among(effects, axes) || is_among(fresh, axes)) continue;
     // A cosine's mean square is about a third.
-    fresh.emplace_back(axes, std::pow(6.0, axes.size()) * variance * (excess + 10) / cloud.count);
+    fresh.emplace_back(axes,
+                       std::pow(6.0, axes.size()) * variance * (excess + 10) / locations.count);
   }
   return fresh;
 }

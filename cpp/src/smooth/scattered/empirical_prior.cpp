@@ -33,8 +33,8 @@ Shape bounded_step(SmallSystem system, const Shape& shape, int count) {
   return step;
 }
 
-// What the last fit says of a wave's variance. Waves overlap, and share their information. So each
-// is taken for a fraction of an independent one with the share h = square / share, whose share
+// What the last fit says of a cosine's variance. Cosines overlap, and share their information. So
+// each is taken for a fraction of an independent one with the share h = square / share, whose share
 // becomes ρh / (1 - h + ρh) when its variance is multiplied by ρ. That gives the marginal
 // likelihood's own slope and expected curvature.
 struct Witness {
@@ -51,27 +51,27 @@ struct Witness {
 using Witnesses = std::vector<Witness>;
 
 // By how much the shape raises twice the log of the marginal likelihood
-double gain_of(const Shape& shape, const Witnesses& waves) {
+double gain_of(const Shape& shape, const Witnesses& cosines) {
   double gain = 0;
-  for (const Witness& wave : waves) {
-    const double ratio = wave.ratio(shape);
-    const double total = 1 - wave.h + ratio * wave.h;
-    gain += wave.energy * (ratio - 1) / total - wave.share / wave.h * simd::log(total);
+  for (const Witness& cosine : cosines) {
+    const double ratio = cosine.ratio(shape);
+    const double total = 1 - cosine.h + ratio * cosine.h;
+    gain += cosine.energy * (ratio - 1) / total - cosine.share / cosine.h * simd::log(total);
   }
   return gain;
 }
 
 // Newton's method. `isotropy` is the precision with which the first two decays are held to agree,
 // relative to their sum.
-Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& waves, double isotropy = 0) {
+Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& cosines, double isotropy = 0) {
   // Each degree of freedom is charged a little, and so is an effect that has few, so that what is
   // idle fades away.
   constexpr double kSurcharge = 1.15;
   constexpr double kLittleFreedom = 3;
   const double full_rent = axes == 1 ? 1.2 : 1.5;
-  constexpr double kLargestStep = 2;  // in the ln variance of a wave
+  constexpr double kLargestStep = 2;  // in the ln variance of a cosine
   const int count = 2 + static_cast<int>(axes);
-  std::vector<double> shares(waves.size());
+  std::vector<double> shares(cosines.size());
   for (int round = 0; round < 4; ++round) {
     SmallSystem system;
     const auto observe = [&](const Shape& row, double slope, double curvature) {
@@ -81,18 +81,18 @@ Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& waves, double 
       }
     };
     double freedom = 0;
-    for (std::size_t k = 0; k < waves.size(); ++k) {
-      const Witness& wave = waves[k];
-      const double ratio = wave.ratio(shape);
-      const double total = 1 - wave.h + ratio * wave.h;
-      const double share = shares[k] = wave.share * ratio / total;
-      const double energy = wave.energy * ratio / (total * total);
-      observe(wave.features, kSurcharge * share - energy,
-              (0.2 + wave.h * ratio / total) * (share + energy) / 2);
+    for (std::size_t k = 0; k < cosines.size(); ++k) {
+      const Witness& cosine = cosines[k];
+      const double ratio = cosine.ratio(shape);
+      const double total = 1 - cosine.h + ratio * cosine.h;
+      const double share = shares[k] = cosine.share * ratio / total;
+      const double energy = cosine.energy * ratio / (total * total);
+      observe(cosine.features, kSurcharge * share - energy,
+              (0.2 + cosine.h * ratio / total) * (share + energy) / 2);
       freedom += share;
     }
     const double rent = full_rent / (1 + std::pow(freedom / kLittleFreedom, 2));
-    observe(waves[0].features, rent, rent / 4);
+    observe(cosines[0].features, rent, rent / 4);
     const double tie = isotropy / std::pow(shape[2] + shape[3] + 0.02, 2);
     observe({0, 0, 1, -1}, tie * (shape[2] - shape[3]), tie);
     for (int i = 0; i < count; ++i) {
@@ -101,9 +101,9 @@ Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& waves, double 
     }
     const Shape step = bounded_step(system, shape, count);
     double largest = kLargestStep;
-    for (std::size_t k = 0; k < waves.size(); ++k) {
-      const double change = inner(step, waves[k].features);
-      // A wave that is hardly used may fall as far as it likes.
+    for (std::size_t k = 0; k < cosines.size(); ++k) {
+      const double change = inner(step, cosines[k].features);
+      // A cosine that is hardly used may fall as far as it likes.
       largest = std::max(largest, shares[k] > 0.2 ? std::abs(change) : change);
     }
     for (int i = 0; i < count; ++i) {
@@ -119,17 +119,17 @@ Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& waves, double 
 void unite(const std::array<std::size_t, 3>& family, const Shape& start,
            const std::vector<Witnesses>& witnesses, std::vector<Effect>& effects) {
   constexpr double kIsotropy = 100;
-  constexpr double kPriceOfThree = 12;
+  constexpr double kPenaltyOfThree = 12;
   constexpr double kTemperature = 1.5;
   Witnesses all = witnesses[family[2]];
   for (int j = 0; j < 2; ++j) {
-    for (Witness wave : witnesses[family[j]]) {
-      std::swap(wave.features[2], wave.features[2 + j]);
-      all.push_back(wave);
+    for (Witness cosine : witnesses[family[j]]) {
+      std::swap(cosine.features[2], cosine.features[2 + j]);
+      all.push_back(cosine);
     }
   }
   const Shape one = refit_shape(start, 2, all, kIsotropy);
-  double loss = -gain_of(one, all) - kPriceOfThree;
+  double loss = -gain_of(one, all) - kPenaltyOfThree;
   for (const std::size_t e : family) loss += gain_of(effects[e].shape, witnesses[e]);
   const double probability = 1 / (1 + simd::exp(loss / (2 * kTemperature)));
   for (int j = 0; j < 3; ++j) {
@@ -157,7 +157,7 @@ void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vecto
     double freedom = 0;
     for (int k = basis.starts[e]; k < basis.starts[e + 1]; ++k) {
       const auto [share, square, energy] = usage[k];
-      const Shape row = features(basis.waves[k]);
+      const Shape row = features(basis.cosines[k]);
       witnesses[e].push_back({row, inner(effect.shape, row), share, energy,
                               std::clamp(square / (share + 1e-12), 1e-9, 1.0)});
       freedom += share;
@@ -178,8 +178,8 @@ void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vecto
   }
   for (std::size_t e = 0; e < effects.size(); ++e) {
     double* variance = &basis.variance[basis.starts[e]];
-    for (const Witness& wave : witnesses[e]) {
-      *variance++ = simd::exp(inner(effects[e].shape, wave.features));
+    for (const Witness& cosine : witnesses[e]) {
+      *variance++ = simd::exp(inner(effects[e].shape, cosine.features));
     }
   }
 }

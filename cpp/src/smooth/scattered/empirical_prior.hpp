@@ -1,4 +1,4 @@
-// Moves the backdrop's prior toward the one of greatest marginal likelihood.
+// Moves the process's prior toward the one of greatest marginal likelihood.
 #pragma once
 
 #include <vector>

@@ -1,16 +1,16 @@
-// The average of the trees, over the backdrop.
+// The average of the trees, over the process.
 #pragma once
 
 #include <vector>
 
-#include "smooth/scattered/backdrop.hpp"
+#include "smooth/scattered/gaussian_process.hpp"
 #include "smooth/scattered/tree.hpp"
 
 namespace locbayes::scattered {
 
-/// What is known of f at each point of a cloud. The arrays are padded.
-struct Beliefs {
-  explicit Beliefs(std::size_t count)
+/// What is known of f at each point of a point set. The arrays are padded.
+struct PointMoments {
+  explicit PointMoments(std::size_t count)
       : count(count), value(padded(count)), within(padded(count)), between(padded(count)) {}
 
   std::size_t count;
@@ -23,31 +23,30 @@ struct Beliefs {
   Buffer<double> log_widths;
 };
 
-/// The backdrop alone, whose variance is multiplied by `dispersion`.
-Beliefs believe(const Backdrop& backdrop, double dispersion, const Cloud& cloud, int threads);
-
-/// A polynomial may leave the range of f. This keeps the value off its ends, by a part of its own
-/// sd or of the backdrop's distance, whichever is less.
-void keep_within(const Range& range, Beliefs& beliefs, const Beliefs& backdrop);
+/// The process alone, whose variance is multiplied by `dispersion`.
+PointMoments process_moments(const GaussianProcess& process, double dispersion,
+                             const PointSet& locations, int threads);
 
 class Forest {
  public:
   /// The points that go down the trees together.
   static constexpr std::size_t kBatch = 1024;
 
-  Forest(const Backdrop& backdrop, int max_degree);
+  Forest(const GaussianProcess& process, int max_degree);
 
-  /// Adds trees. The weights of `readings` are precisions, and `backdrop` is what `believe` gave.
-  void grow(const Readings& readings, const Beliefs& backdrop, int trees, int threads);
+  /// Adds trees. The weights of `readings` are precisions, and `process` is what `process_moments`
+  /// gave.
+  void grow(const PointResponses& readings, const PointMoments& process, int trees, int threads);
   int size() const { return static_cast<int>(trees_.size()); }
 
-  /// Turns the backdrop's beliefs into those of the whole.
-  Beliefs revise(const Cloud& cloud, const Beliefs& backdrop, bool widths, int threads) const;
+  /// Turns the process's moments into those of the whole.
+  PointMoments revise(const PointSet& locations, const PointMoments& process, bool widths,
+                      int threads) const;
 
  private:
   Monomials monomials_;
   Repertoire repertoire_;
-  std::vector<double> backdrop_widths_;
+  std::vector<double> process_widths_;
   std::vector<Tree> trees_;
 };
 

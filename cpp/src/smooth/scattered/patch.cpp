@@ -70,16 +70,16 @@ void Patch::gather(const Evidence& evidence, Span<const Index> points, Frame& fr
   resize(points.size());
   frame.resize(monomials_.slots());
   for (int slot = 0; slot < monomials_.slots(); ++slot) {
-    double* x = take(evidence.cloud.at[monomials_.axis(slot)], points, row_of(slot));
+    double* x = take(evidence.locations.at[monomials_.axis(slot)], points, row_of(slot));
     frame[slot] = extent_of(x, count_);
     fit_into(frame[slot], count_, x);
   }
   const int terms = monomials_.size();
   monomials_.expand(rows_, terms, length());
   double* own = take(evidence.y, points, terms + kOwn);
-  double* over = take(evidence.backdrop, points, terms + kOverBackdrop);
+  double* over = take(evidence.process, points, terms + kOverGaussianProcess);
   take(evidence.precision, points, terms + 2);
-  const double level = level_ = evidence.backdrop[points[count_ / 2]];
+  const double level = level_ = evidence.process[points[count_ / 2]];
   for (std::size_t i = 0; i < count_; ++i) {
     over[i] = own[i] - over[i];
     own[i] -= level;
@@ -92,11 +92,11 @@ void Patch::gather(const Evidence& evidence, Span<const Index> points, Frame& fr
   spent_ = sum * count_ / seen;
 }
 
-void Patch::locate(const Cloud& cloud, Span<const Index> points, const Frame& frame, int terms,
-                   int slot) {
+void Patch::locate(const PointSet& locations, Span<const Index> points, const Frame& frame,
+                   int terms, int slot) {
   resize(points.size());
   const auto place = [&](int s) {
-    fit_into(frame[s], count_, take(cloud.at[monomials_.axis(s)], points, row_of(s)));
+    fit_into(frame[s], count_, take(locations.at[monomials_.axis(s)], points, row_of(s)));
   };
   const int placed = std::min(terms - 1, monomials_.linear());
   for (int s = 0; s < placed; ++s) place(s);

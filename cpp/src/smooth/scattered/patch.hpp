@@ -50,27 +50,27 @@ struct Cut {
   Terms c{};
 };
 
-/// What tiles are fitted to: a value for each point of a cloud.
+/// What tiles are fitted to: a value for each point of a point set.
 struct Evidence {
-  const Cloud& cloud;
+  const PointSet& locations;
   const double* y;
   const double* precision;
-  const double* backdrop;
-  const double* leverage;  // of the backdrop
+  const double* process;
+  const double* leverage;  // of the process
 };
 
 /// Rows of terms, then of readings, then of the coordinates that are no terms. Padding has weight
 /// 0.
 class Patch {
  public:
-  enum Response { kOwn, kOverBackdrop };
+  enum Response { kOwn, kOverGaussianProcess };
 
   explicit Patch(const Monomials& monomials) : monomials_(monomials) {}
 
   /// Takes these points with their readings, and fits `frame` to them.
   void gather(const Evidence& evidence, Span<const Index> points, Frame& frame);
   /// Takes the first `terms` terms of these points, and the coordinate of `slot` if there is one.
-  void locate(const Cloud& cloud, Span<const Index> points, const Frame& frame, int terms,
+  void locate(const PointSet& locations, Span<const Index> points, const Frame& frame, int terms,
               int slot);
   /// Takes every `step`-th point of another.
   void thin(const Patch& other, std::size_t step);
@@ -81,11 +81,11 @@ class Patch {
   ConstRows terms() const { return rows_; }
   Rows terms() { return rows_; }
   const double* coordinate(int slot) const { return rows_[row_of(slot)]; }
-  /// y less `level`, or y less the backdrop.
+  /// y less `level`, or y less the process.
   const double* response(Response which) const { return rows_[monomials_.size() + which]; }
   const double* weight() const { return rows_[monomials_.size() + 2]; }
   double level() const { return level_; }
-  /// The degrees of freedom that the backdrop spends on these points.
+  /// The degrees of freedom that the process spends on these points.
   double spent() const { return spent_; }
 
   /// The rows that the cut's coefficients multiply.

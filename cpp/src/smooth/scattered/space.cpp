@@ -32,8 +32,8 @@ bool repeats(const Axis& axis, const Axis& other, const Sample& sample) {
 
 }  // namespace
 
-Cloud Cloud::thinned(std::size_t step) const {
-  Cloud some(axes, coordinates, (count + step - 1) / step);
+PointSet PointSet::thinned(std::size_t step) const {
+  PointSet some(axes, coordinates, (count + step - 1) / step);
   for (int k = 0; k < coordinates; ++k) {
     for (std::size_t i = 0; i < some.count; ++i) some.at[k][i] = at[k][i * step];
   }
@@ -60,8 +60,8 @@ Axis::Axis(const Sample& sample, int column) : column_(column) {
     for (int k = 0; k < 32; ++k) sum -= std::log(axis.unit_at(at((k + 0.5) / 32))) / 32;
     return sum;
   };
-  constexpr double kWorthBending = 0.5;
-  double best = evenness(*this) + kWorthBending;
+  constexpr double kWorthWarping = 0.5;
+  double best = evenness(*this) + kWorthWarping;
   Axis trial = *this;
   for (const double origin : {lowest, middle, highest}) {
     for (const double p : {0.03, 0.1, 0.25, 0.75, 0.9, 0.97}) {
@@ -84,13 +84,13 @@ Axis Axis::straightened(const Sample& sample) const {
   return straight;
 }
 
-double Axis::bend(double x) const {
+double Axis::warp(double x) const {
   return knee_ > 0 ? std::asinh((x - origin_) / knee_) : x - origin_;
 }
 
 void Axis::span(double lowest, double highest) {
-  middle_ = bend(lowest) / 2 + bend(highest) / 2;
-  stretch_ = highest > lowest ? 2 / (bend(highest) - bend(lowest)) : 0;
+  middle_ = warp(lowest) / 2 + warp(highest) / 2;
+  stretch_ = highest > lowest ? 2 / (warp(highest) - warp(lowest)) : 0;
 }
 
 double Axis::unit_at(double x) const {
@@ -110,7 +110,7 @@ Space::Space(const Sample& sample) : columns_(sample.dimensions) {
   axes_ = std::max<std::size_t>(coordinates_.size(), 2);
   coordinates_.resize(axes_);
   for (std::size_t k = 0; k < axes_; ++k) {
-    if (coordinates_[k].bends()) coordinates_.push_back(coordinates_[k].straightened(sample));
+    if (coordinates_[k].warps()) coordinates_.push_back(coordinates_[k].straightened(sample));
   }
 }
 
@@ -120,17 +120,18 @@ double Space::width(std::size_t column, double x, const double* log_widths) cons
   return std::min(span, simd::exp(log_widths[axis]) * coordinates_[axis].unit_at(x));
 }
 
-Cloud Space::map(Values x) const {
-  Cloud cloud(static_cast<int>(axes_), static_cast<int>(coordinates_.size()), x.size() / columns());
-  for (int k = 0; k < cloud.coordinates; ++k) {
+PointSet Space::map(Values x) const {
+  PointSet locations(static_cast<int>(axes_), static_cast<int>(coordinates_.size()),
+                     x.size() / columns());
+  for (int k = 0; k < locations.coordinates; ++k) {
     checkpoint();
     const Axis& axis = coordinates_[k];
     if (axis.levels() == 1) continue;
-    for (std::size_t i = 0; i < cloud.count; ++i) {
-      cloud.at[k][i] = axis(x[i * columns() + axis.column()]);
+    for (std::size_t i = 0; i < locations.count; ++i) {
+      locations.at[k][i] = axis(x[i * columns() + axis.column()]);
     }
   }
-  return cloud;
+  return locations;
 }
 
 }  // namespace locbayes::scattered

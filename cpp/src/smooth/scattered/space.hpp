@@ -10,13 +10,13 @@
 namespace locbayes::scattered {
 
 /// Points in the cube, with a row for each coordinate: the axes, and then a straight twin of each
-/// axis that bends. The padding is 0.
-struct Cloud {
-  Cloud(int axes, int coordinates, std::size_t count)
+/// axis that is warped. The padding is 0.
+struct PointSet {
+  PointSet(int axes, int coordinates, std::size_t count)
       : axes(axes), coordinates(coordinates), count(count), at(coordinates, count) {}
 
   /// Every `step`-th point.
-  Cloud thinned(std::size_t step) const;
+  PointSet thinned(std::size_t step) const;
 
   int axes;
   int coordinates;
@@ -32,11 +32,11 @@ class Axis {
   Axis() = default;
   Axis(const Sample& sample, int column);
 
-  double operator()(double x) const { return (bend(x) - middle_) * stretch_; }
+  double operator()(double x) const { return (warp(x) - middle_) * stretch_; }
   /// The change in x for a change of 1 in the cube.
   double unit_at(double x) const;
 
-  bool bends() const { return knee_ > 0; }
+  bool warps() const { return knee_ > 0; }
   /// The linear map of the same column.
   Axis straightened(const Sample& sample) const;
 
@@ -46,13 +46,13 @@ class Axis {
   static constexpr int kManyLevels = 128;
 
  private:
-  double bend(double x) const;
+  double warp(double x) const;
   void span(double lowest, double highest);
 
   int column_ = 0;
   int levels_ = 1;
   double origin_ = 0;
-  double knee_ = 0;  // the distance from the origin at which the map bends, or 0 for never
+  double knee_ = 0;  // the distance from the origin at which the map curves, or 0 for never
   double middle_ = 0;
   double stretch_ = 0;
 };
@@ -63,7 +63,7 @@ class Space {
   explicit Space(const Sample& sample);
 
   Span<const Axis> axes() const { return {coordinates_.data(), axes_}; }
-  /// The axes, and then the straight twins of those that bend.
+  /// The axes, and then the straight twins of those that are warped.
   const std::vector<Axis>& coordinates() const { return coordinates_; }
   /// The place of a column among the axes, or -1.
   int axis_of(int column) const { return columns_[column].axis; }
@@ -72,7 +72,7 @@ class Space {
   /// is the column's span if that has no axis.
   double width(std::size_t column, double x, const double* log_widths) const;
   /// `x` has each point's coordinates in turn.
-  Cloud map(Values x) const;
+  PointSet map(Values x) const;
 
  private:
   struct Column {

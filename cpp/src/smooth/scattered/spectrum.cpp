@@ -11,7 +11,7 @@ namespace locbayes::scattered {
 namespace {
 
 struct Candidate {
-  Wave wave;
+  Cosine cosine;
   double log_variance;
   std::size_t effect;
 };
@@ -20,20 +20,20 @@ void add_candidates(const Effect& effect, std::size_t index, const Room& room,
                     std::vector<Candidate>& candidates) {
   constexpr std::array<int, kMostFactors> kTopOfOrder{255, 48, 12};
   const double least = std::log(room.least_variance);
-  Wave wave;
+  Cosine cosine;
   std::array<int, kMostFactors> low{};
   std::array<int, kMostFactors> high{};
   for (std::size_t j = 0; j < effect.axes.size(); ++j) {
-    wave.axis[j] = static_cast<std::uint8_t>(effect.axes[j]);
+    cosine.axis[j] = static_cast<std::uint8_t>(effect.axes[j]);
     low[j] = 1;
     high[j] = std::min(room.top[effect.axes[j]], kTopOfOrder[effect.axes.size() - 1]);
   }
-  // The variance falls as any frequency rises, so a run ends at its first wave that is too weak.
+  // The variance falls as any frequency rises, so a run ends at its first cosine that is too weak.
   const auto add = [&](int a, int b, int c) {
-    wave.frequency = {static_cast<std::uint8_t>(a), static_cast<std::uint8_t>(b),
-                      static_cast<std::uint8_t>(c)};
-    const double log_variance = inner(effect.shape, features(wave));
-    if (log_variance > least) candidates.push_back({wave, log_variance, index});
+    cosine.frequency = {static_cast<std::uint8_t>(a), static_cast<std::uint8_t>(b),
+                        static_cast<std::uint8_t>(c)};
+    const double log_variance = inner(effect.shape, features(cosine));
+    if (log_variance > least) candidates.push_back({cosine, log_variance, index});
     return log_variance > least;
   };
   for (int a = low[0]; a <= high[0]; ++a) {
@@ -49,11 +49,11 @@ void add_candidates(const Effect& effect, std::size_t index, const Room& room,
 
 }  // namespace
 
-Shape features(const Wave& wave) {
+Shape features(const Cosine& cosine) {
   Shape result{1};
   double square = 0;
   for (int j = 0; j < kMostFactors; ++j) {
-    const double k = wave.frequency[j];
+    const double k = cosine.frequency[j];
     square += k * k;
     result[2 + j] = -k * k;
   }
@@ -72,14 +72,15 @@ Basis choose_basis(std::vector<Effect>& effects, const Room& room) {
   std::vector<Candidate> candidates;
   for (std::size_t e = 0; e < effects.size(); ++e) add_candidates(effects[e], e, room, candidates);
   double least = -kInfinity;
-  if (candidates.size() >= static_cast<std::size_t>(room.waves)) {
+  if (candidates.size() >= static_cast<std::size_t>(room.cosines)) {
     std::vector<double> sizes;
     sizes.reserve(candidates.size());
     for (const Candidate& candidate : candidates) sizes.push_back(candidate.log_variance);
-    std::nth_element(sizes.begin(), sizes.begin() + room.waves - 1, sizes.end(), std::greater{});
-    least = sizes[room.waves - 1] + 1e-7;  // waves of one variance go together, however it rounds
+    std::nth_element(sizes.begin(), sizes.begin() + room.cosines - 1, sizes.end(), std::greater{});
+    least =
+        sizes[room.cosines - 1] + 1e-7;  // cosines of one variance go together, however it rounds
   }
-  Basis basis{{Wave{}}, {kInfinity}, {}};
+  Basis basis{{Cosine{}}, {kInfinity}, {}};
   std::vector<Effect> kept;
   std::size_t current = effects.size();
   for (const Candidate& candidate : candidates) {
@@ -87,12 +88,12 @@ Basis choose_basis(std::vector<Effect>& effects, const Room& room) {
     if (candidate.effect != current) {
       current = candidate.effect;
       kept.push_back(effects[current]);
-      basis.starts.push_back(static_cast<int>(basis.waves.size()));
+      basis.starts.push_back(static_cast<int>(basis.cosines.size()));
     }
-    basis.waves.push_back(candidate.wave);
+    basis.cosines.push_back(candidate.cosine);
     basis.variance.push_back(std::exp(candidate.log_variance));
   }
-  basis.starts.push_back(static_cast<int>(basis.waves.size()));
+  basis.starts.push_back(static_cast<int>(basis.cosines.size()));
   effects = std::move(kept);
   return basis;
 }

@@ -1,18 +1,18 @@
-// The prior variance of each wave of the backdrop.
+// The prior variance of each cosine of the process.
 #pragma once
 
 #include <vector>
 
-#include "smooth/scattered/waves.hpp"
+#include "smooth/scattered/cosine_basis.hpp"
 
 namespace locbayes::scattered {
 
 /// A level, a power, and a decay for each axis of an effect.
 using Shape = std::array<double, 2 + kMostFactors>;
 
-/// What a shape multiplies: with the frequencies k, a wave's ln variance is
+/// What a shape multiplies: with the frequencies k, a cosine's ln variance is
 /// level - power ln |k| - Σ decayⱼ kⱼ².
-Shape features(const Wave& wave);
+Shape features(const Cosine& cosine);
 
 inline double inner(const Shape& a, const Shape& b) {
   double sum = 0;
@@ -20,7 +20,7 @@ inline double inner(const Shape& a, const Shape& b) {
   return sum;
 }
 
-/// The waves that vary along one set of axes.
+/// The cosines that vary along one set of axes.
 struct Effect {
   /// `axes` rise.
   Effect(std::vector<int> axes, double variance);
@@ -29,24 +29,24 @@ struct Effect {
   Shape shape;
 };
 
-/// The constant, whose prior is flat, and then the waves of each effect in turn.
+/// The constant, whose prior is flat, and then the cosines of each effect in turn.
 struct Basis {
-  Waves waves;
+  Cosines cosines;
   std::vector<double> variance;
-  /// Effect e has the waves from starts[e] up to starts[e + 1].
+  /// Effect e has the cosines from starts[e] up to starts[e + 1].
   std::vector<int> starts;
 };
 
 /// What limits a basis.
 struct Room {
-  int waves;
+  int cosines;
   /// The highest frequency along each axis.
   std::vector<int> top;
-  /// Waves of less variance would make no difference.
+  /// Cosines of less variance would make no difference.
   double least_variance;
 };
 
-/// The waves of most variance. Effects that are left with none are removed.
+/// The cosines of most variance. Effects that are left with none are removed.
 Basis choose_basis(std::vector<Effect>& effects, const Room& room);
 
 }  // namespace locbayes::scattered

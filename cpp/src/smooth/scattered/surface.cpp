@@ -21,56 +21,53 @@ class Surface final : public FittedFunction {
 
   void estimate(Values x, const Estimates& out, int threads) const override {
     const Span<const Axis> axes = parts_.space.axes();
-    visit(x, threads, [&](std::size_t i, const Beliefs& beliefs, std::size_t at) {
-      out.value[i] = to_f(beliefs.value[at]);
-      out.sd[i] = sd(beliefs, at) * (parts_.output.logarithmic ? out.value[i] : 1);
+    visit(x, threads, [&](std::size_t i, const PointMoments& moments, std::size_t at) {
+      out.value[i] = moments.value[at];
+      out.sd[i] = sd(moments, at);
       out.violated[i] = 0;
       for (std::size_t column = 0; column < columns_; ++column) {
         const double width = parts_.space.width(column, x[i * columns_ + column],
-                                                &beliefs.log_widths[at * axes.size()]);
+                                                &moments.log_widths[at * axes.size()]);
         out.bandwidth[i * columns_ + column] = width;
       }
     });
+    undo_link(parts_.link, out.value, out.sd);
   }
 
   // By central differences, since the surface is a ratio of sums over many tiles.
   void derivative(Values x, int /*order*/, Span<double> out, int threads) const override {
     constexpr double kStep = 1e-6;
     std::fill(out.begin(), out.end(), 0.0);
-    in_batches(x, threads, [&](std::size_t first, Cloud cloud) {
-      for (int k = 0; k < cloud.coordinates; ++k) {
+    in_batches(x, threads, [&](std::size_t first, PointSet locations) {
+      for (int k = 0; k < locations.coordinates; ++k) {
         const Axis& axis = parts_.space.coordinates()[k];
         if (axis.levels() == 1) continue;
         const auto moved = [&](double step) {
-          for (std::size_t i = 0; i < cloud.count; ++i) cloud.at[k][i] += step;
-          return beliefs_at(cloud).value;
+          for (std::size_t i = 0; i < locations.count; ++i) locations.at[k][i] += step;
+          Buffer<double> value = moments_at(locations).value;
+          undo_link(parts_.link, {value.data(), locations.count});
+          return value;
         };
         const Buffer<double> above = moved(kStep);
         const Buffer<double> below = moved(-2 * kStep);
-        for (std::size_t i = 0; i < cloud.count; ++i) {
-          cloud.at[k][i] += kStep;
+        for (std::size_t i = 0; i < locations.count; ++i) {
+          locations.at[k][i] += kStep;
           const std::size_t at = (first + i) * columns_ + axis.column();
-          out[at] += (to_f(above[i]) - to_f(below[i])) / (2 * kStep * axis.unit_at(x[at]));
+          out[at] += (above[i] - below[i]) / (2 * kStep * axis.unit_at(x[at]));
         }
       }
     });
   }
 
-  // Toward an end of its range a rate's variance falls, so the band leans away from that end.
   void interval(Values x, double level, Span<double> low, Span<double> high,
                 int threads) const override {
     const double z = -normal::quantile((1 - level) / 2);
-    const Range range = parts_.range;
-    visit(x, threads, [&](std::size_t i, const Beliefs& beliefs, std::size_t at) {
-      const double value = beliefs.value[at];
-      const double half = z * sd(beliefs, at);
-      const auto lean = [&](double room) {
-        return half > 0 ? half / 2 * (half / (room + half)) : 0;
-      };
-      const double middle = value + lean(value - range.low) - lean(range.high - value);
-      low[i] = to_f(std::max(middle - half, range.low));
-      high[i] = to_f(std::min(middle + half, range.high));
+    visit(x, threads, [&](std::size_t i, const PointMoments& moments, std::size_t at) {
+      low[i] = moments.value[at] - z * sd(moments, at);
+      high[i] = moments.value[at] + z * sd(moments, at);
     });
+    undo_link(parts_.link, low);
+    undo_link(parts_.link, high);
   }
 
   std::vector<double> coefficients(Values /*x*/, int /*threads*/) const override {
@@ -79,40 +76,37 @@ class Surface final : public FittedFunction {
   }
 
  private:
-  double to_f(double value) const { return parts_.output.logarithmic ? simd::exp(value) : value; }
-
-  double sd(const Beliefs& beliefs, std::size_t at) const {
+  double sd(const PointMoments& moments, std::size_t at) const {
     // `within` takes the spectrum and the cuts as given, though the same readings chose them.
     constexpr double kCostOfChoosing = 1.3;
-    const double within = kCostOfChoosing * parts_.output.inflation * beliefs.within[at];
-    return std::sqrt(within + beliefs.between[at]);
+    const double within = kCostOfChoosing * parts_.inflation * moments.within[at];
+    return std::sqrt(within + moments.between[at]);
   }
 
   // In a void the surface may swing beyond all its values at the inputs. It keeps such an excess
   // only as far as it is sure of it, and what it gives up joins the variance.
-  void rein_in(Beliefs& beliefs) const {
-    constexpr double kDoubt = 4;  // the squared standard errors at which half is kept
-    const Seen& seen = parts_.seen;
-    for (std::size_t i = 0; i < beliefs.count; ++i) {
-      const double excess =
-          beliefs.value[i] - std::clamp(beliefs.value[i], seen.values.low, seen.values.high);
+  void rein_in(PointMoments& moments) const {
+    constexpr double kHalfKeptAt = 4;  // the squared standard errors at which half is kept
+    const FittedRange& fitted_range = parts_.fitted_range;
+    for (std::size_t i = 0; i < moments.count; ++i) {
+      const double excess = moments.value[i] - std::clamp(moments.value[i], fitted_range.values.low,
+                                                          fitted_range.values.high);
       if (excess == 0) continue;
       // A bend too slight to show among the data grows far faster than a plane's own error.
-      const double remoteness = std::max(beliefs.within[i] / (seen.within + 1e-300), 1.0);
-      const double doubt =
-          kDoubt * (beliefs.within[i] + beliefs.between[i]) * remoteness * remoteness;
-      const double retreat = doubt > 0 ? excess / (1 + excess * excess / doubt) : 0;
-      beliefs.value[i] -= retreat;
-      beliefs.between[i] += retreat * retreat / 4;
+      const double remoteness = std::max(moments.within[i] / (fitted_range.within + 1e-300), 1.0);
+      const double variance =
+          kHalfKeptAt * (moments.within[i] + moments.between[i]) * remoteness * remoteness;
+      const double retreat = variance > 0 ? excess / (1 + excess * excess / variance) : 0;
+      moments.value[i] -= retreat;
+      moments.between[i] += retreat * retreat / 4;
     }
   }
 
-  Beliefs beliefs_at(const Cloud& cloud) const {
-    const Beliefs smooth = believe(parts_.backdrop, parts_.dispersion, cloud, 1);
-    Beliefs beliefs = parts_.forest.revise(cloud, smooth, true, 1);
-    keep_within(parts_.range, beliefs, smooth);
-    rein_in(beliefs);
-    return beliefs;
+  PointMoments moments_at(const PointSet& locations) const {
+    const PointMoments smooth = process_moments(parts_.process, parts_.dispersion, locations, 1);
+    PointMoments moments = parts_.forest.revise(locations, smooth, true, 1);
+    rein_in(moments);
+    return moments;
   }
 
   template <class Task>
@@ -124,7 +118,7 @@ class Surface final : public FittedFunction {
     });
   }
 
-  // Calls `use(i, beliefs, at)` for each point i, whose beliefs are those at `at`.
+  // Calls `use(i, moments, at)` for each point i, whose moments are those at `at`.
   template <class Use>
   void visit(Values x, int threads, const Use& use) const {
     if (x.data() == parts_.inputs.data()) {
@@ -132,9 +126,9 @@ class Surface final : public FittedFunction {
         for (std::size_t i = first; i < last; ++i) use(i, parts_.at_inputs, i);
       });
     }
-    in_batches(x, threads, [&](std::size_t first, const Cloud& cloud) {
-      const Beliefs beliefs = beliefs_at(cloud);
-      for (std::size_t at = 0; at < cloud.count; ++at) use(first + at, beliefs, at);
+    in_batches(x, threads, [&](std::size_t first, const PointSet& locations) {
+      const PointMoments moments = moments_at(locations);
+      for (std::size_t at = 0; at < locations.count; ++at) use(first + at, moments, at);
     });
   }
 

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 
-#include "smooth/scattered/job.hpp"
+#include "data/fitted_function.hpp"
+#include "noise/link.hpp"
+#include "smooth/scattered/forest.hpp"
 
 namespace locbayes::scattered {
 
-/// The extremes of the beliefs at the inputs that are no outliers.
-struct Seen {
+/// The extremes of the moments at the inputs that are no outliers.
+struct FittedRange {
   Range values{kInfinity, -kInfinity};
   double within = 0;
 
@@ -21,15 +23,15 @@ struct Seen {
 struct SurfaceParts {
   Tilings method;
   Space space;
-  Backdrop backdrop;
-  double dispersion;  // at which the backdrop's variance is taken
+  GaussianProcess process;
+  double dispersion;  // at which the process's variance is taken
   Forest forest;
-  Range range;
-  Output output;
-  Seen seen;
-  /// The sample's points, and the beliefs there.
+  Link link;
+  double inflation;  // of the variance that the noise causes
+  FittedRange fitted_range;
+  /// The sample's points, and the moments there.
   Values inputs;
-  Beliefs at_inputs;
+  PointMoments at_inputs;
 };
 
 std::unique_ptr<FittedFunction> make_surface(SurfaceParts parts);

@@ -9,8 +9,8 @@ namespace locbayes::scattered {
 namespace {
 
 constexpr double kTemperature = 1.7;
-constexpr double kTermPrice = 3;
-constexpr double kBackdropPrice = 3.4;  // for each of its degrees of freedom
+constexpr double kTermPenalty = 3;
+constexpr double kProcessPenalty = 3.4;  // for each of its degrees of freedom
 constexpr double kPointsPerTerm = 2;
 
 }  // namespace
@@ -34,8 +34,8 @@ TileFit::TileFit(const Patch& patch, const double* weight, double count,
     return model.rank + (model.response == Patch::kOwn ? 0 : patch.spent());
   };
   dispersion_ = kInfinity;
-  for (const Patch::Response response : {Patch::kOwn, Patch::kOverBackdrop}) {
-    if (response == Patch::kOverBackdrop && !repertoire.backdrop) break;
+  for (const Patch::Response response : {Patch::kOwn, Patch::kOverGaussianProcess}) {
+    if (response == Patch::kOverGaussianProcess && !repertoire.process) break;
     Model model{response, 0, 0, squares[response], 0};
     for (int degree = response == Patch::kOwn ? 0 : -1; degree <= top; ++degree) {
       if (degree >= 0 && model.terms == monomials.up_to(degree)) break;
@@ -53,7 +53,8 @@ TileFit::TileFit(const Patch& patch, const double* weight, double count,
   const Span<Model> models(models_.data(), model_count_);
   for (Model& model : models) {
     const double borrowed = freedom(model) - model.rank;
-    model.cost = model.misfit + dispersion_ * (kTermPrice * model.rank + kBackdropPrice * borrowed);
+    model.cost =
+        model.misfit + dispersion_ * (kTermPenalty * model.rank + kProcessPenalty * borrowed);
   }
   const double least = best().cost;
   double total = 0;
@@ -92,7 +93,7 @@ Tile::Tile(const TileFit& fit)
     rank = std::max(rank, model.rank);
     for (int k = 0; k < model.terms; ++k) factors[model.response][k] += weight;
   }
-  on_backdrop_ = totals[kOver] / (totals[kOwn] + totals[kOver]);
+  on_process_ = totals[kOver] / (totals[kOwn] + totals[kOver]);
   double* triangle = factors[kResults];
   for (int k = 0; k < terms_; ++k) {
     factors[kVariance][k] = (factors[kOwn][k] + factors[kOver][k]) / (totals[kOwn] + totals[kOver]);

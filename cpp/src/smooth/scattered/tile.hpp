@@ -14,10 +14,10 @@ double log_weight_of(double cost);
 /// Which models a tile may take.
 struct Repertoire {
   int max_degree;
-  bool backdrop;
+  bool process;
 };
 
-/// A polynomial of each degree, alone or on top of the backdrop, fitted to weighted points.
+/// A polynomial of each degree, alone or on top of the process, fitted to weighted points.
 class TileFit {
  public:
   struct Model {
@@ -36,7 +36,7 @@ class TileFit {
   const Model& best(Patch::Response response) const;
   Terms coefficients(const Model& model) const;
   double total_weight() const { return system_[0][0] * system_[0][0]; }
-  /// How much noisier than stated the points are, and at least 1. Prices rise with it.
+  /// How much noisier than stated the points are, and at least 1. Penalties rise with it.
   double dispersion() const { return dispersion_; }
   /// Summed over the models.
   double log_weight() const { return log_weight_; }
@@ -60,11 +60,11 @@ class Tile {
   explicit Tile(const TileFit& fit);
 
   int terms() const { return terms_; }
-  double on_backdrop() const { return on_backdrop_; }
+  double on_process() const { return on_process_; }
 
   enum Result {
     kOwn,         // the mean of the models that stand alone
-    kOver,        // the mean of what the others add to the backdrop
+    kOver,        // the mean of what the others add to the process
     kVariance,    // that of the polynomial
     kRemoteness,  // 1 on average over the tile's points, least amid them, and large outside
     kResults
@@ -75,7 +75,7 @@ class Tile {
  private:
   int terms_ = 0;
   double level_ = 0;
-  double on_backdrop_ = 0;
+  double on_process_ = 0;
   // A row for each result with a factor for each term, and then the triangle that orthonormalises
   std::vector<double> factors_;
 };

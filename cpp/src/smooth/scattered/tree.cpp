@@ -19,7 +19,7 @@ constexpr std::size_t kLargestTile = 1 << 17;
 constexpr std::size_t kSmallestTile = 3;
 constexpr int kDeepest = 64;
 constexpr double kNegligible = 0.04;  // probability
-constexpr double kTilePrice = 6;
+constexpr double kTilePenalty = 6;
 constexpr double kClearGain = 14;  // noise seldom offers a proposal as much
 constexpr int kFirstPatience = 3;
 constexpr double kFewPoints = 40;    // are not cut unless they misfit
@@ -83,7 +83,7 @@ class Grower {
     const bool whole = points.size() <= kLargestTile;
     gather(points, tree_[index].frame);
     const TileFit fit(patch_, patch_.weight(), static_cast<double>(patch_.count()), repertoire_);
-    const double alone = fit.log_weight() + log_weight_of(kTilePrice * fit.dispersion());
+    const double alone = fit.log_weight() + log_weight_of(kTilePenalty * fit.dispersion());
 
     std::optional<Split> split;
     if (points.size() >= 2 * kSmallestTile && (place.depth < kDeepest || !whole)) {
@@ -100,7 +100,7 @@ class Grower {
     const Summary above = grow(points.subspan(low, points.size() - low), place.child(1), patience);
 
     const double cut = below.log_weight + above.log_weight +
-                       (split->cliff ? log_weight_of(price_of(split->cut)) : 0);
+                       (split->cliff ? log_weight_of(penalty_of(split->cut)) : 0);
     const double own = whole ? alone : -kInfinity;
     const double odds = simd::exp(-std::abs(own - cut));
     const double stop = (own > cut ? 1 : odds) / (1 + odds);
@@ -142,8 +142,8 @@ class Grower {
     const bool misfits = best.misfit > count + 2.5 * std::sqrt(2 * count) || survey_.has_pattern();
     if (!misfits && patience == 0 && best.response != Patch::kOwn && monomials_.linear() <= 3)
       return {};
-    // The backdrop smears a cliff, which thus shows best without it. But with many axes a
-    // polynomial alone may leave too much else, and cliffs are also sought on top of the backdrop.
+    // The process smears a cliff, which thus shows best without it. But with many axes a
+    // polynomial alone may leave too much else, and cliffs are also sought on top of the process.
     const bool own = best.response == Patch::kOwn;
     const bool both = !own && monomials_.linear() > 3;
     Prospect over{};
@@ -158,7 +158,7 @@ class Grower {
     }
     if (patience == 0) return {};
     const double chance = 0.02 + 0.96 * place.draw(kOffset);
-    for (const Patch::Response response : {Patch::kOwn, Patch::kOverBackdrop}) {
+    for (const Patch::Response response : {Patch::kOwn, Patch::kOverGaussianProcess}) {
       const Prospect& seen = response == Patch::kOwn ? alone : over;
       if (!seen.shows()) continue;
       const std::optional<Cut> cliff =
@@ -247,7 +247,7 @@ class Grower {
       const std::size_t count = std::min(kLargestTile, points.size() - first);
       if (points.size() > kLargestTile) {
         checkpoint();
-        patch_.locate(evidence_.cloud, points.subspan(first, count), node.frame,
+        patch_.locate(evidence_.locations, points.subspan(first, count), node.frame,
                       cut.slot < 0 ? cut.terms : 1, cut.slot);
         divides(cut);
       }
@@ -299,7 +299,7 @@ class Grower {
 
 Tree grow_tree(const Evidence& evidence, const Monomials& monomials, const Repertoire& repertoire,
                int number) {
-  Buffer<Index> points(evidence.cloud.count);
+  Buffer<Index> points(evidence.locations.count);
   std::iota(points.begin(), points.end(), 0);
   Grower grower(evidence, monomials, repertoire);
   grower.grow(points, {0, number, 0}, kFirstPatience);

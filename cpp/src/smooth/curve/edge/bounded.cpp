@@ -1,12 +1,14 @@
 // Tilings under noise with a sharp edge. A Gaussian fit comes first, which is fast. It proposes the
 // cuts, and tells which readings lie near the edge, and which beyond it.
+#include "smooth/curve/edge/bounded.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "smooth/curve/edge/blur_test.hpp"
 #include "smooth/curve/edge/bounded_tiles.hpp"
 #include "smooth/curve/edge/edge_rows.hpp"
-#include "smooth/curve/edge/soft_edge.hpp"
 #include "smooth/curve/edge/strays.hpp"
 #include "smooth/curve/search/refine_cuts.hpp"
 
@@ -15,7 +17,7 @@ namespace {
 
 // A one-sided law's scale decides where its tail is cut, so a poor guess calls for another pass.
 Pass fit_pilot(Job& job, EdgeRows& rows, const Strays& strays, Buffer<double>& storage) {
-  const bool estimated = job.law.scale_is_estimated();
+  const bool estimated = rows.scale_is_estimated;
   for (;;) {
     Pass pass =
         job.gaussian_pass(rows.centred(strays.y(), storage, job.threads), strays.weight(),
@@ -62,9 +64,9 @@ Tiled fit_sharp_edge(Job& job, EdgeRows& rows, Values y, const Pass& pilot, doub
 
 }  // namespace
 
-Outcome fit_bounded(Job& job) {
-  const bool estimated = job.law.scale_is_estimated();
-  EdgeRows rows(job);
+BoundedCurve fit_bounded(Job& job, const Edge& edge) {
+  const bool estimated = edge.scale_is_estimated;
+  EdgeRows rows(job, edge);
   const double stated_scale = estimated ? 0 : rows.scale;
   Strays strays(job, rows);
   Buffer<double> centred;
@@ -73,7 +75,7 @@ Outcome fit_bounded(Job& job) {
   if (worth_judging && strays.judge(pilot.tiled.path))
     pilot = fit_pilot(job, rows, strays, centred);
   const double pilot_scale = rows.scale;
-  Outcome outcome{{}, rows.link};
+  BoundedCurve outcome{};
   if (pilot.noiseless) {
     outcome.tiled = std::move(pilot.tiled);
   } else {
@@ -88,18 +90,12 @@ Outcome fit_bounded(Job& job) {
     // A stated half-width that leaves room holds any blur.
     const bool has_room = rows.side == 0 && stated_scale > 1.1 * rows.scale;
     if (!has_room && edge_seems_blurred(rows, some, outcome.tiled.tiles(), pilot.tiled.tiles())) {
-      const double sharp_scale = std::exchange(rows.scale, pilot_scale);
-      SoftEdge soft = fit_soft_edge(job, rows, std::move(pilot.tiled.path));
-      if (soft.blur > 0) {
-        outcome.tiled = std::move(soft.tiled);
-        outcome.findings.blur = soft.blur;
-      } else {
-        rows.scale = sharp_scale;
-      }
+      outcome.gaussian = std::move(pilot.tiled);
+      outcome.scale_if_blurred = pilot_scale / rows.weights.scale_factor;
     }
   }
-  outcome.findings.outliers = strays.rows();
-  if (estimated) job.law.refine_scale(rows.scale / rows.weights.scale_factor);
+  outcome.outliers = strays.rows();
+  outcome.scale = rows.scale / rows.weights.scale_factor;
   return outcome;
 }
 

@@ -85,19 +85,20 @@ LOCBAYES_VECTORISED void cut_tail(Values y, const double* weight, double sign, d
 
 }  // namespace
 
-EdgeRows::EdgeRows(const Job& job)
-    : side(job.law.side()), y(job.sample.y), weights(job.sample, job.threads, /*keeps_ones=*/true) {
-  const Law& law = job.law;
-  if (law.likelihood() != Likelihood::kCeiling) {
-    scale = std::max(law.rough_scale() * weights.scale_factor,
-                     law.scale_is_estimated() ? 0 : job.sample.y_rounding());
+EdgeRows::EdgeRows(const Job& job, const Edge& edge)
+    : link(edge.link),
+      side(edge.side),
+      y(job.sample.y),
+      weights(job.sample, job.threads),
+      scale_is_estimated(edge.scale_is_estimated) {
+  if (link == Link::kIdentity) {
+    scale = std::max(edge.scale * weights.scale_factor,
+                     scale_is_estimated ? 0 : job.sample.y_rounding());
     return;
   }
-  // With g = ln f, the likelihood 1/f on f ≥ y is exp(-g) on g ≥ ln y.
-  link = Link::kLog;
   logarithms_.resize(y.size());
   in_chunks(y.size(), job.threads, [&](std::size_t first, std::size_t last) {
-    logarithms(&y[first], last - first, law.lowest_reading(), &logarithms_[first]);
+    logarithms(&y[first], last - first, edge.lowest_reading, &logarithms_[first]);
   });
   if (job.sample.lowest_y == 0) raise_stray_zeros(y, logarithms_);
   y = logarithms_;

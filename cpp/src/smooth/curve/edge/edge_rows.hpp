@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "noise/law.hpp"
 #include "smooth/curve/search/job.hpp"
 
 namespace locbayes::curve {
@@ -15,7 +16,7 @@ LOCBAYES_INLINE double depth_inside(int side, double residual) {
 /// multiplicative law that is ln y, where the noise is exponential, of scale 1, and below f.
 class EdgeRows {
  public:
-  explicit EdgeRows(const Job& job);
+  EdgeRows(const Job& job, const Edge& edge);
   EdgeRows(const EdgeRows&) = delete;
   EdgeRows& operator=(const EdgeRows&) = delete;
 
@@ -30,12 +31,13 @@ class EdgeRows {
   double assumed_variance() const;
   double scale_of(double variance) const;
 
-  Link link = Link::kIdentity;
+  Link link;
   /// 1 if the readings lie above f, -1 if below, and 0 if within `scale` on either side.
   int side;
   Values y;
   RowWeights weights;
   double scale = 1;
+  bool scale_is_estimated;
 
  private:
   Buffer<double> logarithms_;

@@ -65,7 +65,7 @@ Buffer<Excess> find_excesses(const Job& job, const EdgeRows& rows, const CubicPa
 Strays::Strays(const Job& job, const EdgeRows& rows) : job_(job), rows_(rows) {
   const Series series(job.sample, rows.y, rows.weights.values);
   double sd = std::sqrt(rows.assumed_variance());
-  if (rows.link == Link::kIdentity && !job.law.scale_is_estimated() && series.size() > 1) {
+  if (rows.link == Link::kIdentity && !rows.scale_is_estimated && series.size() > 1) {
     sd = std::max(sd, residual_sd(job.sample) * rows.weights.scale_factor);
   }
   for (const Spike& spike : find_spikes(series, {sd, 3.5, -rows.side}, job.threads)) {

@@ -54,8 +54,7 @@ DistinctRows DistinctX::merge(Values y, Values weight) {
   return {x_, merged_y_, merged_weight_};
 }
 
-RowWeights::RowWeights(const Sample& sample, int threads, bool keeps_ones) {
-  if (sample.weight.empty() && !keeps_ones) return;
+RowWeights::RowWeights(const Sample& sample, int threads) {
   values.resize(sample.x.size());
   const double total = std::accumulate(sample.weight.begin(), sample.weight.end(), 0.0);
   const double scale = sample.weight.empty() ? 1 : sample.size() / total;

@@ -38,8 +38,7 @@ class DistinctX {
 
 /// A sample's weights, with a mean of 1.
 struct RowWeights {
-  /// Unless it `keeps_ones`, equal weights leave `values` empty.
-  RowWeights(const Sample& sample, int threads, bool keeps_ones = false);
+  RowWeights(const Sample& sample, int threads);
 
   Buffer<double> values;
   /// Takes a scale of the noise at the sample's weight 1 to the same at this weight 1.

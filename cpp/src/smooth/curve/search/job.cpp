@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "noise/law.hpp"
 #include "smooth/curve/path/blend.hpp"
 #include "smooth/curve/search/first_cuts.hpp"
 
@@ -34,16 +35,6 @@ Glimpse Job::glimpse(const CubicPath& path, Values y, Values weight) const {
   some.sd.resize(x.size());
   path.evaluate(x, distinct.x_scale, some.mean.data(), some.sd.data(), nullptr);
   return some;
-}
-
-Outcome fit_quadratic(Job& job) {
-  const RowWeights weights(job.sample, job.threads);
-  const bool given = !job.law.scale_is_estimated();
-  const double size =
-      std::max(job.law.scale() * weights.scale_factor, given ? job.sample.y_rounding() : 0);
-  Pass pass = job.gaussian_pass(job.sample.y, weights.values, size * size, given, Purpose::kResult);
-  if (!given) job.law.refine_scale(std::sqrt(pass.residual_variance) / weights.scale_factor);
-  return {std::move(pass.tiled)};
 }
 
 }  // namespace locbayes::curve

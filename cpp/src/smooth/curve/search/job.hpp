@@ -1,10 +1,8 @@
-// One fit by Tilings, as each form of likelihood receives and returns it.
+// The Gaussian fit by Tilings, on which every other builds.
 #pragma once
 
 #include <vector>
 
-#include "noise/law.hpp"
-#include "smooth/curve/path/link.hpp"
 #include "smooth/curve/search/distinct_x.hpp"
 #include "smooth/curve/search/gaussian_tiles.hpp"
 #include "smooth/curve/search/search.hpp"
@@ -34,7 +32,6 @@ struct Glimpse {
 
 struct Job {
   const Sample& sample;
-  Law& law;
   int max_degree;
   int threads;
   DistinctX distinct{sample, threads};
@@ -46,18 +43,5 @@ struct Job {
   /// `y` and `weight` have one value for each row, though `weight` may be empty.
   Glimpse glimpse(const CubicPath& path, Values y, Values weight) const;
 };
-
-struct Outcome {
-  Tiled tiled;
-  Link link = Link::kIdentity;
-  /// Its outliers are rows of the sample.
-  NoiseFindings findings{};
-};
-
-// One for each kind of likelihood. They refine the law's estimated parameters.
-Outcome fit_quadratic(Job& job);
-Outcome fit_bounded(Job& job);
-Outcome fit_family(Job& job);
-Outcome fit_general(Job& job);
 
 }  // namespace locbayes::curve

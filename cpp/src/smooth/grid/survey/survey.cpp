@@ -24,25 +24,28 @@ std::shared_ptr<SampledLaw> make(const PatchSurvey& survey, const Noise& noise) 
   // One wild reading must not set the law's unit.
   const double reach = 1e9 * survey.scale;
   for (double& value : y) value = std::clamp(value, survey.centre - reach, survey.centre + reach);
-  Noise plain = cell_parameter(noise) != nullptr ? noise::Gaussian{survey.scale} : noise;
-  const bool poisson = std::holds_alternative<noise::Poisson>(noise);
-  if (poisson || std::holds_alternative<noise::Binomial>(noise)) {
-    plain = poisson ? Noise(noise::Poisson{}) : noise::Binomial{};
+  const RowRules rules = rules_of(noise);
+  Noise plain = rules.has_row_parameter() ? noise::Gaussian{survey.scale} : noise;
+  if (rules.has_counts()) {
+    plain = with_row_parameter(noise, {1});
     y = {0, 1};
   }
   std::vector<double> x(y.size());
   std::iota(x.begin(), x.end(), 0.0);
   auto made = std::make_shared<SampledLaw>();
-  made->sample = make_sample(x, y, {}, 1);
+  made->sample = apply_rules(rules_of(plain), make_sample(x, y, {}, 1));
   made->law = make_law(plain, made->sample);
   return made;
 }
 
 // How the variance follows the level, up to a factor
-NoiseScale shape_of(const Noise& noise, const PatchSurvey& survey) {
-  if (!std::holds_alternative<noise::Gamma>(noise)) return {};
+NoiseScale shape_of(const SampledLaw& made, const PatchSurvey& survey) {
+  const Variance variance = made.law->variance();
+  if (variance.square <= 0) return {};
   const double zero = -survey.centre / survey.scale;
-  return {{zero * zero, -2 * zero, 1}, 1e-12};
+  const double linear = variance.linear * made.sample.y_unit /
+                        (survey.root_unit * survey.root_unit * survey.scale * variance.square);
+  return {{zero * (zero - linear), linear - 2 * zero, 1}, 1e-12};
 }
 
 // Whether the usual patch holds more texture than noise
@@ -72,13 +75,13 @@ double share_of_noise(const PatchSurvey& survey, const SurveyPatches& patches,
 
 // A custom law gets the readings as they are, as it may not allow any others. Under the rest, the
 // patch's mean is a steadier f than its plane.
-void refine(const PatchSurvey& survey, SampledLaw& made, const Noise& noise) {
-  const bool custom = std::holds_alternative<noise::Custom>(noise);
-  const bool steady = std::holds_alternative<noise::Student>(noise);
+void refine(const PatchSurvey& survey, SampledLaw& made, Support support) {
+  const bool custom = support == Support::kAny;
+  const bool steady = support == Support::kAdditive;
   const SurveyPatches patches =
       custom ? survey.white : (steady ? without_corners(survey.quiet) : survey.quiet);
   if (patches.empty()) return;
-  const double share = share_of_noise(survey, patches, shape_of(noise, survey));
+  const double share = share_of_noise(survey, patches, shape_of(made, survey));
   const auto restore = [&](double y) {
     return (survey.centre + survey.scale * y) / made.sample.y_unit;
   };
@@ -114,7 +117,10 @@ void scale_with_f(const PatchSurvey& survey, Likelihood form, const Variance& va
   model.centre = 0;
   model.unit = std::max(std::abs(survey.centre) + survey.scale, event);
   model.reported = {variance.constant * std::pow(y_unit / model.unit / survey.root_unit, 2),
-                    event / model.unit, variance.square / (survey.root_unit * survey.root_unit)};
+                    event / model.unit,
+                    Variance{0, 0, variance.square, variance.overdispersion}(
+                        1, survey.root_unit * survey.root_unit),
+                    variance.overdispersion};
   VarianceCurve& curve = model.variance;
   curve.constant = model.reported.constant;
   curve.linear = curve.event = model.reported.linear;
@@ -139,8 +145,8 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
   Law& law = *made->law;
   const double y_unit = made->sample.y_unit;
   const Likelihood form = law.likelihood();
-  const bool centred = form == Likelihood::kQuadratic || form == Likelihood::kBand ||
-                       std::holds_alternative<noise::Student>(noise);
+  const RowRules rules = rules_of(noise);
+  const bool centred = rules.support == Support::kAdditive && law.side() == 0;
   if (law.scale_is_estimated() || law.needs_pilot() || form == Likelihood::kGeneral ||
       form == Likelihood::kBand) {
     if (!survey.analysed) {
@@ -151,7 +157,7 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     model.spectrum = survey.spectrum;
     model.findings.correlation = survey.spectrum ? survey.spectrum->correlation() : 0;
     model.noiseless = is_noiseless(survey.patches);
-    const NoiseScale shape = shape_of(noise, survey);
+    const NoiseScale shape = shape_of(*made, survey);
     model.is_faint = is_faint(survey, shape);
     if (model.is_faint && (law.scale_is_estimated() || law.needs_pilot()))
       model.hidden = static_cast<float>(understatement(survey.patches, shape) - 1);
@@ -161,9 +167,12 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     law.refine_scale(1);
     law.refine_scale(std::max(sd / std::sqrt(law.variance().constant), made->sample.y_rounding()));
   }
-  if (law.needs_pilot() && !model.noiseless) refine(survey, *made, noise);
-  model.parameters = cell_parameter(noise) != nullptr ? with_cell_parameter(noise, {}) : noise;
-  if (law.scale_is_estimated() || law.needs_pilot()) model.parameters = law.parameters();
+  if (law.needs_pilot() && !model.noiseless) refine(survey, *made, rules.support);
+  model.parameters = law.scale_is_estimated() || law.needs_pilot() ? law.parameters() : noise;
+  if (rules.parameter != nullptr) {
+    model.parameters = with_row_parameter(
+        model.parameters, rules.has_row_parameter() ? std::vector<double>() : *rules.parameter);
+  }
   model.range = {law.range().low * y_unit, law.range().high * y_unit};
 
   const Variance variance = law.variance();
@@ -171,7 +180,7 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     scale_with_f(survey, form, variance, y_unit, model);
     return model;
   }
-  const double scale = cell_parameter(noise) != nullptr ? 1 : law.scale() * y_unit;
+  const double scale = rules.has_row_parameter() ? 1 : law.scale() * y_unit;
   model.unit = scale / survey.root_unit;
   model.reported = {variance.constant / (law.scale() * law.scale())};
   if (form == Likelihood::kBand || form == Likelihood::kEdge) {
@@ -180,8 +189,8 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     model.variance.constant = 1.0F / 3;
     model.outliers = survey.outlier_rule();
     model.outliers.side = form == Likelihood::kBand ? 0 : -1;
-  } else if (const auto* student = std::get_if<noise::Student>(&model.parameters)) {
-    model.df = student->df.value_or(0);
+  } else if (const std::optional<double> df = law.degrees_of_freedom()) {
+    model.df = *df;
   } else if (form == Likelihood::kGeneral && !model.noiseless) {
     model.general = made;
     model.unit = noise_sd(survey, *made);

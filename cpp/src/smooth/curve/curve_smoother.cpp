@@ -1,0 +1,57 @@
+#include "smooth/curve/curve_smoother.hpp"
+
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "smooth/curve/edge/bounded.hpp"
+#include "smooth/curve/path/join_pieces.hpp"
+#include "smooth/curve/tiled_curve.hpp"
+#include "smooth/curve/winsorise.hpp"
+
+namespace locbayes::curve {
+
+Buffer<double> CurveSmoother::winsorised(const Responses& responses) const {
+  return winsorise_to_median(job_.sample, responses.rows, std::sqrt(responses.variance),
+                             job_.threads);
+}
+
+double CurveSmoother::smooth(const Responses& responses, Effort effort) {
+  Pass pass = job_.gaussian_pass(
+      responses.rows.y, responses.rows.weight, responses.variance, responses.variance_is_known,
+      effort == Effort::kRough ? Purpose::kRoughPilot : Purpose::kResult);
+  tiled_ = std::move(pass.tiled);
+  return responses.variance_is_known ? responses.variance : pass.residual_variance;
+}
+
+void CurveSmoother::read(std::size_t first, std::size_t stride, Span<double> mean,
+                         Span<double> sd) const {
+  Values x(&job_.sample.x[first], mean.size());
+  std::vector<double> thinned(stride > 1 ? mean.size() : 0);
+  for (std::size_t k = 0; k < thinned.size(); ++k) thinned[k] = job_.sample.x[first + k * stride];
+  if (stride > 1) x = thinned;
+  tiled_.path.evaluate(x, job_.distinct.x_scale, mean.data(), sd.data(), nullptr);
+}
+
+std::unique_ptr<FittedFunction> CurveSmoother::finish(Link link, double inflation) {
+  for (Segment& segment : tiled_.path.segments) {
+    segment.variance *= inflation;
+    segment.variance_slope *= inflation;
+  }
+  return make_curve(std::move(tiled_), link);
+}
+
+std::optional<SharpEdgeFit> CurveSmoother::fit_sharp_edge(const Edge& edge) {
+  BoundedCurve found = fit_bounded(job_, edge);
+  tiled_ = std::move(found.gaussian);
+  return SharpEdgeFit{make_curve(std::move(found.tiled), edge.link), found.scale,
+                      std::move(found.outliers), found.scale_if_blurred};
+}
+
+std::unique_ptr<FittedFunction> CurveSmoother::make_curve(Tiled tiled, Link link) const {
+  join_pieces(job_.distinct.x(), tiled.breaks, link == Link::kLog ? 0.5 : kInfinity, tiled.path);
+  return std::make_unique<TiledCurve>(Tilings{job_.max_degree}, std::move(tiled), job_.distinct.x(),
+                                      job_.distinct.x_scale, link);
+}
+
+}  // namespace locbayes::curve

@@ -1,0 +1,31 @@
+// The smoother for curves: the average over all tilings of x by polynomials.
+#pragma once
+
+#include <memory>
+
+#include "smooth/curve/search/job.hpp"
+#include "smooth/smoother.hpp"
+
+namespace locbayes::curve {
+
+class CurveSmoother final : public Smoother {
+ public:
+  CurveSmoother(const Sample& sample, const Tilings& method, int threads)
+      : job_{sample, method.max_degree, threads} {}
+
+  WeightedRows rows() const override { return {job_.sample.y, job_.sample.weight}; }
+  Buffer<double> winsorised(const Responses& responses) const override;
+  double smooth(const Responses& responses, Effort effort) override;
+  void read(std::size_t first, std::size_t stride, Span<double> mean,
+            Span<double> sd) const override;
+  std::unique_ptr<FittedFunction> finish(Link link, double inflation) override;
+  std::optional<SharpEdgeFit> fit_sharp_edge(const Edge& edge) override;
+
+ private:
+  std::unique_ptr<FittedFunction> make_curve(Tiled tiled, Link link) const;
+
+  Job job_;
+  Tiled tiled_;
+};
+
+}  // namespace locbayes::curve
