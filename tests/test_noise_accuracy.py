@@ -12,7 +12,7 @@ import tilings_scores
 
 @pytest.mark.parametrize(
     ("law", "limit"),
-    [("exponential", 0.005), ("student", 0.040), ("poisson", 0.27), ("gamma", 0.14)],
+    [("exponential", 0.0014), ("student", 0.025), ("poisson", 0.26), ("gamma", 0.14)],
 )
 def test_error_and_coverage_on_the_six_signals(law, limit):
     errors, coverage = tilings_scores.measure(law)
@@ -22,13 +22,11 @@ def test_error_and_coverage_on_the_six_signals(law, limit):
 
 def test_probabilities_have_less_error_than_mgcv():
     errors, coverage = scores.binomial()
-    assert scores.score(errors) < min(map(scores.score, scores.binomial_peers()))
+    assert scores.score(errors) < 0.00299 < min(map(scores.score, scores.binomial_peers()))
     assert 0.92 <= coverage.mean() <= 0.98
 
 
-@pytest.mark.parametrize(
-    ("law", "limit"), [("gaussian", 1.05), ("uniform", 1.25), ("student", 1.25)]
-)
+@pytest.mark.parametrize(("law", "limit"), [("gaussian", 1.05), ("uniform", 1.1), ("student", 1.1)])
 def test_the_default_does_about_as_well_as_the_named_law(law, limit):
     assert scores.auto_over_named(law) <= limit
 
@@ -43,7 +41,7 @@ def test_gaussian_noise_is_seldom_taken_for_uniform(n):
 def test_awkward_noise_costs_little(signal, fault):
     special = {"outliers": scores.with_outliers, "correlated": scores.correlated}
     ratio, coverage = special[fault](signal) if fault in special else scores.varying(signal, fault)
-    assert ratio <= 1.5
+    assert ratio <= ({"sine": 0.98, "heavisine": 0.46}[signal] if fault == "correlated" else 1.1)
     assert 0.88 <= coverage <= 0.99
 
 
@@ -79,9 +77,18 @@ def test_barely_resolved_detail_is_not_taken_for_noise(signal, n):
     assert scores.on_average(draws)[0] < 1.1 * scores.on_average(draws, "gaussian")[0]
 
 
-@pytest.mark.parametrize("law", scores.BOUNDED)
-@pytest.mark.parametrize("fault", ["strays", "blur"])
-def test_a_spoilt_edge_still_beats_least_squares(law, fault):
+@pytest.mark.parametrize(
+    ("law", "fault", "limit"),
+    [
+        ("uniform", "strays", 0.00079),
+        ("exponential", "strays", 0.000297),
+        ("multiplicative_uniform", "strays", 0.0027),
+        ("uniform", "blur", 0.0021),
+        ("exponential", "blur", 0.00135),
+        ("multiplicative_uniform", "blur", 0.0072),
+    ],
+)
+def test_a_spoilt_edge_still_beats_least_squares(law, fault, limit):
     signals = ("sine", "heavisine", "peak")
     to_mean = {"uniform": (1, 0), "exponential": (1, -1), "multiplicative_uniform": (2, 0)}
     factor, shift = to_mean[law]
@@ -91,7 +98,9 @@ def test_a_spoilt_edge_still_beats_least_squares(law, fault):
         return scores.on_average(((x, factor * y + shift, f) for x, y, f in draws), "gaussian")[0]
 
     share = 0.25 if fault == "strays" else 0.6
-    assert scores.spoilt(law, fault, signals) < share * scores.score([*map(least_squares, signals)])
+    error = scores.spoilt(law, fault, signals)
+    assert error < limit
+    assert error < share * scores.score([*map(least_squares, signals)])
 
 
 def test_real_series_lose_nothing_to_mgcv():

@@ -6,6 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import locbayes as lb
+from seeds import over_seeds
 
 RNG = np.random.default_rng(0)
 X = RNG.random((600, 2))
@@ -22,6 +23,15 @@ def terrace(x):
 
 
 Y = terrace(X) + 0.1 * NOISE
+
+
+def mean_error(x, f, **options):
+    """Under noise of sd 0.1, as a share of its variance."""
+
+    def error(rng):
+        return np.mean((lb.regress(x, rng.normal(f, 0.1), **options).estimate - f) ** 2)
+
+    return over_seeds(30, error) / 0.1**2
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +66,7 @@ def test_outside_the_box_the_surface_keeps_its_edge_value(fit):
 
 
 def test_a_cliff_stays_sharp(fit):
-    assert np.mean((fit.estimate - terrace(X)) ** 2) < 0.15 * 0.1**2
+    assert mean_error(X, terrace(X)) < 0.095
     assert np.mean(np.abs(fit.predict(NEW) - terrace(NEW)) > 0.3) < 0.02
     assert fit.noise.sd == pytest.approx(0.1, rel=0.1)
 
@@ -86,8 +96,11 @@ def test_a_plane_comes_close_to_least_squares():
     assert 0.9 < np.median(fit.std / sd) < 1.8
 
 
-@pytest.mark.parametrize(("n", "d"), [(30, 2), (25, 4), (50, 8), (100, 16), (400, 16)])
-def test_a_linear_table_costs_little_more_than_least_squares(n, d):
+@pytest.mark.parametrize(
+    ("n", "d", "limit"),
+    [(30, 2, 1.35), (25, 4, 1.13), (50, 8, 1.12), (100, 16, 1.33), (400, 16, 1.35)],
+)
+def test_a_linear_table_costs_little_more_than_least_squares(n, d, limit):
     errors = []
     for rng in map(np.random.default_rng, range(20)):
         x = rng.standard_normal((n, d)) + rng.standard_normal((n, 1))
@@ -97,16 +110,19 @@ def test_a_linear_table_costs_little_more_than_least_squares(n, d):
         plain = design @ np.linalg.lstsq(design, y, rcond=None)[0]
         errors.append([np.mean((e - f) ** 2) / f.var() for e in (lb.regress(x, y).estimate, plain)])
     own, least_squares = np.mean(errors, axis=0)
-    assert own < 1.35 * least_squares
+    assert own < limit * least_squares
 
 
-@pytest.mark.parametrize("d", [2, 6])
-def test_a_steep_slope_hides_no_ripple(d):
-    for rng in map(np.random.default_rng, range(6)):
+@pytest.mark.parametrize(("d", "limit"), [(2, 0.058), (6, 0.088)])
+def test_a_steep_slope_hides_no_ripple(d, limit):
+    errors = []
+    for rng in map(np.random.default_rng, range(40)):
         x = rng.random((200, d))
         f = 0.5 * np.sin(16 * x[:, 0]) + 30 * x.sum(axis=1)
         fit = lb.regress(x, f + 0.3 * rng.standard_normal(200))
-        assert np.mean((fit.estimate - f) ** 2) < 0.2 * 0.3**2
+        errors.append(np.mean((fit.estimate - f) ** 2) / 0.3**2)
+    assert max(errors[:6]) < 0.2
+    assert np.mean(errors) < limit
 
 
 def test_the_surface_stays_near_the_readings_in_a_void():
@@ -135,9 +151,13 @@ def test_noiseless_data_come_back(truth):
 
 def test_a_few_enormous_weights_pin_the_surface_and_no_more():
     pinned = np.arange(600) < 3
-    fit = lb.regress(X, hills(X) + 0.1 * NOISE * ~pinned, weights=np.where(pinned, 1e20, 1))
-    assert np.abs(fit.estimate - hills(X))[pinned].max() < 1e-3
-    assert np.mean((fit.estimate - hills(X)) ** 2) < 0.1 * 0.1**2
+
+    def error(rng):
+        fit = lb.regress(X, rng.normal(hills(X), 0.1 * ~pinned), weights=np.where(pinned, 1e20, 1))
+        assert np.abs(fit.estimate - hills(X))[pinned].max() < 1e-3
+        return np.mean((fit.estimate - hills(X)) ** 2) / 0.1**2
+
+    assert over_seeds(30, error) < 0.037
 
 
 def test_a_line_in_a_skewed_column_reaches_its_tail():
@@ -191,22 +211,27 @@ def test_a_table_may_mix_types_and_is_read_by_name():
         {
             "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(np.floor(X[:, 0] * 700), "D"),
             "income": np.exp(10 * X[:, 1]),
-            "member": RNG.random(600) < 0.3,
-            "rooms": RNG.integers(1, 6, 600),
+            "member": np.random.default_rng(1).random(600) < 0.3,
+            "rooms": np.random.default_rng(2).integers(1, 6, 600),
         }
     )
     truth = hills(X) + table["member"] + 0.2 * table["rooms"]
     fit = lb.regress(table, truth + 0.1 * NOISE)
-    assert np.mean((fit.estimate - truth) ** 2) < 0.2 * 0.1**2
+    assert mean_error(table, truth.to_numpy()) < 0.047
     np.testing.assert_allclose(fit.predict(table[table.columns[::-1]]), fit.estimate, atol=1e-9)
 
 
-@pytest.mark.parametrize("d", [5, 32])
-def test_idle_columns_cost_little(d):
+@pytest.mark.parametrize(("d", "limit"), [(5, 0.04), (32, 0.061)])
+def test_idle_columns_cost_little(d, limit):
     x = np.random.default_rng(d).random((600, d))
     fit = lb.regress(x, hills(x) + x[:, 4] + 0.1 * NOISE)
     new = np.random.default_rng(0).random((500, d))
-    assert np.mean((fit.predict(new) - hills(new) - new[:, 4]) ** 2) < 0.15 * 0.1**2
+
+    def error(rng):
+        predicted = lb.regress(x, rng.normal(hills(x) + x[:, 4], 0.1)).predict(new)
+        return np.mean((predicted - hills(new) - new[:, 4]) ** 2) / 0.1**2
+
+    assert over_seeds(20, error) < limit
     assert np.median(fit.bandwidth[:, 2]) > np.median(fit.bandwidth[:, 0])
 
 

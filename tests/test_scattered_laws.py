@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import locbayes as lb
+from seeds import over_seeds
 
 N = 2000
 X = np.random.default_rng(0).random((N, 2))
@@ -13,6 +14,12 @@ TERRACE = HILLS + 1.5 * (np.hypot(X[:, 0] - 0.4, X[:, 1] - 0.5) < 0.3)
 
 def error(estimate, f=HILLS):
     return np.mean((estimate - f) ** 2)
+
+
+def mean_error(readings, f=HILLS, x=X, average=np.mean, **options):
+    return over_seeds(
+        32, lambda rng: error(lb.regress(x, readings(rng), **options).estimate, f), average
+    )
 
 
 def coverage(fit, f):
@@ -51,7 +58,7 @@ def test_an_enormous_reading_leaves_the_surface_alone(rng, law):
     y = rng.poisson(20 * HILLS).astype(float)
     clean = error(lb.regress(X, y, noise=law).estimate, 20 * HILLS)
     y[27] = 1e9
-    assert error(lb.regress(X, y, noise=law).estimate, 20 * HILLS) < 1.3 * clean
+    assert error(lb.regress(X, y, noise=law).estimate, 20 * HILLS) < 1.1 * clean
 
 
 BOUNDED = {
@@ -61,16 +68,30 @@ BOUNDED = {
 }
 
 
-@pytest.mark.parametrize("violations", [0, 15])
-@pytest.mark.parametrize("law", BOUNDED)
-def test_bounded_laws_gain_from_their_edge(rng, law, violations):
+@pytest.mark.parametrize(
+    ("law", "violations", "limit"),
+    [
+        ("uniform", 0, 0.000169),
+        ("uniform", 15, 0.00017),
+        ("exponential", 0, 0.000123),
+        ("exponential", 15, 0.00023),
+        ("multiplicative_uniform", 0, 0.00155),
+        ("multiplicative_uniform", 15, 0.00146),
+    ],
+)
+def test_bounded_laws_gain_from_their_edge(law, violations, limit):
     readings, from_mean, outward = BOUNDED[law]
-    y = readings(rng.random(N))
-    plain = from_mean(lb.regress(X, y, noise="gaussian").estimate)
-    y[:violations] = HILLS[:violations] + outward * rng.uniform(1, 2, violations)
-    fit = lb.regress(X, y, noise=law)
-    assert error(fit.estimate) < 0.6 * error(plain)
-    assert coverage(fit, HILLS) > 0.85
+
+    def measure(rng):
+        y = readings(rng.random(N))
+        plain = from_mean(lb.regress(X, y, noise="gaussian").estimate)
+        y[:violations] = HILLS[:violations] + outward * rng.uniform(1, 2, violations)
+        fit = lb.regress(X, y, noise=law)
+        return error(fit.estimate), error(plain), coverage(fit, HILLS)
+
+    own, least_squares, covered = over_seeds(32, measure)
+    assert own < limit < 0.6 * least_squares
+    assert covered > 0.85
 
 
 def test_scales_are_estimated_at_weight_one(rng):
@@ -81,15 +102,22 @@ def test_scales_are_estimated_at_weight_one(rng):
     below = HILLS - rng.exponential(0.3, N) / np.sqrt(weights)
     fit = lb.regress(X, below, noise=lb.noise.Exponential(side="below"), weights=weights)
     assert fit.noise.scale == pytest.approx(0.3, rel=0.08)
-    assert error(fit.estimate) < 1e-3
+    options = {"noise": lb.noise.Exponential(side="below"), "weights": weights}
+    assert (
+        mean_error(lambda rng: HILLS - rng.exponential(0.3 / np.sqrt(weights)), **options) < 5.3e-5
+    )
 
 
 @pytest.mark.parametrize("law", ["student", "auto"])
-def test_cauchy_noise_is_tamed(rng, law):
+def test_cauchy_noise_does_little_harm(rng, law):
     fit = lb.regress(X, TERRACE + 0.1 * rng.standard_cauchy(N), noise=law)
     assert fit.noise.df < 1.4
     assert np.median(np.abs(fit.estimate - TERRACE)) < 0.03
     assert error(fit.estimate, TERRACE) < 0.01
+    usual = mean_error(
+        lambda rng: TERRACE + 0.1 * rng.standard_cauchy(N), TERRACE, average=np.median, noise=law
+    )
+    assert usual < {"student": 0.0046, "auto": 0.007}[law]
 
 
 def test_rates_stay_in_range(rng):
@@ -98,7 +126,7 @@ def test_rates_stay_in_range(rng):
     fit = lb.regress(X, rng.poisson(rate * exposure), noise=lb.noise.Poisson(exposure))
     assert (fit.interval()[0] >= 0).all()
     assert np.quantile(fit.estimate[rate == 0], 0.95) < 0.05
-    assert error(fit.estimate, rate) < 0.15
+    assert mean_error(lambda rng: rng.poisson(rate * exposure), rate, noise=fit.noise) < 0.064
 
 
 def test_probabilities_stay_in_range(rng):
@@ -108,20 +136,23 @@ def test_probabilities_stay_in_range(rng):
     low, high = fit.interval(3 * x)
     assert (low >= 0).all()
     assert (high <= 1).all()
-    assert error(fit.estimate, chance) < 2e-3
+    assert mean_error(lambda rng: rng.random(N) < chance, chance, x, noise="binomial") < 0.00074
 
 
 def test_gamma_noise_over_many_decades(rng):
     f = np.exp(5 * HILLS)
     fit = lb.regress(X, f * rng.gamma(5, 0.2, N), noise="gamma")
     assert fit.noise.shape == pytest.approx(5, rel=0.15)
-    assert error(np.log(fit.estimate), np.log(f)) < 0.01
+
+    def log_error(rng):
+        return error(np.log(lb.regress(X, f * rng.gamma(5, 0.2, N), noise="gamma").estimate / f), 0)
+
+    assert over_seeds(32, log_error) < 0.0037
 
 
-def test_a_custom_density_is_used(rng):
-    y = HILLS + 0.2 * rng.gumbel(size=N)
+def test_a_custom_density_is_used():
     gumbel = lb.noise.Custom(lambda y, f: -(y - f) / 0.2 - np.exp(np.minimum((f - y) / 0.2, 500)))
-    assert error(lb.regress(X, y, noise=gumbel).estimate) < 0.002
+    assert mean_error(lambda rng: rng.gumbel(HILLS, 0.2), noise=gumbel) < 0.00063
 
 
 def test_auto_recognises_uniform_noise(rng):
@@ -138,7 +169,7 @@ def test_auto_sets_outliers_aside():
         mistakes.append(len(set(fit.findings.outliers) ^ set(range(20))))
         errors.append(error(fit.estimate[20:], TERRACE[20:]))
     assert max(mistakes) <= 2
-    assert np.mean(errors) < 1e-3
+    assert np.mean(errors) < 0.00085
 
 
 def test_a_lone_outlier_gets_no_wild_estimate():
@@ -149,13 +180,16 @@ def test_a_lone_outlier_gets_no_wild_estimate():
         assert abs(lb.regress(x, y).estimate[-1]) < 1.5
 
 
-def test_auto_follows_the_size_of_the_noise(rng):
+def test_auto_follows_the_scale_of_the_noise(rng):
     sd = 0.03 * np.exp(3 * X[:, 1])
     y = HILLS + sd * rng.standard_normal(N)
     fit = lb.regress(X, y)
     assert np.median(np.abs(np.log(fit.noise_sd / sd))) < 0.1
-    told = lb.regress(X, y, noise=lb.noise.Gaussian(sd))
-    assert error(fit.estimate) < 1.3 * error(told.estimate)
+    auto, told = (
+        mean_error(lambda rng: rng.normal(HILLS, sd), noise=law)
+        for law in ("auto", lb.noise.Gaussian(sd))
+    )
+    assert auto / told < 1.15
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ def test_few_rows_are_improved_and_covered(shrink, worth):
         error += np.sum((shrunk.estimate - truth) ** 2)
         raw_error += np.sum((shrunk.raw - truth) ** 2)
     assert np.mean(covered) > 0.93
-    assert error < 0.6 * raw_error
+    limits = {lb.shrink_rates: {1: 0.37, 10: 0.105}, lb.shrink_counts: {1: 0.33, 10: 0.073}}
+    assert error / raw_error < limits[shrink][worth]
 
 
 @each_model
