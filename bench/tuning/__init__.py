@@ -1,0 +1,1 @@
+"""Training problems for the smoothers, and the script that fits their constants."""

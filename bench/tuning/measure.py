@@ -1,0 +1,78 @@
+"""Scores the smoother on training problems, with some of its constants changed."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import time
+from collections.abc import Mapping, Sequence
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from tuning.curves import Array, Problem
+
+TAIL = 0.025
+
+SCORES = np.dtype(
+    [
+        ("error", float),  # ln mean squared error at the points
+        ("grid_error", float),  # the same on an even grid, which also looks into the gaps
+        ("roughness", float),  # ln total variation of the error on the grid
+        ("interval", float),  # ln interval score (Gneiting and Raftery, 2007) of the 95% band
+        ("coverage", float),
+        ("wrong_jumps", float),  # missed or invented, as a share of one more than there are
+        ("time", float),  # ln CPU seconds
+    ]
+)
+
+
+def _wrong_jumps(problem: Problem, found: Array) -> float:
+    """A jump is found if one is reported within two points of it."""
+    true, reported = np.searchsorted(problem.x, problem.jumps), np.searchsorted(problem.x, found)
+    close = np.abs(true[:, None] - reported) <= 2
+    return float((~close.any(axis=0)).sum() + (~close.any(axis=1)).sum()) / (1 + true.size)
+
+
+def _score(problem: Problem) -> tuple[float, ...]:
+    import locbayes as lb
+
+    start = time.process_time()
+    fit = lb.regress(problem.x, problem.y, noise=problem.law, threads=1)
+    seconds = time.process_time() - start
+    low, high = fit.interval()
+    miss = np.maximum(low - problem.truth, 0) + np.maximum(problem.truth - high, 0)
+    on_grid = fit.predict(problem.grid) - problem.truth_on_grid
+    # The least error keeps a lucky fit of a flat curve from outweighing the rest.
+    least = problem.least_error
+    return (
+        np.log(np.mean((fit.estimate - problem.truth) ** 2) + least),
+        np.log(np.mean(on_grid**2) + least),
+        np.log(np.abs(np.diff(on_grid)).sum() + np.sqrt(least)),
+        np.log(np.mean(high - low + miss / TAIL)),
+        np.mean(miss == 0),
+        _wrong_jumps(problem, np.asarray(fit.jumps().location)),
+        np.log(max(seconds, 1e-6)),
+    )
+
+
+def _work(problems: Sequence[Problem], constants: Mapping[str, float], out: Connection) -> None:
+    os.environ.update({f"LOCBAYES_{name}": repr(value) for name, value in constants.items()})
+    out.send(np.array([_score(problem) for problem in problems], SCORES))
+
+
+def measure(problems: Sequence[Problem], constants: Mapping[str, float]) -> Array:
+    """A row of `SCORES` for each problem.
+
+    The core reads its constants as it is loaded. So each call forks a process, and the caller must
+    not have imported locbayes.
+    """
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(
+        target=_work, args=(problems, constants, sender)
+    )
+    child.start()
+    sender.close()
+    scores: Array = receiver.recv()
+    child.join()
+    return scores
