@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20...4.0)
 project(locbayes VERSION 0.3.0 LANGUAGES CXX)
 
 option(LOCBAYES_PYTHON "Build the Python extension" OFF)
+option(LOCBAYES_TUNING "Let the environment override the fitted constants" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -28,6 +29,11 @@ target_link_libraries(locbayes PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads:
 target_compile_definitions(locbayes PRIVATE Eigen=locbayes_eigen)
 set_target_properties(locbayes PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 include(cpp/cmake/vectorise.cmake)
+
+if(LOCBAYES_TUNING)
+  file(GLOB_RECURSE tuned_sources CONFIGURE_DEPENDS cpp/src/smooth/curve/*.cpp)
+  set_source_files_properties(${tuned_sources} PROPERTIES COMPILE_DEFINITIONS LOCBAYES_TUNING)
+endif()
 
 if(LOCBAYES_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

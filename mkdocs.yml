@@ -34,6 +34,7 @@ nav:
       - Limits: limits.md
       - One call through the code: architecture.md
       - Contributing: contributing.md
+      - Tuning the constants: tuning.md
 
 validation:
   omitted_files: warn

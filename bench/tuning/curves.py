@@ -95,14 +95,23 @@ def mixed(rng: Generator) -> Shape:
 
 SHAPES = (smooth, rough, steps, kinks, peaks, chirp, growth, line, mixed)
 
+
+def _clusters(rng: Generator, n: int) -> Array:
+    centres = np.array([0, *_places(rng, 6), 1])
+    return np.asarray(rng.choice(centres, n) + rng.normal(0, 0.003 * 10 ** rng.uniform(), n))
+
+
 DESIGNS: dict[str, Callable[[Generator, int], Array]] = {
     "even": lambda rng, n: np.linspace(0, 1, n),
     "scattered": lambda rng, n: rng.uniform(size=n),
     "skewed": lambda rng, n: rng.lognormal(0, rng.uniform(0.3, 1), n),
     "gap": lambda rng, n: (rng.uniform(0, 0.8, n) + rng.uniform(0.4, 0.8)) % 1,
+    "clusters": _clusters,
     "tied": lambda rng, n: rng.integers(0, max(n // rng.integers(2, 10), 12), n).astype(float),
 }
-DESIGN_SHARES = (0.4, 0.25, 0.1, 0.1, 0.15)
+DESIGN_SHARES = (0.35, 0.25, 0.1, 0.1, 0.1, 0.1)
+QUIET_SHARE = 0.1  # of problems with up to a million times less noise
+FLAWS = {"clean": 0.75, "outliers": 0.15, "blurred": 0.1}  # shares, under the sharp-edge laws
 
 
 @dataclass(frozen=True)
@@ -118,12 +127,30 @@ class Problem:
     least_error: float  # about that of fitting one constant
 
 
+def _spoil(rng: Generator, law: str, flaw: str, y: Array, f: Array) -> Array:
+    """Real edges are seldom clean: a few readings lie far beyond them, or all are a little off."""
+    multiplies = law == "multiplicative_uniform"
+    if flaw == "blurred":
+        blur = rng.normal(0, rng.uniform(0.03, 0.25), y.size)
+        return y * np.exp(blur) if multiplies else y + blur
+    rows = rng.choice(y.size, 1 + rng.binomial(y.size, 0.02 * rng.uniform()), replace=False)
+    beyond = 0.3 * 30 ** rng.uniform(size=rows.size)
+    spoilt = y.copy()
+    if multiplies:
+        spoilt[rows] = f[rows] * (1 + beyond)
+    elif law == "uniform":
+        spoilt[rows] = f[rows] + rng.choice([-1, 1], rows.size) * (np.sqrt(3) + beyond)
+    else:
+        spoilt[rows] = f[rows] - beyond
+    return spoilt
+
+
 def draw(law: str, seed: int, index: int) -> Problem:
-    """The kinds of shape take turns. n is from 30 to 5000, and sd(f) from 0.5 to 20 noise sds."""
+    """The shapes take turns. n is from 15 to 5000, and sd(f) mostly from 0.5 to 20 noise sds."""
     rng = np.random.default_rng([LAWS.index(law), seed, index])
     kind = SHAPES[index % len(SHAPES)]
     shape = kind(rng)
-    n = round(30 * (5000 / 30) ** rng.uniform())
+    n = round(15 * (5000 / 15) ** rng.uniform())
     design = str(rng.choice(list(DESIGNS), p=DESIGN_SHARES))
     x = np.sort(DESIGNS[design](rng, n))
     x = (x - x[0]) / (x[-1] - x[0])
@@ -134,15 +161,19 @@ def draw(law: str, seed: int, index: int) -> Problem:
         f = 1 + 0.5 * 40 ** rng.uniform() * (f - f.min()) / (np.ptp(f) or 1)
         y = f[:n] * rng.uniform(size=n)
     else:
-        f = 0.5 * 40 ** rng.uniform() * f / (f.std() or 1)
+        quiet = 1e6 ** rng.uniform() if rng.uniform() < QUIET_SHARE else 1
+        f = quiet * 0.5 * 40 ** rng.uniform() * f / (f.std() or 1)
         noise = {
             "gaussian": rng.standard_normal(n),
             "uniform": np.sqrt(3) * rng.uniform(-1, 1, n),
             "exponential": rng.exponential(size=n),
         }
         y = f[:n] + noise[law]
+    flaw = str(rng.choice(list(FLAWS), p=list(FLAWS.values()))) if law in EDGE_LAWS else "clean"
+    if flaw != "clean":
+        y = _spoil(rng, law, flaw, y, f[:n])
     least_error = 1 / n if law == "gaussian" else 6 / n**2
-    label = f"{kind.__name__}, {design}, n = {n}"
+    label = f"{kind.__name__}, {design}, {flaw}, n = {n}"
     return Problem(law, label, x, y, f[:n], grid, f[n:], shape.jumps, least_error)
 
 

@@ -11,6 +11,7 @@
 #include "smooth/curve/edge/edge_rows.hpp"
 #include "smooth/curve/edge/strays.hpp"
 #include "smooth/curve/search/refine_cuts.hpp"
+#include "smooth/curve/tuning.hpp"
 
 namespace locbayes::curve {
 namespace {
@@ -26,7 +27,7 @@ Pass fit_pilot(Job& job, EdgeRows& rows, const Strays& strays, Buffer<double>& s
     const double guess = std::exchange(rows.scale, rows.scale_of(pass.residual_variance));
     if (rows.side == 0) return pass;
     pass.noiseless = guess < 4 * job.sample.y_rounding();
-    if (pass.noiseless || rows.scale > 0.6 * guess) {
+    if (pass.noiseless || rows.scale > tuning::kPilotRefitRatio * guess) {
       rows.scale = guess;
       return pass;
     }
@@ -46,11 +47,9 @@ Tiled fit_sharp_edge(Job& job, EdgeRows& rows, Values y, const Pass& pilot, doub
   Limits limits(y, rows.weights.values, !job.sample.weight.empty(), job.distinct.ties(), rows.side,
                 rows.scale);
   if (rows.side == 0) {
-    limits.scale *= 1 + 1.5 / std::sqrt(y.size());  // over three standard errors too wide
+    limits.scale *= 1 + tuning::kFirstScaleMargin / std::sqrt(y.size());
     limits.scale_is_fitted = true;
     limits.stated_scale = stated_scale;
-  } else if (rows.link == Link::kLog) {
-    limits.hold_at_lone_points(pilot.series.x);
   }
   BoundedTiles model(pilot.series, std::move(limits), pilot.tiled.path, pilot.variance,
                      job.threads);

@@ -4,22 +4,12 @@
 #include <cmath>
 
 #include "smooth/curve/tiles/average.hpp"
+#include "smooth/curve/tuning.hpp"
 
 namespace locbayes::curve {
 namespace {
 
 constexpr int kSweeps = 2;
-
-// A posterior is about terms / rate wide. Constraints are blurred by this share of that, so that a
-// tile that just breaks them gets a low score and not an impossible one.
-constexpr double kBlur = 0.08;
-
-// A weak prior around the least-squares fit, in precision for a tile of one point
-constexpr double kPrior = 0.7;
-
-// The first site approximations hold the tile near the pilot, with this share of the precision that
-// the constraints will give it.
-constexpr double kFirstHold = 0.1;
 
 struct FitBatch {
   double bases[TileBasis::kFields * kPosteriors];
@@ -125,11 +115,12 @@ void BoundedSolver::solve_batch(Span<BoundedFit* const> fits) {
     most_constraints = std::max(most_constraints, fit.picks.size());
     tile.basis.store(batch.bases + lane, kPosteriors, fit.terms);
     batch.picks[lane] = fit.picks;
-    batch.hold[lane] = kFirstHold * tile.rate / fit.terms;
+    batch.hold[lane] = tuning::kFirstSitePrecision * tile.rate / fit.terms;
     batch.offset[lane] = 0;
     for (auto& row : posteriors.slope) row[lane] = 0;
-    posteriors.prior_precision[lane] = kPrior * tile.weight / std::sqrt(tile.readings());
-    posteriors.blur[lane] = kBlur * fit.terms / (tile.rate * (1 + fit.terms / tile.readings()));
+    posteriors.prior_precision[lane] =
+        tuning::kPriorPrecision * tile.weight / std::sqrt(tile.readings());
+    posteriors.blur[lane] = tuning::kConstraintBlur * fit.terms / tile.rate;
   }
   const Span<Constraints> constraints = room_for(constraints_, most_constraints);
   place_constraints(scale_, slope_, batch, constraints, posteriors);

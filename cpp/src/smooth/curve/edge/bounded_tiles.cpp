@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "smooth/curve/edge/bounded_fit.hpp"
+#include "smooth/curve/tuning.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::curve {
@@ -18,8 +19,6 @@ constexpr double kDegreeMargin = 3;
 constexpr double kSplitMargin = 3;
 // A degree is tried unless the two below it have both failed to gain.
 constexpr int kLookAhead = 2;
-// With too few sites for its terms, a polynomial slips between them.
-constexpr double kSitesPerTerm = 1.5;
 
 // More runs in a tile than this no longer lower the error.
 double runs_for(int terms) { return 6 + 2 * terms; }
@@ -172,7 +171,8 @@ class BoundedFits final : public TileFits {
     const LeastSquares fit(tile.moments);
     const auto enough_points = [&](int degree) {
       return points >= fewest_points(degree) &&
-             (tile.longest_run == 1 || points >= kSitesPerTerm * (degree + 1) * tile.longest_run);
+             (tile.longest_run == 1 ||
+              points >= tuning::kSitesPerTerm * (degree + 1) * tile.longest_run);
     };
     const auto allowed = [&](int degree) {
       return degree < kTerms && enough_points(degree) && fit.inverse_norm[degree] > 0 &&
@@ -296,9 +296,10 @@ double BoundedTiles::unused_variance() const {
 SearchPlan BoundedTiles::plan() const {
   const bool one_sided = limits_.sides.size() == 1;
   const bool is_long = series_.size() > 20'000;
-  return {/*temperature=*/1.6,
-          /*tile_penalty=*/2.9,
-          /*degree_penalty=*/one_sided ? 2.1 : 2.4,
+  return {tuning::kEdgeTemperature,
+          tuning::kEdgeTilePenalty,
+          /*degree_penalty=*/
+              one_sided ? tuning::kOneSidedDegreePenalty : tuning::kTwoSidedDegreePenalty,
           /*early_share=*/one_sided ? 0.32 : (is_long ? 0.42 : 0.46),
           /*last_share=*/is_long && !one_sided ? 0.27 : 0.18,
           /*most_share=*/one_sided || is_long ? 1 : 0.22,
@@ -309,9 +310,9 @@ SearchPlan BoundedTiles::plan() const {
 // The variance of a tile falls as (terms / weight)², not as terms / weight. With one constraint the
 // posterior has a long tail, which a normal band must be wider to cover.
 Information BoundedTiles::information() const {
-  const double slope = 1 / (4 * limits_.scale * limits_.scale);
-  if (limits_.sides.size() == 1) return {1 / variance_, slope, 1, 3};
-  return {1 / variance_, 2 * slope, 0.75, 1};
+  const double slope = tuning::kEdgeInformation / (limits_.scale * limits_.scale);
+  if (limits_.sides.size() == 1) return {1 / variance_, slope, 1, tuning::kOneSidedTailInflation};
+  return {1 / variance_, 2 * slope, tuning::kTwoSidedVarianceLeft, 1};
 }
 
 std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Penalties& penalties,
@@ -319,25 +320,23 @@ std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Penalt
   return std::make_unique<BoundedFits>(
       Sites(series_, limits_, pilot_, stretch), stretch, series_.cell_moments(stretch.cuts),
       BoundedSetting{penalties, limits_.scale, limits_.slope, variance_,
-                     limits_.scale_is_fitted && !last_round});
+                     tuning::kProfilesScale && limits_.scale_is_fitted && !last_round});
 }
 
 // Too wide a scale costs little, and too narrow a one shatters the tiles. So the scale comes down
 // from above, and stops a few standard errors short. A stated scale stands unless the data rule it
 // out.
 bool BoundedTiles::rescale(const TileTotals& totals) {
-  constexpr double kDamping = 0.85;
-  constexpr double kErrorsShort = 2;
+  constexpr double kErrorsNarrow = 2;
   constexpr double kErrorsWide = 5;  // the scale's posterior has a long upper tail
   constexpr double kLargestChange = 0.3;
   if (!limits_.scale_is_fitted) return false;
   const double error = 1 / std::sqrt(totals.scale.weight);
   const double estimate = totals.scale.value / totals.scale.weight;
-  const double change =
-      std::max(estimate, kDamping * estimate) + std::min(kErrorsShort * error, kLargestChange / 2);
+  const double change = estimate + std::min(tuning::kScaleMargin * error, kLargestChange / 2);
   const double before = limits_.scale;
   const double excess = (limits_.stated_scale / before - 1 - estimate) / error;
-  const bool stands = limits_.stated_scale > 0 && excess > -kErrorsShort && excess < kErrorsWide;
+  const bool stands = limits_.stated_scale > 0 && excess > -kErrorsNarrow && excess < kErrorsWide;
   set_scale(stands ? limits_.stated_scale
                    : before * (1 + std::clamp(change, -kLargestChange, kLargestChange)));
   return std::abs(limits_.scale / before - 1) > 5 * error;

@@ -4,18 +4,13 @@
 #include <cmath>
 #include <utility>
 
+#include "smooth/curve/tuning.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::curve {
 namespace {
 
-// The tail is cut this many scales behind the neighbours. The cut noise has about this mean and
-// variance. It is skewed, so a Gaussian fit takes its variance for more.
-constexpr double kDeepest = 1.8;
 constexpr int kNeighbours = 4;
-constexpr double kCutMean = 0.88;
-constexpr double kCutVariance = 0.5;
-constexpr double kAssumedVariance = 0.75;
 
 LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double lowest,
                                     double* out) {
@@ -65,8 +60,9 @@ LOCBAYES_VECTORISED void cut_tail(Values y, const double* weight, double sign, d
     const double unit = scale / std::sqrt(weight[i]);
     const double edge = simd::min(before, after);
     const double dip = edge - simd::max(sign * neighbour(i, -1), sign * neighbour(i, 1));
-    const double deepest = kDeepest * unit + 6 * simd::max(dip - 3.5 * unit, 0.0);
-    out[i] = sign * (simd::max(sign * y[i], edge - deepest) + kCutMean * unit);
+    const double deepest = tuning::kWinsorisingDepth * unit +
+                           tuning::kDipSlope * simd::max(dip - tuning::kLeastDip * unit, 0.0);
+    out[i] = sign * (simd::max(sign * y[i], edge - deepest) + tuning::kWinsorisedMean * unit);
   };
   const std::size_t inner_first = simd::clamp<std::size_t>(kNeighbours, first, last);
   const std::size_t inner_last =
@@ -114,11 +110,11 @@ Values EdgeRows::centred(Values rows, Buffer<double>& storage, int threads) cons
 }
 
 double EdgeRows::assumed_variance() const {
-  return scale * scale * (side == 0 ? 1.0 / 3 : kAssumedVariance);
+  return scale * scale * (side == 0 ? 1.0 / 3 : tuning::kPilotVariance);
 }
 
 double EdgeRows::scale_of(double variance) const {
-  return std::sqrt(variance / (side == 0 ? 1.0 / 3 : kCutVariance));
+  return std::sqrt(variance / (side == 0 ? 1.0 / 3 : tuning::kWinsorisedVariance));
 }
 
 }  // namespace locbayes::curve

@@ -1,6 +1,5 @@
 #include "smooth/curve/edge/limits.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -25,23 +24,6 @@ Limits::Limits(Values y, Values weight, bool weighted, const std::vector<std::si
     if (ties.empty() || i == ties[rates.size()]) rates.push_back(0.0);
     rates.back() += std::sqrt(weight[i]);
   }
-  rate = rates;
-}
-
-void Limits::hold_at_lone_points(Values x) {
-  constexpr double kLone = 6;  // times the usual distance between points
-  constexpr double kHardest = 5;
-  if (x.size() < 3) return;
-  const std::size_t lower = x.size() / 4, upper = 3 * x.size() / 4;
-  const double usual = (x[upper] - x[lower]) / (upper - lower);
-  const auto loneness = [&](std::size_t i) {
-    return (x[std::min(i + 1, x.size() - 1)] - x[i - (i > 0 ? 1 : 0)]) / (2 * kLone * usual);
-  };
-  std::size_t first = 0;
-  while (first < x.size() && loneness(first) <= 1) ++first;
-  if (first == x.size()) return;
-  Buffer<double>& rates = owned_.emplace_back(rate.begin(), rate.end());
-  for (std::size_t i = first; i < x.size(); ++i) rates[i] *= std::clamp(loneness(i), 1.0, kHardest);
   rate = rates;
 }
 

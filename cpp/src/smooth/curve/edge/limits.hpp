@@ -30,10 +30,6 @@ class Limits {
          double scale);
   Limits(Limits&&) = default;
 
-  /// On ln y it costs little to pass many times above one reading, so a polynomial that suits the
-  /// rest may flare at a lone one in the tail of x. This makes such readings pull harder.
-  void hold_at_lone_points(Values x);
-
   std::vector<LimitSide> sides;
   Values rate;  // how thickly the readings at each point lie near a limit: Σ √w over them
   double slope;

@@ -1,5 +1,6 @@
 #include "smooth/curve/edge/propagation.hpp"
 
+#include "smooth/curve/tuning.hpp"
 #include "support/dispatch.hpp"
 
 namespace locbayes::curve {
@@ -259,7 +260,6 @@ LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Constraints> constraints,
     posteriors.log_integral[lane] += simd::log(square_scale[lane]) / 2;
   }
   // A posterior that has settled has its mean inside the constraints. The others are marked down.
-  constexpr double kUnsettled = 0.02;
   for (const Constraints& constraint : constraints) {
     LOCBAYES_INDEPENDENT
     for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -267,7 +267,7 @@ LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Constraints> constraints,
       LOCBAYES_UNROLL
       for (int i = 0; i < D; ++i) outside -= posteriors.mean[i][lane] * constraint.normal[i][lane];
       outside = simd::max(outside, 0.0) / posteriors.blur[lane];
-      posteriors.log_integral[lane] -= kUnsettled * outside * outside;
+      posteriors.log_integral[lane] -= tuning::kViolationPenalty * outside * outside;
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "smooth/curve/edge/sites.hpp"
 
+#include "smooth/curve/tuning.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::curve {
@@ -58,9 +59,9 @@ Sites::Sites(const DistinctRows& series, const Limits& limits, Values pilot, con
     };
     for (std::size_t first = cuts[cell], last = 0, run = 1; first < cuts[cell + 1]; first = last) {
       const std::size_t due = cuts[cell] + size * run / runs;
-      // A polynomial flares past its outermost site, so runs shorten toward the ends and gaps.
-      last = end_of_run(x, first, std::min(due, first + 1 + 2 * (first - last_edge)), extent);
-      if (is_edge(last)) last -= (last - first + 1) / 3;
+      const std::size_t longest = tuning::kShortensEndRuns ? 1 + 2 * (first - last_edge) : size;
+      last = end_of_run(x, first, std::min(due, first + longest), extent);
+      if (tuning::kShortensEndRuns && is_edge(last)) last -= (last - first + 1) / 3;
       if (is_edge(last)) last_edge = last;
       if (last == due) ++run;
       for (const LimitSide& side : limits.sides) {
@@ -77,7 +78,7 @@ Sites::Sites(const DistinctRows& series, const Limits& limits, Values pilot, con
   }
 }
 
-// As above, runs shorten toward the tile's ends, and span no gap.
+// Runs shorten toward the tile's ends, and span no gap.
 Span<const ActiveSite> Sites::pick(std::size_t first, std::size_t last, double runs,
                                    ActiveSite* out) const {
   constexpr double kTaper = 2.0173;
@@ -89,7 +90,8 @@ Span<const ActiveSite> Sites::pick(std::size_t first, std::size_t last, double r
   ActiveSite* next = out;
   for (double passed = 0; site < end; next += sides) {
     const Site* const opening = site;
-    const double allowed = std::min({most, kTaper * passed, left * (kTaper / (1 + kTaper))});
+    const double tapered = std::min(kTaper * passed, left * (kTaper / (1 + kTaper)));
+    const double allowed = tuning::kTapersSites ? std::min(most, tapered) : most;
     double held = site->rate;
     for (site += sides;
          site < end && held + site->rate / 2 <= allowed && site->x - opening->x <= widest;

@@ -7,6 +7,7 @@
 
 #include "noise/residual_sd.hpp"
 #include "noise/spikes.hpp"
+#include "smooth/curve/tuning.hpp"
 #include "support/join.hpp"
 
 namespace locbayes::curve {
@@ -25,7 +26,9 @@ struct Excess {
 // the doubt about the scale could explain. Returns the most.
 LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Values pilot,
                                     const double* sd, double* out) {
-  const double slack = 0.1 + (rows.side == 0 ? 2 : 1) / std::sqrt(rows.y.size());
+  const double slack = tuning::kOutlierMargin + tuning::kOutlierScaleError *
+                                                    (rows.side == 0 ? 2 : 1) /
+                                                    std::sqrt(rows.y.size());
   const double* y = &rows.y[first];
   const double* weight = &rows.weights.values[first];
   const double inverse_scale = 1 / rows.scale;
@@ -34,26 +37,29 @@ LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Val
 #pragma omp simd reduction(max : most)
   for (std::size_t i = 0; i < pilot.size(); ++i) {
     const double per_unit = inverse_scale * std::sqrt(weight[i]);
-    // A pilot that rests on a few readings may be far more wrong than it knows.
     const double doubt = sd[i] * per_unit;
     out[i] = -depth_inside(side, (y[i] - pilot[i]) * per_unit) /
-             (slack + doubt * (3.5 + 30 * simd::max(doubt - 0.2, 0.0)));
+             (slack +
+              doubt * (tuning::kOutlierSds + tuning::kOutlierSdsSlope *
+                                                 simd::max(doubt - tuning::kReliablePilotSd, 0.0)));
     most = simd::max(most, out[i]);
   }
   return most;
 }
 
 Buffer<Excess> find_excesses(const Job& job, const EdgeRows& rows, const CubicPath& pilot) {
-  constexpr double kLeast = 0.45;
   const auto find = [&](std::size_t first, std::size_t last, Buffer<Excess>& found) {
     std::array<double, kBlock> mean, sd, excess;
     for (; first < last; first += kBlock) {
       const std::size_t count = std::min(kBlock, last - first);
       pilot.evaluate({&job.sample.x[first], count}, job.distinct.x_scale, mean.data(), sd.data(),
                      nullptr);
-      if (excesses(rows, first, {mean.data(), count}, sd.data(), excess.data()) < kLeast) continue;
+      if (excesses(rows, first, {mean.data(), count}, sd.data(), excess.data()) <
+          tuning::kLeastExcess)
+        continue;
       for (std::size_t i = 0; i < count; ++i) {
-        if (excess[i] >= kLeast) found.push_back(Excess{first + i, mean[i], excess[i] >= 1});
+        if (excess[i] >= tuning::kLeastExcess)
+          found.push_back(Excess{first + i, mean[i], excess[i] >= 1});
       }
     }
   };
@@ -68,7 +74,8 @@ Strays::Strays(const Job& job, const EdgeRows& rows) : job_(job), rows_(rows) {
   if (rows.link == Link::kIdentity && !rows.scale_is_estimated && series.size() > 1) {
     sd = std::max(sd, residual_sd(job.sample) * rows.weights.scale_factor);
   }
-  for (const Spike& spike : find_spikes(series, {sd, 3.5, -rows.side}, job.threads)) {
+  for (const Spike& spike :
+       find_spikes(series, {sd, tuning::kNeighbourOutlierSds, -rows.side}, job.threads)) {
     move(series.row(spike.place), spike.level);
   }
   std::sort(found_.begin(), found_.end());

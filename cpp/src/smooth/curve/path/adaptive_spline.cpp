@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "smooth/curve/tuning.hpp"
+
 namespace locbayes::curve {
 namespace {
 
 constexpr int kRounds = 3;
-constexpr std::size_t kRadius = 12;  // nodes, about half a tile
-// A derivative is taken for white noise, as strong as its integrated square over this many nodes.
-constexpr double kStrength = 32;
-constexpr double kGap = 4.0173;   // an interval this many times the usual one is a gap
-constexpr double kLeeway = 0.25;  // in a gap, as a share of the curve's range
 
 // A weighted mean over neighbouring nodes.
 class KernelAverage {
@@ -72,8 +69,8 @@ class AdaptiveSpline {
       constexpr std::size_t kNear = 4;
       const double usual = std::max(spacing(j - std::min(j, kNear), j),
                                     spacing(j + 1, std::min(j + 1 + kNear, knots.size() - 1)));
-      if (usual > 0 && spacing(j, j + 1) > kGap * usual) {
-        bridge(x, knot, knots[j + 1], usual, range * kLeeway);
+      if (usual > 0 && spacing(j, j + 1) > tuning::kLeastGap * usual) {
+        bridge(x, knot, knots[j + 1], usual, range * tuning::kGapSd);
       }
     }
     jets_.resize(nodes_.size());
@@ -82,15 +79,15 @@ class AdaptiveSpline {
 
   void run() {
     const std::size_t count = nodes_.size();
-    KernelAverage average(count, kRadius);
+    KernelAverage average(count, std::lround(tuning::kRoughnessRadius));
     for (std::size_t j = 0; j + 1 < count; ++j) nodes_[j].slack = natural_slack(j);
-    const int rounds = count > 1 ? kRounds : 0;
+    const int rounds = count > 1 && tuning::kAdaptsSpline ? kRounds : 0;
     for (int round = 0; round < rounds; ++round) {
       fit_spline(nodes_.data(), count, jets_.data(), nullptr);
       follow_derivatives(average);
     }
     fit_spline(nodes_.data(), count, jets_.data(), variance_.data());
-    calibrate(average);
+    if (tuning::kCalibratesVariance) calibrate(average);
   }
 
   Buffer<Segment> segments() const {
@@ -130,7 +127,7 @@ class AdaptiveSpline {
       const double at = start + share * gap;
       if (!(at > nodes_.back().x && at < x[right.point])) continue;
       add({at, left.mean + share * (right.mean - left.mean),
-           1 / (leeway * leeway + 100 / near.precision), 0, 0, 0},
+           1 / (leeway * leeway + 1 / near.precision), 0, 0, 0},
           near, false);
     }
   }
@@ -168,9 +165,14 @@ class AdaptiveSpline {
       const double h = interval(j);
       const double square = spacing(j) * spacing(j);
       const double most = kMost * source_[j]->precision * square;
-      node.tension = std::min(h / (kStrength * energy[0][j] + 1e-280), most);
-      node.stiffness = std::min(h / (kStrength * energy[1][j] + 1e-280), most * square);
-      node.slack = kStrength * energy[2][j] / h;
+      if (tuning::kPenalisesSlope) {
+        node.tension = std::min(h / (tuning::kRoughnessNodes * energy[0][j] + 1e-280), most);
+      }
+      if (tuning::kPenalisesCurvature) {
+        node.stiffness =
+            std::min(h / (tuning::kRoughnessNodes * energy[1][j] + 1e-280), most * square);
+      }
+      node.slack = tuning::kRoughnessNodes * energy[2][j] / h;
     }
   }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "smooth/curve/path/spline_blocks.hpp"
+#include "smooth/curve/tuning.hpp"
 #include "support/buffer.hpp"
 #include "support/parallel.hpp"
 
@@ -111,10 +112,8 @@ class PlainSpline {
   }
 
   // The evidence peaks where the roughness equals the degrees of freedom that the penalty acts on.
-  // Steps toward that point are lengthened, since plain ones fall short.
   void fit(int threads) {
     constexpr int kRounds = 3;
-    constexpr double kStride = 1.3;
     const double span = segments_.back().origin - segments_.front().origin;
     double bandwidth = span / (2 * path_freedom_);
     for (int round = 0; round < kRounds; ++round) {
@@ -125,7 +124,7 @@ class PlainSpline {
       sums_ = {};
       for (const SplineSums& part : parts) sums_.add(part);
       const double ratio = (sums_.freedom - 2 * pieces_) / (sums_.roughness + 1e-300);
-      bandwidth *= std::pow(std::clamp(ratio, 1e-3, 1e2), kStride / 4);
+      bandwidth *= std::pow(std::clamp(ratio, 1e-3, 1e2), 1.0 / 4);
     }
   }
 
@@ -133,10 +132,11 @@ class PlainSpline {
   // close, so there the share stays near a usual one. The path has fewer degrees of freedom than
   // its band implies, since the band also holds its bias.
   double share() const {
-    constexpr double kUsualShare = 0.4;
-    constexpr double kSteadiness = 10;
-    const double gain = sums_.gain + 2 * (path_freedom_ * 2 / 3 - sums_.freedom);
-    return std::min(kUsualShare + gain / (2 * (sums_.distance + kSteadiness)), 1.0);
+    const double gain =
+        sums_.gain + 2 * (path_freedom_ * tuning::kFreedomPerVariance - sums_.freedom);
+    return std::min(
+        tuning::kUsualSplineShare + gain / (2 * (sums_.distance + tuning::kSplineShareShrinkage)),
+        1.0);
   }
 
   void move_toward(Segment& segment, std::size_t j, double share) const {
@@ -167,21 +167,21 @@ class PlainSpline {
                : segments_[j + 1].origin - segments_[j].origin;
   }
 
-  // With the bandwidth b, the penalty is density · ∫ b⁴ f''² + kThird b⁶ f'''².
+  // With the bandwidth b, the penalty is density · ∫ b⁴ f''² + c b⁶ f'''².
   SplineSums solve(const SplineBlock& block, double density, double bandwidth) {
-    constexpr double kThird = 10;
     const double square = bandwidth * bandwidth;
     const double penalty = density * square * square;
     Buffer<SplineNode> nodes(block.last - block.first);
     for (std::size_t j = block.first; j < block.last; ++j) {
       // In a gap the spline is held loosely to the path.
       const double told = readings_[j].precision;
-      nodes[j - block.first] = {segments_[j].origin,
-                                segments_[j].f[0] + readings_[j].offset,
-                                told > 0 ? told : 0.3 / segments_[j].variance,
-                                0,
-                                penalty * ((j > 0 ? after(j - 1) : 0) + after(j)) / 2,
-                                after(j) > 0 ? 1 / (kThird * penalty * square * after(j)) : 0};
+      nodes[j - block.first] = {
+          segments_[j].origin,
+          segments_[j].f[0] + readings_[j].offset,
+          told > 0 ? told : tuning::kGapPrecision / segments_[j].variance,
+          0,
+          penalty * ((j > 0 ? after(j - 1) : 0) + after(j)) / 2,
+          after(j) > 0 ? 1 / (tuning::kThirdDerivativePenalty * penalty * square * after(j)) : 0};
     }
     Buffer<Jet> jets(nodes.size());
     Buffer<double> variance(nodes.size());
@@ -195,7 +195,7 @@ class PlainSpline {
       const double apart = f[0] - segments_[j].f[0];
       sums.add({precision * variance_[j],
                 nodes[j - block.first].stiffness * f[2] * f[2] +
-                    kThird * penalty * square * after(j) * f[3] * f[3],
+                    tuning::kThirdDerivativePenalty * penalty * square * after(j) * f[3] * f[3],
                 precision * apart * (2 * offset - apart), precision * apart * apart});
     }
     return sums;

@@ -6,6 +6,7 @@
 
 #include "smooth/curve/path/adaptive_spline.hpp"
 #include "smooth/curve/path/spline_blocks.hpp"
+#include "smooth/curve/tuning.hpp"
 #include "support/join.hpp"
 
 namespace locbayes::curve {
@@ -55,7 +56,7 @@ void list_intervals(Values x, const Break& jump, std::vector<JumpInterval>& jump
 CubicPath fit_path(Values x, Buffer<Knot> knots, const std::vector<Break>& breaks, int threads) {
   std::vector<JumpInterval> jump_intervals;
   for (const Break& jump : breaks) {
-    remove_steps(jump, knots);
+    if (tuning::kRemovesSteps) remove_steps(jump, knots);
     list_intervals(x, jump, jump_intervals);
   }
   std::vector<std::size_t> pieces{0};

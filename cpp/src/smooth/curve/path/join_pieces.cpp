@@ -4,13 +4,13 @@
 #include <cmath>
 #include <utility>
 
+#include "smooth/curve/tuning.hpp"
 #include "support/range.hpp"
 
 namespace locbayes::curve {
 namespace {
 
 // The cubic with the value and slope of each side, its slopes limited so that it cannot swing far.
-// It is laid as two segments, with the most variance where they meet.
 void add_hermite(Segment left, const Segment& right, double start, double end,
                  Buffer<Segment>& segments) {
   const double gap = end - start;
@@ -28,12 +28,7 @@ void add_hermite(Segment left, const Segment& right, double start, double end,
 
   const double before = left.variance_at(start);
   const double after = right.variance_at(end);
-  const double middle = (before + after) / 2 + rise * rise / 16;
-  const double rising = (middle - before) / (gap / 2);
-  const double falling = (after - middle) / (gap / 2);
-  segments.push_back({start, start, f, before, rising, left.width, false, false});
-  segments.push_back(
-      {start + gap / 2, start, f, after - falling * gap, falling, right.width, false, false});
+  segments.push_back({start, start, f, before, (after - before) / gap, left.width, false, false});
 }
 
 // Whether the segments [first, last) leave the range on their way to the next.
@@ -58,7 +53,8 @@ void join_pieces(Values x, const std::vector<Break>& breaks, double most_swing, 
       range = {std::min(range.low, segment.f[0]), std::max(range.high, segment.f[0])};
   }
   const double leeway = std::min((range.high - range.low) / 2, most_swing);
-  range = {range.low - leeway, range.high + leeway};
+  range = tuning::kLimitsSwings ? Range{range.low - leeway, range.high + leeway}
+                                : Range{-kInfinity, kInfinity};
 
   Buffer<Segment> segments;
   segments.reserve(open.size() + 2 * breaks.size());

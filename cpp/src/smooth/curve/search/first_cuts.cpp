@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "smooth/curve/tiles/least_squares.hpp"
+#include "smooth/curve/tuning.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::curve {
@@ -17,15 +18,7 @@ constexpr std::size_t kStride = kBranch + 8;
 constexpr int kBranchLevels = 8;
 static_assert(kLeaf * kBranch <= DistinctRows::kMostWeights);
 
-// Costs are in units of the variance. These are lower than a tiling's penalties, so that no cut is
-// missed.
-constexpr double kDegreePenalty = 4;
-constexpr double kSplitPenalty = 6;
-constexpr double kLeafPenalty = 18;  // of splitting the smallest block into its points
-
-// On the variance. Noise a little larger than assumed would else split many blocks for nothing.
-constexpr double kMargin = 1.2;
-
+// Costs are in units of the variance.
 struct SplitRule {
   double precision;
   std::array<double, kTerms> degree_penalty;
@@ -63,7 +56,7 @@ LOCBAYES_VECTORISED void fit_leaves(const double* x, const double* y, const doub
     }
     moments.store(leaves.moments + leaf, kStride);
     leaves.cost[leaf] = least_cost(moments, rule);
-    leaves.excess[leaf] = leaves.cost[leaf] - kLeafPenalty;
+    leaves.excess[leaf] = leaves.cost[leaf] - tuning::kScreenLeafPenalty;
   }
 }
 
@@ -77,7 +70,7 @@ LOCBAYES_VECTORISED void merge_pairs(const DyadicLevel& halves, std::size_t coun
     wholes.cost[i] = least_cost(moments, rule);
     const double gain = wholes.cost[i] - halves.cost[2 * i] - halves.cost[2 * i + 1];
     const double inside = simd::max(halves.excess[2 * i], halves.excess[2 * i + 1]);
-    wholes.excess[i] = simd::max(gain - kSplitPenalty, inside - kDecay);
+    wholes.excess[i] = simd::max(gain - tuning::kScreenSplitPenalty, inside - kDecay);
   }
 }
 
@@ -141,7 +134,7 @@ class DyadicTree {
     if (whole == count) return;
     const TileMoments moments = sum_points(series_, start + whole * kLeaf, series_.size());
     const double cost = least_cost(moments, rule_);
-    put({moments, cost, cost - kLeafPenalty}, blocks[0], whole);
+    put({moments, cost, cost - tuning::kScreenLeafPenalty}, blocks[0], whole);
   }
 
   DyadicBlock merge_branch(std::size_t level, std::size_t first, std::size_t count,
@@ -184,9 +177,9 @@ class DyadicTree {
 }  // namespace
 
 Screening first_cuts(const DistinctRows& series, double variance, int max_degree, int threads) {
-  SplitRule rule{1 / (kMargin * variance), {}};
+  SplitRule rule{1 / variance, {}};
   for (int k = 0; k < kTerms; ++k) {
-    rule.degree_penalty[k] = k <= max_degree ? kDegreePenalty * k : kInfinity;
+    rule.degree_penalty[k] = k <= max_degree ? tuning::kScreenDegreePenalty * k : kInfinity;
   }
   return DyadicTree(series, rule, threads).finish();
 }

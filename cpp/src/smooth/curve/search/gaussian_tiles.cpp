@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "smooth/curve/tiles/least_squares.hpp"
+#include "smooth/curve/tuning.hpp"
 
 namespace locbayes::curve {
 namespace {
@@ -224,9 +225,9 @@ class GaussianFits final : public TileFits {
 }  // namespace
 
 SearchPlan GaussianTiles::plan() const {
-  return {/*temperature=*/1.6,
-          /*tile_penalty=*/2.1,
-          /*degree_penalty=*/1.4,
+  return {tuning::kTemperature,
+          tuning::kTilePenalty,
+          tuning::kDegreePenalty,
           /*early_share=*/rough_ ? 0.28 : 0.16,
           /*last_share=*/rough_ ? 0.28 : 0.14,
           /*most_share=*/1,
@@ -237,8 +238,11 @@ SearchPlan GaussianTiles::plan() const {
 // Few readings leave the noise's scale uncertain too. On two to four, a normal band must grow about
 // as Student's t does.
 Information GaussianTiles::information() const {
-  const double fewest = scale_.given ? 0 : 35 / std::pow(std::max(scale_.readings - 1, 1.0), 2.5);
-  return {1 / scale_.variance, 0, 0.8 + 20 / (scale_.readings + 20) + fewest, 1};
+  const double freedom = std::max(scale_.readings - 1, 1.0);
+  const double student =
+      scale_.given ? 0 : tuning::kStudentInflation / std::pow(freedom, tuning::kStudentDecay);
+  const double small_sample = tuning::kSmallSample / (scale_.readings + tuning::kSmallSample);
+  return {1 / scale_.variance, 0, tuning::kVarianceLeft + small_sample + student, 1};
 }
 
 std::unique_ptr<TileFits> GaussianTiles::fit(const Stretch& stretch, const Penalties& penalties,

@@ -7,6 +7,7 @@
 #include "noise/law.hpp"
 #include "smooth/curve/path/blend.hpp"
 #include "smooth/curve/search/first_cuts.hpp"
+#include "smooth/curve/tuning.hpp"
 
 namespace locbayes::curve {
 
@@ -17,7 +18,7 @@ Pass Job::gaussian_pass(Values y, Values weight, double variance, bool given, Pu
   Screening start = first_cuts(series, variance, max_degree, threads);
   GaussianTiles model(std::move(start.series), scale, purpose == Purpose::kRoughPilot);
   Tiled tiled = average_tilings(series, model, std::move(start.cuts), max_degree, threads);
-  if (purpose == Purpose::kResult && !model.noiseless()) {
+  if (tuning::kBlendsWithSpline && purpose == Purpose::kResult && !model.noiseless()) {
     blend_with_spline(series, model.variance(), tiled.path, threads);
   }
   return {series, std::move(tiled), model.variance(), model.residual_variance(), model.noiseless()};

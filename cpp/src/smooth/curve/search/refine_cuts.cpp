@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "smooth/curve/tuning.hpp"
+
 namespace locbayes::curve {
 
 namespace {
@@ -35,7 +37,6 @@ double gaps_represented(const Cuts& cuts, std::size_t index) {
 }
 
 std::vector<double> tile_scale(const Cuts& cuts, Values probability, const Cuts& wanted) {
-  constexpr double kAround = 2;  // tiles on either side
   // The expected number of cuts so far, made to rise strictly
   std::vector<double> count(cuts.size());
   for (std::size_t i = 1; i < cuts.size(); ++i) {
@@ -48,8 +49,8 @@ std::vector<double> tile_scale(const Cuts& cuts, Values probability, const Cuts&
   std::vector<double> scale(wanted.size());
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     const double here = count_at(wanted[i]);
-    const double low = std::max(here - kAround, 0.0);
-    const double high = std::min(here + kAround, count.back());
+    const double low = std::max(here - tuning::kCutRateRadius, 0.0);
+    const double high = std::min(here + tuning::kCutRateRadius, count.back());
     scale[i] = (after(high) - before(low)) / (high - low);
   }
   return scale;

@@ -7,6 +7,7 @@
 #include "smooth/curve/path/fit_path.hpp"
 #include "smooth/curve/search/refine_cuts.hpp"
 #include "smooth/curve/search/round.hpp"
+#include "smooth/curve/tuning.hpp"
 
 namespace locbayes::curve {
 namespace {
@@ -14,8 +15,7 @@ namespace {
 // The penalty on a degree falls where the tiles have high ones, and rises where they have low ones.
 // A few prior tiles of the usual degree steady this.
 Penalties fit_penalties(const SearchPlan& plan, int max_degree, const TileTotals& totals) {
-  constexpr double kUsualDegree = 2;
-  constexpr double kPriorTiles = 4;
+  using tuning::kPriorTiles, tuning::kUsualDegree;
   const double mean_degree =
       (totals.terms - totals.tiles + kPriorTiles * kUsualDegree) / (totals.tiles + kPriorTiles);
   const double adjustment = std::log(kUsualDegree / mean_degree);
@@ -51,7 +51,8 @@ Tiled average_tilings(const DistinctRows& series, TileModel& model, Cuts cuts, i
   RoundInput input{std::move(cuts), std::move(scale), fit_penalties(plan, max_degree, {}), false};
   for (int rounds = 1; !input.last; ++rounds) {
     Round round = run_round(series, model, input, threads);
-    if (plan.needs_pilot) model.follow(finish(series.x, input.cuts, round, threads).path, threads);
+    if (tuning::kRenewsPilot && plan.needs_pilot)
+      model.follow(finish(series.x, input.cuts, round, threads).path, threads);
     const bool moved = model.rescale(round.totals);
     const double wider = coarsening(plan, round.totals);
     const bool last = rounds + 1 == plan.most_rounds ||

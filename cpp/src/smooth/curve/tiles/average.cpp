@@ -6,6 +6,7 @@
 
 #include "smooth/curve/tiles/moments.hpp"
 #include "smooth/curve/tiles/tile_table.hpp"
+#include "smooth/curve/tuning.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::curve {
@@ -78,7 +79,8 @@ Averager::Averager(const DistinctRows& series, const Stretch& stretch) {
     const double extent = stretch.widest_run(series.x, cell, own[cell]);
     for (std::size_t first = cut; first < end;) {
       const double left = end - first;
-      const double wanted = std::min({own[cell], 1 + 2 * length, (at_end[cell] + left) / 2});
+      const double graded = std::min(1 + 2 * length, (at_end[cell] + left) / 2);
+      const double wanted = tuning::kGradesKnots ? std::min(own[cell], graded) : own[cell];
       length = std::floor(left / std::max(std::round(left / wanted), 1.0));
       const std::size_t count =
           end_of_run(series.x, first, first + static_cast<std::size_t>(length), extent) - first;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "smooth/curve/tuning.hpp"
+
 namespace locbayes::curve {
 namespace {
 
@@ -13,8 +15,7 @@ Break describe(const Cuts& cuts, const Buffer<CutContrast>& contrasts, Values ch
   for (std::size_t k = first; k <= last; ++k) {
     found.probability += chance[k];
     found.size += chance[k] * contrasts[k].rise;
-    // The cube undoes the temperature, and more, so that a jump looks like one.
-    drawn += chance[k] * chance[k] * chance[k];
+    drawn += std::pow(chance[k], tuning::kJumpSharpening);
     found.places.push_back({cuts[k], found.probability, drawn});
   }
   for (Break::JumpPlace& place : found.places) {
@@ -48,7 +49,8 @@ std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<CutContrast>& cont
     std::size_t last = seed;
     double held = contrasts[seed].probability;
     const auto neighbour = [&](std::size_t k) {
-      const bool fits = chance[k] > 1e-3 * chance[seed] && held + contrasts[k].probability < 1.25 &&
+      const bool fits = chance[k] > 1e-3 * chance[seed] &&
+                        held + contrasts[k].probability < tuning::kMostCutsPerJump &&
                         contrasts[k].rise * contrasts[seed].rise > 0;
       return fits ? chance[k] : 0.0;
     };
@@ -63,9 +65,9 @@ std::vector<Break> find_breaks(const Cuts& cuts, const Buffer<CutContrast>& cont
     std::fill(&chance[first], &chance[last + 1], 0.0);
   }
   // A kink at a point may be cut on either side of it.
-  constexpr double kLeastKink = 0.45;
   for (std::size_t k = 1; k + 1 < contrasts.size(); ++k) {
-    if (taken[k] == 0 && contrasts[k].apart > kLeastKink) breaks.push_back({cuts[k], 0, 0, {}});
+    if (taken[k] == 0 && contrasts[k].apart > tuning::kLeastKinkProbability)
+      breaks.push_back({cuts[k], 0, 0, {}});
   }
   std::sort(breaks.begin(), breaks.end(),
             [](const Break& a, const Break& b) { return a.cut < b.cut; });
