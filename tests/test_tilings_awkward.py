@@ -54,6 +54,25 @@ def test_a_ceiling_does_not_flare_where_x_thins_out():
     assert max(map(highest, range(60))) < 2 * 4.5
 
 
+def test_a_ceiling_does_not_swing_between_a_few_uneven_points():
+    def highest(seed):
+        rng = np.random.default_rng(seed)
+        x = skewed(rng, 30)
+        y = np.where(np.sin(40 * x) > 0, 10, 1) * rng.uniform(size=x.size)
+        fit = lb.regress(x, y, noise="multiplicative_uniform")
+        return fit.predict(np.linspace(0, 1, 300)).max() / y.max()
+
+    assert max(map(highest, range(200))) < 6
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_wave_does_not_overshoot_in_a_wide_gap(seed):
+    t = np.linspace(0, 1, 200)
+    y = np.sin(20 * t) + np.random.default_rng(seed).normal(0, 0.2, t.size)
+    fit = lb.regress(t + 30 * (t > 0.5), y, noise="gaussian")
+    assert abs(fit.predict(np.linspace(0, 31, 300))).max() < 1.25
+
+
 @pytest.mark.parametrize("share", [0.8, 0.95, 0.99])
 def test_a_half_width_that_is_a_little_too_small_does_no_harm(share):
     x = np.linspace(0, 1, 10_000)

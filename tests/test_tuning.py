@@ -80,6 +80,14 @@ def test_ablation_reports_the_rise_in_error(capsys):
     assert row.startswith("| k | edge | 100.0 | 0.0 |")
 
 
+def test_a_value_at_which_fits_fail_is_not_taken():
+    def measure(problems, constants):
+        return np.full(len(problems), np.nan if constants else 0.0).astype(SCORES)
+
+    failing = script.Experiment(curves.problems(1, 0), measure)
+    assert script.fit([table.Entry("k", 1.0, None, edge_only=False)], failing, failing) == {}
+
+
 def test_real_fits_get_finite_scores():
     code = """if True:
         from tuning import curves, measure

@@ -10,16 +10,16 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuning import curves, table
 from tuning.curves import Array, Problem
-from tuning.measure import SCORES, measure
+from tuning.measure import SCORES, Scores, measure
 from tuning.table import Entry
 
-Measure = Callable[[Sequence[Problem], Mapping[str, float]], Array]
+Measure = Callable[[Sequence[Problem], Mapping[str, float]], Scores]
 
 LOSS = {"error": 0.4, "grid_error": 0.2, "roughness": 0.2, "interval": 0.2, "wrong_jumps": 0.2}
 STEP = 1.3  # the factor by which the fit moves a constant
@@ -27,7 +27,7 @@ MOST_STEPS = 4
 LEAST_GAIN = 0.01  # of the loss, on fresh problems
 
 
-def loss(scores: Array) -> Array:
+def loss(scores: Scores) -> Array:
     return np.asarray(sum(weight * scores[name] for name, weight in LOSS.items()))
 
 
@@ -43,23 +43,25 @@ class Experiment:
         self.laws = np.array([problem.law for problem in problems])
         self.constants: dict[str, float] = {}
         self.scores = measure(problems, {})
+        if not np.isfinite(loss(self.scores)).all():
+            sys.exit("A fit failed with the constants as they are")
 
-    def attempt(self, entry: Entry, value: float) -> Array:
+    def attempt(self, entry: Entry, value: float) -> Scores:
         """The scores with one more constant changed."""
         rows = np.flatnonzero(np.isin(self.laws, curves.EDGE_LAWS) | (not entry.edge_only))
         scores = self.scores.copy()
         constants = {**self.constants, entry.name: value}
-        scores[rows] = self.measure([self.problems[row] for row in rows], constants)
+        scores[rows] = self.measure([self.problems[row] for row in rows.tolist()], constants)
         return scores
 
-    def accept(self, entry: Entry, value: float, scores: Array) -> None:
+    def accept(self, entry: Entry, value: float, scores: Scores) -> None:
         self.constants[entry.name], self.scores = value, scores
 
-    def affected(self, scores: Array) -> Array:
+    def affected(self, scores: Scores) -> NDArray[np.bool_]:
         """The problems under each law that a change has reached. Others would dilute its gain."""
         return np.isin(self.laws, self.laws[loss(scores) != loss(self.scores)])
 
-    def gain(self, scores: Array) -> tuple[float, float]:
+    def gain(self, scores: Scores) -> tuple[float, float]:
         """How far the loss falls, and the standard error of that."""
         differences = (loss(self.scores) - loss(scores))[self.affected(scores)]
         return mean_and_error(differences) if differences.size else (0.0, 0.0)
@@ -90,7 +92,7 @@ def ablate(entries: Sequence[Entry], experiment: Experiment) -> None:
             print_row(entry.name, label, *rises, f"{rise:.1f} ± {error:.1f}")
 
 
-def line_search(entry: Entry, start: float, training: Experiment) -> tuple[float, Array]:
+def line_search(entry: Entry, start: float, training: Experiment) -> tuple[float, Scores]:
     """Steps up, or else down, for as long as the loss falls by more than its standard error."""
     best, best_scores, best_gain = start, training.scores, 0.0
     for factor in (STEP, 1 / STEP):
@@ -127,8 +129,8 @@ def fit(entries: Sequence[Entry], training: Experiment, fresh: Experiment) -> di
 
 
 def obeys_environment(problems: Sequence[Problem]) -> bool:
-    scores = partial(measure, problems[:1])
-    return bool(loss(scores({})) != loss(scores({"kVarianceLeft": 100.0})))
+    usual, changed = (measure(problems[:1], one) for one in ({}, {"kVarianceLeft": 100.0}))
+    return bool(loss(usual)[0] != loss(changed)[0])
 
 
 def main() -> None:

@@ -101,13 +101,18 @@ def _clusters(rng: Generator, n: int) -> Array:
     return np.asarray(rng.choice(centres, n) + rng.normal(0, 0.003 * 10 ** rng.uniform(), n))
 
 
+def _tied(rng: Generator, n: int) -> Array:
+    distinct = max(n // int(rng.integers(2, 10)), 12)
+    return rng.integers(0, distinct, n).astype(float)
+
+
 DESIGNS: dict[str, Callable[[Generator, int], Array]] = {
     "even": lambda rng, n: np.linspace(0, 1, n),
     "scattered": lambda rng, n: rng.uniform(size=n),
     "skewed": lambda rng, n: rng.lognormal(0, rng.uniform(0.3, 1), n),
     "gap": lambda rng, n: (rng.uniform(0, 0.8, n) + rng.uniform(0.4, 0.8)) % 1,
     "clusters": _clusters,
-    "tied": lambda rng, n: rng.integers(0, max(n // rng.integers(2, 10), 12), n).astype(float),
+    "tied": _tied,
 }
 DESIGN_SHARES = (0.35, 0.25, 0.1, 0.1, 0.1, 0.1)
 QUIET_SHARE = 0.1  # of problems with up to a million times less noise

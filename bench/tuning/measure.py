@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import signal
 import time
 from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuning.curves import Array, Problem
 
 TAIL = 0.025
+MOST_SECONDS = 5  # of CPU for one fit, since a wild constant can keep a loop from ending
 
+Scores = NDArray[np.void]
 SCORES = np.dtype(
     [
         ("error", float),  # ln mean squared error at the points
@@ -37,6 +41,7 @@ def _wrong_jumps(problem: Problem, found: Array) -> float:
 def _score(problem: Problem) -> tuple[float, ...]:
     import locbayes as lb
 
+    signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
     start = time.process_time()
     fit = lb.regress(problem.x, problem.y, noise=problem.law, threads=1)
     seconds = time.process_time() - start
@@ -61,8 +66,8 @@ def _work(problems: Sequence[Problem], constants: Mapping[str, float], out: Conn
     out.send(np.array([_score(problem) for problem in problems], SCORES))
 
 
-def measure(problems: Sequence[Problem], constants: Mapping[str, float]) -> Array:
-    """A row of `SCORES` for each problem.
+def measure(problems: Sequence[Problem], constants: Mapping[str, float]) -> Scores:
+    """A row of `SCORES` for each problem, or NaN throughout if a fit fails or does not end.
 
     The core reads its constants as it is loaded. So each call forks a process, and the caller must
     not have imported locbayes.
@@ -73,6 +78,9 @@ def measure(problems: Sequence[Problem], constants: Mapping[str, float]) -> Arra
     )
     child.start()
     sender.close()
-    scores: Array = receiver.recv()
+    try:
+        scores: Scores = receiver.recv()
+    except EOFError:
+        scores = np.full(len(problems), np.nan).astype(SCORES)
     child.join()
     return scores

@@ -155,8 +155,6 @@ LOCBAYES_FITTED(kLeastExcess, 0.45);
 
 // Under a sharp edge only: the tiles
 
-/// As kTemperature. Off at 1.
-LOCBAYES_FITTED(kEdgeTemperature, 1.6);
 /// As kTilePenalty.
 LOCBAYES_FITTED(kEdgeTilePenalty, 2.9);
 /// As kDegreePenalty.

@@ -296,7 +296,7 @@ double BoundedTiles::unused_variance() const {
 SearchPlan BoundedTiles::plan() const {
   const bool one_sided = limits_.sides.size() == 1;
   const bool is_long = series_.size() > 20'000;
-  return {tuning::kEdgeTemperature,
+  return {tuning::kTemperature,
           tuning::kEdgeTilePenalty,
           /*degree_penalty=*/
               one_sided ? tuning::kOneSidedDegreePenalty : tuning::kTwoSidedDegreePenalty,
