@@ -93,7 +93,7 @@ def test_real_fits_get_finite_scores():
         from tuning import curves, measure
         print(*sum(measure.measure(curves.problems(3, 0), {}).tolist(), ()))"""
     scores = np.array(run(sys.executable, "-c", code, cwd=ROOT / "bench").split(), float)
-    assert scores.size == 18 * len(SCORES)
+    assert scores.size == len(curves.problems(3, 0)) * len(SCORES)
     assert np.isfinite(scores).all()
 
 

@@ -75,7 +75,7 @@ def ablate(entries: Sequence[Entry], experiment: Experiment) -> None:
     """Prints how far each score rises without each correction, in percent."""
     names = SCORES.names or ()
     print_row("without", "noise", *names, "loss")
-    gaussian = experiment.laws == "gaussian"
+    kinds = np.where(np.isin(experiment.laws, curves.EDGE_LAWS), "edge", experiment.laws)
     for entry in entries:
         if entry.off is None:
             continue
@@ -83,13 +83,12 @@ def ablate(entries: Sequence[Entry], experiment: Experiment) -> None:
         affected = experiment.affected(scores)
         if not affected.any():
             print_row(entry.name, "no change")
-        for label, rows in (("Gaussian", affected & gaussian), ("edge", affected & ~gaussian)):
-            if not rows.any():
-                continue
+        for kind in dict.fromkeys(kinds[affected]):
+            rows = affected & (kinds == kind)
             off, on = scores[rows], experiment.scores[rows]
             rises = [f"{100 * np.mean(off[name] - on[name]):.1f}" for name in names]
             rise, error = mean_and_error(100 * (loss(off) - loss(on)))
-            print_row(entry.name, label, *rises, f"{rise:.1f} ± {error:.1f}")
+            print_row(entry.name, kind, *rises, f"{rise:.1f} ± {error:.1f}")
 
 
 def line_search(entry: Entry, start: float, training: Experiment) -> tuple[float, Scores]:
@@ -137,7 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tuning", description=__doc__.split("\n")[0])
     parser.add_argument("task", choices=["ablate", "fit"])
     parser.add_argument("names", nargs="*", help="entries of the table; all by default")
-    parser.add_argument("--count", type=int, default=180, help="problems for each sharp-edge law")
+    parser.add_argument("--count", type=int, default=180, help="problems for each law")
     parser.add_argument("--seed", type=int, default=0, help="`fit` confirms on the next one")
     parser.add_argument("--write", action="store_true", help="put the fitted values in the table")
     options = parser.parse_intermixed_args()

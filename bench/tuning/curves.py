@@ -13,7 +13,7 @@ Array = NDArray[np.float64]
 Function = Callable[[Array], Array]
 
 EDGE_LAWS = ("uniform", "exponential", "multiplicative_uniform")
-LAWS = ("gaussian", *EDGE_LAWS)
+LAWS = ("gaussian", *EDGE_LAWS, "student")
 
 
 @dataclass(frozen=True)
@@ -172,17 +172,18 @@ def draw(law: str, seed: int, index: int) -> Problem:
             "gaussian": rng.standard_normal(n),
             "uniform": np.sqrt(3) * rng.uniform(-1, 1, n),
             "exponential": rng.exponential(size=n),
+            "student": rng.standard_t(4, n),
         }
         y = f[:n] + noise[law]
     flaw = str(rng.choice(list(FLAWS), p=list(FLAWS.values()))) if law in EDGE_LAWS else "clean"
     if flaw != "clean":
         y = _spoil(rng, law, flaw, y, f[:n])
-    least_error = 1 / n if law == "gaussian" else 6 / n**2
+    least_error = 6 / n**2 if law in EDGE_LAWS else 1 / n
     label = f"{kind.__name__}, {design}, {flaw}, n = {n}"
     return Problem(law, label, x, y, f[:n], grid, f[n:], shape.jumps, least_error)
 
 
 def problems(count: int, seed: int) -> list[Problem]:
-    """`count` for each sharp-edge law, and thrice as many for the Gaussian, which is used most."""
-    counts = {law: count if law in EDGE_LAWS else 3 * count for law in LAWS}
+    """`count` for each law, but thrice as many for the Gaussian, which is used most."""
+    counts = {law: 3 * count if law == "gaussian" else count for law in LAWS}
     return [draw(law, seed, index) for law in LAWS for index in range(counts[law])]
