@@ -7,6 +7,7 @@
 #include "smooth/curve/edge/bounded.hpp"
 #include "smooth/curve/path/join_pieces.hpp"
 #include "smooth/curve/tiled_curve.hpp"
+#include "smooth/curve/tuning.hpp"
 #include "smooth/curve/winsorise.hpp"
 
 namespace locbayes::curve {
@@ -49,7 +50,8 @@ std::optional<SharpEdgeFit> CurveSmoother::fit_sharp_edge(const Edge& edge) {
 }
 
 std::unique_ptr<FittedFunction> CurveSmoother::make_curve(Tiled tiled, Link link) const {
-  join_pieces(job_.distinct.x(), tiled.breaks, link == Link::kLog ? 0.5 : kInfinity, tiled.path);
+  join_pieces(job_.distinct.x(), tiled.breaks,
+              link == Link::kLog ? tuning::kMostLogSwing : kInfinity, tiled.path);
   return std::make_unique<TiledCurve>(Tilings{job_.max_degree}, std::move(tiled), job_.distinct.x(),
                                       job_.distinct.x_scale, link);
 }

@@ -88,6 +88,8 @@ LOCBAYES_FITTED(kLeastGap, 4.0173);
 LOCBAYES_FITTED(kGapSd, 0.25);
 /// A piece that swings far beyond the curve's range is replaced.
 LOCBAYES_SWITCH(kLimitsSwings);
+/// On ln f, this much is far, whatever the range. Off at 1e9.
+LOCBAYES_FITTED(kMostLogSwing, 0.5);
 
 // The band
 
@@ -116,6 +118,15 @@ LOCBAYES_FITTED(kUsualSplineShare, 0.4);
 LOCBAYES_FITTED(kSplineShareShrinkage, 10);
 /// The share of the path's variance that is not bias, and so counts as freedom. Off at 1.
 LOCBAYES_FITTED(kFreedomPerVariance, 0.667);
+
+// The first pilot under a heavy-tailed law
+
+/// Readings are winsorised this many sds from a running median. Off at 1e9.
+LOCBAYES_FITTED(kWinsorisingSds, 2);
+/// Where a narrow and a wide median differ by this many sds, the noise is not measured. Off at 1e9.
+LOCBAYES_FITTED(kLeastPeakSds, 1.5);
+/// How fast the winsorising gives way at a peak. Off at 0.
+LOCBAYES_FITTED(kPeakSlope, 8);
 
 // Under a sharp edge only: the Gaussian pilot
 
@@ -190,6 +201,35 @@ LOCBAYES_FITTED(kFirstScaleMargin, 1.5);
 LOCBAYES_FITTED(kScaleMargin, 2);
 /// Early rounds score each tile at its own best half-width, lest bad tiles keep it wide.
 LOCBAYES_SWITCH(kProfilesScale);
+
+// Under a sharp edge only: whether it is blurred
+
+/// A stated half-width this many times the fitted one holds any blur.
+LOCBAYES_FITTED(kRoomForBlur, 1.1);
+/// A blur breaks the fit into more than this many times the pilot's tiles. Off at 1e9.
+LOCBAYES_FITTED(kUsualTileRatio, 1.6);
+/// Where the pilot's tiles hold more readings than this, a sharp edge resolves more detail.
+LOCBAYES_FITTED(kLongTile, 300);
+/// The ratio then grows as this power of their length. Off at 0.
+LOCBAYES_FITTED(kTileRatioGrowth, 0.08);
+/// Tiles with fewer readings than this are detail, whatever their number. Off at 0.
+LOCBAYES_FITTED(kLeastRowsPerTile, 30);
+/// The depth of the thickest layer at the edge in which readings are counted, in scales.
+LOCBAYES_FITTED(kThickestLayer, 0.28);
+/// The readings behind a layer are counted to this many times its depth.
+LOCBAYES_FITTED(kReferenceLayers, 6);
+/// But over no more than this, in scales, lest the law's own shape count. Off at 1e9.
+LOCBAYES_FITTED(kThickestReference, 0.4);
+/// The readings that a layer lacks even at a sharp edge. Off at 0.
+LOCBAYES_FITTED(kOneSidedShortfall, 3);
+/// The same between two edges, whose half-width errs on the wide side. Off at 0.
+LOCBAYES_FITTED(kTwoSidedShortfall, 8);
+/// Each tile adds to that. Off at 0.
+LOCBAYES_FITTED(kShortfallPerTile, 1.5);
+/// A blur shows as this many sds beyond it.
+LOCBAYES_FITTED(kShortfallSds, 1.6);
+/// And as this share of the layer, so that a long series is not too strict. Off at 0.
+LOCBAYES_FITTED(kLeastShortfallShare, 0.2);
 
 }  // namespace locbayes::curve::tuning
 

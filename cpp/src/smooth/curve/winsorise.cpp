@@ -8,6 +8,7 @@
 #include "data/series.hpp"
 #include "noise/law.hpp"
 #include "smooth/curve/tiles/distinct_rows.hpp"
+#include "smooth/curve/tuning.hpp"
 #include "support/parallel.hpp"
 #include "support/quantile.hpp"
 
@@ -39,7 +40,7 @@ double chance_height(const Series& series, double sd) {
     const double* here = &series.y[i];
     const double root = std::sqrt(series.weight_at(i));
     const double narrow = median_of_five(here);
-    if (std::abs(narrow - wide_median(here)) * root < 1.5 * sd)
+    if (std::abs(narrow - wide_median(here)) * root < tuning::kLeastPeakSds * sd)
       heights.push_back(std::abs(*here - narrow) * root);
   }
   const double tail = 2 * std::cbrt(1e-3 / series.size());
@@ -55,9 +56,9 @@ LOCBAYES_VECTORISED void clip(const double* y, const double* weight, std::size_t
     const double wide = wide_median(here);
     const double unit = 1 / std::sqrt(weight[i]);
     const double peak = std::abs(narrow - wide) > chance * unit ? narrow - wide : 0;
-    const double radius = 2 * sd * unit;
-    out[i] = simd::clamp(*here, wide - radius + 8 * simd::min(peak, 0.0),
-                         wide + radius + 8 * simd::max(peak, 0.0));
+    const double radius = tuning::kWinsorisingSds * sd * unit;
+    out[i] = simd::clamp(*here, wide - radius + tuning::kPeakSlope * simd::min(peak, 0.0),
+                         wide + radius + tuning::kPeakSlope * simd::max(peak, 0.0));
   }
 }
 

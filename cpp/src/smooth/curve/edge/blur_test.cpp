@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "smooth/curve/tuning.hpp"
+
 namespace locbayes::curve {
 
 // The layer of readings next to the edge is compared with those behind it. Even at a sharp edge it
@@ -11,9 +13,16 @@ namespace locbayes::curve {
 bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
                         double pilot_tiles) {
   // A sharp edge resolves more detail than the pilot, the more so the longer the tiles.
-  const double usual = 1.6 * std::max(std::pow(rows.y.size() / (300 * pilot_tiles), 0.08), 1.0);
-  if (tiles > usual * pilot_tiles + 3 && tiles * 30 < rows.y.size()) return true;
-  const double excused = ((rows.side == 0 ? 8 : 3) + 1.5 * tiles) / some.stride;
+  const double usual =
+      tuning::kUsualTileRatio * std::max(std::pow(rows.y.size() / (tuning::kLongTile * pilot_tiles),
+                                                  tuning::kTileRatioGrowth),
+                                         1.0);
+  if (tiles > usual * pilot_tiles + 3 && tiles * tuning::kLeastRowsPerTile < rows.y.size())
+    return true;
+  const double excused =
+      ((rows.side == 0 ? tuning::kTwoSidedShortfall : tuning::kOneSidedShortfall) +
+       tuning::kShortfallPerTile * tiles) /
+      some.stride;
   const double count = some.y.size();
   std::vector<double> depths(some.y.size());
   for (std::size_t i = 0; i < depths.size(); ++i) {
@@ -24,13 +33,19 @@ bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
     return std::count_if(depths.begin(), depths.end(),
                          [most](double depth) { return depth < most; });
   };
-  for (int step = 0; step < std::log(0.28 * count / 30) / -std::log(0.6); ++step) {
-    const double layer = 0.28 * std::pow(0.6, step);
-    const double back = std::min(6 * layer, layer + 0.4);
+  constexpr double kThinning = 0.6;
+  constexpr double kFewestInLayer = 30;
+  const double layers =
+      std::log(kFewestInLayer / (tuning::kThickestLayer * count)) / std::log(kThinning);
+  for (int step = 0; step < layers; ++step) {
+    const double layer = tuning::kThickestLayer * std::pow(kThinning, step);
+    const double back =
+        std::min(tuning::kReferenceLayers * layer, layer + tuning::kThickestReference);
     const double first = within(layer);
     const double expected =
         (within(back) - first) * layer / (back - layer) * (1 + back / 4 * std::abs(rows.side));
-    if (expected - first > std::max(excused + 1.6 * std::sqrt(expected), 0.2 * expected))
+    if (expected - first > std::max(excused + tuning::kShortfallSds * std::sqrt(expected),
+                                    tuning::kLeastShortfallShare * expected))
       return true;
   }
   return false;

@@ -87,7 +87,7 @@ BoundedCurve fit_bounded(Job& job, const Edge& edge) {
     if (estimated && rows.side != 0)
       rows.scale = std::max(mean_depth(some), job.sample.y_rounding());
     // A stated half-width that leaves room holds any blur.
-    const bool has_room = rows.side == 0 && stated_scale > 1.1 * rows.scale;
+    const bool has_room = rows.side == 0 && stated_scale > tuning::kRoomForBlur * rows.scale;
     if (!has_room && edge_seems_blurred(rows, some, outcome.tiled.tiles(), pilot.tiled.tiles())) {
       outcome.gaussian = std::move(pilot.tiled);
       outcome.scale_if_blurred = pilot_scale / rows.weights.scale_factor;
