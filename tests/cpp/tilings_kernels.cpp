@@ -50,7 +50,7 @@ void spline(const SplineNode* nodes, std::size_t count, Jet* jets, double* varia
 void posterior(const double* rows, std::size_t count, const double* slope, double prior_precision,
                double* out) {
   std::vector<Constraints> constraints(count);
-  Posteriors posteriors{};
+  PosteriorBatch posteriors{};
   posteriors.groups = 1;
   for (std::size_t lane = 0; lane < kGroup; ++lane) {
     posteriors.prior_precision[lane] = prior_precision;

@@ -13,25 +13,26 @@
 namespace locbayes::curve {
 
 Buffer<double> CurveSmoother::winsorised(const Responses& responses) const {
-  return winsorise_to_median(job_.sample, responses.rows, std::sqrt(responses.variance),
-                             job_.threads);
+  return winsorise_to_median(problem_.sample, responses.rows, std::sqrt(responses.variance),
+                             problem_.threads);
 }
 
 double CurveSmoother::smooth(const Responses& responses, Effort effort) {
-  Pass pass = job_.gaussian_pass(
+  GaussianFit fit = problem_.fit_gaussian(
       responses.rows.y, responses.rows.weight, responses.variance, responses.variance_is_known,
-      effort == Effort::kRough ? Purpose::kRoughPilot : Purpose::kResult);
-  tiled_ = std::move(pass.tiled);
-  return responses.variance_is_known ? responses.variance : pass.residual_variance;
+      effort == Effort::kRough ? FitPurpose::kRoughPilot : FitPurpose::kResult);
+  tiled_ = std::move(fit.tiled);
+  return responses.variance_is_known ? responses.variance : fit.residual_variance;
 }
 
 void CurveSmoother::read(std::size_t first, std::size_t stride, Span<double> mean,
                          Span<double> sd) const {
-  Values x(&job_.sample.x[first], mean.size());
+  Values x(&problem_.sample.x[first], mean.size());
   std::vector<double> thinned(stride > 1 ? mean.size() : 0);
-  for (std::size_t k = 0; k < thinned.size(); ++k) thinned[k] = job_.sample.x[first + k * stride];
+  for (std::size_t k = 0; k < thinned.size(); ++k)
+    thinned[k] = problem_.sample.x[first + k * stride];
   if (stride > 1) x = thinned;
-  tiled_.path.evaluate(x, job_.distinct.x_scale, mean.data(), sd.data(), nullptr);
+  tiled_.path.evaluate(x, problem_.distinct.x_scale, mean.data(), sd.data(), nullptr);
 }
 
 std::unique_ptr<FittedFunction> CurveSmoother::finish(Link link, double inflation) {
@@ -43,17 +44,17 @@ std::unique_ptr<FittedFunction> CurveSmoother::finish(Link link, double inflatio
 }
 
 std::optional<SharpEdgeFit> CurveSmoother::fit_sharp_edge(const Edge& edge) {
-  BoundedCurve found = fit_bounded(job_, edge);
+  BoundedCurve found = fit_bounded(problem_, edge);
   tiled_ = std::move(found.gaussian);
   return SharpEdgeFit{make_curve(std::move(found.tiled), edge.link), found.scale,
                       std::move(found.outliers), found.scale_if_blurred};
 }
 
-std::unique_ptr<FittedFunction> CurveSmoother::make_curve(Tiled tiled, Link link) const {
-  join_pieces(job_.distinct.x(), tiled.breaks,
+std::unique_ptr<FittedFunction> CurveSmoother::make_curve(TilingPosterior tiled, Link link) const {
+  join_pieces(problem_.distinct.x(), tiled.breaks,
               link == Link::kLog ? tuning::kMostLogSwing : kInfinity, tiled.path);
-  return std::make_unique<TiledCurve>(Tilings{job_.max_degree}, std::move(tiled), job_.distinct.x(),
-                                      job_.distinct.x_scale, link);
+  return std::make_unique<TiledCurve>(Tilings{problem_.max_degree}, std::move(tiled),
+                                      problem_.distinct.x(), problem_.distinct.x_scale, link);
 }
 
 }  // namespace locbayes::curve

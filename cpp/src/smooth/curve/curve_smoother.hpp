@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "smooth/curve/search/job.hpp"
+#include "smooth/curve/search/gaussian_fit.hpp"
 #include "smooth/smoother.hpp"
 
 namespace locbayes::curve {
@@ -11,9 +11,9 @@ namespace locbayes::curve {
 class CurveSmoother final : public Smoother {
  public:
   CurveSmoother(const Sample& sample, const Tilings& method, int threads)
-      : job_{sample, method.max_degree, threads} {}
+      : problem_{sample, method.max_degree, threads} {}
 
-  WeightedRows rows() const override { return {job_.sample.y, job_.sample.weight}; }
+  WeightedRows rows() const override { return {problem_.sample.y, problem_.sample.weight}; }
   Buffer<double> winsorised(const Responses& responses) const override;
   double smooth(const Responses& responses, Effort effort) override;
   void read(std::size_t first, std::size_t stride, Span<double> mean,
@@ -22,10 +22,10 @@ class CurveSmoother final : public Smoother {
   std::optional<SharpEdgeFit> fit_sharp_edge(const Edge& edge) override;
 
  private:
-  std::unique_ptr<FittedFunction> make_curve(Tiled tiled, Link link) const;
+  std::unique_ptr<FittedFunction> make_curve(TilingPosterior tiled, Link link) const;
 
-  Job job_;
-  Tiled tiled_;
+  CurveProblem problem_;
+  TilingPosterior tiled_;
 };
 
 }  // namespace locbayes::curve

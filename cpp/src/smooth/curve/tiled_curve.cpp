@@ -9,7 +9,8 @@
 
 namespace locbayes::curve {
 
-TiledCurve::TiledCurve(const Tilings& method, Tiled tiled, Values x, double x_scale, Link link)
+TiledCurve::TiledCurve(const Tilings& method, TilingPosterior tiled, Values x, double x_scale,
+                       Link link)
     : method_(method), path_(std::move(tiled.path)), x_scale_(x_scale), link_(link) {
   for (const Break& found : tiled.breaks) {
     if (!found.is_jump()) continue;

@@ -12,7 +12,7 @@ namespace locbayes::curve {
 class TiledCurve final : public FittedFunction {
  public:
   /// `x` is the series', which is the sample's times `x_scale`.
-  TiledCurve(const Tilings& method, Tiled tiled, Values x, double x_scale, Link link);
+  TiledCurve(const Tilings& method, TilingPosterior tiled, Values x, double x_scale, Link link);
 
   Method method() const override { return method_; }
   void estimate(Values x, const Estimates& out, int threads) const override;

@@ -182,7 +182,7 @@ LOCBAYES_SWITCH(kTapersSites);
 LOCBAYES_FITTED(kConstraintBlur, 0.08);
 /// Of a weak prior around the least-squares fit, for a tile of one point.
 LOCBAYES_FITTED(kPriorPrecision, 0.7);
-/// Sites start by holding the tile near the pilot, with this share of their precision. Off at 0.
+/// At first the sites hold the tile near the pilot, with this share of their precision. Off at 0.
 LOCBAYES_FITTED(kFirstSitePrecision, 0.1);
 /// On the squared blurs by which an unconverged mean breaks a constraint. Off at 0.
 LOCBAYES_FITTED(kViolationPenalty, 0.02);

@@ -10,7 +10,7 @@ namespace locbayes::curve {
 // The layer of readings next to the edge is compared with those behind it. Even at a sharp edge it
 // is short of a reading or two for each tile. A one-sided density is taken to fall at half the
 // exponential's rate, since many that users bring start flat.
-bool edge_seems_blurred(const EdgeRows& rows, const Glimpse& some, double tiles,
+bool edge_seems_blurred(const EdgeRows& rows, const Subsample& some, double tiles,
                         double pilot_tiles) {
   // A sharp edge resolves more detail than the pilot, the more so the longer the tiles.
   const double usual =

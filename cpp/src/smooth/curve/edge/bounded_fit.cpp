@@ -21,7 +21,8 @@ struct FitBatch {
 // The slope acts on each site's run as if f kept a steady distance from the pilot there. So it
 // never pulls where no constraint holds, as the exact sum would with so few constraints.
 LOCBAYES_VECTORISED void place_constraints(double scale, double slope, FitBatch& batch,
-                                           Span<Constraints> constraints, Posteriors& posteriors) {
+                                           Span<Constraints> constraints,
+                                           PosteriorBatch& posteriors) {
   // A lane that has run out of sites gets constraints that are far away.
   constexpr double kFar = 100;
   const Site nowhere{};
@@ -60,8 +61,8 @@ LOCBAYES_VECTORISED void place_constraints(double scale, double slope, FitBatch&
   }
 }
 
-LOCBAYES_VECTORISED void evaluate_shift(const Shift& theta, const TileBasis& basis, double scale,
-                                        const double* x, std::size_t count, double* f,
+LOCBAYES_VECTORISED void evaluate_shift(const CoefficientPosterior& theta, const TileBasis& basis,
+                                        double scale, const double* x, std::size_t count, double* f,
                                         double* variance) {
   LOCBAYES_INDEPENDENT
   for (std::size_t i = 0; i < whole_vectors(count); ++i) {
@@ -86,8 +87,8 @@ LOCBAYES_VECTORISED void evaluate_shift(const Shift& theta, const TileBasis& bas
 
 }  // namespace
 
-void Shift::evaluate(const TileBasis& basis, double scale, Values x, double* f,
-                     double* variance) const {
+void CoefficientPosterior::evaluate(const TileBasis& basis, double scale, Values x, double* f,
+                                    double* variance) const {
   evaluate_shift(*this, basis, scale, x.data(), x.size(), f, variance);
 }
 
@@ -104,7 +105,7 @@ void BoundedSolver::solve(Span<BoundedFit* const> fits) {
 
 void BoundedSolver::solve_batch(Span<BoundedFit* const> fits) {
   FitBatch batch;
-  Posteriors posteriors;
+  PosteriorBatch posteriors;
   posteriors.groups = (fits.size() + kGroup - 1) / kGroup;
   int most_terms = 1;
   std::size_t most_constraints = 0;

@@ -11,7 +11,7 @@
 namespace locbayes::curve {
 
 /// A normal law for θ, in the polynomial: least-squares fit + scale · Σ θₖ φₖ.
-struct Shift {
+struct CoefficientPosterior {
   double mean[kTerms];
   double covariance[kPairs];
 
@@ -22,7 +22,7 @@ struct Shift {
 struct BoundedTile {
   TileBasis basis;
   double weight;  // of its points
-  double rate;    // the sum of their rates; see `Limits`
+  double rate;    // the sum of their rates; see `EdgeLimits`
 
   /// How many readings of equal weight would tell as much of the scale.
   double readings() const { return rate * rate / weight; }
@@ -39,7 +39,7 @@ struct BoundedFit {
   /// The share by which the scale could shrink before no polynomial is left within the limits.
   double slack;
   /// From the least-squares fit of this degree. Only its own terms are set.
-  Shift shift;
+  CoefficientPosterior shift;
 };
 
 /// Fills in the posteriors of many tiles at once.

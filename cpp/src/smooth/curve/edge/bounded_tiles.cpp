@@ -28,7 +28,7 @@ struct DegreeMixture {
   std::size_t first;
   std::size_t extra;
   TileBasis basis;
-  Shift shift;
+  CoefficientPosterior shift;
   TileTotals totals;
 };
 
@@ -55,14 +55,15 @@ struct GrowingTile {
 
 // The law of θ over the degrees, which have these shares. All are taken from the least-squares fit
 // of the highest.
-LOCBAYES_VECTORISED Shift mix(const GrowingTile& growth, const std::array<double, kTerms>& share,
-                              double scale) {
+LOCBAYES_VECTORISED CoefficientPosterior mix(const GrowingTile& growth,
+                                             const std::array<double, kTerms>& share,
+                                             double scale) {
   std::array<double, kTerms> dropped{};
   for (int k = 1; k <= growth.highest; ++k) dropped[k] = -growth.tile.basis.coefficient(k) / scale;
   const auto mean = [&](int degree, int k) {
     return k <= degree ? growth.fits[degree].shift.mean[k] : dropped[k];
   };
-  Shift mixed{};
+  CoefficientPosterior mixed{};
   for (int degree = growth.lowest; degree < growth.next; ++degree) {
     for (int k = 0; k < kTerms; ++k) mixed.mean[k] += share[degree] * mean(degree, k);
   }
@@ -101,10 +102,10 @@ struct BoundedSetting {
   bool own_scales;
 };
 
-class BoundedFits final : public TileFits {
+class BoundedTileFits final : public TileFits {
  public:
-  BoundedFits(Sites sites, const Stretch& stretch, const std::vector<TileMoments>& cells,
-              const BoundedSetting& setting)
+  BoundedTileFits(EdgeSites sites, const CellRange& stretch, const std::vector<TileMoments>& cells,
+                  const BoundedSetting& setting)
       : TileFits(cells.size()),
         sites_(std::move(sites)),
         setting_(setting),
@@ -257,7 +258,7 @@ class BoundedFits final : public TileFits {
     tile.alive = tile.short_of_points || weight(first, extra) > split - kSplitMargin;
   }
 
-  Sites sites_;
+  EdgeSites sites_;
   BoundedSetting setting_;
   BoundedSolver solver_;
   TileTable best_cover_;  // the log weight of the best tiling of each tile's cells
@@ -269,7 +270,7 @@ class BoundedFits final : public TileFits {
 
 }  // namespace
 
-BoundedTiles::BoundedTiles(const DistinctRows& series, Limits limits, const CubicPath& pilot,
+BoundedTiles::BoundedTiles(const DistinctRows& series, EdgeLimits limits, const CubicPath& pilot,
                            double variance, int threads)
     : series_(series, threads),
       limits_(std::move(limits)),
@@ -296,10 +297,9 @@ double BoundedTiles::unused_variance() const {
 SearchPlan BoundedTiles::plan() const {
   const bool one_sided = limits_.sides.size() == 1;
   const bool is_long = series_.size() > 20'000;
-  return {tuning::kTemperature,
-          tuning::kEdgeTilePenalty,
+  return {tuning::kTemperature, tuning::kEdgeTilePenalty,
           /*degree_penalty=*/
-              one_sided ? tuning::kOneSidedDegreePenalty : tuning::kTwoSidedDegreePenalty,
+          one_sided ? tuning::kOneSidedDegreePenalty : tuning::kTwoSidedDegreePenalty,
           /*early_share=*/one_sided ? 0.32 : (is_long ? 0.42 : 0.46),
           /*last_share=*/is_long && !one_sided ? 0.27 : 0.18,
           /*most_share=*/one_sided || is_long ? 1 : 0.22,
@@ -315,10 +315,10 @@ Information BoundedTiles::information() const {
   return {1 / variance_, 2 * slope, tuning::kTwoSidedVarianceLeft, 1};
 }
 
-std::unique_ptr<TileFits> BoundedTiles::fit(const Stretch& stretch, const Penalties& penalties,
+std::unique_ptr<TileFits> BoundedTiles::fit(const CellRange& stretch, const Penalties& penalties,
                                             bool last_round) const {
-  return std::make_unique<BoundedFits>(
-      Sites(series_, limits_, pilot_, stretch), stretch, series_.cell_moments(stretch.cuts),
+  return std::make_unique<BoundedTileFits>(
+      EdgeSites(series_, limits_, pilot_, stretch), stretch, series_.cell_moments(stretch.cuts),
       BoundedSetting{penalties, limits_.scale, limits_.slope, variance_,
                      tuning::kProfilesScale && limits_.scale_is_fitted && !last_round});
 }

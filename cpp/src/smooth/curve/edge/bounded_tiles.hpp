@@ -11,12 +11,12 @@ namespace locbayes::curve {
 class BoundedTiles final : public TileModel {
  public:
   /// `pilot` is a first fit, and `variance` that of the series' noise about it.
-  BoundedTiles(const DistinctRows& series, Limits limits, const CubicPath& pilot, double variance,
-               int threads);
+  BoundedTiles(const DistinctRows& series, EdgeLimits limits, const CubicPath& pilot,
+               double variance, int threads);
 
   SearchPlan plan() const override;
   Information information() const override;
-  std::unique_ptr<TileFits> fit(const Stretch& stretch, const Penalties& penalties,
+  std::unique_ptr<TileFits> fit(const CellRange& stretch, const Penalties& penalties,
                                 bool last_round) const override;
   bool rescale(const TileTotals& totals) override;
   void follow(const CubicPath& pilot, int threads) override;
@@ -29,7 +29,7 @@ class BoundedTiles final : public TileModel {
   void set_scale(double scale);
 
   SummedSeries series_;
-  Limits limits_;
+  EdgeLimits limits_;
   double variance_;
   Buffer<double> pilot_;
 };

@@ -20,7 +20,7 @@ LOCBAYES_VECTORISED void logarithms(const double* y, std::size_t count, double l
 
 // A few zeros in a row are evidence of a ceiling near 0, unless zeros are common enough among the
 // other readings to make such a run by chance. Then they are read as typical of their lower side.
-void raise_stray_zeros(Values y, Span<double> logarithm) {
+void raise_outlying_zeros(Values y, Span<double> logarithm) {
   constexpr double kLeastChance = 0.01;
   constexpr std::size_t kAround = 16;
   std::vector<std::pair<std::size_t, std::size_t>> runs;
@@ -47,8 +47,8 @@ void raise_stray_zeros(Values y, Span<double> logarithm) {
 
 // With v = sign · y, the edge is above. A reading is raised only if it has higher neighbours on
 // both sides, so that peaks stay narrow. Three deep readings in a row are a dip, and stay.
-LOCBAYES_VECTORISED void cut_tail(Values y, const double* weight, double sign, double scale,
-                                  std::size_t first, std::size_t last, double* out) {
+LOCBAYES_VECTORISED void winsorise_tail(Values y, const double* weight, double sign, double scale,
+                                        std::size_t first, std::size_t last, double* out) {
   const auto cut = [&](std::size_t i, auto neighbour) LOCBAYES_INLINE_LAMBDA {
     double before = -kInfinity;
     double after = -kInfinity;
@@ -81,22 +81,22 @@ LOCBAYES_VECTORISED void cut_tail(Values y, const double* weight, double sign, d
 
 }  // namespace
 
-EdgeRows::EdgeRows(const Job& job, const Edge& edge)
+EdgeRows::EdgeRows(const CurveProblem& problem, const Edge& edge)
     : link(edge.link),
       side(edge.side),
-      y(job.sample.y),
-      weights(job.sample, job.threads),
+      y(problem.sample.y),
+      weights(problem.sample, problem.threads),
       scale_is_estimated(edge.scale_is_estimated) {
   if (link == Link::kIdentity) {
     scale = std::max(edge.scale * weights.scale_factor,
-                     scale_is_estimated ? 0 : job.sample.y_rounding());
+                     scale_is_estimated ? 0 : problem.sample.y_rounding());
     return;
   }
   logarithms_.resize(y.size());
-  in_chunks(y.size(), job.threads, [&](std::size_t first, std::size_t last) {
+  in_chunks(y.size(), problem.threads, [&](std::size_t first, std::size_t last) {
     logarithms(&y[first], last - first, edge.lowest_reading, &logarithms_[first]);
   });
-  if (job.sample.lowest_y == 0) raise_stray_zeros(y, logarithms_);
+  if (problem.sample.lowest_y == 0) raise_outlying_zeros(y, logarithms_);
   y = logarithms_;
 }
 
@@ -104,7 +104,7 @@ Values EdgeRows::centred(Values rows, Buffer<double>& storage, int threads) cons
   if (side == 0) return rows;
   storage.resize(rows.size());
   in_chunks(rows.size(), threads, [&](std::size_t first, std::size_t last) {
-    cut_tail(rows, weights.values.data(), -side, scale, first, last, storage.data());
+    winsorise_tail(rows, weights.values.data(), -side, scale, first, last, storage.data());
   });
   return storage;
 }

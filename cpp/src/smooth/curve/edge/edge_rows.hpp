@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "noise/law.hpp"
-#include "smooth/curve/search/job.hpp"
+#include "smooth/curve/search/gaussian_fit.hpp"
 
 namespace locbayes::curve {
 
@@ -16,7 +16,7 @@ LOCBAYES_INLINE double depth_inside(int side, double residual) {
 /// multiplicative law that is ln y, where the noise is exponential, of scale 1, and below f.
 class EdgeRows {
  public:
-  EdgeRows(const Job& job, const Edge& edge);
+  EdgeRows(const CurveProblem& problem, const Edge& edge);
   EdgeRows(const EdgeRows&) = delete;
   EdgeRows& operator=(const EdgeRows&) = delete;
 
@@ -24,7 +24,7 @@ class EdgeRows {
   double scale_at(std::size_t row) const { return scale / std::sqrt(weights.values[row]); }
 
   /// Readings of f plus centred noise, without the long tail of a one-sided law, which would pass
-  /// for spikes in a Gaussian fit. `rows` stands in for `y`, and so may the result.
+  /// for outliers in a Gaussian fit. `rows` replaces `y`, and may be the result.
   Values centred(Values rows, Buffer<double>& storage, int threads) const;
   /// The variance that a Gaussian fit should assume for those, and the scale that a variance
   /// implies.

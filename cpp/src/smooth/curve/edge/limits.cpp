@@ -5,8 +5,8 @@
 
 namespace locbayes::curve {
 
-Limits::Limits(Values y, Values weight, bool weighted, const std::vector<std::size_t>& ties,
-               int side, double scale)
+EdgeLimits::EdgeLimits(Values y, Values weight, bool weighted, const std::vector<std::size_t>& ties,
+                       int side, double scale)
     : rate(weight), slope(-side), scale(scale) {
   Values half_width;
   if (side == 0 && weighted) {
@@ -28,7 +28,7 @@ Limits::Limits(Values y, Values weight, bool weighted, const std::vector<std::si
 }
 
 // Of the rows that share an x, only the one with the tightest limit counts.
-void Limits::add_side(LimitSide side, const std::vector<std::size_t>& ties) {
+void EdgeLimits::add_side(LimitSide side, const std::vector<std::size_t>& ties) {
   if (!ties.empty()) {
     const auto room = [&](std::size_t i) {
       return side.half_width_at(i) * scale - side.sign * side.y[i];

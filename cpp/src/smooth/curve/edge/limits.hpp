@@ -22,13 +22,13 @@ struct LimitSide {
 };
 
 /// A likelihood that is exp(-slope Σ rate f / scale) within the limits, and 0 beyond them.
-class Limits {
+class EdgeLimits {
  public:
   /// From rows, which must outlive the limits. `ties` are as in `DistinctX`, and `side` as in
   /// `Law`.
-  Limits(Values y, Values weight, bool weighted, const std::vector<std::size_t>& ties, int side,
-         double scale);
-  Limits(Limits&&) = default;
+  EdgeLimits(Values y, Values weight, bool weighted, const std::vector<std::size_t>& ties, int side,
+             double scale);
+  EdgeLimits(EdgeLimits&&) = default;
 
   std::vector<LimitSide> sides;
   Values rate;  // how thickly the readings at each point lie near a limit: Σ √w over them

@@ -99,7 +99,7 @@ LOCBAYES_INLINE double invert(double* matrix) {
 // Adds factor · v to `mean`, and factor · v vᵀ to `covariance`.
 template <int D>
 LOCBAYES_INLINE void add_outer(const double* v, double mean_factor, double covariance_factor,
-                               Posteriors& posteriors, std::size_t lane) {
+                               PosteriorBatch& posteriors, std::size_t lane) {
   LOCBAYES_UNROLL
   for (int i = 0; i < D; ++i) {
     posteriors.mean[i][lane] += mean_factor * v[i];
@@ -113,7 +113,7 @@ LOCBAYES_INLINE void add_outer(const double* v, double mean_factor, double covar
 // The product of the prior and the site approximations. Its log integral is added to
 // `log_integral`.
 template <int D>
-LOCBAYES_INLINE void multiply_out(Span<Constraints> constraints, Posteriors& posteriors,
+LOCBAYES_INLINE void multiply_out(Span<Constraints> constraints, PosteriorBatch& posteriors,
                                   std::size_t lanes) {
   // At first `mean` and `covariance` hold the natural parameters.
   for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -164,7 +164,7 @@ LOCBAYES_INLINE void multiply_out(Span<Constraints> constraints, Posteriors& pos
 // constraint itself gives it. The last sweep also scales it to give the same integral. Short loops
 // let the processor overlap the long chains of different lanes.
 template <int D, bool kLast>
-LOCBAYES_INLINE void update(Constraints& constraint, Posteriors& posteriors, std::size_t lanes,
+LOCBAYES_INLINE void update(Constraints& constraint, PosteriorBatch& posteriors, std::size_t lanes,
                             PosteriorLanes& square_scale) {
   PosteriorLanes direction[D], means, variances;
   LOCBAYES_INDEPENDENT
@@ -237,7 +237,7 @@ LOCBAYES_INLINE void update(Constraints& constraint, Posteriors& posteriors, std
 
 template <int D>
 LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Constraints> constraints, int sweeps,
-                                                  Posteriors& posteriors) {
+                                                  PosteriorBatch& posteriors) {
   const std::size_t lanes = posteriors.groups * kGroup;
   const auto clear_sums = [&] {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -274,7 +274,7 @@ LOCBAYES_VECTORISED_TEMPLATE void propagate_terms(Span<Constraints> constraints,
 
 }  // namespace
 
-void propagate(int terms, Span<Constraints> constraints, int sweeps, Posteriors& posteriors) {
+void propagate(int terms, Span<Constraints> constraints, int sweeps, PosteriorBatch& posteriors) {
   with_constant<1, kTerms>(
       terms, [&](auto size) { propagate_terms<size()>(constraints, sweeps, posteriors); });
 }

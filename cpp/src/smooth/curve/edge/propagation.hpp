@@ -25,7 +25,7 @@ struct alignas(64) Constraints {
 };
 
 /// Densities ∝ exp(-prior_precision ‖θ‖² / 2 - slope · θ) times the constraints.
-struct alignas(64) Posteriors {
+struct alignas(64) PosteriorBatch {
   double prior_precision[kPosteriors];
   double slope[kTerms][kPosteriors];
   double blur[kPosteriors];
@@ -40,6 +40,6 @@ struct alignas(64) Posteriors {
 
 /// Improves the site approximations one after another, `sweeps` times over, for θ of length
 /// `terms`.
-void propagate(int terms, Span<Constraints> constraints, int sweeps, Posteriors& posteriors);
+void propagate(int terms, Span<Constraints> constraints, int sweeps, PosteriorBatch& posteriors);
 
 }  // namespace locbayes::curve

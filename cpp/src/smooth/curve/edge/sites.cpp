@@ -41,7 +41,8 @@ LOCBAYES_VECTORISED Closest closest(const LimitSide& side, double scale, const d
 
 }  // namespace
 
-Sites::Sites(const DistinctRows& series, const Limits& limits, Values pilot, const Stretch& stretch)
+EdgeSites::EdgeSites(const DistinctRows& series, const EdgeLimits& limits, Values pilot,
+                     const CellRange& stretch)
     : sides(limits.sides.size()), start{0} {
   constexpr double kPerCell = 5;
   const auto cuts = stretch.cuts;
@@ -79,8 +80,8 @@ Sites::Sites(const DistinctRows& series, const Limits& limits, Values pilot, con
 }
 
 // Runs shorten toward the tile's ends, and span no gap.
-Span<const ActiveSite> Sites::pick(std::size_t first, std::size_t last, double runs,
-                                   ActiveSite* out) const {
+Span<const ActiveSite> EdgeSites::pick(std::size_t first, std::size_t last, double runs,
+                                       ActiveSite* out) const {
   constexpr double kTaper = 2.0173;
   const Site* site = &all[start[first]];
   const Site* const end = site + count(first, last);

@@ -28,8 +28,9 @@ struct ActiveSite {
 /// Only the few limits that come closest to f shape its posterior. Each cell keeps those that come
 /// closest to the pilot, and each tile the closest of those, so that a tile costs the same however
 /// many points it holds.
-struct Sites {
-  Sites(const DistinctRows& series, const Limits& limits, Values pilot, const Stretch& stretch);
+struct EdgeSites {
+  EdgeSites(const DistinctRows& series, const EdgeLimits& limits, Values pilot,
+            const CellRange& stretch);
 
   /// How many the cells [first, last) hold.
   std::size_t count(std::size_t first, std::size_t last) const {

@@ -52,9 +52,10 @@ class KernelAverage {
 
 class AdaptiveSpline {
  public:
-  AdaptiveSpline(Values x, Span<const Knot> knots) {
+  AdaptiveSpline(Values x, Span<const AverageKnot> knots) {
     const auto [lowest, highest] = std::minmax_element(
-        knots.begin(), knots.end(), [](const Knot& a, const Knot& b) { return a.mean < b.mean; });
+        knots.begin(), knots.end(),
+        [](const AverageKnot& a, const AverageKnot& b) { return a.mean < b.mean; });
     const double range = highest->mean - lowest->mean;
     const auto spacing = [&](std::size_t first, std::size_t last) {
       return first == last ? 0.0 : (x[knots[last].point] - x[knots[first].point]) / (last - first);
@@ -63,7 +64,7 @@ class AdaptiveSpline {
     source_.reserve(knots.size());
     observed_.reserve(knots.size());
     for (std::size_t j = 0; j < knots.size(); ++j) {
-      const Knot& knot = knots[j];
+      const AverageKnot& knot = knots[j];
       add({x[knot.point], knot.mean, knot.precision, 0, 0, 0}, knot, true);
       if (j + 1 == knots.size()) break;
       constexpr std::size_t kNear = 4;
@@ -103,7 +104,7 @@ class AdaptiveSpline {
   }
 
  private:
-  void add(const SplineNode& node, const Knot& source, bool observed) {
+  void add(const SplineNode& node, const AverageKnot& source, bool observed) {
     nodes_.push_back(node);
     source_.push_back(&source);
     observed_.push_back(observed ? 1 : 0);
@@ -111,7 +112,8 @@ class AdaptiveSpline {
 
   // Nodes that thin out toward the middle of a gap. Each is held loosely to the chord, so that a
   // long gap is crossed without a wild swing.
-  void bridge(Values x, const Knot& left, const Knot& right, double spacing, double leeway) {
+  void bridge(Values x, const AverageKnot& left, const AverageKnot& right, double spacing,
+              double leeway) {
     const double start = x[left.point];
     const double gap = x[right.point] - start;
     std::vector<double> shares;
@@ -123,7 +125,7 @@ class AdaptiveSpline {
     shares.push_back(0.5);
     for (std::size_t k = shares.size() - 1; k-- > 0;) shares.push_back(1 - shares[k]);
     for (const double share : shares) {
-      const Knot& near = share < 0.5 ? left : right;
+      const AverageKnot& near = share < 0.5 ? left : right;
       const double at = start + share * gap;
       if (!(at > nodes_.back().x && at < x[right.point])) continue;
       add({at, left.mean + share * (right.mean - left.mean),
@@ -189,7 +191,7 @@ class AdaptiveSpline {
   }
 
   std::vector<SplineNode> nodes_;
-  std::vector<const Knot*> source_;
+  std::vector<const AverageKnot*> source_;
   std::vector<std::uint8_t> observed_;
   std::vector<Jet> jets_;
   std::vector<double> variance_;
@@ -197,7 +199,7 @@ class AdaptiveSpline {
 
 }  // namespace
 
-Buffer<Segment> fit_adaptive_spline(Values x, Span<const Knot> knots) {
+Buffer<Segment> fit_adaptive_spline(Values x, Span<const AverageKnot> knots) {
   AdaptiveSpline spline(x, knots);
   spline.run();
   return spline.segments();

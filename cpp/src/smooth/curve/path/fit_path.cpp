@@ -12,15 +12,15 @@
 namespace locbayes::curve {
 namespace {
 
-std::size_t first_knot_after(const Buffer<Knot>& knots, std::size_t cut) {
+std::size_t first_knot_after(const Buffer<AverageKnot>& knots, std::size_t cut) {
   return std::partition_point(knots.begin(), knots.end(),
-                              [&](const Knot& knot) { return knot.point < cut; }) -
+                              [&](const AverageKnot& knot) { return knot.point < cut; }) -
          knots.begin();
 }
 
 // Where the place of a jump is uncertain, the average climbs in several steps. The spline sees one
 // step.
-void remove_steps(const Break& jump, Buffer<Knot>& knots) {
+void remove_steps(const Break& jump, Buffer<AverageKnot>& knots) {
   for (std::size_t k = 0; k + 1 < jump.places.size(); ++k) {
     const Break::JumpPlace& place = jump.places[k];
     const double offset = jump.size * (place.averaged - (place.cut >= jump.cut ? 1 : 0));
@@ -53,7 +53,8 @@ void list_intervals(Values x, const Break& jump, std::vector<JumpInterval>& jump
 
 }  // namespace
 
-CubicPath fit_path(Values x, Buffer<Knot> knots, const std::vector<Break>& breaks, int threads) {
+CubicPath fit_path(Values x, Buffer<AverageKnot> knots, const std::vector<Break>& breaks,
+                   int threads) {
   std::vector<JumpInterval> jump_intervals;
   for (const Break& jump : breaks) {
     if (tuning::kRemovesSteps) remove_steps(jump, knots);
@@ -75,7 +76,7 @@ CubicPath fit_path(Values x, Buffer<Knot> knots, const std::vector<Break>& break
     };
     parts[index].assign(at_knot(block.keep_first), at_knot(block.keep_last));
   });
-  knots = Buffer<Knot>();
+  knots = Buffer<AverageKnot>();
 
   CubicPath path{join(std::move(parts), threads), std::move(jump_intervals)};
   auto next = breaks.begin();

@@ -10,6 +10,7 @@
 namespace locbayes::curve {
 
 /// The curve through the average: smooth, except at the breaks.
-CubicPath fit_path(Values x, Buffer<Knot> knots, const std::vector<Break>& breaks, int threads);
+CubicPath fit_path(Values x, Buffer<AverageKnot> knots, const std::vector<Break>& breaks,
+                   int threads);
 
 }  // namespace locbayes::curve

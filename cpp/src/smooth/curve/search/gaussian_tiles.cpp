@@ -120,10 +120,10 @@ LOCBAYES_VECTORISED void evaluate(const TileLanes& row, std::size_t lane, double
   }
 }
 
-class GaussianFits final : public TileFits {
+class GaussianTileFits final : public TileFits {
  public:
-  GaussianFits(Span<const std::size_t> cuts, std::vector<TileMoments> moments,
-               const Penalties& penalties, const GaussianScale& scale)
+  GaussianTileFits(Span<const std::size_t> cuts, std::vector<TileMoments> moments,
+                   const Penalties& penalties, const GaussianScale& scale)
       : TileFits(moments.size()),
         moments_(std::move(moments)),
         terms_(cells(), 0),
@@ -245,10 +245,10 @@ Information GaussianTiles::information() const {
   return {1 / scale_.variance, 0, tuning::kVarianceLeft + small_sample + student, 1};
 }
 
-std::unique_ptr<TileFits> GaussianTiles::fit(const Stretch& stretch, const Penalties& penalties,
+std::unique_ptr<TileFits> GaussianTiles::fit(const CellRange& stretch, const Penalties& penalties,
                                              bool /*last_round*/) const {
-  return std::make_unique<GaussianFits>(stretch.cuts, series_.cell_moments(stretch.cuts), penalties,
-                                        scale_);
+  return std::make_unique<GaussianTileFits>(stretch.cuts, series_.cell_moments(stretch.cuts),
+                                            penalties, scale_);
 }
 
 // Each cut has also used a degree of freedom.

@@ -26,7 +26,7 @@ class GaussianTiles final : public TileModel {
 
   SearchPlan plan() const override;
   Information information() const override;
-  std::unique_ptr<TileFits> fit(const Stretch& stretch, const Penalties& penalties,
+  std::unique_ptr<TileFits> fit(const CellRange& stretch, const Penalties& penalties,
                                 bool last_round) const override;
   bool rescale(const TileTotals& totals) override;
 

@@ -19,7 +19,7 @@ Round sum_stretch(const DistinctRows& series, const TileModel& model, const Roun
                   std::size_t first, std::size_t last) {
   const std::size_t start = first - std::min(first, kOverlap);
   const std::size_t cells = std::min(last + kOverlap, input.cuts.size() - 1) - start;
-  const Stretch stretch{{&input.cuts[start], cells + 1}, {&input.scale[start], cells}};
+  const CellRange stretch{{&input.cuts[start], cells + 1}, {&input.scale[start], cells}};
   const std::unique_ptr<TileFits> fits = model.fit(stretch, input.penalties, input.last);
 
   for (std::size_t cell = 0; cell < cells; ++cell) {
@@ -48,7 +48,7 @@ Round run_round(const DistinctRows& series, const TileModel& model, const RoundI
   const std::size_t count = (cells + kStretch - 1) / kStretch;
   std::vector<TileTotals> parts(count);
   std::vector<Buffer<CutContrast>> contrasts(count);
-  std::vector<Buffer<Knot>> knots(count);
+  std::vector<Buffer<AverageKnot>> knots(count);
   Round whole{std::vector<double>(cells + 1, 1.0), {}, {}};
   parallel_for(count, threads, [&](std::size_t k) {
     const std::size_t first = cells * k / count;

@@ -35,7 +35,7 @@ double coarsening(const SearchPlan& plan, const TileTotals& totals) {
       std::min(std::pow(totals.tiles / kManyTiles, 0.25), kWidestShare / plan.early_share), 1.0);
 }
 
-Tiled finish(Values x, Cuts cuts, Round round, int threads) {
+TilingPosterior finish(Values x, Cuts cuts, Round round, int threads) {
   std::vector<Break> breaks = find_breaks(cuts, round.average.contrasts);
   round.average.contrasts = Buffer<CutContrast>();
   CubicPath path = fit_path(x, std::move(round.average.knots), breaks, threads);
@@ -44,8 +44,8 @@ Tiled finish(Values x, Cuts cuts, Round round, int threads) {
 
 }  // namespace
 
-Tiled average_tilings(const DistinctRows& series, TileModel& model, Cuts cuts, int max_degree,
-                      int threads) {
+TilingPosterior average_tilings(const DistinctRows& series, TileModel& model, Cuts cuts,
+                                int max_degree, int threads) {
   const SearchPlan plan = model.plan();
   std::vector<double> scale = tile_scale(cuts, std::vector<double>(cuts.size(), 0.5), cuts);
   RoundInput input{std::move(cuts), std::move(scale), fit_penalties(plan, max_degree, {}), false};

@@ -8,7 +8,7 @@
 
 namespace locbayes::curve {
 
-struct Tiled {
+struct TilingPosterior {
   CubicPath path;
   std::vector<Break> breaks;
   Cuts cuts;
@@ -21,7 +21,7 @@ struct Tiled {
 /// Averages over the tilings of the series. The sum over all cuts is taken as a quadrature: each
 /// round moves the candidate cuts to where the last one found the probability, and fits the
 /// penalties and the model's scale to the data.
-Tiled average_tilings(const DistinctRows& series, TileModel& model, Cuts cuts, int max_degree,
-                      int threads);
+TilingPosterior average_tilings(const DistinctRows& series, TileModel& model, Cuts cuts,
+                                int max_degree, int threads);
 
 }  // namespace locbayes::curve

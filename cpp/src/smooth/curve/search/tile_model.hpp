@@ -83,7 +83,7 @@ class TileModel {
   virtual Information information() const = 0;
 
   /// May be called from several threads at once. A tile of one cell is never ruled out.
-  virtual std::unique_ptr<TileFits> fit(const Stretch& stretch, const Penalties& penalties,
+  virtual std::unique_ptr<TileFits> fit(const CellRange& stretch, const Penalties& penalties,
                                         bool last_round) const = 0;
 
   /// Moves the noise's scale toward the one with the most evidence, unless it is given. Returns

@@ -31,7 +31,7 @@ LOCBAYES_VECTORISED double sum(Values values) {
 }
 
 // The length of the runs in each cell.
-std::vector<double> run_lengths(const Stretch& stretch) {
+std::vector<double> run_lengths(const CellRange& stretch) {
   constexpr double kPerCell = 3;
   std::vector<double> lengths(stretch.cells());
   for (std::size_t cell = 0; cell < lengths.size(); ++cell) {
@@ -48,7 +48,7 @@ void Averager::Cover::add(const Cover& other, double factor) {
   log_weight_per_term += factor * other.log_weight_per_term;
 }
 
-Averager::Averager(const DistinctRows& series, const Stretch& stretch) {
+Averager::Averager(const DistinctRows& series, const CellRange& stretch) {
   double total = 0;
   const auto add_place = [&](std::size_t point, double place, double weight) {
     point_.push_back(point);

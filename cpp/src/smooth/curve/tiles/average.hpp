@@ -13,7 +13,7 @@
 namespace locbayes::curve {
 
 /// The average at a point that stands for a short run of points.
-struct Knot {
+struct AverageKnot {
   std::size_t point;
   double mean;
   double variance;
@@ -23,7 +23,7 @@ struct Knot {
 
 struct Average {
   Buffer<CutContrast> contrasts;  // one for each cut
-  Buffer<Knot> knots;
+  Buffer<AverageKnot> knots;
 };
 
 struct Information {
@@ -43,7 +43,7 @@ LOCBAYES_INLINE std::size_t whole_vectors(std::size_t count) { return (count + 7
 /// Adds up the tiles on a stretch.
 class Averager {
  public:
-  Averager(const DistinctRows& series, const Stretch& stretch);
+  Averager(const DistinctRows& series, const CellRange& stretch);
 
   /// Adds the tile on the cells [first, last). `evaluate(x, mean, variance)` gives its posterior.
   template <class Evaluate>

@@ -38,7 +38,7 @@ constexpr double kUneven = 1.5173;
 constexpr double kRunsPerTile = 24;
 
 /// Consecutive cells.
-struct Stretch {
+struct CellRange {
   Span<const std::size_t> cuts;
   Values scale;  // the points in a typical tile near each cell
 

@@ -1,4 +1,4 @@
-#include "smooth/curve/search/job.hpp"
+#include "smooth/curve/search/gaussian_fit.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,21 +11,23 @@
 
 namespace locbayes::curve {
 
-Pass Job::gaussian_pass(Values y, Values weight, double variance, bool given, Purpose purpose) {
+GaussianFit CurveProblem::fit_gaussian(Values y, Values weight, double variance, bool given,
+                                       FitPurpose purpose) {
   const DistinctRows series = distinct.merge(y, weight);
   const GaussianScale scale{variance, given, distinct.tied_squares(),
                             std::pow(sample.y_rounding(), 2), static_cast<double>(y.size())};
   Screening start = first_cuts(series, variance, max_degree, threads);
-  GaussianTiles model(std::move(start.series), scale, purpose == Purpose::kRoughPilot);
-  Tiled tiled = average_tilings(series, model, std::move(start.cuts), max_degree, threads);
-  if (tuning::kBlendsWithSpline && purpose == Purpose::kResult && !model.noiseless()) {
+  GaussianTiles model(std::move(start.series), scale, purpose == FitPurpose::kRoughPilot);
+  TilingPosterior tiled =
+      average_tilings(series, model, std::move(start.cuts), max_degree, threads);
+  if (tuning::kBlendsWithSpline && purpose == FitPurpose::kResult && !model.noiseless()) {
     blend_with_spline(series, model.variance(), tiled.path, threads);
   }
   return {series, std::move(tiled), model.variance(), model.residual_variance(), model.noiseless()};
 }
 
-Glimpse Job::glimpse(const CubicPath& path, Values y, Values weight) const {
-  Glimpse some{stride_for(y.size()), {}, {}, {}, {}};
+Subsample CurveProblem::subsample(const CubicPath& path, Values y, Values weight) const {
+  Subsample some{stride_for(y.size()), {}, {}, {}, {}};
   std::vector<double> x;
   for (std::size_t i = 0; i < y.size(); i += some.stride) {
     x.push_back(sample.x[i]);

@@ -1,4 +1,4 @@
-#include "smooth/curve/edge/strays.hpp"
+#include "smooth/curve/edge/outliers.hpp"
 
 #include <algorithm>
 #include <array>
@@ -23,7 +23,7 @@ struct Excess {
 };
 
 // How far each reading lies beyond the edge, as a share of the distance that the pilot's error and
-// the doubt about the scale could explain. Returns the most.
+// the error of the scale could explain. Returns the most.
 LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Values pilot,
                                     const double* sd, double* out) {
   const double slack = tuning::kOutlierMargin + tuning::kOutlierScaleError *
@@ -37,23 +37,24 @@ LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Val
 #pragma omp simd reduction(max : most)
   for (std::size_t i = 0; i < pilot.size(); ++i) {
     const double per_unit = inverse_scale * std::sqrt(weight[i]);
-    const double doubt = sd[i] * per_unit;
+    const double pilot_sd = sd[i] * per_unit;
     out[i] = -depth_inside(side, (y[i] - pilot[i]) * per_unit) /
-             (slack +
-              doubt * (tuning::kOutlierSds + tuning::kOutlierSdsSlope *
-                                                 simd::max(doubt - tuning::kReliablePilotSd, 0.0)));
+             (slack + pilot_sd * (tuning::kOutlierSds +
+                                  tuning::kOutlierSdsSlope *
+                                      simd::max(pilot_sd - tuning::kReliablePilotSd, 0.0)));
     most = simd::max(most, out[i]);
   }
   return most;
 }
 
-Buffer<Excess> find_excesses(const Job& job, const EdgeRows& rows, const CubicPath& pilot) {
+Buffer<Excess> find_excesses(const CurveProblem& problem, const EdgeRows& rows,
+                             const CubicPath& pilot) {
   const auto find = [&](std::size_t first, std::size_t last, Buffer<Excess>& found) {
     std::array<double, kBlock> mean, sd, excess;
     for (; first < last; first += kBlock) {
       const std::size_t count = std::min(kBlock, last - first);
-      pilot.evaluate({&job.sample.x[first], count}, job.distinct.x_scale, mean.data(), sd.data(),
-                     nullptr);
+      pilot.evaluate({&problem.sample.x[first], count}, problem.distinct.x_scale, mean.data(),
+                     sd.data(), nullptr);
       if (excesses(rows, first, {mean.data(), count}, sd.data(), excess.data()) <
           tuning::kLeastExcess)
         continue;
@@ -63,25 +64,26 @@ Buffer<Excess> find_excesses(const Job& job, const EdgeRows& rows, const CubicPa
       }
     }
   };
-  return collect<Excess>(rows.y.size(), job.threads, find);
+  return collect<Excess>(rows.y.size(), problem.threads, find);
 }
 
 }  // namespace
 
-Strays::Strays(const Job& job, const EdgeRows& rows) : job_(job), rows_(rows) {
-  const Series series(job.sample, rows.y, rows.weights.values);
+EdgeOutliers::EdgeOutliers(const CurveProblem& problem, const EdgeRows& rows)
+    : problem_(problem), rows_(rows) {
+  const Series series(problem.sample, rows.y, rows.weights.values);
   double sd = std::sqrt(rows.assumed_variance());
   if (rows.link == Link::kIdentity && !rows.scale_is_estimated && series.size() > 1) {
-    sd = std::max(sd, residual_sd(job.sample) * rows.weights.scale_factor);
+    sd = std::max(sd, residual_sd(problem.sample) * rows.weights.scale_factor);
   }
   for (const Spike& spike :
-       find_spikes(series, {sd, tuning::kNeighbourOutlierSds, -rows.side}, job.threads)) {
+       find_spikes(series, {sd, tuning::kNeighbourOutlierSds, -rows.side}, problem.threads)) {
     move(series.row(spike.place), spike.level);
   }
   std::sort(found_.begin(), found_.end());
 }
 
-void Strays::move(std::size_t row, double to) {
+void EdgeOutliers::move(std::size_t row, double to) {
   if (found_.empty()) {
     y_.assign(rows_.y.begin(), rows_.y.end());
     weight_ = rows_.weights.values;
@@ -91,8 +93,8 @@ void Strays::move(std::size_t row, double to) {
   y_[row] = to;
 }
 
-bool Strays::judge(const CubicPath& pilot) {
-  const Buffer<Excess> excesses = find_excesses(job_, rows_, pilot);
+bool EdgeOutliers::compare_with(const CubicPath& pilot) {
+  const Buffer<Excess> excesses = find_excesses(problem_, rows_, pilot);
   std::vector<Span<const Excess>> clusters;
   double singles = 0;
   for (std::size_t first = 0, last = 1; first < excesses.size(); first = last++) {
@@ -107,7 +109,7 @@ bool Strays::judge(const CubicPath& pilot) {
   if (excesses.size() > 4 + rows_.y.size() / 10) clusters.clear();
   for (const auto& cluster : clusters) {
     for (const Excess& one : cluster) {
-      // Where some readings clearly stray, those just beyond the edge are likely to.
+      // Where some readings are clear outliers, those just beyond the edge are suspect too.
       const bool isolated = cluster.size() <= longest && (one.clear || singles >= 2);
       if (isolated || std::binary_search(before.begin(), before.end(), one.row)) {
         move(one.row, one.pilot + rows_.side * rows_.scale_at(one.row));

@@ -10,27 +10,27 @@
 namespace locbayes::curve {
 
 /// What a Gaussian pass is for.
-enum class Purpose {
+enum class FitPurpose {
   kRoughPilot,
   kPilot,
   kResult,  // it is also blended with a spline
 };
 
-struct Pass {
+struct GaussianFit {
   DistinctRows series;
-  Tiled tiled;
+  TilingPosterior tiled;
   double variance;
   double residual_variance;  // whether or not the variance was given
   bool noiseless;
 };
 
 /// Some rows, evenly spread, and a path's mean and standard deviation there.
-struct Glimpse {
+struct Subsample {
   std::size_t stride;
   std::vector<double> y, weight, mean, sd;
 };
 
-struct Job {
+struct CurveProblem {
   const Sample& sample;
   int max_degree;
   int threads;
@@ -38,10 +38,11 @@ struct Job {
 
   /// Averages over tilings as if each row were f plus Gaussian noise of `variance` / weight. Unless
   /// that is `given`, it is only a start.
-  Pass gaussian_pass(Values y, Values weight, double variance, bool given, Purpose purpose);
+  GaussianFit fit_gaussian(Values y, Values weight, double variance, bool given,
+                           FitPurpose purpose);
 
   /// `y` and `weight` have one value for each row, though `weight` may be empty.
-  Glimpse glimpse(const CubicPath& path, Values y, Values weight) const;
+  Subsample subsample(const CubicPath& path, Values y, Values weight) const;
 };
 
 }  // namespace locbayes::curve
