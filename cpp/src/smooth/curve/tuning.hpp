@@ -31,6 +31,8 @@ LOCBAYES_FITTED(kScreenDegreePenalty, 4);
 LOCBAYES_FITTED(kScreenSplitPenalty, 6);
 /// For splitting the smallest block into its points.
 LOCBAYES_FITTED(kScreenLeafPenalty, 18);
+/// On the variance, lest noise a little larger than assumed split many blocks. Off at 1.
+LOCBAYES_FITTED(kScreenInflation, 1.2);
 
 // The weight of a tile
 
@@ -123,8 +125,6 @@ LOCBAYES_FITTED(kFreedomPerVariance, 0.667);
 
 /// Readings are winsorised this many sds from a running median. Off at 1e9.
 LOCBAYES_FITTED(kWinsorisingSds, 2);
-/// Where a narrow and a wide median differ by this many sds, the noise is not measured. Off at 1e9.
-LOCBAYES_FITTED(kLeastPeakSds, 1.5);
 /// How fast the winsorising gives way at a peak. Off at 0.
 LOCBAYES_FITTED(kPeakSlope, 8);
 
@@ -208,21 +208,13 @@ LOCBAYES_SWITCH(kProfilesScale);
 LOCBAYES_FITTED(kRoomForBlur, 1.1);
 /// A blur breaks the fit into more than this many times the pilot's tiles. Off at 1e9.
 LOCBAYES_FITTED(kUsualTileRatio, 1.6);
-/// Where the pilot's tiles hold more readings than this, a sharp edge resolves more detail.
-LOCBAYES_FITTED(kLongTile, 300);
-/// The ratio then grows as this power of their length. Off at 0.
-LOCBAYES_FITTED(kTileRatioGrowth, 0.08);
-/// Tiles with fewer readings than this are detail, whatever their number. Off at 0.
-LOCBAYES_FITTED(kLeastRowsPerTile, 30);
 /// The depth of the thickest layer at the edge in which readings are counted, in scales.
 LOCBAYES_FITTED(kThickestLayer, 0.28);
 /// The readings behind a layer are counted to this many times its depth.
 LOCBAYES_FITTED(kReferenceLayers, 6);
 /// But over no more than this, in scales, lest the law's own shape count. Off at 1e9.
 LOCBAYES_FITTED(kThickestReference, 0.4);
-/// The readings that a layer lacks even at a sharp edge. Off at 0.
-LOCBAYES_FITTED(kOneSidedShortfall, 3);
-/// The same between two edges, whose half-width errs on the wide side. Off at 0.
+/// The readings that a layer lacks since a sharp half-width errs on the wide side. Off at 0.
 LOCBAYES_FITTED(kTwoSidedShortfall, 8);
 /// Each tile adds to that. Off at 0.
 LOCBAYES_FITTED(kShortfallPerTile, 1.5);

@@ -31,17 +31,14 @@ LOCBAYES_INLINE double wide_median(const double* y) {
   return median_of_three(median_of_five(y - 3), median_of_five(y), median_of_five(y + 3));
 }
 
-// The height that three readings out of five pass together in about one series in a hundred. It is
-// read away from any peak.
+// The height that three readings out of five pass together in about one series in a hundred.
 double chance_height(const Series& series, double sd) {
   std::vector<double> heights{2 * sd};
   for (std::size_t i = kAround; i + kAround < series.size();
        i += 2 * stride_for(series.size()) - 1) {
     const double* here = &series.y[i];
     const double root = std::sqrt(series.weight_at(i));
-    const double narrow = median_of_five(here);
-    if (std::abs(narrow - wide_median(here)) * root < tuning::kLeastPeakSds * sd)
-      heights.push_back(std::abs(*here - narrow) * root);
+    heights.push_back(std::abs(*here - median_of_five(here)) * root);
   }
   const double tail = 2 * std::cbrt(1e-3 / series.size());
   return select_quantile(heights, 1 - tail);

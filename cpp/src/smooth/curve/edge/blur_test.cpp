@@ -12,16 +12,10 @@ namespace locbayes::curve {
 // exponential's rate, since many that users bring start flat.
 bool edge_seems_blurred(const EdgeRows& rows, const Subsample& some, double tiles,
                         double pilot_tiles) {
-  // A sharp edge resolves more detail than the pilot, the more so the longer the tiles.
-  const double usual =
-      tuning::kUsualTileRatio * std::max(std::pow(rows.y.size() / (tuning::kLongTile * pilot_tiles),
-                                                  tuning::kTileRatioGrowth),
-                                         1.0);
-  if (tiles > usual * pilot_tiles + 3 && tiles * tuning::kLeastRowsPerTile < rows.y.size())
-    return true;
+  // Even a sharp edge resolves more detail than the pilot.
+  if (tiles > tuning::kUsualTileRatio * pilot_tiles + 3) return true;
   const double excused =
-      ((rows.side == 0 ? tuning::kTwoSidedShortfall : tuning::kOneSidedShortfall) +
-       tuning::kShortfallPerTile * tiles) /
+      ((rows.side == 0 ? tuning::kTwoSidedShortfall : 0) + tuning::kShortfallPerTile * tiles) /
       some.stride;
   const double count = some.y.size();
   std::vector<double> depths(some.y.size());

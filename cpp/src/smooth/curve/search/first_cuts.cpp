@@ -177,7 +177,7 @@ class DyadicTree {
 }  // namespace
 
 Screening first_cuts(const DistinctRows& series, double variance, int max_degree, int threads) {
-  SplitRule rule{1 / variance, {}};
+  SplitRule rule{1 / (tuning::kScreenInflation * variance), {}};
   for (int k = 0; k < kTerms; ++k) {
     rule.degree_penalty[k] = k <= max_degree ? tuning::kScreenDegreePenalty * k : kInfinity;
   }
