@@ -2,6 +2,7 @@
 // this table: see docs/tuning.md. "Off at" gives the value that disables a correction.
 #pragma once
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a name is being declared
 #ifdef LOCBAYES_TUNING
 #include <cstdlib>
 
@@ -20,6 +21,7 @@ inline double from_environment(const char* name, double otherwise) noexcept {
 #define LOCBAYES_FITTED(name, value) constexpr double name = value
 #define LOCBAYES_SWITCH(name) constexpr bool name = true
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace locbayes::curve::tuning {
 
