@@ -2,6 +2,7 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "local/local_curve.hpp"
 #include "local/posterior/general/monomials.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 // The least eigenvalue of the mean of φφᵀ, for the powers φ of u in [-½, ½] across the data.
 double least_moment_eigenvalue(const Sample& sample, int degree) {
-  const Monomials monomials(sample.dimensions, degree);
+  const MonomialBasis monomials(sample.dimensions, degree);
   const int size = monomials.size();
   Frames frames, point(sample.dimensions);
   for (int a = 0; a < sample.dimensions; ++a) {
@@ -55,21 +56,30 @@ double theoretical_rho(const LocalModel& model, const Sample& sample, const Law&
   return std::pow(numerator * model.size / (c3 * gamma), 1 / gamma);
 }
 
+// The share of V(f) that grows as f², at the mean of y.
+double proportional_share(const Sample& sample, const Variance& variance) {
+  const double f = std::reduce(sample.y.begin(), sample.y.end()) / sample.size();
+  return std::max(variance.square, 0.0) * f * f / std::max(variance(f), 1e-300);
+}
+
 // A law's table is for a line and, if γ = 2, for a normal posterior. bench/calibrate.py finds that
-// skewed or heavy-tailed windows need more, and so do rungs that share fewer of their points.
+// skewed or heavy-tailed windows need more, and so do levels that share fewer of their points.
 double calibrated_rho(const LocalModel& model, const Sample& sample, const Law& law) {
   const Likelihood form = law.likelihood();
-  double skewed = form == Likelihood::kFamily || form == Likelihood::kGeneral ? 1.15 : 1;
-  // Where the noise grows in step with f, a few low readings also understate their sd.
-  if (form == Likelihood::kFamily && law.variance().square > 0) skewed = 1.25;
+  double skewed = 1;
+  if (form == Likelihood::kFamily || form == Likelihood::kGeneral) {
+    // So far as the noise grows in step with f, a few low readings also understate their sd.
+    constexpr double kSkewed = 1.15, kProportional = 1.25;
+    skewed = kSkewed + (kProportional - kSkewed) * proportional_share(sample, law.variance());
+  }
   return law.calibrated_rho(model.degree, model.m) * skewed *
          std::pow(std::min(sample.dimensions, 3), 0.3);
 }
 
 }  // namespace
 
-std::unique_ptr<FittedFunction> fit_curve(const Lepski& method, const Sample& sample, Law& law,
-                                          int threads) {
+std::unique_ptr<FittedFunction> fit_curve(const Lepski& method, const Sample& sample,
+                                          const Law& law, int threads) {
   const LocalModel model = local_model(method.degree, method.m, method.bound, sample, law);
   Lepski resolved = method;
   if (!method.h_max && method.sides.empty()) {
@@ -78,7 +88,8 @@ std::unique_ptr<FittedFunction> fit_curve(const Lepski& method, const Sample& sa
       resolved.sides.push_back(span > 0 ? span : 1);
     }
   }
-  LadderPlan plan = plan_window(model, method.h_max.value_or(0), resolved.sides, "h_max", sample);
+  BandwidthPlan plan =
+      plan_window(model, method.h_max.value_or(0), resolved.sides, "h_max", sample);
   if (sample.dimensions == 1) {
     resolved.h_max = plan.h_max;
     resolved.sides.clear();
@@ -103,8 +114,8 @@ std::unique_ptr<FittedFunction> fit_curve(const Lepski& method, const Sample& sa
   return local_fit(resolved, plan, sample, law, threads);
 }
 
-std::unique_ptr<FittedFunction> fit_surface(const Lepski& method, const Sample& sample, Law& law,
-                                            int threads) {
+std::unique_ptr<FittedFunction> fit_surface(const Lepski& method, const Sample& sample,
+                                            const Law& law, int threads) {
   return fit_curve(method, sample, law, threads);
 }
 

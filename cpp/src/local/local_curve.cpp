@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 
-#include "local/ladder.hpp"
+#include "local/curve_selector.hpp"
 #include "local/posterior/general/monomials.hpp"
 #include "support/normal.hpp"
 #include "support/parallel.hpp"
@@ -18,63 +17,48 @@ constexpr int kMostNormalCoefficients = 128;
 
 class LocalCurve : public LocalFit {
  public:
-  LocalCurve(const Method& method, const LadderPlan& plan, const Sample& sample, const Law& law,
+  LocalCurve(const Method& method, const BandwidthPlan& plan, const Sample& sample, const Law& law,
              int threads)
-      : LocalFit(method, plan, sample, make_posteriors(sample, law, plan.model, threads)),
-        wide_(wide_bounds_for(sample, plan, threads)) {}
+      : LocalFit(method, plan, sample, make_posteriors(sample, law, plan.model, threads)) {}
 
   void estimate(Values x, const Estimates& out, int threads) const override {
-    for_each_batch(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
-      ladder.choose(x.subspan(first, count),
-                    {out.value.subspan(first, count), out.sd.subspan(first, count),
-                     out.bandwidth.subspan(first, count), out.violated.subspan(first, count)});
+    for_each_batch(x, threads, [&](CurveSelector& selector, std::size_t first, std::size_t count) {
+      selector.choose(x.subspan(first, count),
+                      {out.value.subspan(first, count), out.sd.subspan(first, count),
+                       out.bandwidth.subspan(first, count), out.violated.subspan(first, count)});
     });
   }
 
  private:
-  // A task starts its ladder afresh, which costs a pass over each window, so there are few tasks.
-  // Ladders that forget are handed on instead, which saves the page faults of their scratch.
+  // A task starts its selector afresh, which costs a pass over each window, so there are few tasks.
   template <class VisitBatch>
   void for_each_batch(Values x, int threads, const VisitBatch& visit) const {
-    constexpr std::size_t kMostTasks = 16, kShortestTask = 1024, kBatch = Ladder::kBatch;
-    const std::size_t length = wide_ ? kBatch : std::max(kShortestTask, x.size() / kMostTasks + 1);
-    std::mutex mutex;
-    std::vector<std::unique_ptr<Ladder>> idle;
-    const auto take_ladder = [&] {
-      const std::lock_guard lock(mutex);
-      if (idle.empty()) return std::make_unique<Ladder>(sample_, *posteriors_, wide_.get(), plan_);
-      std::unique_ptr<Ladder> ladder = std::move(idle.back());
-      idle.pop_back();
-      return ladder;
-    };
+    constexpr std::size_t kMostTasks = 16, kShortestTask = 1024, kBatch = CurveSelector::kBatch;
+    const std::size_t length = std::max(kShortestTask, x.size() / kMostTasks + 1);
     parallel_for((x.size() + length - 1) / length, threads, [&](std::size_t task) {
-      std::unique_ptr<Ladder> ladder = take_ladder();
+      CurveSelector selector(sample_, *posteriors_, plan_);
       const std::size_t end = std::min(x.size(), (task + 1) * length);
       for (std::size_t first = task * length; first < end; first += kBatch) {
         checkpoint();
-        visit(*ladder, first, std::min(kBatch, end - first));
+        visit(selector, first, std::min(kBatch, end - first));
       }
-      const std::lock_guard lock(mutex);
-      if (ladder->forgets()) idle.push_back(std::move(ladder));
     });
   }
 
   void for_each_choice(Values x, int threads, const Visit& visit) const override {
     const bool known = remembers(x);
-    for_each_batch(x, threads, [&](Ladder& ladder, std::size_t first, std::size_t count) {
+    for_each_batch(x, threads, [&](CurveSelector& selector, std::size_t first, std::size_t count) {
       Buffer<double> value(count), sd(count), width(count);
       Buffer<std::uint8_t> violated(count);
-      if (!known) ladder.choose(x.subspan(first, count), {value, sd, width, violated});
+      if (!known) selector.choose(x.subspan(first, count), {value, sd, width, violated});
       for (std::size_t k = 0, i = first; k < count; ++k, ++i) {
         if (k % 16 == 0) checkpoint();
         const double h = known ? remembered_width(i) : width[k];
-        visit(i, {known ? remembered_summary(i) : Summary{value[k], sd[k], violated[k] != 0},
-                  find_neighbourhood(sample_, x[i], h), ladder.posterior(h)});
+        visit(i, {known ? remembered_summary(i) : WindowEstimate{value[k], sd[k], violated[k] != 0},
+                  find_neighbourhood(sample_, x[i], h), selector.posterior(h)});
       }
     });
   }
-
-  std::unique_ptr<WideBounds> wide_;
 };
 
 }  // namespace
@@ -89,7 +73,7 @@ bool LocalFit::remembers(Values x) const {
          std::equal(x.begin(), x.end(), inputs_->x().begin(), inputs_->x().end());
 }
 
-Summary LocalFit::remembered_summary(std::size_t i) const {
+WindowEstimate LocalFit::remembered_summary(std::size_t i) const {
   const std::size_t row = inputs_->caller_row(i);
   return {at_inputs_.value[row] / sample_.y_unit, at_inputs_.sd[row] / sample_.y_unit,
           at_inputs_.violated[row] != 0};
@@ -104,7 +88,7 @@ void LocalFit::derivative(Values x, int order, Span<double> out, int threads) co
   require(order <= plan_.model.degree, "derivative=", order, " needs a polynomial of that degree, ",
           "but this fit has degree ", plan_.model.degree, ": fit again with a higher one");
   const std::vector<double>& sides = plan_.sides;
-  for_each_choice(x, threads, [&](std::size_t i, const Choice& choice) {
+  for_each_choice(x, threads, [&](std::size_t i, const ChosenWindow& choice) {
     choice.posterior.fit(choice.window);
     for (int a = 0; a < static_cast<int>(sides.size()); ++a) {
       double& value = out[i * sides.size() + a] = choice.posterior.coefficient(order + a);
@@ -124,7 +108,8 @@ void LocalFit::normal_interval(Values x, double z, Span<double> low, Span<double
   }
   in_chunks(low.size(), threads, [&](std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) {
-      const Summary summary = known ? remembered_summary(i) : Summary{low[i], high[i]};
+      const WindowEstimate summary =
+          known ? remembered_summary(i) : WindowEstimate{low[i], high[i]};
       low[i] = summary.median - z * summary.sd;
       high[i] = summary.median + z * summary.sd;
     }
@@ -136,7 +121,7 @@ void LocalFit::interval(Values x, double level, Span<double> low, Span<double> h
   if (plan_.model.normal) {
     return normal_interval(x, std::abs(normal::quantile((1 - level) / 2)), low, high, threads);
   }
-  for_each_choice(x, threads, [&](std::size_t i, const Choice& choice) {
+  for_each_choice(x, threads, [&](std::size_t i, const ChosenWindow& choice) {
     const double value = choice.summary.median;
     choice.posterior.fit(choice.window);
     low[i] = std::min(value, choice.posterior.quantile((1 - level) / 2));
@@ -147,7 +132,7 @@ void LocalFit::interval(Values x, double level, Span<double> low, Span<double> h
 std::vector<double> LocalFit::coefficients(Values x, int threads) const {
   const int size = plan_.model.size;
   std::vector<double> theta(x.size() / plan_.sides.size() * size);
-  for_each_choice(x, threads, [&](std::size_t i, const Choice& choice) {
+  for_each_choice(x, threads, [&](std::size_t i, const ChosenWindow& choice) {
     theta[i * size] = choice.summary.median;
     choice.posterior.fit(choice.window);
     for (int p = 1; p < size; ++p) theta[i * size + p] = choice.posterior.coefficient(p);
@@ -176,8 +161,8 @@ LocalModel local_model(int degree, double m, std::optional<double> bound, const 
   return {degree, static_cast<int>(size), m, scaled > 1e100 ? kInfinity : scaled, normal};
 }
 
-LadderPlan plan_window(const LocalModel& model, double h, std::vector<double> sides,
-                       const char* name, const Sample& sample) {
+BandwidthPlan plan_window(const LocalModel& model, double h, std::vector<double> sides,
+                          const char* name, const Sample& sample) {
   if (sides.empty()) sides.assign(sample.dimensions, h);
   require(static_cast<int>(sides.size()) == sample.dimensions, name, " holds ", sides.size(),
           " widths, and x has ", sample.dimensions, " dimensions: give one width, or one for each");
@@ -188,7 +173,7 @@ LadderPlan plan_window(const LocalModel& model, double h, std::vector<double> si
   return {model, 1, std::move(sides)};
 }
 
-std::unique_ptr<FittedFunction> local_fit(const Method& method, const LadderPlan& plan,
+std::unique_ptr<FittedFunction> local_fit(const Method& method, const BandwidthPlan& plan,
                                           const Sample& sample, const Law& law, int threads) {
   if (sample.dimensions > 1) return local_surface(method, plan, sample, law);
   return std::make_unique<LocalCurve>(method, plan, sample, law, threads);

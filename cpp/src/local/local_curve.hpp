@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "data/fitted_function.hpp"
-#include "local/rungs.hpp"
+#include "local/bandwidths.hpp"
 
 namespace locbayes {
 
@@ -16,8 +16,8 @@ namespace locbayes {
 class LocalFit : public FittedFunction {
  public:
   /// A point's window, what that says of f, and the posterior that serves its width.
-  struct Choice {
-    Summary summary;
+  struct ChosenWindow {
+    WindowEstimate summary;
     Neighbourhood window;
     Posterior& posterior;
   };
@@ -30,10 +30,10 @@ class LocalFit : public FittedFunction {
   std::vector<double> coefficients(Values x, int threads) const final;
 
  protected:
-  using Visit = std::function<void(std::size_t point, const Choice& choice)>;
+  using Visit = std::function<void(std::size_t point, const ChosenWindow& choice)>;
 
-  LocalFit(Method method, LadderPlan plan, const Sample& sample,
-           std::unique_ptr<Posteriors> posteriors)
+  LocalFit(Method method, BandwidthPlan plan, const Sample& sample,
+           std::unique_ptr<PosteriorFactory> posteriors)
       : sample_(sample),
         plan_(std::move(plan)),
         posteriors_(std::move(posteriors)),
@@ -43,12 +43,12 @@ class LocalFit : public FittedFunction {
 
   /// Whether these points are the inputs, whose choices are remembered.
   bool remembers(Values x) const;
-  Summary remembered_summary(std::size_t i) const;
+  WindowEstimate remembered_summary(std::size_t i) const;
   double remembered_width(std::size_t i) const;
 
   const Sample& sample_;
-  LadderPlan plan_;
-  std::unique_ptr<Posteriors> posteriors_;
+  BandwidthPlan plan_;
+  std::unique_ptr<PosteriorFactory> posteriors_;
 
  private:
   void normal_interval(Values x, double z, Span<double> low, Span<double> high, int threads) const;
@@ -64,13 +64,13 @@ LocalModel local_model(int degree, double m, std::optional<double> bound, const 
 
 /// The plan for one window of width `h`, or of `sides` unless that is empty. `name` is for
 /// messages.
-LadderPlan plan_window(const LocalModel& model, double h, std::vector<double> sides,
-                       const char* name, const Sample& sample);
+BandwidthPlan plan_window(const LocalModel& model, double h, std::vector<double> sides,
+                          const char* name, const Sample& sample);
 
 /// In any number of dimensions. `method` is what the fit reports that it runs.
-std::unique_ptr<FittedFunction> local_fit(const Method& method, const LadderPlan& plan,
+std::unique_ptr<FittedFunction> local_fit(const Method& method, const BandwidthPlan& plan,
                                           const Sample& sample, const Law& law, int threads);
-std::unique_ptr<FittedFunction> local_surface(const Method& method, const LadderPlan& plan,
+std::unique_ptr<FittedFunction> local_surface(const Method& method, const BandwidthPlan& plan,
                                               const Sample& sample, const Law& law);
 
 }  // namespace locbayes

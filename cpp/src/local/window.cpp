@@ -26,17 +26,17 @@ void require_enough_points(double h, int degree, const Sample& sample) {
 
 }  // namespace
 
-std::unique_ptr<FittedFunction> fit_curve(const Window& method, const Sample& sample, Law& law,
-                                          int threads) {
+std::unique_ptr<FittedFunction> fit_curve(const Window& method, const Sample& sample,
+                                          const Law& law, int threads) {
   const LocalModel model = local_model(method.degree, method.m, method.bound, sample, law);
-  LadderPlan plan = plan_window(model, method.h, method.sides, "h", sample);
+  BandwidthPlan plan = plan_window(model, method.h, method.sides, "h", sample);
   plan.given = true;
   if (sample.dimensions == 1) require_enough_points(plan.h_max, method.degree, sample);
   return local_fit(method, plan, sample, law, threads);
 }
 
-std::unique_ptr<FittedFunction> fit_curve(const Minimax& method, const Sample& sample, Law& law,
-                                          int threads) {
+std::unique_ptr<FittedFunction> fit_curve(const Minimax& method, const Sample& sample,
+                                          const Law& law, int threads) {
   require(method.beta > 0 && method.beta <= kMaxCoefficients, "beta must be above 0 and at most ",
           kMaxCoefficients, ", got ", method.beta);
   require(method.lipschitz > 0 && method.lipschitz < kInfinity,
@@ -44,7 +44,7 @@ std::unique_ptr<FittedFunction> fit_curve(const Minimax& method, const Sample& s
   const int degree = static_cast<int>(std::ceil(method.beta)) - 1;
   const LocalModel model = local_model(degree, method.m, method.bound, sample, law);
 
-  // L d h^β = size N^(-1/γ), with N = n h^d / ∏ span
+  // L d h^β = scale N^(-1/γ), with N = n h^d / ∏ span
   const double n = sample.size();
   const double mean_weight =
       sample.weight.empty() ? 1
@@ -56,22 +56,22 @@ std::unique_ptr<FittedFunction> fit_curve(const Minimax& method, const Sample& s
     log_volume += span > 0 ? std::log(span) : 0;
     least = std::max(least, x_rounding(sample, a));
   }
-  const double log_size = std::log(law.scale() / std::sqrt(mean_weight)) + std::log(sample.y_unit);
+  const double log_scale = std::log(law.scale() / std::sqrt(mean_weight)) + std::log(sample.y_unit);
   const double log_bias = std::log(method.lipschitz) + std::log(sample.dimensions);
-  const double log_h = (law.gamma() * (log_size - log_bias) + log_volume - std::log(n)) /
+  const double log_h = (law.gamma() * (log_scale - log_bias) + log_volume - std::log(n)) /
                        (law.gamma() * method.beta + sample.dimensions);
   const double h = std::clamp(std::exp(log_h), least, 1e300);
   return local_fit(Window{h, degree, method.m, method.bound},
                    plan_window(model, h, {}, "h", sample), sample, law, threads);
 }
 
-std::unique_ptr<FittedFunction> fit_surface(const Window& method, const Sample& sample, Law& law,
-                                            int threads) {
+std::unique_ptr<FittedFunction> fit_surface(const Window& method, const Sample& sample,
+                                            const Law& law, int threads) {
   return fit_curve(method, sample, law, threads);
 }
 
-std::unique_ptr<FittedFunction> fit_surface(const Minimax& method, const Sample& sample, Law& law,
-                                            int threads) {
+std::unique_ptr<FittedFunction> fit_surface(const Minimax& method, const Sample& sample,
+                                            const Law& law, int threads) {
   return fit_curve(method, sample, law, threads);
 }
 

@@ -12,26 +12,26 @@
 namespace locbayes {
 
 /// Where sums are taken from: u = frame(x) and v = y - level. Near the rows, nothing cancels.
-struct Anchor {
+struct MomentOrigin {
   Frame frame;
   double level = 0;
 
-  static Anchor of_rows(const Sample& sample, Index first, Index last) {
+  static MomentOrigin of_rows(const Sample& sample, Index first, Index last) {
     return {frame_of_rows(sample, first, last), sample.y[first]};
   }
 };
 
 /// For a polynomial of kSize coefficients: Σ w u^p for p < 2 kSize - 1, then Σ w v u^p for p <
 /// kSize.
-template <int kSize, class Real = double>
+template <int kSize>
 struct Moments {
   static constexpr int kOfX = 2 * kSize - 1;
   static constexpr int kCount = kOfX + kSize;
   /// A power of two, which compilers know how to transpose.
   static constexpr int kPadded = kCount <= 2 ? 2 : kCount <= 8 ? 8 : kCount <= 16 ? 16 : 32;
-  Real sums[kCount];
+  double sums[kCount];
 
-  LOCBAYES_INLINE static Moments of_point(Real u, Real v, Real weight) {
+  LOCBAYES_INLINE static Moments of_point(double u, double v, double weight) {
     Moments point;
     LOCBAYES_UNROLL
     for (int p = 0; p < kOfX; ++p) point.sums[p] = p == 0 ? weight : point.sums[p - 1] * u;
@@ -41,25 +41,21 @@ struct Moments {
   }
 
   /// From a table that has one row of `stride` values for each sum.
-  LOCBAYES_INLINE static Moments load(const Real* column, std::ptrdiff_t stride) {
+  LOCBAYES_INLINE static Moments load(const double* column, std::ptrdiff_t stride) {
     Moments moments;
     LOCBAYES_UNROLL
     for (int k = 0; k < kCount; ++k) moments.sums[k] = column[k * stride];
     return moments;
   }
-  LOCBAYES_INLINE void store(Real* column, std::ptrdiff_t stride) const {
-    LOCBAYES_UNROLL
-    for (int k = 0; k < kCount; ++k) column[k * stride] = sums[k];
-  }
 
   /// v becomes v + `by`.
-  LOCBAYES_INLINE void raise(Real by) {
+  LOCBAYES_INLINE void raise(double by) {
     LOCBAYES_UNROLL
     for (int p = 0; p < kSize; ++p) sums[kOfX + p] += by * sums[p];
   }
   /// u becomes u `ratio`.
-  LOCBAYES_INLINE void stretch(Real ratio) {
-    Real power = 1;
+  LOCBAYES_INLINE void stretch(double ratio) {
+    double power = 1;
     LOCBAYES_UNROLL
     for (int p = 1; p < kOfX; ++p) {
       sums[p] *= power *= ratio;
@@ -67,17 +63,17 @@ struct Moments {
     }
   }
   /// u becomes u + `by`.
-  LOCBAYES_INLINE void shift(Real by) {
+  LOCBAYES_INLINE void shift(double by) {
     pascal<kOfX>(sums, by);
     pascal<kSize>(sums + kOfX, by);
   }
 
-  LOCBAYES_INLINE void add(const Moments& other, Real times = 1) {
+  LOCBAYES_INLINE void add(const Moments& other) {
     LOCBAYES_UNROLL
-    for (int k = 0; k < kCount; ++k) sums[k] += times * other.sums[k];
+    for (int k = 0; k < kCount; ++k) sums[k] += other.sums[k];
   }
   /// Adds sums that were taken from another anchor.
-  LOCBAYES_INLINE void add(Moments other, const Anchor& from, const Anchor& to) {
+  LOCBAYES_INLINE void add(Moments other, const MomentOrigin& from, const MomentOrigin& to) {
     other.raise(from.level - to.level);
     other.stretch(from.frame.scale * (1 / to.frame.scale));
     other.shift(to.frame(from.frame.centre));
@@ -87,7 +83,7 @@ struct Moments {
  private:
   // From Σ c u^p to Σ c (u + by)^p
   template <int kPowers>
-  LOCBAYES_INLINE static void pascal(Real* values, Real by) {
+  LOCBAYES_INLINE static void pascal(double* values, double by) {
     LOCBAYES_UNROLL
     for (int done = 1; done < kPowers; ++done) {
       LOCBAYES_UNROLL
@@ -107,15 +103,15 @@ class MomentTree {
     parallel_for((leaves + kTask - 1) / kTask, threads, [&](std::size_t task) {
       const auto first = static_cast<Index>(task) * kTask;
       for (Index i = first; i < std::min(leaves, first + kTask); ++i) {
-        Node& leaf = levels_[0][i] = empty_node(i * kLeaf, (i + 1) * kLeaf);
+        MomentNode& leaf = levels_[0][i] = empty_node(i * kLeaf, (i + 1) * kLeaf);
         add_rows(i * kLeaf, (i + 1) * kLeaf, leaf.anchor, leaf.moments);
       }
     });
     for (Index length = 2 * kLeaf, count = leaves / 2; count > 0; count /= 2) {
-      std::vector<Node> parents(count);
+      std::vector<MomentNode> parents(count);
       for (Index i = 0; i < count; ++i) {
-        Node& parent = parents[i] = empty_node(i * length, (i + 1) * length);
-        for (const Node& child : {levels_.back()[2 * i], levels_.back()[2 * i + 1]}) {
+        MomentNode& parent = parents[i] = empty_node(i * length, (i + 1) * length);
+        for (const MomentNode& child : {levels_.back()[2 * i], levels_.back()[2 * i + 1]}) {
           parent.moments.add(child.moments, child.anchor, parent.anchor);
         }
       }
@@ -125,7 +121,8 @@ class MomentTree {
   }
 
   /// The moments of the rows [first, last).
-  LOCBAYES_VECTORISED Moments<kSize> sum(Index first, Index last, const Anchor& anchor) const {
+  LOCBAYES_VECTORISED Moments<kSize> sum(Index first, Index last,
+                                         const MomentOrigin& anchor) const {
     Moments<kSize> total{};
     Index low = (first + kLeaf - 1) / kLeaf;
     Index high = last / kLeaf;
@@ -135,7 +132,7 @@ class MomentTree {
     }
     add_rows(first, low * kLeaf, anchor, total);
     add_rows(high * kLeaf, last, anchor, total);
-    for (const std::vector<Node>* level = levels_.data(); low < high; ++level) {
+    for (const std::vector<MomentNode>* level = levels_.data(); low < high; ++level) {
       if (low % 2 == 1) total.add((*level)[low].moments, (*level)[low].anchor, anchor);
       if (high % 2 == 1) total.add((*level)[high - 1].moments, (*level)[high - 1].anchor, anchor);
       low = (low + 1) / 2;
@@ -147,23 +144,23 @@ class MomentTree {
  private:
   static constexpr Index kLeaf = 128;
 
-  struct Node {
-    Anchor anchor;
+  struct MomentNode {
+    MomentOrigin anchor;
     Moments<kSize> moments;
   };
 
-  Node empty_node(Index first, Index last) const {
-    Node node{Anchor::of_rows(sample_, first, last), {}};
+  MomentNode empty_node(Index first, Index last) const {
+    MomentNode node{MomentOrigin::of_rows(sample_, first, last), {}};
     // A block of ties has no width of its own. Any tiny one keeps its zeros zero.
     if (sample_.x[first] == sample_.x[last - 1]) node.anchor.frame.scale = 1e-290;
     return node;
   }
 
-  LOCBAYES_VECTORISED void add_rows(Index first, Index last, const Anchor& from,
+  LOCBAYES_VECTORISED void add_rows(Index first, Index last, const MomentOrigin& from,
                                     Moments<kSize>& total) const {
     constexpr int kCount = Moments<kSize>::kCount;
     constexpr Index kLanes = 8;
-    const Anchor anchor = from;
+    const MomentOrigin anchor = from;
     const double* x = sample_.x.data();
     const double* y = sample_.y.data();
     const auto point = [&](Index i, double weight) {
@@ -194,7 +191,7 @@ class MomentTree {
   }
 
   const Sample& sample_;
-  std::vector<std::vector<Node>> levels_;
+  std::vector<std::vector<MomentNode>> levels_;
 };
 
 }  // namespace locbayes

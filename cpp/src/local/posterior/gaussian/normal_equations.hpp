@@ -6,19 +6,19 @@ namespace locbayes {
 
 /// The least-squares problem A t = b of some moments, factored as A = L D Lᵀ. The loops unroll, so
 /// that a loop over many problems vectorises.
-template <int kSize, class Real = double>
+template <int kSize>
 struct NormalEquations {
-  Real lower[kSize][kSize];
-  Real pivot[kSize];
-  Real inverse_pivot[kSize];
+  double lower[kSize][kSize];
+  double pivot[kSize];
+  double inverse_pivot[kSize];
   /// L⁻¹ b
-  Real projection[kSize];
+  double projection[kSize];
 
   /// A coefficient whose pivot is below `negligible` times its diagonal entry is held at zero.
-  LOCBAYES_INLINE NormalEquations(const Moments<kSize, Real>& moments, Real negligible) {
+  LOCBAYES_INLINE NormalEquations(const Moments<kSize>& moments, double negligible) {
     LOCBAYES_UNROLL
     for (int i = 0; i < kSize; ++i) {
-      Real scaled[kSize];
+      double scaled[kSize];
       pivot[i] = moments.sums[2 * i];
       LOCBAYES_UNROLL
       for (int j = 0; j < i; ++j) {
@@ -34,15 +34,15 @@ struct NormalEquations {
     forward(moments.sums + Moments<kSize>::kOfX, projection);
   }
 
-  LOCBAYES_INLINE Real least_pivot() const {
-    Real least = pivot[0];
+  LOCBAYES_INLINE double least_pivot() const {
+    double least = pivot[0];
     LOCBAYES_UNROLL
     for (int i = 0; i < kSize; ++i) least = simd::min(least, pivot[i]);
     return least;
   }
 
   /// result = L⁻¹ vector
-  LOCBAYES_INLINE void forward(const Real* vector, Real* result) const {
+  LOCBAYES_INLINE void forward(const double* vector, double* result) const {
     LOCBAYES_UNROLL
     for (int i = 0; i < kSize; ++i) {
       result[i] = vector[i];
@@ -52,13 +52,13 @@ struct NormalEquations {
   }
 
   /// result = L⁻¹ (1, u, u², ...)
-  LOCBAYES_INLINE void forward_powers(Real u, Real* result) const {
-    forward(Moments<kSize, Real>::of_point(u, 0, 1).sums, result);
+  LOCBAYES_INLINE void forward_powers(double u, double* result) const {
+    forward(Moments<kSize>::of_point(u, 0, 1).sums, result);
   }
 
   /// aᵀ D⁻¹ b. After forward(), that is the product under A⁻¹.
-  LOCBAYES_INLINE Real product(const Real* a, const Real* b) const {
-    Real sum = 0;
+  LOCBAYES_INLINE double product(const double* a, const double* b) const {
+    double sum = 0;
     LOCBAYES_UNROLL
     for (int i = 0; i < kSize; ++i) sum += a[i] * inverse_pivot[i] * b[i];
     return sum;

@@ -6,42 +6,32 @@
 #include <limits>
 #include <memory>
 
-#include "local/posterior/gaussian/bulk.hpp"
 #include "local/posterior/gaussian/normal_equations.hpp"
 #include "local/posterior/posterior.hpp"
 
 namespace locbayes {
 
 template <int kSize>
-class SlidingLeastSquares : public BulkPosterior {
+class SlidingLeastSquares : public BatchPosterior {
  public:
   /// `careful` takes over the windows in which the running sums would lose too many digits.
   SlidingLeastSquares(const Sample& sample, const MomentTree<kSize>& tree, double noise_sd,
                       std::unique_ptr<Posterior> careful)
       : sample_(sample), tree_(tree), noise_sd_(noise_sd), careful_(std::move(careful)) {}
 
-  void fit(const Neighbourhoods& windows, double* median, double* sd, double* misfit) override {
+  void fit(const Neighbourhoods& windows, double* median, double* sd) override {
     for (Index begin = 0, end = 0; begin < windows.size(); begin = end) {
       end = end_of_run(windows, begin);
       if (!covers(windows, begin, end)) tabulate(windows, begin, end);
-      if (misfit != nullptr) total_squares(windows, begin, end, misfit);
-      const bool doubts = misfit != nullptr ? solve<true>(windows, begin, end, median, sd, misfit)
-                                            : solve<false>(windows, begin, end, median, sd, misfit);
-      for (Index i = begin; doubts && i < end; ++i) {
+      if (!solve(windows, begin, end, median, sd)) continue;
+      for (Index i = begin; i < end; ++i) {
         if (!std::isnan(median[i])) continue;
-        if (misfit != nullptr) misfit[i] = kInfinity;
         if (sample_.distinct(windows.first[i], windows.last[i]) < kSize) continue;
-        const Summary summary = careful_->fit(windows[i]);
+        const WindowEstimate summary = careful_->fit(windows[i]);
         median[i] = summary.median;
         sd[i] = summary.sd;
       }
     }
-  }
-
-  void forget() override { table_ = {}; }
-  double noise_sd() const override { return noise_sd_; }
-  void sum(Index first, Index last, const Anchor& anchor, double* sums) const override {
-    tree_.sum(first, last, anchor).store(sums, 1);
   }
 
  private:
@@ -81,7 +71,7 @@ class SlidingLeastSquares : public BulkPosterior {
     const Index shared_first = windows.first[end - 1];
     const Index shared = windows.last[begin] - shared_first;
     skipped_ = shared > 4 * (end - begin) + kBatch ? shared - 1 : 0;
-    if (last_ > first_) anchor_ = Anchor::of_rows(sample_, first_, last_);
+    if (last_ > first_) anchor_ = MomentOrigin::of_rows(sample_, first_, last_);
     table_ = room_for(storage_, static_cast<std::size_t>(last_ - first_ - skipped_ + 1) * kStride);
     std::fill_n(table_.begin(), kStride, 0.0);
     if (skipped_ == 0) return accumulate(first_, last_, table_.data());
@@ -94,7 +84,7 @@ class SlidingLeastSquares : public BulkPosterior {
 
   // Continues the running sums in `row` over the sample's rows [first, last).
   LOCBAYES_VECTORISED void accumulate(Index first, Index last, double* row) const {
-    const Anchor anchor = anchor_;
+    const MomentOrigin anchor = anchor_;
     double running[kStride];
     std::copy_n(row, kStride, running);
     row += kStride;
@@ -118,26 +108,9 @@ class SlidingLeastSquares : public BulkPosterior {
     }
   }
 
-  // An upper bound on each window's Σ w v² that covers the rounding error of what is taken from it.
-  void total_squares(const Neighbourhoods& windows, Index begin, Index end, double* squares) {
-    if (skipped_ > 0) return std::fill(squares + begin, squares + end, kInfinity);
-    const Index first = windows.first[begin];
-    squares_.resize(windows.last[end - 1] - first + 1);
-    double sum = squares_[0] = 0;
-    for (Index i = first; i < windows.last[end - 1]; ++i) {
-      const double v = sample_.y[i] - anchor_.level;
-      squares_[i - first + 1] = sum += sample_.weight_at(i) * v * v;
-    }
-    for (Index i = begin; i < end; ++i) {
-      squares[i] =
-          (1 + 1e-5) * (squares_[windows.last[i] - first] - squares_[windows.first[i] - first]) +
-          1e-12 * sum;
-    }
-  }
-
-  // With φ the powers of u at the centre: φᵀ A⁻¹ b, φᵀ A⁻¹ φ and bᵀ A⁻¹ b.
+  // With φ the powers of u at the centre: φᵀ A⁻¹ b and φᵀ A⁻¹ φ.
   struct Solution {
-    double value, leverage, explained, least_pivot;
+    double value, leverage, least_pivot;
   };
 
   LOCBAYES_INLINE static Solution solve_one(const double (&columns)[kStride][kBatch], Index i,
@@ -146,29 +119,26 @@ class SlidingLeastSquares : public BulkPosterior {
     if constexpr (kSize == 1) {
       const double leverage = 1 / columns[0][i];
       const double mean = columns[1][i] * leverage;
-      return {mean, leverage, mean * columns[1][i], columns[0][i]};
+      return {mean, leverage, columns[0][i]};
     }
     const NormalEquations<kSize> equations(Moments<kSize>::load(&columns[0][i], kBatch), 0);
     double direction[kSize];
     equations.forward_powers(u, direction);
     return {equations.product(direction, equations.projection),
-            equations.product(direction, direction),
-            equations.product(equations.projection, equations.projection), equations.least_pivot()};
+            equations.product(direction, direction), equations.least_pivot()};
   }
 
   // Marks a window with NaN if a pivot is too small to trust, and tells whether there was one.
-  template <bool kWithMisfit>
-  LOCBAYES_VECTORISED_TEMPLATE bool solve(const Neighbourhoods& windows, Index begin, Index end,
-                                          double* __restrict median, double* __restrict sd,
-                                          double* __restrict misfit) const {
-    const Anchor anchor = anchor_;
+  LOCBAYES_VECTORISED bool solve(const Neighbourhoods& windows, Index begin, Index end,
+                                 double* __restrict median, double* __restrict sd) const {
+    const MomentOrigin anchor = anchor_;
     const double noise_sd = noise_sd_;
     // The running sums are at most the total weight, as |u| ≤ 1.
     const double least_pivot = (kSize == 1 ? 1e-6 : 2e-10) * table_[table_.size() - kStride];
     const double* table = table_.data();
     const std::ptrdiff_t first_offset = first_;
     const std::ptrdiff_t last_offset = first_ + skipped_;
-    std::int64_t doubts = 0;
+    std::int64_t untrusted = 0;
     for (Index start = begin; start < end; start += kBatch) {
       const Index count = std::min(kBatch, end - start);
       const Index* first = &windows.first[start];
@@ -189,17 +159,13 @@ class SlidingLeastSquares : public BulkPosterior {
       for (Index i = 0; i < count; ++i) {
         const Solution solution = solve_one(columns, i, anchor.frame(centres[i]));
         const bool trusted = solution.least_pivot > least_pivot;
-        doubts += trusted ? 0 : 1;
+        untrusted += trusted ? 0 : 1;
         median[start + i] =
             trusted ? anchor.level + solution.value : std::numeric_limits<double>::quiet_NaN();
         sd[start + i] = noise_sd * std::sqrt(solution.leverage);
-        if constexpr (kWithMisfit) {
-          misfit[start + i] =
-              (misfit[start + i] - solution.explained) * (1 / (noise_sd * noise_sd));
-        }
       }
     }
-    return doubts > 0;
+    return untrusted > 0;
   }
 
   const Sample& sample_;
@@ -207,13 +173,12 @@ class SlidingLeastSquares : public BulkPosterior {
   double noise_sd_;
   std::unique_ptr<Posterior> careful_;
 
-  Anchor anchor_;
+  MomentOrigin anchor_;
   Index first_ = 0;
   Index last_ = 0;
   Index skipped_ = 0;
   Span<double> table_;
   Buffer<double> storage_;
-  Buffer<double> squares_;
 };
 
 }  // namespace locbayes

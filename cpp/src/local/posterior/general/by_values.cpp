@@ -29,7 +29,7 @@ LOCBAYES_VECTORISED void expand_student(double power, double rate, const Reading
   const double* y = readings.y.data();
   const double* weight = readings.weight.data();
   double *slope = out.slope.data(), *curvature = out.curvature.data(), *third = out.third.data();
-  double *fourth = out.fourth.data(), *firm = out.firm.data();
+  double *fourth = out.fourth.data(), *positive = out.positive.data();
   const int count = readings.count();
   double value = 0;
 #pragma omp simd reduction(+ : value)
@@ -43,14 +43,15 @@ LOCBAYES_VECTORISED void expand_student(double power, double rate, const Reading
     const double even_near = kNearMass * (a + b), even_far = kFarMass * (c + d);
     const double odd_near = kNearMass * kNear * (a - b), odd_far = kFarMass * kFar * (c - d);
     const double u = 1 / sd[i];
-    const double bend = -u * (odd_near + odd_far);
+    const double concavity = -u * (odd_near + odd_far);
     slope[i] = even_near + even_far;
-    curvature[i] = bend;
+    curvature[i] = concavity;
     third[i] = u * u * ((kNear * kNear - 1) * even_near + (kFar * kFar - 1) * even_far);
     fourth[i] = u * u * u * ((kNear * kNear - 3) * odd_near + (kFar * kFar - 3) * odd_far);
     // The weight of iterated least squares.
     const double spread = simd::min(1 + precision * miss * miss, 1e300);
-    firm[i] = simd::max(bend, -2 * power * precision / (spread + precision * sd[i] * sd[i]));
+    positive[i] =
+        simd::max(concavity, -2 * power * precision / (spread + precision * sd[i] * sd[i]));
     value += simd::log(spread);
   }
   out.value = power * value;
@@ -73,13 +74,13 @@ LOCBAYES_VECTORISED void spread_nodes(Values nodes, std::size_t count, const dou
 // counts as very rough.
 LOCBAYES_VECTORISED void expand_values(const SmoothingRule& rule, const Readings& readings,
                                        const double* f, const double* sd, Values values,
-                                       std::size_t start, double temper, double size,
+                                       std::size_t start, double temper, double scale,
                                        Expansion& out) {
   const double* y = readings.y.data() + start;
   const double* weight = readings.weight.data() + start;
   double *slope = &out.slope[start], *curvature = &out.curvature[start], *third = &out.third[start];
-  double *fourth = &out.fourth[start], *firm = &out.firm[start];
-  double* lowest = firm;
+  double *fourth = &out.fourth[start], *positive = &out.positive[start];
+  double* lowest = positive;
   const std::size_t count = values.size() / rule.nodes.size();
   for (double* sums : {slope, curvature, third, fourth, lowest}) std::fill_n(sums, count, 0.0);
   for (std::size_t k = 1; k < rule.nodes.size(); ++k) {
@@ -102,13 +103,13 @@ LOCBAYES_VECTORISED void expand_values(const SmoothingRule& rule, const Readings
     const double u = 1 / sd[start + i];
     const double factor = finite * temper * u;
     const double first = slope[i] *= factor;
-    const double bend = curvature[i] *= factor * u;
+    const double concavity = curvature[i] *= factor * u;
     third[i] *= factor * u * u;
     fourth[i] = u * u * u * (factor * fourth[i] + 10 * (1 - finite) * u);
     // The weight of iterated least squares.
     const double inverse =
-        simd::min(1 / std::abs(y[i] - f[start + i]), std::sqrt(weight[i]) / size);
-    firm[i] = simd::max(bend, (std::abs(first) + 1e-3 * temper * inverse) * inverse);
+        simd::min(1 / std::abs(y[i] - f[start + i]), std::sqrt(weight[i]) / scale);
+    positive[i] = simd::max(concavity, (std::abs(first) + 1e-3 * temper * inverse) * inverse);
     value += temper * middle;
   }
   out.value += value;
@@ -158,14 +159,14 @@ class PartByValues : public CurvedPart {
   PartByValues(const Law& law, double temper, bool unweighted, SmoothingRule rule)
       : law_(law),
         temper_(temper),
-        size_(law.scale()),
+        scale_(law.scale()),
         unweighted_(unweighted),
         rule_(std::move(rule)) {}
 
   void expand(const Readings& readings, const double* f, const double* sd, LawBatch& batch,
               Expansion& expansion) const override {
     at_nodes(readings, f, sd, rule_.nodes, batch, [&](std::size_t start) {
-      expand_values(rule_, readings, f, sd, batch.value, start, temper_, size_, expansion);
+      expand_values(rule_, readings, f, sd, batch.value, start, temper_, scale_, expansion);
     });
   }
 
@@ -221,7 +222,7 @@ class PartByValues : public CurvedPart {
   }
 
   const Law& law_;
-  double temper_, size_;
+  double temper_, scale_;
   bool unweighted_;
   SmoothingRule rule_;
 };

@@ -30,14 +30,14 @@ struct Readings {
 /// The derivatives of each row's ℓ, averaged over a normal law of f. Unlike those at a point, they
 /// see a kink, and they place a normal law at the posterior's mean and not at its mode.
 struct Expansion {
-  /// ℓ′, -ℓ″, ℓ‴ and ℓ⁗, and a positive stand-in for -ℓ″.
-  Buffer<double> slope, curvature, third, fourth, firm;
+  /// ℓ′, -ℓ″, ℓ‴ and ℓ⁗, and a positive substitute for -ℓ″.
+  Buffer<double> slope, curvature, third, fourth, positive;
   /// Σ ℓ at the middle of those laws, and its rounding error.
   double value = 0;
   double rounding = 0;
 
   void clear(std::size_t rows) {
-    for (Buffer<double>* column : {&slope, &curvature, &third, &fourth, &firm})
+    for (Buffer<double>* column : {&slope, &curvature, &third, &fourth, &positive})
       resize_column(*column, rows);
     value = rounding = 0;
   }

@@ -24,14 +24,14 @@ void append_some(Span<const Index> places, std::size_t stride, std::vector<Index
 }
 
 // Each row of the fringe can shift the odds of two modes by about so much.
-constexpr double kSway = 8;
+constexpr double kLogOddsPerRow = 8;
 
 // Until the best mode is the same for every window, nothing can be left out.
-bool is_contested(const Outline& bell) { return bell.modes.size() > 1; }
+bool is_contested(const LaplaceMixture& laplace) { return laplace.modes.size() > 1; }
 
 }  // namespace
 
-void Descent::aim(const double* centre, double width) {
+void TreeDescent::aim(const double* centre, double width) {
   const Cells& cells = problem_.cells;
   centre_.assign(centre, centre + cells.dimensions());
   window_.resize(centre_.size());
@@ -42,7 +42,7 @@ void Descent::aim(const double* centre, double width) {
   if (built_ == 0) build();
 }
 
-bool Descent::press_on() {
+bool TreeDescent::press_on() {
   const Cells::Node node = stage().node;
   if (problem_.cells.is_leaf(node)) return false;
   const Cells::Node next = node.child(problem_.cells.cut(node).is_below(centre_.data()));
@@ -50,26 +50,26 @@ bool Descent::press_on() {
   return true;
 }
 
-bool Descent::retreat() {
+bool TreeDescent::retreat() {
   if (checked_ == 0 || !stages_[checked_ - 1].guided) return false;
   depth_ = checked_ - 1;
   return true;
 }
 
-void Descent::descend(bool until_digested) {
+void TreeDescent::descend(bool until_summarised) {
   const Box& cell = stages_[ended_].cell;
   bool inside = ended_ > depth_;
   for (std::size_t a = 0; a < centre_.size(); ++a) {
     inside &= cell.low[a] <= centre_[a] && centre_[a] < cell.high[a];
   }
   if (inside) depth_ = ended_;
-  while (!(until_digested && stage().digested()) && advance()) {
+  while (!(until_summarised && stage().summarised()) && advance()) {
   }
   ended_ = depth_;
 }
 
 // The union and the intersection of the windows centred in a cell.
-void Descent::set_boxes(const Box& cell) {
+void TreeDescent::set_boxes(const Box& cell) {
   hull_ = core_ = cell;
   for (std::size_t a = 0; a < centre_.size(); ++a) {
     const double reach = problem_.cells.reach(static_cast<int>(a), width_);
@@ -80,7 +80,7 @@ void Descent::set_boxes(const Box& cell) {
   }
 }
 
-void Descent::close_in() {
+void TreeDescent::close_in() {
   for (std::size_t a = 0; a < centre_.size(); ++a) {
     const double reach = problem_.cells.reach(static_cast<int>(a), width_);
     hull_.low[a] = centre_[a] - reach;
@@ -90,7 +90,7 @@ void Descent::close_in() {
   problem_.cells.sort_out(stage().fringe, hull_, rows_);
 }
 
-void Descent::build() {
+void TreeDescent::build() {
   const Cells& cells = problem_.cells;
   checkpoint();
   if (depth_ == stages_.size()) stages_.emplace_back();
@@ -115,7 +115,7 @@ void Descent::build() {
   stage.fringe.clear();
   stage.probed.clear();
 
-  if (parent != nullptr && parent->digested()) {
+  if (parent != nullptr && parent->summarised()) {
     others_.clear();
     rows_.clear();
     cells.sort_out(parent->fringe, hull_, others_);
@@ -138,12 +138,12 @@ void Descent::build() {
     stage.settled |= stage.fringe.size() <= kSmallCore;
     if (!has_core || !start_core(stage)) return;
   }
-  if (problem_.sites.form() != Likelihood::kQuadratic) return guide(stage);
+  if (problem_.likelihood.form() != Likelihood::kQuadratic) return guide(stage);
   tabulate(stage, nullptr);
   stage.settled |= stage.fringe.size() <= kSmallFringe;
 }
 
-bool Descent::start_core(Stage& stage) {
+bool TreeDescent::start_core(Stage& stage) {
   if (stage.fringe.size() <= kSmallCore) return false;
   rows_.clear();
   others_.clear();
@@ -151,12 +151,12 @@ bool Descent::start_core(Stage& stage) {
   if (rows_.size() < std::max(kSmallCore, others_.size())) return false;
   frame(stage.fringe, stage.core.frames);
   // Some of the rows are enough to show that all are spread well.
-  constexpr double kFirm = 1e-6;
+  constexpr double kLeastPivot = 1e-6;
   const std::size_t stride = rows_.size() / (32 + std::size_t{4} * problem_.size()) | 1;
   stage.probed.clear();
   append_some(rows_, stride, stage.probed);
-  if (firmness(stage.probed, stage.core.frames) < kFirm &&
-      firmness(rows_, stage.core.frames) < kFirm) {
+  if (least_pivot(stage.probed, stage.core.frames) < kLeastPivot &&
+      least_pivot(rows_, stage.core.frames) < kLeastPivot) {
     return false;
   }
   append_some(others_, stride, stage.probed);
@@ -168,7 +168,7 @@ bool Descent::start_core(Stage& stage) {
 }
 
 // Forgets what the stages above have left out.
-void Descent::restart(Stage& stage) {
+void TreeDescent::restart(Stage& stage) {
   others_.clear();
   rows_.clear();
   stage.fringe.clear();
@@ -179,39 +179,39 @@ void Descent::restart(Stage& stage) {
   terms_.add(rows_, stage.core);
 }
 
-bool Descent::has_tables() const {
+bool TreeDescent::has_tables() const {
   return std::any_of(stages_.begin() + stage().origin, stages_.begin() + depth_ + 1,
                      [](const Stage& above) { return above.table != Stage::Table::kNone; });
 }
 
-// Writes the digest of the core, of what the tables hold in a box, and of some of the fringe.
-void Descent::gather(const Box& box, Span<const Index> fringe) {
-  Digest& digest = terms_.digest;
-  digest = stage().core;
+// Writes the summary of the core, of what the tables hold in a box, and of some of the fringe.
+void TreeDescent::gather(const Box& box, Span<const Index> fringe) {
+  SummaryStatistics& statistics = terms_.statistics;
+  statistics = stage().core;
   others_.assign(fringe.begin(), fringe.end());
   for (std::size_t depth = stage().origin; depth <= depth_; ++depth) {
     const Stage& above = stages_[depth];
-    if (above.table == Stage::Table::kSummed) above.summed.add(box, problem_.basis, digest);
+    if (above.table == Stage::Table::kSummed) above.summed.add(box, problem_.basis, statistics);
     if (above.table == Stage::Table::kStrips)
-      above.strips.add(box, problem_.basis, digest, others_);
+      above.strips.add(box, problem_.basis, statistics, others_);
   }
-  terms_.add(others_, digest);
+  terms_.add(others_, statistics);
 }
 
 // The box of coefficients turns with the centre, so the two fits take it at opposite corners.
-void Descent::fit(const Box& box, Span<const Index> fringe, const Vector& corner,
-                  const Outline* start, Outline& bell) {
+void TreeDescent::fit(const Box& box, Span<const Index> fringe, const Vector& corner,
+                      const LaplaceMixture* start, LaplaceMixture& laplace) {
   corner_ = window_;
   for (std::size_t a = 0; a < corner.size(); ++a) corner_[a].centre = corner[a];
   gather(box, fringe);
   terms_.lay_out(corner_, problem_.model.bound);
-  search_.find(terms_, start, bell, kSway * stage().fringe.size());
+  search_.find(terms_, start, laplace, kLogOddsPerRow * stage().fringe.size());
 }
 
 // Tells whether the posteriors are close to normal laws.
-bool Descent::fit_both(Stage& stage, const Outline* start) {
+bool TreeDescent::fit_both(Stage& stage, const LaplaceMixture* start) {
   fit(hull_, stage.fringe, stage.cell.high, start, stage.wide);
-  stage.rows = terms_.digest.count;
+  stage.rows = terms_.statistics.count;
   if (is_contested(stage.wide)) {
     stage.narrow = stage.wide;
     return false;
@@ -222,8 +222,8 @@ bool Descent::fit_both(Stage& stage, const Outline* start) {
   return search_.shape(terms_, stage.narrow, reader_).is_near_normal();
 }
 
-void Descent::guide(Stage& stage) {
-  const Outline* start = stage.origin < depth_ ? &stages_[depth_ - 1].wide : nullptr;
+void TreeDescent::guide(Stage& stage) {
+  const LaplaceMixture* start = stage.origin < depth_ ? &stages_[depth_ - 1].wide : nullptr;
   stage.probes.clear(problem_.size());
   stage.probes.add(problem_.monomials, problem_.cells, stage.core.frames, stage.probed);
   bool normal = fit_both(stage, start);
@@ -232,45 +232,45 @@ void Descent::guide(Stage& stage) {
     restart(stage);
     normal = fit_both(stage, start);
   }
-  const std::size_t varying = stage.rows - terms_.digest.count;
+  const std::size_t varying = stage.rows - terms_.statistics.count;
 
-  const Outline &narrow = stage.narrow, &wide = stage.wide;
+  const LaplaceMixture &narrow = stage.narrow, &wide = stage.wide;
   stage.guided = true;
   stage.middle = narrow.mean;
   for (int p = 0; p < problem_.size(); ++p) stage.middle[p] += (wide.mean[p] - narrow.mean[p]) / 2;
-  stage.leeway = {};
+  stage.validity = {};
   if (is_contested(narrow)) {
-    stage.sway = {kInfinity, 0};
+    stage.shift = {kInfinity, 0};
     stage.settled |= stage.fringe.size() <= kSmallFringe;
     return;
   }
 
   // Tables hold series around one reference, so the first of them fixes it.
   if (has_tables()) {
-    terms_.digest = stage.core;
+    terms_.statistics = stage.core;
     terms_.lay_out(corner_, problem_.model.bound);
   } else {
     problem_.basis.move(stage.core.series, stage.middle);
   }
-  const Vicinity vicinity = foresee(stage, normal);
+  const Vicinity vicinity = predict_vicinity(stage, normal);
   const std::size_t curved = stage.core.curved.size();
-  condenser_.to_series(terms_, vicinity, stage.core);
+  summariser_.to_series(terms_, vicinity, stage.core);
   if (2 * stage.core.curved.size() < static_cast<std::size_t>(stage.core.count)) {
     tabulate(stage, &vicinity);
   }
 
-  const Sites& sites = problem_.sites;
-  const bool summed =
-      sites.curved() && (stage.core.curved.size() < curved || stage.table != Stage::Table::kNone);
+  const RowLikelihoods& likelihood = problem_.likelihood;
+  const bool summed = likelihood.curved() &&
+                      (stage.core.curved.size() < curved || stage.table != Stage::Table::kNone);
   if (!summed) {
-    stage.leeway.mean = kInfinity;
-    stage.leeway.normal = false;
+    stage.validity.mean = kInfinity;
+    stage.validity.normal = false;
   }
-  if (!sites.has_floors() && !sites.has_ceilings()) {
-    stage.leeway.whole = kInfinity;
-    if (!summed) stage.leeway.sds = kInfinity;
+  if (!likelihood.has_floors() && !likelihood.has_ceilings()) {
+    stage.validity.whole = kInfinity;
+    if (!summed) stage.validity.sds = kInfinity;
   }
-  const Digest& core = stage.core;
+  const SummaryStatistics& core = stage.core;
   const std::size_t left =
       core.curved.size() + core.floors.size() + core.ceilings.size() + stage.fringe.size();
   stage.settled |= varying <= kSmallFringe || left * stage.node.size() <= kRowsWorthStages;
@@ -278,11 +278,11 @@ void Descent::guide(Stage& stage) {
 
 // The two fits show what the fringe can do, unless its sides cancel. The last few cuts show that,
 // as each moved the centre by as much as it can still move along that axis.
-Vicinity Descent::foresee(Stage& stage, bool normal) {
-  const Outline &narrow = stage.narrow, &wide = stage.wide;
+Vicinity TreeDescent::predict_vicinity(Stage& stage, bool normal) {
+  const LaplaceMixture &narrow = stage.narrow, &wide = stage.wide;
   const bool solid = narrow.solid && wide.solid, free = narrow.free && wide.free;
   const double spread =
-      std::max({spread_of(narrow), spread_of(wide), 1e-9 * problem_.sites.size()});
+      std::max({spread_of(narrow), spread_of(wide), 1e-9 * problem_.likelihood.scale()});
   double drift = distance(wide.mean, stage.middle) + std::abs(wide.violation - narrow.violation);
   double sds = solid ? narrow.root.distance(wide.mean, stage.middle) : 0;
   for (std::size_t k = depth_; k > 0 && k + centre_.size() > depth_ && stages_[k - 1].guided; --k) {
@@ -290,30 +290,32 @@ Vicinity Descent::foresee(Stage& stage, bool normal) {
     drift = std::max(drift, distance(from, to));
     if (solid) sds = std::max(sds, narrow.root.distance(from, to));
   }
-  const double stray = drift / spread;
+  const double drift_in_sds = drift / spread;
   const InverseRoot* root = solid ? &narrow.root : nullptr;
-  const bool steady = stray < 3;
+  const bool steady = drift_in_sds < 3;
 
-  // A bell that is pressed against a wall is thin, and the wall itself moves with the window.
-  if (!solid || !problem_.sites.peaked() || (!free && sds > 4 * std::max(stray, 1.0))) {
-    stage.sway = {stage.leeway.mean = 2 * drift + 3 * spread, 0};
-    stage.leeway.whole = 3 * drift + 7 * spread;
-    const Reach walls{stage.leeway.whole - narrow.violation, 0};
-    return {stage.middle, root, {stage.leeway.mean, 2}, walls, steady, true};
+  // A Laplace approximation that is pressed against a constraint is thin, and the constraint itself
+  // moves with the window.
+  if (!solid || !problem_.likelihood.peaked() || (!free && sds > 4 * std::max(drift_in_sds, 1.0))) {
+    stage.shift = {stage.validity.mean = 2 * drift + 3 * spread, 0};
+    stage.validity.whole = 3 * drift + 7 * spread;
+    const Reach constraints{stage.validity.whole - narrow.violation, 0};
+    return {stage.middle, root, {stage.validity.mean, 2}, constraints, steady, true};
   }
-  // The noise of the fringe may have cancelled by chance. A bell beside a wall has long tails.
+  // The noise of the fringe may have cancelled by chance. A Laplace approximation beside a
+  // constraint has long tails.
   const double gained = narrow.root.log_determinant() - wide.root.log_determinant();
   const double by_chance = free ? std::sqrt(std::max(gained, 0.0) / 2) : 1;
-  const double leeway = stage.leeway.sds = 1.4 * sds + 2 * by_chance + 0.5;
-  stage.sway = {0, leeway};
-  const Reach walls{0, leeway + (free ? 3.5 : 6)};
-  stage.leeway.normal = normal && std::min(narrow.clearance, wide.clearance) > walls.sds;
-  return {stage.middle, root, {0, leeway + 1.5}, walls, steady, !stage.leeway.normal};
+  const double validity = stage.validity.sds = 1.4 * sds + 2 * by_chance + 0.5;
+  stage.shift = {0, validity};
+  const Reach constraints{0, validity + (free ? 3.5 : 6)};
+  stage.validity.normal = normal && std::min(narrow.clearance, wide.clearance) > constraints.sds;
+  return {stage.middle, root, {0, validity + 1.5}, constraints, steady, !stage.validity.normal};
 }
 
-// A null vicinity is for a law whose series is exact, with no walls.
-void Descent::tabulate(Stage& stage, const Vicinity* vicinity) {
-  const auto& [model, cells, monomials, basis, sites, levels] = problem_;
+// A null vicinity is for a law whose series is exact, with no constraints.
+void TreeDescent::tabulate(Stage& stage, const Vicinity* vicinity) {
+  const auto& [model, cells, monomials, basis, likelihood, levels] = problem_;
   const std::size_t centres = stage.node.size(), rows = stage.fringe.size();
   if (rows <= kSmallFringe || stage.settled) return;
   if (levels.empty()) {
@@ -328,13 +330,14 @@ void Descent::tabulate(Stage& stage, const Vicinity* vicinity) {
 
   others_.clear();
   if (vicinity == nullptr) {
-    sites.write_series(stage.fringe, plain_);
+    likelihood.write_series(stage.fringe, plain_);
   } else {
-    if (sites.curved() && (vicinity->root == nullptr || basis.order() < kHighestOrder)) return;
-    terms_.digest.clear(model.size);
-    terms_.add(stage.fringe, terms_.digest);
+    if (likelihood.curved() && (vicinity->root == nullptr || basis.order() < kHighestOrder)) return;
+    terms_.statistics.clear(model.size);
+    terms_.add(stage.fringe, terms_.statistics);
     terms_.lay_out(corner_, kInfinity);
-    condenser_.split(terms_, *vicinity, stage.core.series.reference, stage.fringe, plain_, others_);
+    summariser_.split(terms_, *vicinity, stage.core.series.reference, stage.fringe, plain_,
+                      others_);
     if (others_.size() > rows / 2) return;
   }
   stage.table = levels.empty() ? Stage::Table::kStrips : Stage::Table::kSummed;
@@ -346,63 +349,63 @@ void Descent::tabulate(Stage& stage, const Vicinity* vicinity) {
   stage.fringe.swap(others_);
 }
 
-double Descent::distance(const Vector& a, const Vector& b) {
+double TreeDescent::distance(const Vector& a, const Vector& b) {
   difference_ = a;
   for (std::size_t p = 0; p < a.size(); ++p) difference_[p] -= b[p];
   stage().probes.times(difference_.data(), values_);
   return largest_scale(values_, stage().probes.count());
 }
 
-double Descent::spread_of(const Outline& bell) {
-  if (!bell.solid) return 0;
-  stage().probes.deviations(bell.root, values_);
+double TreeDescent::spread_of(const LaplaceMixture& laplace) {
+  if (!laplace.solid) return 0;
+  stage().probes.deviations(laplace.root, values_);
   return largest_scale(values_, stage().probes.count());
 }
 
 // Against the stages above `depth`.
-bool Descent::holds(const Outline& bell, bool normal, std::size_t depth) {
+bool TreeDescent::holds(const LaplaceMixture& laplace, bool normal, std::size_t depth) {
   double reach = -1;
   for (std::size_t k = stage().origin; k < depth; ++k) {
     const Stage& above = stages_[k];
-    const Leeway& leeway = above.leeway;
+    const Validity& validity = above.validity;
     checked_ = k;
-    if (leeway.normal && !normal) return false;
-    if (leeway.sds < kInfinity &&
-        !(above.narrow.root.distance(bell.mean, above.middle) <= leeway.sds)) {
+    if (validity.normal && !normal) return false;
+    if (validity.sds < kInfinity &&
+        !(above.narrow.root.distance(laplace.mean, above.middle) <= validity.sds)) {
       return false;
     }
-    if (leeway.mean == kInfinity && leeway.whole == kInfinity) continue;
-    if (reach < 0) reach = 3 * spread_of(bell);
-    const double moved = distance(bell.mean, above.middle);
-    const double eased = above.narrow.violation - bell.violation;
-    if (!(moved <= leeway.mean && moved + reach + eased <= leeway.whole)) return false;
+    if (validity.mean == kInfinity && validity.whole == kInfinity) continue;
+    if (reach < 0) reach = 3 * spread_of(laplace);
+    const double moved = distance(laplace.mean, above.middle);
+    const double eased = above.narrow.violation - laplace.violation;
+    if (!(moved <= validity.mean && moved + reach + eased <= validity.whole)) return false;
   }
   return true;
 }
 
-const std::vector<Index>* Descent::few_rows() {
+const std::vector<Index>* TreeDescent::few_rows() {
   descend(true);
-  if (stage().digested()) return nullptr;
+  if (stage().summarised()) return nullptr;
   close_in();
   return &rows_;
 }
 
-void Descent::digest() {
+void TreeDescent::summarise() {
   close_in();
-  if (stage().digested()) return gather(hull_, rows_);
-  terms_.digest.clear(problem_.size());
-  frame(rows_, terms_.digest.frames);
-  terms_.add(rows_, terms_.digest);
+  if (stage().summarised()) return gather(hull_, rows_);
+  terms_.statistics.clear(problem_.size());
+  frame(rows_, terms_.statistics.frames);
+  terms_.add(rows_, terms_.statistics);
 }
 
-void Descent::digest_in_full() {
+void TreeDescent::take_every_row() {
   rows_.clear();
   problem_.cells.find(hull_, rows_);
-  terms_.digest.clear(problem_.size());
-  terms_.add(rows_, terms_.digest);
+  terms_.statistics.clear(problem_.size());
+  terms_.add(rows_, terms_.statistics);
 }
 
-void Descent::frame(Span<const Index> places, Frames& frames) {
+void TreeDescent::frame(Span<const Index> places, Frames& frames) {
   problem_.cells.enclose(places, box_);
   frames.resize(centre_.size());
   for (std::size_t a = 0; a < frames.size(); ++a) {
@@ -410,7 +413,7 @@ void Descent::frame(Span<const Index> places, Frames& frames) {
   }
 }
 
-double Descent::firmness(Span<const Index> places, const Frames& frames) {
+double TreeDescent::least_pivot(Span<const Index> places, const Frames& frames) {
   design_.clear(problem_.size());
   design_.add(problem_.monomials, problem_.cells, frames, places);
   values_.assign(places.size(), 1);

@@ -13,8 +13,8 @@ constexpr std::ptrdiff_t kBlock = Design::kBlock;
 constexpr std::ptrdiff_t kLanes = 8;
 constexpr int kBetweenCheckpoints = 1 << 16;
 
-LOCBAYES_VECTORISED void raise(const Monomials::Step* steps, int variables, int size, int count,
-                               double sign, double* block) {
+LOCBAYES_VECTORISED void raise(const MonomialBasis::MonomialStep* steps, int variables, int size,
+                               int count, double sign, double* block) {
   for (int p = variables + 1; p < size; ++p) {
     const double* earlier = block + kBlock * steps[p].earlier;
     const double* variable = block + kBlock * (1 + steps[p].axis);
@@ -111,7 +111,7 @@ LOCBAYES_INLINE void pad(const double* weight, int rows, double* padded) {
 }
 
 LOCBAYES_VECTORISED void sum_pairs(const double* blocks, int rows, int size, const double* weight,
-                                   const Design::Pair* pairs, int count, double* sums) {
+                                   const Design::ColumnPair* pairs, int count, double* sums) {
   alignas(64) double padded[Design::kMostInProducts];
   pad(weight, rows, padded);
   for (int k = 0; k < count; ++k) {
@@ -128,7 +128,8 @@ LOCBAYES_VECTORISED void sum_pairs(const double* blocks, int rows, int size, con
 }
 
 LOCBAYES_VECTORISED void multiply_pairs(const double* block, int rows, const double* weight,
-                                        const Design::Pair* pairs, int count, double* products) {
+                                        const Design::ColumnPair* pairs, int count,
+                                        double* products) {
   alignas(64) double padded[kBlock];
   pad(weight, rows, padded);
   for (int k = 0; k < count; ++k, products += kBlock) {
@@ -149,7 +150,7 @@ void Design::grow(int rows) {
     std::fill(&values_[offset((blocks() - 1) * kBlock)], values_.data() + end, 0.0);
 }
 
-void Design::add(const Monomials& monomials, const Cells& cells, const Frames& frames,
+void Design::add(const MonomialBasis& monomials, const Cells& cells, const Frames& frames,
                  Span<const Index> places, double sign) {
   const int first = count_;
   grow(static_cast<int>(places.size()));
@@ -193,11 +194,12 @@ void Design::add_sums(const double* slope, const double* curvature, QuadraticFor
              sums.curvature.data());
 }
 
-void Design::add_products(const double* weight, const Pair* pairs, int count, double* sums) const {
+void Design::add_products(const double* weight, const ColumnPair* pairs, int count,
+                          double* sums) const {
   sum_pairs(values_.data(), count_, size_, weight, pairs, count, sums);
 }
 
-void Design::write_products(const double* weight, const Pair* pairs, int count,
+void Design::write_products(const double* weight, const ColumnPair* pairs, int count,
                             double* blocks) const {
   multiply_pairs(values_.data(), count_, weight, pairs, count, blocks);
 }

@@ -15,7 +15,7 @@ class Design {
   /// The most rows for `add_products`.
   static constexpr int kMostInProducts = 256;
   /// Two columns.
-  struct Pair {
+  struct ColumnPair {
     int left, right;
   };
 
@@ -24,7 +24,7 @@ class Design {
     count_ = 0;
   }
   /// Appends sign φ(x) for the rows at these places.
-  void add(const Monomials& monomials, const Cells& cells, const Frames& frames,
+  void add(const MonomialBasis& monomials, const Cells& cells, const Frames& frames,
            Span<const Index> places, double sign = 1);
   void add(const Vector& functional, double sign);
 
@@ -40,9 +40,10 @@ class Design {
   /// Adds Σ slopeᵢ φᵢ and Σ curvatureᵢ φᵢ φᵢᵀ. A null curvature is 0.
   void add_sums(const double* slope, const double* curvature, QuadraticForm& sums) const;
   /// Adds Σ weightᵢ leftᵢ rightᵢ for each of `count` pairs.
-  void add_products(const double* weight, const Pair* pairs, int count, double* sums) const;
+  void add_products(const double* weight, const ColumnPair* pairs, int count, double* sums) const;
   /// Writes the terms of those sums, a block for each pair. The rows must fit in one.
-  void write_products(const double* weight, const Pair* pairs, int count, double* blocks) const;
+  void write_products(const double* weight, const ColumnPair* pairs, int count,
+                      double* blocks) const;
 
  private:
   int blocks() const { return (count_ + kBlock - 1) / kBlock; }

@@ -1,46 +1,48 @@
 #pragma once
 
-#include "local/posterior/general/condenser.hpp"
-#include "local/posterior/general/fibred_cloud.hpp"
+#include "local/posterior/general/conditional_quadrature.hpp"
 #include "local/posterior/general/modes.hpp"
+#include "local/posterior/general/summariser.hpp"
 
 namespace locbayes {
 
-/// The marginals of a posterior that is far from normal, by a cloud that starts on its bell. The
-/// cloud's last axis moves f by a constant.
+/// The marginals of a posterior that is far from normal, by a quadrature that starts on its Laplace
+/// approximation. The quadrature's last axis moves f by a constant.
 class Integral {
  public:
-  explicit Integral(const Problem& problem) : terms_(problem), condenser_(problem) {}
+  explicit Integral(const Problem& problem) : terms_(problem), summariser_(problem) {}
 
-  /// Settles a cloud of few nodes, and tells whether that worked.
-  bool survey(Terms& terms, const Outline& bell, const Frames& window, double bound);
-  /// Takes a surveyed cloud to as many nodes as medians need, or tails. False if it finds no mass.
+  /// Settles a quadrature of few nodes, and tells whether that worked.
+  bool start_quadrature(PosteriorTerms& terms, const LaplaceMixture& laplace, const Frames& window,
+                        double bound);
+  /// Takes a settled quadrature to as many nodes as medians need, or tails. False if it finds no
+  /// mass.
   bool refine(bool for_tails);
-  FibredCloud& cloud() { return cloud_; }
+  ConditionalQuadrature& quadrature() { return quadrature_; }
 
  private:
-  bool settle(const Outline& bell, const Frames& window, double bound);
-  bool keeps_to(const Bell& bell);
+  bool settle(const LaplaceMixture& laplace, const Frames& window, double bound);
+  bool keeps_to(const LaplaceApproximation& laplace);
   /// Writes the planes of a design's functionals.
   void project(const Design& design);
-  void project_walls();
+  void project_constraints();
   void project_quadratic();
   void project_curved();
   void weigh(const Nodes& run, double* log_density);
 
-  Terms terms_;
-  Condenser condenser_;
-  FibredCloud cloud_;
+  PosteriorTerms terms_;
+  Summariser summariser_;
+  ConditionalQuadrature quadrature_;
   double pull_ = 0;
-  // Σ ℓ is a quadratic around the bell, and the curved rows.
+  // Σ ℓ is a quadratic around the Laplace approximation, and the curved rows.
   QuadraticForm sums_;
   Factorised factors_;
 
-  // The same and the walls, in the cloud's coordinates.
+  // The same and the constraints, in the quadrature's coordinates.
   QuadraticForm form_;
   std::array<CoarsePlanes, Factorised::kDigits> products_;
   Planes planes_;
-  CoarsePlanes floors_, ceilings_, uprights_;
+  CoarsePlanes floors_, ceilings_, cross_constraints_;
 
   Vector axis_, pulled_;
 };

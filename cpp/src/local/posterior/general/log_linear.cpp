@@ -64,7 +64,7 @@ LOCBAYES_INLINE void expand_rows(const LogLinear form, const Readings& readings,
   const double* y = readings.y.data();
   const double* weight = readings.weight.data();
   double *slope = out.slope.data(), *curvature = out.curvature.data(), *third = out.third.data();
-  double *fourth = out.fourth.data(), *firm = out.firm.data();
+  double *fourth = out.fourth.data(), *positive = out.positive.data();
   const int count = readings.count();
   double value = 0;
   double magnitude = 0;
@@ -80,12 +80,13 @@ LOCBAYES_INLINE void expand_rows(const LogLinear form, const Readings& readings,
     const double a = row.alpha * u, b = row.beta * v, k = row.kappa * u * u;
     const double x3 = 1 + x * (3 + 15 * x);
     slope[i] = a * (1 + x * (1 + 3 * x)) + b * (1 + z * (1 + 3 * z)) + k * x3 + row.lambda;
-    const double bend =
+    const double concavity =
         u * (a * x3 + 2 * k * (1 + x * (6 + 45 * x))) + v * b * (1 + z * (3 + 15 * z));
-    curvature[i] = bend;
+    curvature[i] = concavity;
     third[i] = 2 * u * u * (a * (1 + 6 * x) + 3 * k * (1 + 10 * x)) + 2 * v * v * b * (1 + 6 * z);
     fourth[i] = -6 * (u * u * u * (a + 4 * k) + v * v * v * b);
-    firm[i] = simd::max(bend, -a * u);
+    // Where a row is convex, the part of Fisher's information that falls as 1 / f² takes its place.
+    positive[i] = simd::max(concavity, simd::max(-a * u, -(row.alpha + row.beta) * v * v));
     const double log_rest = kWithRest ? simd::log(rest * row.per_rest) : 0;
     value += row.alpha * simd::log(f * row.per_y) + row.beta * log_rest -
              row.kappa * (u - row.per_y) + row.lambda * (f - row.y);

@@ -2,38 +2,42 @@
 
 #include <vector>
 
-#include "local/posterior/general/bell.hpp"
-#include "local/posterior/general/rivals.hpp"
+#include "local/posterior/general/laplace.hpp"
+#include "local/posterior/general/multistart.hpp"
 
 namespace locbayes {
 
 /// A mode whose mass is below the best one's by this logarithm does not matter.
 constexpr double kNegligibleMode = 6;
 
-/// The bell of the best mode, or one wide bell over all the modes of some weight.
-struct Outline : Bell {
+/// The Laplace approximation of the best mode, or one wide Laplace approximation over all the modes
+/// of some weight.
+struct LaplaceMixture : LaplaceApproximation {
   /// The modes by falling mass, if they were sought, and the rows that there were then.
-  std::vector<Bell> modes;
+  std::vector<LaplaceApproximation> modes;
   Index rows_at_search = 0;
 };
 
-/// Outlines a posterior that may have several modes.
+/// Approximates a posterior that may have several modes.
 class ModeSearch {
  public:
-  /// `start` is the outline of a like posterior in the same frames, or null. It keeps the modes
-  /// that would matter if their odds shifted by the logarithm `doubt`.
-  void find(Terms& terms, const Outline* start, Outline& outline, double doubt = 0);
-  Shape shape(const Terms& terms, const Bell& bell, const Vector& functional) {
-    return search_.shape(terms, bell, functional);
+  /// `start` is the approximation of a like posterior in the same frames, or null. It keeps the
+  /// modes that would matter if their odds shifted by the logarithm `margin`.
+  void find(PosteriorTerms& terms, const LaplaceMixture* start, LaplaceMixture& mixture,
+            double margin = 0);
+  NonNormality shape(const PosteriorTerms& terms, const LaplaceApproximation& laplace,
+                     const Vector& functional) {
+    return search_.shape(terms, laplace, functional);
   }
 
  private:
-  void seek(Terms& terms, Outline& outline, double doubt);
-  void keep_if_new(const Bell& mode, std::vector<Bell>& modes) const;
+  void seek(PosteriorTerms& terms, LaplaceMixture& mixture, double margin);
+  void keep_if_new(const LaplaceApproximation& mode,
+                   std::vector<LaplaceApproximation>& modes) const;
 
-  BellSearch search_;
-  RivalSearch rivals_;
-  Bell found_;
+  LaplaceSearch search_;
+  Multistart multistart_;
+  LaplaceApproximation found_;
 };
 
 }  // namespace locbayes

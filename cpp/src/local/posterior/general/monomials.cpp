@@ -10,7 +10,7 @@ double count_monomials(int dimensions, int degree) {
   return count;
 }
 
-Monomials::Monomials(int dimensions, int degree)
+MonomialBasis::MonomialBasis(int dimensions, int degree)
     : dimensions_(dimensions), steps_{{0, 0}}, exponents_(dimensions, 0) {
   for (int earlier = 0; size() < count_monomials(dimensions, degree); ++earlier) {
     for (int axis = steps_[earlier].axis; axis < dimensions; ++axis) {
@@ -22,7 +22,7 @@ Monomials::Monomials(int dimensions, int degree)
   }
 }
 
-std::vector<int> Monomials::products(int rows, int columns) const {
+std::vector<int> MonomialBasis::products(int rows, int columns) const {
   // Each power times each variable. A step never returns to an earlier axis, so for those the
   // variable goes in first.
   std::vector<int> raised(std::size_t{1} * size() * dimensions_, -1);
@@ -44,7 +44,7 @@ std::vector<int> Monomials::products(int rows, int columns) const {
 }
 
 // On each axis, (shift + ratio u)^k holds u^j with the factor C(k, j) ratio^j shift^(k - j).
-void Monomials::reader(int p, const Frames& from, const Frames& to, Vector& functional) const {
+void MonomialBasis::reader(int p, const Frames& from, const Frames& to, Vector& functional) const {
   functional.assign(size(), 1);
   for (int q = 1; q < size() && p == 0; ++q) {
     const int a = steps_[q].axis;

@@ -16,20 +16,20 @@ double count_monomials(int dimensions, int degree);
 
 /// The powers by rising total degree, and within it in the order of a dictionary:
 /// 1, u, v, u², uv, v², u³, …
-class Monomials {
+class MonomialBasis {
  public:
   /// A power is an earlier one times one variable.
-  struct Step {
+  struct MonomialStep {
     int earlier;
     int axis;
   };
 
-  Monomials(int dimensions, int degree);
+  MonomialBasis(int dimensions, int degree);
 
   int size() const { return static_cast<int>(steps_.size()); }
   /// The powers 1 to `variables()` are the variables themselves. A constant has none.
   int variables() const { return size() > 1 ? dimensions_ : 0; }
-  const Step* steps() const { return steps_.data(); }
+  const MonomialStep* steps() const { return steps_.data(); }
 
   /// The number of the product of each of the first `rows` powers with each of the first `columns`,
   /// or -1 if its degree is too high.
@@ -41,7 +41,7 @@ class Monomials {
 
  private:
   int dimensions_;
-  std::vector<Step> steps_;
+  std::vector<MonomialStep> steps_;
   // The exponents of each power in turn.
   std::vector<int> exponents_;
 };

@@ -53,11 +53,11 @@ template <int kDimensions>
 LOCBAYES_VECTORISED_TEMPLATE void write_form(const Nodes& nodes, const QuadraticForm& form,
                                              double* result) {
   constexpr double kMostSwell = 4;
-  double slope[kDimensions], bend[kDimensions][kDimensions];
+  double slope[kDimensions], concavity[kDimensions][kDimensions];
   for (int i = 0; i < kDimensions; ++i) {
     slope[i] = form.slope[i];
     for (int j = 0; j <= i; ++j) {
-      bend[i][j] = form.curvature[QuadraticForm::entry(i, j)] * (i == j ? 0.5 : 1);
+      concavity[i][j] = form.curvature[QuadraticForm::entry(i, j)] * (i == j ? 0.5 : 1);
     }
   }
   for (int start = 0; start < nodes.count; start += kBlock) {
@@ -69,7 +69,7 @@ LOCBAYES_VECTORISED_TEMPLATE void write_form(const Nodes& nodes, const Quadratic
       for (int i = 0; i < kDimensions; ++i) {
         double rate = 0;
         LOCBAYES_UNROLL
-        for (int j = 0; j <= i; ++j) rate -= bend[i][j] * block.v[j][k];
+        for (int j = 0; j <= i; ++j) rate -= concavity[i][j] * block.v[j][k];
         linear += slope[i] * block.v[i][k];
         bent += rate * block.v[i][k];
       }

@@ -1,4 +1,4 @@
-// Affine functions at the nodes of a cloud.
+// Affine functions at the nodes of a quadrature.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace locbayes {
 
-/// A run of a cloud's nodes, from the node `first` on. Their count is a multiple of `kBlock`.
+/// A run of a quadrature's nodes, from the node `first` on. Their count is a multiple of `kBlock`.
 struct Nodes {
   static constexpr int kBlock = 32;
 
@@ -23,15 +23,15 @@ struct Nodes {
   }
 };
 
-/// Column 0 holds each function's value at the cloud's origin, and column j + 1 its rate along axis
-/// j.
+/// Column 0 holds each function's value at the quadrature's origin, and column j + 1 its rate along
+/// axis j.
 using Planes = std::vector<Buffer<double>>;
 
 /// Writes the planes [first, last) in turn.
 void evaluate_planes(const Nodes& nodes, const Planes& planes, int first, int last,
                      Buffer<double>& result);
 
-/// Writes a form in the cloud's coordinates at each node. No likelihood is convex for long, so
+/// Writes a form in the quadrature's coordinates at each node. No likelihood is convex for long, so
 /// the curvature may add only so much.
 void evaluate_form(const Nodes& nodes, const QuadraticForm& form, double* result);
 

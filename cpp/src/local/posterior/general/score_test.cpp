@@ -11,22 +11,24 @@ constexpr double kShareOfThreshold = 0.6;
 
 }  // namespace
 
-// It knows nothing of walls, but for the ends of a family's range.
+// It knows nothing of constraints, but for the ends of a family's range.
 bool ScoreTest::serves(const Problem& problem) {
-  const Sites& sites = problem.sites;
+  const RowLikelihoods& likelihood = problem.likelihood;
   if (problem.model.bounded()) return false;
-  return sites.form() == Likelihood::kFamily ||
-         (sites.form() == Likelihood::kGeneral && !sites.has_floors() && !sites.has_ceilings());
+  return likelihood.form() == Likelihood::kFamily ||
+         (likelihood.form() == Likelihood::kGeneral && !likelihood.has_floors() &&
+          !likelihood.has_ceilings());
 }
 
-bool ScoreTest::passes(Terms& terms, const Vector& functional, double value, double sds) {
+bool ScoreTest::passes(PosteriorTerms& terms, const Vector& functional, double value, double sds) {
   terms.lay_out_curved();
-  return terms.problem().sites.form() == Likelihood::kFamily
+  return terms.problem().likelihood.form() == Likelihood::kFamily
              ? passes_in_family(terms, functional, value, sds)
              : passes_by_values(terms, functional, value, sds);
 }
 
-bool ScoreTest::find_step(const Terms& terms, const double* slope, const double* curvature) {
+bool ScoreTest::find_step(const PosteriorTerms& terms, const double* slope,
+                          const double* curvature) {
   model_.clear(terms.problem().size());
   terms.curved.add_sums(slope, curvature, model_);
   if (!(root_.factor(model_.curvature, terms.problem().size()) > 0)) return false;
@@ -35,9 +37,9 @@ bool ScoreTest::find_step(const Terms& terms, const double* slope, const double*
 }
 
 // Least squares stands for the likelihood if it leaves no more than noise.
-bool ScoreTest::passes_in_family(const Terms& terms, const Vector& functional, double value,
-                                 double sds) {
-  const Law& law = terms.problem().sites.law();
+bool ScoreTest::passes_in_family(const PosteriorTerms& terms, const Vector& functional,
+                                 double value, double sds) {
+  const Law& law = terms.problem().likelihood.law();
   const Variance variance = law.variance();
   const Readings& readings = terms.readings;
   const int count = readings.count();
@@ -63,7 +65,8 @@ bool ScoreTest::passes_in_family(const Terms& terms, const Vector& functional, d
 }
 
 // Iterated least squares stands for the likelihood if few readings lie far off.
-bool ScoreTest::passes_by_values(Terms& terms, const Vector& functional, double value, double sds) {
+bool ScoreTest::passes_by_values(PosteriorTerms& terms, const Vector& functional, double value,
+                                 double sds) {
   const Problem& problem = terms.problem();
   const int count = terms.curved.count();
   t_.assign(problem.size(), 0);
@@ -71,7 +74,7 @@ bool ScoreTest::passes_by_values(Terms& terms, const Vector& functional, double 
   for (int round = 0; round < 2; ++round) {
     terms.spread_evenly(widths_);
     terms.expand(t_, widths_, expansion_);
-    if (!find_step(terms, expansion_.slope.data(), expansion_.firm.data())) return false;
+    if (!find_step(terms, expansion_.slope.data(), expansion_.positive.data())) return false;
     for (int p = 0; p < problem.size(); ++p) t_[p] += step_[p];
     if (5 * terms.count_far(3) <= count) {
       return std::abs(dot(functional, t_) - value) <=

@@ -40,7 +40,7 @@ SeriesBasis::SeriesBasis(int dimensions, int degree, bool highest)
     starts_[term + 1] =
         starts_[term] + static_cast<int>(count_monomials(dimensions, term * degree));
   }
-  products_ = Monomials(dimensions, order_ * degree).products(factors_.size(), columns_);
+  products_ = MonomialBasis(dimensions, order_ * degree).products(factors_.size(), columns_);
   pairs_.resize(count(order_));
   // The lowest factors win, so that the second order needs no more than the first.
   for (int left = factors_.size() - 1; left >= 0; --left) {

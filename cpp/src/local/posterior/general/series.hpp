@@ -47,8 +47,8 @@ class SeriesBasis {
   int start(int term) const { return starts_[term]; }
   int count(int term) const { return starts_[term + 1] - starts_[term]; }
   /// Each power of x is the product of a pair of these.
-  const Monomials& factors() const { return factors_; }
-  const Design::Pair* pairs() const { return pairs_.data(); }
+  const MonomialBasis& factors() const { return factors_; }
+  const Design::ColumnPair* pairs() const { return pairs_.data(); }
 
   /// Pads a series with zeros up to this order.
   void extend(TaylorSeries& series, int order) const;
@@ -71,8 +71,8 @@ class SeriesBasis {
 
   int order_;
   std::array<int, kHighestOrder + 2> starts_{};
-  Monomials factors_;
-  std::vector<Design::Pair> pairs_;
+  MonomialBasis factors_;
+  std::vector<Design::ColumnPair> pairs_;
   // The number of the product of each factor with each of the first `columns_` powers.
   int columns_;
   std::vector<int> products_;

@@ -14,22 +14,22 @@ class Strips {
   void fill(const Cells& cells, const Box& core, const RowSeries& rows, const Frames& frames,
             RowMoments& moments, std::vector<Index>& corners);
   /// Adds the rows that lie in a window, but for a few that it appends to `rest`.
-  void add(const Box& window, const SeriesBasis& basis, Digest& digest,
+  void add(const Box& window, const SeriesBasis& basis, SummaryStatistics& statistics,
            std::vector<Index>& rest) const;
 
  private:
-  struct Row {
+  struct StripRow {
     double x;  // it rises outward
     Index place;
     Index number;
   };
-  struct Side {
-    Buffer<Row> rows;
+  struct Strip {
+    Buffer<StripRow> rows;
     std::size_t offset = 0;
   };
 
   // The lower and upper side of each axis in turn.
-  std::vector<Side> sides_;
+  std::vector<Strip> sides_;
   int order_ = 0;
   // For each side, the sums over its first 0, 1, 2, … runs of so many rows.
   std::size_t run_ = 1;

@@ -24,7 +24,7 @@ void SummedTable::fill(const Levels& levels, const RowSeries& rows, const Frames
   std::size_t size = moments.basis().start(order_ + 1);
   offsets_.assign(rows.count(), 0);
   for (int a = 0; a < static_cast<int>(axes_.size()); ++a) {
-    Axis& axis = axes_[a];
+    BinnedAxis& axis = axes_[a];
     axis.stride = size;
     size *= axis.bins();
     for (std::size_t i = 0; i < rows.count(); ++i) {
@@ -37,7 +37,7 @@ void SummedTable::fill(const Levels& levels, const RowSeries& rows, const Frames
   resize_column(table_, size);
   std::fill(table_.begin(), table_.end(), 0.0);
   moments.scatter(rows, frames, offsets_, table_.data());
-  for (const Axis& axis : axes_) {
+  for (const BinnedAxis& axis : axes_) {
     for (std::size_t start = 0; start < size; start += axis.stride * axis.bins()) {
       cumulate(axis.stride, axis.empty_bin(), &table_[start]);
       cumulate(axis.stride, axis.above.size() + 1, &table_[start + axis.stride * axis.empty_bin()]);
@@ -45,7 +45,8 @@ void SummedTable::fill(const Levels& levels, const RowSeries& rows, const Frames
   }
 }
 
-void SummedTable::add(const Box& window, const SeriesBasis& basis, Digest& digest) const {
+void SummedTable::add(const Box& window, const SeriesBasis& basis,
+                      SummaryStatistics& statistics) const {
   offsets_.assign(1, 0);
   for (std::size_t a = 0; a < axes_.size(); ++a) {
     const auto& [core_first, core_last, below, above, stride] = axes_[a];
@@ -58,7 +59,7 @@ void SummedTable::add(const Box& window, const SeriesBasis& basis, Digest& diges
       offsets_[k] += stride * low;
     }
   }
-  for (const std::size_t offset : offsets_) digest.add_entry(basis, order_, &table_[offset]);
+  for (const std::size_t offset : offsets_) statistics.add_entry(basis, order_, &table_[offset]);
 }
 
 }  // namespace locbayes

@@ -14,11 +14,11 @@ class SummedTable {
   double frame(const Levels& levels, const Box& hull, const Box& core);
   void fill(const Levels& levels, const RowSeries& rows, const Frames& frames, RowMoments& moments);
   /// Adds the rows that lie in a window.
-  void add(const Box& window, const SeriesBasis& basis, Digest& digest) const;
+  void add(const Box& window, const SeriesBasis& basis, SummaryStatistics& statistics) const;
 
  private:
   // The bins are the core, the values below it, an empty bin, and the values above it.
-  struct Axis {
+  struct BinnedAxis {
     Index core_first = 0, core_last = 0;
     Values below, above;
     std::size_t stride = 0;
@@ -27,7 +27,7 @@ class SummedTable {
     std::size_t bins() const { return below.size() + above.size() + 2; }
   };
 
-  std::vector<Axis> axes_;
+  std::vector<BinnedAxis> axes_;
   int order_ = 0;
   Buffer<double> table_;
   mutable std::vector<std::size_t> offsets_;

@@ -30,7 +30,7 @@ class SupportSearch {
     }
   }
 
-  // Tries rising values of f. A support far narrower than the noise's size, as a multiplicative
+  // Tries rising values of f. A support far narrower than the noise's scale, as a multiplicative
   // law's is near 0, lies between the nearest of them and the likeliest f itself.
   void scan() {
     std::vector<double> steps{0};
@@ -84,6 +84,10 @@ class SupportSearch {
   void evaluate() {
     checkpoint();
     law_.log_likelihood({y_, weight_, f_}, value_);
+    const Range range = law_.range();
+    for (std::size_t i = 0; i < f_.size(); ++i) {
+      if (f_[i] < range.low || f_[i] > range.high) value_[i] = -kInfinity;
+    }
   }
 
   const Law& law_;

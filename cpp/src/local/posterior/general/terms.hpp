@@ -8,7 +8,7 @@
 namespace locbayes {
 
 /// What stands for `count` rows: a series for most, and the places of the others.
-struct Digest {
+struct SummaryStatistics {
   Frames frames;
   Index count = 0;
   TaylorSeries series;
@@ -24,53 +24,53 @@ struct Digest {
 /// Adds to each of `count` entries of a table all those before it.
 void cumulate(std::size_t width, std::size_t count, double* entries);
 
-/// The spread of f under a bell: its sd at each curved row, and its variance as a polynomial, which
-/// may be empty for 0.
+/// The spread of f under a Laplace approximation: its sd at each curved row, and its variance as a
+/// polynomial, which may be empty for 0.
 struct Widths {
   Buffer<double> sd;
   Vector variance;
 };
 
-/// A digest with its rows laid out, and the box that bounds the coefficients.
-class Terms {
+/// A summary with its rows laid out, and the box that bounds the coefficients.
+class PosteriorTerms {
  public:
-  explicit Terms(const Problem& problem)
+  explicit PosteriorTerms(const Problem& problem)
       : moments(problem.basis, problem.cells), problem_(problem) {}
 
   const Problem& problem() const { return problem_; }
   /// Adds rows in full.
-  void add(Span<const Index> places, Digest& to);
-  /// Lays out `digest`. Each coefficient in the frames `window` is at most `bound` in size.
+  void add(Span<const Index> places, SummaryStatistics& to);
+  /// Lays out `statistics`. Each coefficient in the frames `window` is at most `bound` in size.
   void lay_out(const Frames& window, double bound);
   void lay_out_curved();
-  /// Whether the log-posterior is more than a quadratic between the walls.
-  bool bends() const { return curved.count() > 0 || digest.series.order > 2; }
+  /// Whether the log-posterior is more than a quadratic between the constraints.
+  bool is_curved() const { return curved.count() > 0 || statistics.series.order > 2; }
 
   void measure(const InverseRoot& root, Widths& widths) const;
-  /// Widths for want of a bell.
+  /// Widths for want of a Laplace approximation.
   void spread_evenly(Widths& widths) const;
   /// Expands the curved rows and the series around t, over `widths`, which it may reduce.
   void expand(const Vector& t, Widths& widths, Expansion& result);
   /// Writes the series of the last expansion, up to its second order.
   void write_quadratic(TaylorSeries& result) const;
-  /// How many curved rows lay further from f than so many sizes of their noise, in that expansion.
-  int count_far(double sizes) const;
-  /// How far t is inside each wall. Returns the least.
+  /// How many curved rows lay further from f than so many scales of their noise, in that expansion.
+  int count_far(double scales) const;
+  /// How far t is inside each constraint. Returns the least.
   double slacks(const Vector& t, Buffer<double>& slack) const;
 
-  /// The constants that keep within the walls.
+  /// The constants that keep within the constraints.
   Range constants() const;
 
-  Digest digest;
+  SummaryStatistics statistics;
   Design curved;
   Readings readings;
-  /// The walls are wallᵢ · t ≥ limitᵢ. First come those that stop the constant term from falling,
-  /// then from `first_ceiling` those that stop it from rising, and from `first_upright` the others.
-  /// In each group, the rows' walls come before the box's.
-  Design walls;
+  /// The constraints are aᵢ · t ≥ limitᵢ. First come those that stop the constant term from
+  /// falling, then from `first_ceiling` those that stop it from rising, and from `first_cross` the
+  /// others. In each group, the rows' constraints come before the box's.
+  Design constraints;
   Buffer<double> limits;
   int first_ceiling = 0;
-  int first_upright = 0;
+  int first_cross = 0;
   /// Of the last expansion.
   Buffer<double> f;
   TaylorSeries series;
@@ -78,7 +78,7 @@ class Terms {
   RowMoments moments;
 
  private:
-  void add_box_wall(int p, double sign, const Frames& window, double bound);
+  void add_box_constraint(int p, double sign, const Frames& window, double bound);
 
   const Problem& problem_;
   RowSeries rows_;

@@ -1,4 +1,4 @@
-// The best polynomials that keep within the walls, by linear and quadratic programs.
+// The best polynomials that keep within the constraints, by linear and quadratic programs.
 #pragma once
 
 #include "local/posterior/general/terms.hpp"
@@ -6,14 +6,16 @@
 namespace locbayes {
 
 /// Finds the polynomial t whose least slack is greatest, and returns that slack. It is negative if
-/// no polynomial keeps within the walls. The box's walls then hold, and only the rows' give way.
-double find_deepest(const Terms& terms, Vector& t);
+/// no polynomial keeps within the constraints. The box's constraints then hold, and only the rows'
+/// give way.
+double find_deepest(const PosteriorTerms& terms, Vector& t);
 
-/// Finds the t within the walls at which slope · t is greatest.
-void find_furthest(const Terms& terms, const Vector& slope, Vector& t);
+/// Finds the t within the constraints at which slope · t is greatest.
+void find_furthest(const PosteriorTerms& terms, const Vector& slope, Vector& t);
 
-/// Finds the step from t that stays within the walls, as t must, at which a concave form is
+/// Finds the step from t that stays within the constraints, as t must, at which a concave form is
 /// highest.
-void find_highest(const Terms& terms, const QuadraticForm& form, const Vector& t, Vector& step);
+void find_highest(const PosteriorTerms& terms, const QuadraticForm& form, const Vector& t,
+                  Vector& step);
 
 }  // namespace locbayes
