@@ -40,8 +40,8 @@ SHARP_LAWS = ("uniform", "multiplicative_uniform", "exponential")
 
 
 @dataclass
-class Ladders:
-    """By rung, then by point: the estimate's error, NaN past the ladder, and the unit of ρ."""
+class NestedFits:
+    """By bandwidth, then by point: the error, NaN where too narrow, and the unit of ρ."""
 
     error: Array
     unit: Array
@@ -55,7 +55,7 @@ class Ladders:
         return float(np.abs(chosen - self.error[0]).mean() / np.abs(self.error[0]).mean())
 
 
-def pure_noise(law: str, degree: int, draws: int, dimensions: int = 1) -> Ladders:
+def pure_noise(law: str, degree: int, draws: int, dimensions: int = 1) -> NestedFits:
     side = SIDES[dimensions]
     x = np.indices((side,) * dimensions, dtype=float).reshape(dimensions, -1).T
     gamma = 1 if law in SHARP_LAWS else 2
@@ -77,14 +77,14 @@ def pure_noise(law: str, degree: int, draws: int, dimensions: int = 1) -> Ladder
         sd = np.ravel([fit.std for fit in fits])
         sd[sd > VAGUEST.get(law, np.inf)] = np.inf
         units.append(sd * (1 + level * np.log(2)) ** (1 / gamma))
-    return Ladders(np.array(errors), np.array(units))
+    return NestedFits(np.array(errors), np.array(units))
 
 
-def calibrate(ladders: Ladders) -> float:
+def calibrate(fits: NestedFits) -> float:
     low, high = 0.0, 8.0
     while high - low > 0.002:
         middle = (low + high) / 2
-        low, high = (low, middle) if ladders.added_risk(middle) <= ADDED_RISK else (middle, high)
+        low, high = (low, middle) if fits.added_risk(middle) <= ADDED_RISK else (middle, high)
     return high
 
 

@@ -192,12 +192,12 @@ def _by_sampling(log_density, centre, design, scale, log2_draws):
     return Marginals(median, sd, *quantile(t[:, 0], [0.025, 0.975]))
 
 
-def literal_index(rungs, threshold):
-    """Lepski's rule, for rungs of (estimate, sd, count), or None where no polynomial fits."""
-    for k, wide in enumerate(rungs):
+def literal_index(levels, threshold):
+    """Lepski's rule, for windows of (estimate, sd, count), or None where no polynomial fits."""
+    for k, wide in enumerate(levels):
         if wide is not None and all(
-            abs(wide[0] - rungs[level][0]) <= threshold(level, *rungs[level][1:])
-            for level in range(k + 1, len(rungs))
+            abs(wide[0] - levels[level][0]) <= threshold(level, *levels[level][1:])
+            for level in range(k + 1, len(levels))
         ):
             return k
-    return len(rungs) - 1
+    return len(levels) - 1

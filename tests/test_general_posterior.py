@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 import brute_force
 import locbayes as lb
-from laws import GENERAL, draw, in_range, known
+from laws import GENERAL, curve, draw, in_range, known
 
 TOLERANCE_IN_SD = 0.05
 
@@ -157,6 +157,35 @@ def test_custom_densities_with_kinks_edges_and_limits(logpdf, drawn, n, degree, 
     check(logpdf, x, drawn(6 + 2 * x, rng), 0.45, h, degree)
 
 
+def by_values(law):
+    return lb.noise.Custom(lambda y, f: brute_force.log_likelihood(law, y[:, None], f[:, None], 1))
+
+
+@pytest.mark.parametrize("law", ["uniform", "exponential", "multiplicative_uniform"])
+@pytest.mark.parametrize(
+    ("n", "degree", "h"), [(12, 0, 2.1), (12, 1, 2.1), (70, 2, 2.1), (700, 1, 0.8)]
+)
+def test_a_custom_density_with_a_sharp_edge(law, n, degree, h):
+    check(
+        law,
+        *sample(law, n, shape=lambda x: 3 + x * (degree > 0)),
+        0.45,
+        h,
+        degree,
+        noise=by_values(law),
+    )
+
+
+@pytest.mark.parametrize("degree", [0, 1])
+def test_lepski_stops_short_of_windows_where_a_custom_ceiling_has_no_variance(degree):
+    law = "multiplicative_uniform"
+    x, y, f = curve(law, 400)
+    fit = lb.regress(x, y, noise=by_values(law), method=lb.Lepski(degree))
+    counts = (np.abs(x - x[:, None]) <= fit.bandwidth / 2).sum(0)
+    assert counts.min() > degree + 3
+    assert np.quantile(fit.estimate / f, 0.01) > 0.7
+
+
 @pytest.mark.parametrize(("low", "high"), [(3, 3), (7, 6), (6, 8), (200, 203)])
 def test_a_window_with_a_mode_on_either_side_of_a_jump(low, high):
     y = np.repeat([0.0, 14.0], [low, high]) + np.random.default_rng(low).standard_t(3, low + high)
@@ -210,7 +239,7 @@ def test_shortcuts_pick_the_literal_index(law):
     f = in_range(law, 6 + 3 * np.sin(x / 150) + 5 * (x > 600))
     y, options = draw(law, f, np.random.default_rng(4)), {"noise": known(law)}
     fit = lb.regress(x, y, method=lb.Lepski(1), **options)
-    rungs = [lb.regress(x, y, method=lb.Window(1024 / 2**k, 1), **options) for k in range(10)]
+    levels = [lb.regress(x, y, method=lb.Window(1024 / 2**k, 1), **options) for k in range(10)]
     noisiest = {"student": 1.5, "poisson": y.max(), "binomial": 1 / 12}[law] ** 0.5
 
     def threshold(level, sd, count):
@@ -218,7 +247,7 @@ def test_shortcuts_pick_the_literal_index(law):
             np.inf if sd > 1.001 * noisiest else 1.39 * 1.15 * sd * (1 + level * np.log(2)) ** 0.5
         )
 
-    columns = [zip(rung.estimate, rung.std, y, strict=True) for rung in rungs]
+    columns = [zip(single.estimate, single.std, y, strict=True) for single in levels]
     expected = [brute_force.literal_index(own, threshold) for own in zip(*columns, strict=True)]
     assert len(set(expected)) > 3
     np.testing.assert_array_equal(np.log2(1024 / fit.bandwidth), expected)

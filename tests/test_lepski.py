@@ -13,9 +13,9 @@ from laws import LAWS, curve, draw, known
 GAMMA = {"gaussian": 2, "uniform": 1, "multiplicative_uniform": 1}
 
 
-def ladder_at(law, x, y, centre, degree, m, bound):
-    """(estimate, sd, count) for each rung, or None where no polynomial fits."""
-    rungs = []
+def levels_at(law, x, y, centre, degree, m, bound):
+    """(estimate, sd, count) for each window, or None where no polynomial fits."""
+    levels = []
     for level in range(60):
         h = np.ptp(x) / 2**level
         inside = np.abs(x - centre) <= h / 2 * (1 + 1e-12)
@@ -23,17 +23,17 @@ def ladder_at(law, x, y, centre, degree, m, bound):
         too_small = law == "multiplicative_uniform" and inside.sum() <= m * (degree + 3)
         if distinct <= degree or (too_small and level > 0):
             break
-        # Without a bound the fit ignores h, so one wide window gives this rung from its own rows.
+        # Without a bound the fit ignores h, so one wide window gives this level from its own rows.
         method = (
             lb.Window(4.0, degree, m) if bound is None else lb.Lepski(degree, np.inf, m, bound, h)
         )
         fit = lb.regress(x[inside], y[inside], noise=known(law), method=method, threads=1)
         row = np.flatnonzero(x[inside] == centre)[0]
         empty = fit.violated[row] or fit.bandwidth[row] < h
-        rungs.append(None if empty else (fit.estimate[row], fit.std[row], inside.sum()))
+        levels.append(None if empty else (fit.estimate[row], fit.std[row], inside.sum()))
         if distinct == 1:
             break
-    return rungs
+    return levels
 
 
 def chosen_index(fit, x):
@@ -54,20 +54,20 @@ def chosen_index(fit, x):
 def test_a_given_rho_picks_the_literal_index(law, degree, m, bound, scattered):
     x, y, _ = curve(law, 150, degree, scattered=scattered)
     rows = np.arange(0, 150, 7)
-    ladders = [ladder_at(law, x, y, x[row], degree, m, bound) for row in rows]
+    by_point = [levels_at(law, x, y, x[row], degree, m, bound) for row in rows]
     for rho in np.array([0.7, 2, 5]) * (8 if law == "multiplicative_uniform" else 1):
 
         def threshold(level, sd, count, rho=rho):
             return rho * ((1 + level * np.log(2)) / count) ** (1 / GAMMA[law])
 
         fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree, rho, m, bound))
-        expected = [brute_force.literal_index(rungs, threshold) for rungs in ladders]
+        expected = [brute_force.literal_index(levels, threshold) for levels in by_point]
         assert len(set(expected)) > 1
         np.testing.assert_array_equal(chosen_index(fit, x)[rows], expected)
 
 
 def assert_literal(law, x, y, degree, rho, *, vaguest=np.inf, weights=None):
-    """The calibrated rule at every point, with each rung from one window that has no threshold."""
+    """The calibrated rule at every point, with each level from one window that has no threshold."""
 
     def regress(method):
         return lb.regress(x, y, noise=known(law), method=method, weights=weights)
@@ -80,12 +80,12 @@ def assert_literal(law, x, y, degree, rho, *, vaguest=np.inf, weights=None):
         exists = counts > (degree + 3 if law == "multiplicative_uniform" else degree)
         if not exists.any():
             continue
-        rung = regress(lb.Lepski(degree, np.inf, h_max=h))
-        exists &= rung.bandwidth == h
-        expected[exists & (low <= rung.estimate) & (rung.estimate <= high)] = level
-        reach = rho * rung.std * (1 + level * np.log(2)) ** (1 / gamma)
-        reach[~exists | (rung.std > 1.001 * vaguest)] = np.inf
-        low, high = np.fmax(low, rung.estimate - reach), np.fmin(high, rung.estimate + reach)
+        single = regress(lb.Lepski(degree, np.inf, h_max=h))
+        exists &= single.bandwidth == h
+        expected[exists & (low <= single.estimate) & (single.estimate <= high)] = level
+        reach = rho * single.std * (1 + level * np.log(2)) ** (1 / gamma)
+        reach[~exists | (single.std > 1.001 * vaguest)] = np.inf
+        low, high = np.fmax(low, single.estimate - reach), np.fmin(high, single.estimate + reach)
     np.testing.assert_array_equal(chosen_index(regress(lb.Lepski(degree)), x), expected)
     return np.unique(expected).size
 
@@ -100,7 +100,7 @@ def test_the_calibrated_rho_picks_the_literal_index_at_every_point(law, degree, 
 
 @pytest.mark.parametrize("law", calibrate.SHARP_LAWS)
 @pytest.mark.parametrize("degree", [1, 2])
-def test_shortcuts_pick_the_literal_index_where_most_rungs_fit_badly(law, degree):
+def test_shortcuts_pick_the_literal_index_where_most_windows_fit_badly(law, degree):
     x = np.sort(np.random.default_rng(1).uniform(size=1500))
     f = 20 + 16 * problems.SIGNALS["doppler"](x) + 8 * (x > 0.6)
     y = draw(law, f, np.random.default_rng(2))
@@ -119,7 +119,7 @@ LONG_DESIGNS = {
 
 @pytest.mark.parametrize("design", LONG_DESIGNS)
 @pytest.mark.parametrize("degree", range(4))
-def test_bounds_on_a_long_gaussian_series_pick_the_literal_index(design, degree):
+def test_a_long_gaussian_series_gets_the_literal_index(design, degree):
     rng = np.random.default_rng(degree)
     x = np.sort(LONG_DESIGNS[design](rng))
     u = (x - x[0]) / np.ptp(x)
@@ -160,8 +160,8 @@ TABLED_RHO = {
 
 @pytest.mark.parametrize("law", LAWS)
 def test_the_tabled_rho_meets_the_propagation_condition(law):
-    ladders = calibrate.pure_noise(law, 1, 200)
-    assert calibrate.calibrate(ladders) == pytest.approx(TABLED_RHO[law][1], rel=0.1)
+    fits = calibrate.pure_noise(law, 1, 200)
+    assert calibrate.calibrate(fits) == pytest.approx(TABLED_RHO[law][1], rel=0.1)
 
 
 @pytest.mark.parametrize(

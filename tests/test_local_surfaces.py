@@ -113,26 +113,26 @@ def test_lepski_picks_the_literal_index(law, degree, rho):
     fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree, rho))
     np.testing.assert_array_equal(fit.method.h_max, spans)
     rows, gamma = range(0, 900, 9), 2 if law in ("gaussian", "poisson") else 1
-    ladders = [[] for _ in rows]
+    by_point = [[] for _ in rows]
     for level in range(12):
         h = spans / 2**level
         windows = [x[brute_force.window(x, x[row], h)] for row in rows]
         size = brute_force.powers(x[:1], degree).size
         wanted = [
             len(w) >= size and not (r and r[-1] and r[-1][2] == 1)
-            for w, r in zip(windows, ladders, strict=True)
+            for w, r in zip(windows, by_point, strict=True)
         ]
         if not any(wanted):
             break
-        rung = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree, np.inf, h_max=h))
-        for row, window, rungs in compress(zip(rows, windows, ladders, strict=True), wanted):
-            fits = rung.bandwidth[row, 0] == h[0]
-            rungs.append((rung.estimate[row], rung.std[row], len(window)) if fits else None)
+        single = lb.regress(x, y, noise=known(law), method=lb.Lepski(degree, np.inf, h_max=h))
+        for row, window, levels in compress(zip(rows, windows, by_point, strict=True), wanted):
+            fits = single.bandwidth[row, 0] == h[0]
+            levels.append((single.estimate[row], single.std[row], len(window)) if fits else None)
 
     def threshold(level, sd, count):
         return rho * ((1 + level * np.log(2)) / count) ** (1 / gamma)
 
-    expected = [brute_force.literal_index(rungs, threshold) for rungs in ladders]
+    expected = [brute_force.literal_index(levels, threshold) for levels in by_point]
     assert len(set(expected)) > 2
     np.testing.assert_array_equal(np.log2(spans / fit.bandwidth[rows])[:, 1], expected)
 
@@ -141,13 +141,13 @@ def test_rough_fits_of_wide_windows_pick_the_literal_index():
     x = grid(65, 65)
     y = readings("poisson", x, step=3)
     fit = lb.regress(x, y, noise="poisson", method=lb.Lepski(1))
-    rungs = [lb.regress(x, y, noise="poisson", method=lb.Window(64 / 2**k, 1)) for k in range(6)]
+    levels = [lb.regress(x, y, noise="poisson", method=lb.Window(64 / 2**k, 1)) for k in range(6)]
 
     def threshold(level, sd, count):
         z = 1.39 * 1.15 * 2**0.3
         return np.inf if sd > 1.001 * y.max() ** 0.5 else z * sd * (1 + level * np.log(2)) ** 0.5
 
-    columns = [zip(rung.estimate, rung.std, y, strict=True) for rung in rungs]
+    columns = [zip(single.estimate, single.std, y, strict=True) for single in levels]
     expected = [brute_force.literal_index(own, threshold) for own in zip(*columns, strict=True)]
     assert {0, 1, 2} <= set(expected)
     np.testing.assert_array_equal(np.log2(64 / fit.bandwidth[:, 0]), expected)

@@ -21,11 +21,7 @@ void Marginals::find_laplace(const LaplaceMixture* start) {
   const RowLikelihoods& likelihood = problem_.likelihood;
   bound_ = problem_.model.bound;
   if (!problem_.model.bounded() && problem_.needs_bound(statistics.count)) {
-    // A count of 0 leaves room for about one event, which is V₁.
-    const double event = likelihood.law().variance().linear;
-    bound_ = 0;
-    for (const Index place : statistics.curved)
-      bound_ = std::max(bound_, 10 * (likelihood.y(place) + event));
+    bound_ = likelihood.default_bound(statistics.curved);
   }
   terms_.lay_out(window_, bound_);
   search_.find(terms_, start, laplace_);

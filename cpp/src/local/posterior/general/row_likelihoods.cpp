@@ -36,13 +36,30 @@ RowLikelihoods::RowLikelihoods(const Sample& sample, const std::vector<Index>& r
   } else if (curved()) {
     curved_ = log_linear_part(law, temper_);
   }
-  // Far above a reading, ℓ′ = (y - f) / V(f) tends to -1 / V₂ f.
+  set_limits();
   const Variance variance = law.variance();
-  if (smooth() && variance.square > 0) falls_as_ = temper_ / variance.square;
-  if (form_ == Likelihood::kCeiling) falls_as_ = temper_;
   proportional_ =
       form_ == Likelihood::kCeiling || (form_ == Likelihood::kFamily && variance.linear == 0);
-  set_limits();
+  if (form_ == Likelihood::kCeiling) {
+    falls_as_ = temper_;
+  } else if (form_ == Likelihood::kFamily && variance.square > 0) {
+    // Far above a reading, ℓ′ = (y - f) / V(f) tends to -1 / V₂ f.
+    falls_as_ = temper_ / variance.square;
+  } else if (form_ == Likelihood::kGeneral && has_floors() && !has_ceilings()) {
+    falls_as_ = temper_ * find_tail_power(law, y_[y_.size() / 2]);
+  }
+}
+
+double RowLikelihoods::default_bound(Span<const Index> places) const {
+  Readings readings;
+  read(places, readings);
+  Buffer<double> storage;
+  double highest = 0;
+  for (const double f : law_.likeliest(readings.y, storage))
+    highest = std::max(highest, std::abs(f));
+  // A reading of 0 leaves room for about one event, which is V₁, or else for the noise's scale.
+  const double room = form_ == Likelihood::kGeneral ? scale_ : law_.variance().linear;
+  return 10 * (highest + room);
 }
 
 void RowLikelihoods::set_limits() {

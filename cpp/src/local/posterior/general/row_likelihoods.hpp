@@ -42,6 +42,8 @@ class RowLikelihoods {
   // For a curved law.
 
   void read(Span<const Index> places, Readings& readings) const;
+  /// For a window of these rows that has no variance without a bound.
+  double default_bound(Span<const Index> places) const;
   const CurvedPart& curved_part() const { return *curved_; }
   /// Changes each sd so that a law that is known by its values is asked inside its limits, at
   /// values that differ.

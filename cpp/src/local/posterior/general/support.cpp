@@ -122,4 +122,18 @@ void find_support(const Law& law, Values y, Values weight, Buffer<double>& floor
   }
 }
 
+double find_tail_power(const Law& law, double y) {
+  constexpr double kFar = 0x1p20;
+  // A power on the very limit of a finite variance must not be rounded past it.
+  constexpr double kRoundedDown = 1 - 1e-6;
+  const std::vector<double> readings(2, y);
+  Buffer<double> storage;
+  const double far = kFar * (std::abs(law.likeliest(readings, storage)[0]) + law.scale());
+  const std::vector<double> f{far, 2 * far};
+  std::vector<double> values(2);
+  law.log_likelihood({readings, {}, f}, values);
+  const double power = kRoundedDown * (values[0] - values[1]) / kLog2;
+  return power > 0 ? power : 0;
+}
+
 }  // namespace locbayes

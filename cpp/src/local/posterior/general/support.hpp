@@ -9,4 +9,8 @@ namespace locbayes {
 void find_support(const Law& law, Values y, Values weight, Buffer<double>& floor,
                   Buffer<double>& ceiling);
 
+/// The k for which the likelihood of the reading y falls as f^-k far above it, from the law's
+/// values alone. It is enormous if the fall is faster than any power, and 0 if there is none.
+double find_tail_power(const Law& law, double y);
+
 }  // namespace locbayes
