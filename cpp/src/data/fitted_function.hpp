@@ -23,6 +23,10 @@ struct Estimates {
 };
 
 /// A fitted curve, in the sample's unit of y. Its points `x` rise, and lie inside the data.
+///
+/// In several dimensions the points come in any order, each with its coordinates in turn, and lie
+/// inside the box that holds the data. Each has a bandwidth for every coordinate, and the
+/// derivative of order 1 is the gradient.
 class FittedFunction {
  public:
   virtual ~FittedFunction() = default;
@@ -48,23 +52,5 @@ class FittedFunction {
     refuse("only Tilings looks for jumps: fit again with it, as the default does");
   }
 };
-
-// One for each method. The sample and the law outlive the curve.
-std::unique_ptr<FittedFunction> fit_curve(const Window& method, const Sample& sample, Law& law,
-                                          int threads);
-std::unique_ptr<FittedFunction> fit_curve(const Minimax& method, const Sample& sample, Law& law,
-                                          int threads);
-std::unique_ptr<FittedFunction> fit_curve(const Lepski& method, const Sample& sample, Law& law,
-                                          int threads);
-
-// The same for a sample of several dimensions. The points of such a curve come in any order, each
-// with its coordinates in turn, and lie inside the box that holds the data. Each has a bandwidth
-// for every coordinate, and its derivative of order 1 is the gradient.
-std::unique_ptr<FittedFunction> fit_surface(const Window& method, const Sample& sample, Law& law,
-                                            int threads);
-std::unique_ptr<FittedFunction> fit_surface(const Minimax& method, const Sample& sample, Law& law,
-                                            int threads);
-std::unique_ptr<FittedFunction> fit_surface(const Lepski& method, const Sample& sample, Law& law,
-                                            int threads);
 
 }  // namespace locbayes

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "local/local_curve.hpp"
+#include "local/local_methods.hpp"
 #include "local/posterior/general/monomials.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
@@ -78,8 +79,8 @@ double calibrated_rho(const LocalModel& model, const Sample& sample, const Law& 
 
 }  // namespace
 
-std::unique_ptr<FittedFunction> fit_curve(const Lepski& method, const Sample& sample,
-                                          const Law& law, int threads) {
+std::unique_ptr<FittedFunction> fit_lepski(const Lepski& method, const Sample& sample,
+                                           const Law& law, int threads) {
   const LocalModel model = local_model(method.degree, method.m, method.bound, sample, law);
   Lepski resolved = method;
   if (!method.h_max && method.sides.empty()) {
@@ -112,11 +113,6 @@ std::unique_ptr<FittedFunction> fit_curve(const Lepski& method, const Sample& sa
   }
   plan.threshold = threshold;
   return local_fit(resolved, plan, sample, law, threads);
-}
-
-std::unique_ptr<FittedFunction> fit_surface(const Lepski& method, const Sample& sample,
-                                            const Law& law, int threads) {
-  return fit_curve(method, sample, law, threads);
 }
 
 }  // namespace locbayes

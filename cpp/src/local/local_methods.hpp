@@ -11,4 +11,11 @@ namespace locbayes {
 std::unique_ptr<FittedFunction> fit_locally(const Method& method, const Sample& sample,
                                             const Law& law, int threads);
 
+std::unique_ptr<FittedFunction> fit_window(const Window& method, const Sample& sample,
+                                           const Law& law, int threads);
+std::unique_ptr<FittedFunction> fit_minimax(const Minimax& method, const Sample& sample,
+                                            const Law& law, int threads);
+std::unique_ptr<FittedFunction> fit_lepski(const Lepski& method, const Sample& sample,
+                                           const Law& law, int threads);
+
 }  // namespace locbayes

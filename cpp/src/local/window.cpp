@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "local/local_curve.hpp"
+#include "local/local_methods.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
@@ -26,8 +27,8 @@ void require_enough_points(double h, int degree, const Sample& sample) {
 
 }  // namespace
 
-std::unique_ptr<FittedFunction> fit_curve(const Window& method, const Sample& sample,
-                                          const Law& law, int threads) {
+std::unique_ptr<FittedFunction> fit_window(const Window& method, const Sample& sample,
+                                           const Law& law, int threads) {
   const LocalModel model = local_model(method.degree, method.m, method.bound, sample, law);
   BandwidthPlan plan = plan_window(model, method.h, method.sides, "h", sample);
   plan.given = true;
@@ -35,8 +36,8 @@ std::unique_ptr<FittedFunction> fit_curve(const Window& method, const Sample& sa
   return local_fit(method, plan, sample, law, threads);
 }
 
-std::unique_ptr<FittedFunction> fit_curve(const Minimax& method, const Sample& sample,
-                                          const Law& law, int threads) {
+std::unique_ptr<FittedFunction> fit_minimax(const Minimax& method, const Sample& sample,
+                                            const Law& law, int threads) {
   require(method.beta > 0 && method.beta <= kMaxCoefficients, "beta must be above 0 and at most ",
           kMaxCoefficients, ", got ", method.beta);
   require(method.lipschitz > 0 && method.lipschitz < kInfinity,
@@ -63,16 +64,6 @@ std::unique_ptr<FittedFunction> fit_curve(const Minimax& method, const Sample& s
   const double h = std::clamp(std::exp(log_h), least, 1e300);
   return local_fit(Window{h, degree, method.m, method.bound},
                    plan_window(model, h, {}, "h", sample), sample, law, threads);
-}
-
-std::unique_ptr<FittedFunction> fit_surface(const Window& method, const Sample& sample,
-                                            const Law& law, int threads) {
-  return fit_curve(method, sample, law, threads);
-}
-
-std::unique_ptr<FittedFunction> fit_surface(const Minimax& method, const Sample& sample,
-                                            const Law& law, int threads) {
-  return fit_curve(method, sample, law, threads);
 }
 
 }  // namespace locbayes
