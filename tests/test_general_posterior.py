@@ -157,6 +157,22 @@ def test_custom_densities_with_kinks_edges_and_limits(logpdf, drawn, n, degree, 
     check(logpdf, x, drawn(6 + 2 * x, rng), 0.45, h, degree)
 
 
+@pytest.mark.parametrize("size", [0.5, 3, 1e6])
+@pytest.mark.parametrize(("n", "degree"), [(20, 0), (80, 2), (600, 1)])
+def test_negative_binomial_counts_with_exposures(size, n, degree):
+    rng = np.random.default_rng(n)
+    x, exposure = np.linspace(0, 1, n), rng.uniform(0.3, 3, n)
+    counts = rng.negative_binomial(size, size / (size + exposure * (4 + 4 * x)))
+
+    def logpdf(_, f):
+        return counts * np.log(f) - (counts + size) * np.log1p(exposure * f / size)
+
+    exact = brute_force.marginals(logpdf, x, counts / exposure, 0.45, 2.1, degree, draws=15)
+    noise = lb.noise.NegativeBinomial(size, exposure)
+    theta = lb.regress(x, counts, noise=noise, method=lb.Window(2.1, degree)).coefficients(0.45)
+    np.testing.assert_array_less(np.abs(theta - exact.median), TOLERANCE_IN_SD * exact.sd)
+
+
 def by_values(law):
     return lb.noise.Custom(lambda y, f: brute_force.log_likelihood(law, y[:, None], f[:, None], 1))
 
