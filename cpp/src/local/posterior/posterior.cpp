@@ -4,8 +4,8 @@ namespace locbayes {
 
 std::unique_ptr<PosteriorFactory> make_posteriors(const Sample& sample, const Law& law,
                                                   const LocalModel& model, int threads) {
-  if (model.normal) return normal_posteriors(sample, law, model, threads);
   const Likelihood form = law.likelihood();
+  if (form == Likelihood::kQuadratic) return normal_posteriors(sample, law, model, threads);
   if (form == Likelihood::kBand) return band_posteriors(sample, law, model);
   if (form == Likelihood::kCeiling) return ceiling_posteriors(sample, law, model, threads);
   if (form == Likelihood::kEdge && model.size > 1 && !model.bounded() && sample.weight.empty()) {

@@ -128,8 +128,6 @@ std::unique_ptr<PosteriorFactory> general_posteriors(const Sample& sample, const
                                                      const std::vector<double>& sides);
 
 // Faster ones for a line.
-
-/// With no bound.
 std::unique_ptr<PosteriorFactory> normal_posteriors(const Sample& sample, const Law& law,
                                                     const LocalModel& model, int threads);
 std::unique_ptr<PosteriorFactory> band_posteriors(const Sample& sample, const Law& law,
