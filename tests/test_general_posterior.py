@@ -192,6 +192,26 @@ def test_a_custom_density_with_a_sharp_edge(law, n, degree, h):
     )
 
 
+@pytest.mark.parametrize(
+    ("law", "gamma"),
+    [
+        ("uniform", 1),
+        ("exponential", 1),
+        ("multiplicative_uniform", 1),
+        ("poisson", 2),
+        ("binomial", 2),
+        (triangular, 2),
+    ],
+)
+def test_only_a_custom_density_that_jumps_to_zero_gets_the_faster_rate(law, gamma):
+    x, y = sample("uniform" if callable(law) else law, 60)
+    wide, narrow = (
+        lb.regress(x, y, noise=by_values(law), method=lb.Minimax(1, constant)).method.h
+        for constant in (0.1, 0.2)
+    )
+    assert np.log2(wide / narrow) == pytest.approx(gamma / (gamma + 1))
+
+
 @pytest.mark.parametrize("degree", [0, 1])
 def test_lepski_stops_short_of_windows_where_a_custom_ceiling_has_no_variance(degree):
     law = "multiplicative_uniform"

@@ -7,6 +7,7 @@
 #include "local/local_curve.hpp"
 #include "local/local_methods.hpp"
 #include "local/posterior/general/monomials.hpp"
+#include "local/posterior/general/support.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -96,11 +97,12 @@ std::unique_ptr<FittedFunction> fit_lepski(const Lepski& method, const Sample& s
     resolved.sides.clear();
   }
 
-  Threshold threshold{0, law.gamma(), false};
+  Threshold threshold{0, find_gamma(law, sample), false};
   if (const double* given = std::get_if<double>(&method.rho)) {
     require(*given >= 0, "rho must be \"calibrated\", \"theory\" or 0 or more, got ", *given);
     threshold.rho = *given / sample.y_unit;
   } else if (std::get<Rho>(method.rho) == Rho::kTheory) {
+    threshold.gamma = law.gamma();  // the one for which its c₃ holds
     threshold.rho = theoretical_rho(model, sample, law);
     resolved.rho = threshold.rho * sample.y_unit;
   } else {

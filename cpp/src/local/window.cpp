@@ -5,6 +5,7 @@
 
 #include "local/local_curve.hpp"
 #include "local/local_methods.hpp"
+#include "local/posterior/general/support.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
@@ -59,8 +60,9 @@ std::unique_ptr<FittedFunction> fit_minimax(const Minimax& method, const Sample&
   }
   const double log_scale = std::log(law.scale() / std::sqrt(mean_weight)) + std::log(sample.y_unit);
   const double log_bias = std::log(method.lipschitz) + std::log(sample.dimensions);
-  const double log_h = (law.gamma() * (log_scale - log_bias) + log_volume - std::log(n)) /
-                       (law.gamma() * method.beta + sample.dimensions);
+  const int gamma = find_gamma(law, sample);
+  const double log_h = (gamma * (log_scale - log_bias) + log_volume - std::log(n)) /
+                       (gamma * method.beta + sample.dimensions);
   const double h = std::clamp(std::exp(log_h), least, 1e300);
   return local_fit(Window{h, degree, method.m, method.bound},
                    plan_window(model, h, {}, "h", sample), sample, law, threads);

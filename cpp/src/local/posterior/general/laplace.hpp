@@ -34,7 +34,7 @@ struct NonNormality {
 
   /// Within these limits, a median that is corrected for skew is off by less than 0.03 sd.
   bool is_near_normal() const {
-    return roughness < 0.25 && std::abs(skew) < 0.6 && std::abs(kurtosis) < 0.5;
+    return roughness < 0.18 && std::abs(skew) < 0.6 && std::abs(kurtosis) < 0.5;
   }
 };
 

@@ -136,4 +136,21 @@ double find_tail_power(const Law& law, double y) {
   return power > 0 ? power : 0;
 }
 
+int find_gamma(const Law& law, const Sample& sample) {
+  if (law.likelihood() != Likelihood::kGeneral) return law.gamma();
+  // A density that merely fades is far lower at its limit, which is found to rounding error.
+  constexpr double kMostFall = 3;
+  const std::vector<double> y{sample.lowest_y, sample.highest_y};
+  Buffer<double> floor, ceiling, storage;
+  find_support(law, y, {}, floor, ceiling);
+  std::vector<double> at_peak(2), at_limit(2);
+  law.log_likelihood({y, {}, law.likeliest(y, storage)}, at_peak);
+  for (const Buffer<double>* limits : {&floor, &ceiling}) {
+    if (limits->empty() || std::abs((*limits)[1] - (*limits)[0]) < 1e-6 * law.scale()) continue;
+    law.log_likelihood({y, {}, *limits}, at_limit);
+    if (at_limit[0] > at_peak[0] - kMostFall && at_limit[1] > at_peak[1] - kMostFall) return 1;
+  }
+  return 2;
+}
+
 }  // namespace locbayes

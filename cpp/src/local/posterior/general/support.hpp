@@ -13,4 +13,8 @@ void find_support(const Law& law, Values y, Values weight, Buffer<double>& floor
 /// values alone. It is enormous if the fall is faster than any power, and 0 if there is none.
 double find_tail_power(const Law& law, double y);
 
+/// The γ for which a window of N points errs by N^(-1/γ). For a law that is known by its values, it
+/// is 1 if the density jumps to 0 at a limit on f that moves with the reading.
+int find_gamma(const Law& law, const Sample& sample);
+
 }  // namespace locbayes
