@@ -157,7 +157,8 @@ def test_rough_fits_of_wide_windows_pick_the_literal_index():
 @pytest.mark.parametrize("law", ["gaussian", "uniform", "poisson"])
 def test_the_windows_kept_at_the_inputs_are_those_that_the_rule_picks(law, dimensions):
     x = scatter(300, dimensions) * [3, 70][:dimensions]
-    y = readings(law, x, step=9)
+    # The diagonal step lies at the very end of a curve, so there is a second one inside.
+    y = readings(law, x, step=9) + 9 * (x[:, 0] < 1)
     x, y[::7] = x.squeeze(), np.nan
     fit = lb.regress(x, y, noise=known(law), method=lb.Lepski(1))
     assert np.unique(fit.bandwidth).size > 2
