@@ -1,7 +1,9 @@
 """What the installed package holds, and what importing it brings in."""
 
 import ast
+import re
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import locbayes as lb
@@ -50,9 +52,23 @@ def test_the_version_is_the_same_everywhere():
     for name, line in {
         "pyproject.toml": f'version = "{lb.__version__}"',
         "CMakeLists.txt": f"VERSION {lb.__version__} ",
-        "CHANGELOG.md": f"# Changelog\n\n## {lb.__version__}\n",
     }.items():
         assert line in (ROOT / name).read_text("utf-8")
+    headings = re.findall(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert next(heading for heading in headings if heading != "Unreleased") == lb.__version__
+
+
+def test_no_two_types_in_the_core_share_a_name():
+    """Two in one namespace would break the one-definition rule, and no compiler need say so."""
+    definition = r"\b(?:struct|class|enum|union) (?:alignas\(\w+\) )?(\w+)(?: final)? (?:\{|: )"
+    alias = r"\busing (\w+) = (?![\w:]+::\1;)"  # unless it only brings a name into scope
+    places = defaultdict(list)
+    for path in (ROOT / "cpp").rglob("*.[ch]pp"):
+        code = re.sub(r"//.*", "", path.read_text("utf-8"))
+        for name in re.findall(definition, code) + re.findall(alias, code):
+            places[name].append(path.name)
+    assert "Law" in places
+    assert {name: files for name, files in places.items() if len(files) > 1} == {}
 
 
 def test_the_reference_lists_every_public_name():

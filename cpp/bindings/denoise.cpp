@@ -17,10 +17,10 @@ GridView grid_view(const py::array& array) {
   if constexpr (kIndex == std::variant_size_v<GridView::Pointer>) {
     throw py::type_error("array must hold real numbers");
   } else {
-    using Pointer = std::variant_alternative_t<kIndex, GridView::Pointer>;
-    using Element = std::remove_const_t<std::remove_pointer_t<Pointer>>;
+    using Alternative = std::variant_alternative_t<kIndex, GridView::Pointer>;
+    using Element = std::remove_const_t<std::remove_pointer_t<Alternative>>;
     if (!py::isinstance<py::array_t<Element>>(array)) return grid_view<kIndex + 1>(array);
-    GridView grid{static_cast<Pointer>(array.data())};
+    GridView grid{static_cast<Alternative>(array.data())};
     for (py::ssize_t axis = 0; axis < array.ndim(); ++axis) {
       grid.shape.push_back(array.shape(axis));
       grid.strides.push_back(array.strides(axis) / array.itemsize());
@@ -30,7 +30,7 @@ GridView grid_view(const py::array& array) {
 }
 
 // The core's survey is opaque, and pybind11 binds only complete types.
-struct Survey {
+struct SurveyHandle {
   std::shared_ptr<const NoiseSurvey> found;
 };
 
@@ -38,7 +38,7 @@ template <class Job>
 auto on_grid(Job job) {
   return [job](const py::array& array, const std::optional<py::array>& mask,
                const std::optional<py::array>& weights, Noise noise, const Method& method,
-               std::vector<int> axes, int threads, const std::optional<Survey>& survey) {
+               std::vector<int> axes, int threads, const std::optional<SurveyHandle>& survey) {
     DenoiseOptions options{std::move(noise), method, std::move(axes)};
     if (weights) options.weights = grid_view(*weights);
     if (mask) options.mask = grid_view(*mask);
@@ -80,10 +80,10 @@ void register_denoise(py::module_& module) {
         return without_gil([&] { return fit.series_fit(series); });
       });
 
-  const py::class_<Survey> survey(module, "NoiseSurvey");
+  const py::class_<SurveyHandle> survey(module, "NoiseSurvey");
   module.def("denoise", on_grid(&denoise));
   module.def("survey_noise", on_grid([](const GridView& grid, const DenoiseOptions& options) {
-               return Survey{survey_noise(grid, options)};
+               return SurveyHandle{survey_noise(grid, options)};
              }));
   module.def("smoothed_axes", &smoothed_axes);
   module.def("survey_cells", &survey_cells);

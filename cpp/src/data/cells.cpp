@@ -44,7 +44,7 @@ Cells::Cells(const Sample& sample, std::vector<double> sides, Index leaf)
 }
 
 // The points are still in the sample's order, which on a line is the tree's.
-void Cells::split(const Node& node) {
+void Cells::split(const Branch& node) {
   if (is_leaf(node)) return;
   if (node.size() > 1024) checkpoint();
   Index* rows = rows_.data();
@@ -65,12 +65,12 @@ void Cells::split(const Node& node) {
 }
 
 Index Cells::locate(const double* point) const {
-  Node node = root();
+  Branch node = root();
   while (!is_leaf(node)) node = node.child(cut(node).is_below(point));
   return node.first;
 }
 
-void Cells::find(const Node& node, const Box& box, std::vector<Index>& found) const {
+void Cells::find(const Branch& node, const Box& box, std::vector<Index>& found) const {
   if (node.size() <= std::max(leaf_, 16)) {
     for (Index place = node.first; place < node.last; ++place) {
       if (holds(box.low.data(), box.high.data(), point(place), dimensions())) {

@@ -17,18 +17,18 @@ struct Box {
 class Cells {
  public:
   /// Holds the places [first, last).
-  struct Node {
+  struct Branch {
     std::size_t number = 1;
     Index first = 0;
     Index last = 0;
 
     Index size() const { return last - first; }
     Index middle() const { return first + size() / 2; }
-    Node child(bool upper) const {
-      return upper ? Node{2 * number + 1, middle(), last} : Node{2 * number, first, middle()};
+    Branch child(bool upper) const {
+      return upper ? Branch{2 * number + 1, middle(), last} : Branch{2 * number, first, middle()};
     }
   };
-  struct Cut {
+  struct AxisCut {
     int axis = 0;
     double at = 0;
 
@@ -47,9 +47,9 @@ class Cells {
   double reach(int axis, double width) const { return width * sides_[axis] / 2 + rounding_[axis]; }
   double side(int axis) const { return sides_[axis]; }
 
-  Node root() const { return {1, 0, static_cast<Index>(rows_.size())}; }
-  bool is_leaf(const Node& node) const { return node.size() <= leaf_; }
-  const Cut& cut(const Node& node) const { return cuts_[node.number]; }
+  Branch root() const { return {1, 0, static_cast<Index>(rows_.size())}; }
+  bool is_leaf(const Branch& node) const { return node.size() <= leaf_; }
+  const AxisCut& cut(const Branch& node) const { return cuts_[node.number]; }
   /// The first place of the leaf whose cell holds the point.
   Index locate(const double* point) const;
 
@@ -63,15 +63,15 @@ class Cells {
   void enclose(Span<const Index> places, Box& box) const;
 
  private:
-  void split(const Node& node);
-  void find(const Node& node, const Box& box, std::vector<Index>& found) const;
+  void split(const Branch& node);
+  void find(const Branch& node, const Box& box, std::vector<Index>& found) const;
 
   std::vector<double> sides_, rounding_;
   Index leaf_;
   Box bounds_;
   Buffer<double> points_;
   std::vector<Index> rows_;
-  std::vector<Cut> cuts_;
+  std::vector<AxisCut> cuts_;
 };
 
 }  // namespace locbayes

@@ -17,15 +17,15 @@
 namespace locbayes {
 namespace {
 
-struct Survey {
+struct CopyReport {
   double lowest = kInfinity;
   double highest = -kInfinity;
   bool clean = true;
 };
 
 // Copies rows, and tells whether y is finite and x rises strictly from the value before them.
-LOCBAYES_VECTORISED Survey copy_rows(const double* x, const double* y, std::size_t count,
-                                     double* x_copy, double* y_copy) {
+LOCBAYES_VECTORISED CopyReport copy_rows(const double* x, const double* y, std::size_t count,
+                                         double* x_copy, double* y_copy) {
   double lowest = kInfinity;
   double highest = -kInfinity;
   double faults = 0;
@@ -47,16 +47,16 @@ bool take_clean_rows(Values x, Values y, int threads, Sample& sample) {
   sample.y.resize(x.size());
   sample.x[0] = x[0];
   sample.y[0] = sample.lowest_y = sample.highest_y = y[0];
-  std::vector<Survey> surveys(count_chunks(x.size()));
+  std::vector<CopyReport> reports(count_chunks(x.size()));
   in_chunks(x.size(), threads, [&](std::size_t start, std::size_t last) {
     const std::size_t first = std::max<std::size_t>(start, 1);
-    surveys[start / kChunkSize] = copy_rows(x.data() + first, y.data() + first, last - first,
+    reports[start / kChunkSize] = copy_rows(x.data() + first, y.data() + first, last - first,
                                             sample.x.data() + first, sample.y.data() + first);
   });
-  for (const Survey& survey : surveys) {
-    if (!survey.clean) return false;
-    sample.lowest_y = std::min(sample.lowest_y, survey.lowest);
-    sample.highest_y = std::max(sample.highest_y, survey.highest);
+  for (const CopyReport& report : reports) {
+    if (!report.clean) return false;
+    sample.lowest_y = std::min(sample.lowest_y, report.lowest);
+    sample.highest_y = std::max(sample.highest_y, report.highest);
   }
   return true;
 }
@@ -71,23 +71,23 @@ void require_observations(std::size_t count) {
 }
 
 void take_any_rows(Values x, Values y, Values weights, int threads, Sample& sample) {
-  struct Row {
+  struct IndexedRow {
     double x, y;
     Index index;
   };
   const auto weight = [&](Index i) { return weights.empty() ? 1 : weights[i]; };
-  Buffer<Row> rows;
+  Buffer<IndexedRow> rows;
   rows.reserve(x.size());
   in_chunks(x.size(), 1, [&](std::size_t first, std::size_t last) {
     for (auto i = static_cast<Index>(first); i < static_cast<Index>(last); ++i) {
       require(std::isfinite(x[i]), "x must be finite, but row ", i, " is ", x[i],
               ": drop that row");
-      if (is_observed(y, weights, i)) rows.push_back(Row{x[i], y[i], i});
+      if (is_observed(y, weights, i)) rows.push_back(IndexedRow{x[i], y[i], i});
     }
   });
   require_observations(rows.size());
 
-  const auto precedes = [&](const Row& a, const Row& b) {
+  const auto precedes = [&](const IndexedRow& a, const IndexedRow& b) {
     if (a.x != b.x) return a.x < b.x;
     return std::tuple(a.y, weight(a.index)) < std::tuple(b.y, weight(b.index));
   };

@@ -54,7 +54,7 @@ WeightSolver::WeightSolver(const WeightedPoints& sample, PriorMixture components
     mix(w_, f_);
     for (std::size_t i = 0; i < y_.size(); ++i) y_[i] = count_[i] / f_[i];
     if (step == kWarmUpSteps) break;
-    const Vector gradient = project(y_);
+    const Entries gradient = project(y_);
     for (std::size_t k = 0; k < w_.size(); ++k) {
       w_[k] = (w_[k] * gradient[k] + level * components_[k].weight) / sample.rows;
     }
@@ -64,7 +64,7 @@ WeightSolver::WeightSolver(const WeightedPoints& sample, PriorMixture components
 
 void WeightSolver::add_group(const WeightedPoints& sample, const std::vector<std::size_t>& points) {
   const std::size_t size = points.size(), start = count_.size();
-  Vector x(size), variance(size);
+  Entries x(size), variance(size);
   count_.resize(start + size);
   for (std::size_t i = 0; i < size; ++i) {
     x[i] = sample.x[points[i]];
@@ -82,7 +82,7 @@ void WeightSolver::add_group(const WeightedPoints& sample, const std::vector<std
   }
 }
 
-void WeightSolver::mix(const Vector& weights, Vector& mixed) const {
+void WeightSolver::mix(const Entries& weights, Entries& mixed) const {
   mixed.assign(count_.size(), 0);
   for (const ErrorGroup& group : groups_) {
     for (std::size_t k = 0; k < weights.size(); ++k) {
@@ -94,8 +94,8 @@ void WeightSolver::mix(const Vector& weights, Vector& mixed) const {
   }
 }
 
-WeightSolver::Vector WeightSolver::project(const Vector& per_point) const {
-  Vector sums(w_.size());
+WeightSolver::Entries WeightSolver::project(const Entries& per_point) const {
+  Entries sums(w_.size());
   for (const ErrorGroup& group : groups_) {
     for (std::size_t k = 0; k < sums.size(); ++k) {
       const auto [first, last] = group.spans[k];
@@ -123,7 +123,7 @@ bool WeightSolver::is_centred(double level) const {
 
 // Lᵀ diag(y/f) L + diag(z/w)
 void WeightSolver::factorise() {
-  Vector root(y_.size());
+  Entries root(y_.size());
   for (std::size_t i = 0; i < root.size(); ++i) root[i] = std::sqrt(y_[i] / f_[i]);
   hessian_.reset(w_.size());
   for (const ErrorGroup& group : groups_) {
@@ -142,7 +142,7 @@ void WeightSolver::factorise() {
 // products of two changes, from a predicted step.
 WeightSolver::InteriorPointStep WeightSolver::newton_step(
     double level, const InteriorPointStep* predicted) const {
-  InteriorPointStep step{{}, {}, count_, Vector(w_.size())};
+  InteriorPointStep step{{}, {}, count_, Entries(w_.size())};
   const double trust = predicted ? predicted->primal * predicted->dual : 0;
   for (std::size_t i = 0; i < y_.size(); ++i) {
     if (predicted) step.y[i] -= trust * predicted->y[i] * predicted->f[i];

@@ -27,7 +27,7 @@ class WeightSolver {
   double log_likelihood() const;
 
  private:
-  using Vector = std::vector<double>;
+  using Entries = std::vector<double>;
   // Points with errors of about one size, by rising x. A narrow component reaches few of them.
   struct ErrorGroup {
     std::size_t first;  // its place in the vectors with a value for each point
@@ -35,15 +35,15 @@ class WeightSolver {
     dense::Spans spans;
   };
   struct InteriorPointStep {
-    Vector w, f, y, z;
+    Entries w, f, y, z;
     double primal = 1, dual = 1;  // the longest lengths that keep (w, f) and (y, z) positive
 
     double length() const { return std::min(primal, dual); }
   };
 
   void add_group(const WeightedPoints& sample, const std::vector<std::size_t>& points);
-  void mix(const Vector& weights, Vector& mixed) const;
-  Vector project(const Vector& per_point) const;
+  void mix(const Entries& weights, Entries& mixed) const;
+  Entries project(const Entries& per_point) const;
   bool is_centred(double level) const;
   void factorise();
   InteriorPointStep newton_step(double level, const InteriorPointStep* predicted) const;
@@ -51,10 +51,10 @@ class WeightSolver {
   double rows_;
   PriorMixture components_;
   std::vector<ErrorGroup> groups_;
-  Vector count_;
+  Entries count_;
   double pseudo_total_ = 0;
   // At the maximum, with f = Lw:  Lᵀy + z = rows,  y f = count,  w z = level · a.
-  Vector w_, f_, y_, z_;
+  Entries w_, f_, y_, z_;
   double infeasible_ = 1;  // the share that is left of the first equation's error at the start
   dense::Gram hessian_;
 };

@@ -11,8 +11,8 @@ namespace {
 template <int kUnknowns>
 LOCBAYES_VECTORISED_TEMPLATE Vertex solve(const Coefficients& cost, const HalfSpaces& constraints,
                                           double reach, double tolerance) {
-  using PerUnknown = std::array<double, kUnknowns>;
-  const auto most_violated = [&](const PerUnknown& z, double worst, PerUnknown& normal,
+  using LpVector = std::array<double, kUnknowns>;
+  const auto most_violated = [&](const LpVector& z, double worst, LpVector& normal,
                                  double& bound) LOCBAYES_INLINE_LAMBDA {
     int found = -1;
     for (int i = 0; i < constraints.size(); ++i) {
@@ -27,7 +27,7 @@ LOCBAYES_VECTORISED_TEMPLATE Vertex solve(const Coefficients& cost, const HalfSp
     bound = constraints.bound(found);
     return true;
   };
-  PerUnknown z{};
+  LpVector z{};
   Vertex vertex{
       {}, dual_simplex<kUnknowns>(kUnknowns, cost.data(), reach, tolerance, most_violated, z)};
   std::copy(z.begin(), z.end(), vertex.z.begin());

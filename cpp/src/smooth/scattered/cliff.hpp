@@ -36,7 +36,7 @@ class CliffFinder {
   void place(const Patch& patch, double chance, Cut& cut);
 
   // √w (y - low side), √w (high side - low side), t, and scratch
-  enum Row { kExcess, kGap, kT, kWeight, kRows };
+  enum CliffRow { kExcess, kGap, kT, kWeight, kRows };
 
   Patch::Response response_ = Patch::kOwn;
   std::array<Terms, 2> sides_{};

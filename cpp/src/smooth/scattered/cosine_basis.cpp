@@ -191,10 +191,10 @@ CosineSum::CosineSum(int axes, Cosines cosines, std::vector<double> mean, const 
     : cosines_(std::move(cosines)), mean_(std::move(mean)) {
   const int count = static_cast<int>(cosines_.size());
   const int terms = static_cast<int>(mean_.size());
-  const auto empty_form = [](int a, int b) { return Form{Matrix(a, b), {a, b}}; };
+  const auto empty_form = [](int a, int b) { return BilinearForm{Matrix(a, b), {a, b}}; };
   const auto twice_above = [&](int a, int b) { return (*covariance)[a][b] * (a == b ? 1 : 2); };
   const auto triangle_from = [&](int first) {
-    Form form = empty_form(terms - first, terms - first);
+    BilinearForm form = empty_form(terms - first, terms - first);
     for (int a = first; a < terms; ++a) {
       for (int b = a; b < terms; ++b) form.factors[a - first][b - first] = twice_above(a, b);
     }
@@ -207,7 +207,7 @@ CosineSum::CosineSum(int axes, Cosines cosines, std::vector<double> mean, const 
   const std::vector<int> tops = top_frequencies(cosines_, axes);
   const auto frequencies = plane_frequencies(cosines_);
   const auto sum_of_cosines = [&](const auto& coefficient) {
-    Form form = empty_form(tops[0] + 1, tops[1] + 1);
+    BilinearForm form = empty_form(tops[0] + 1, tops[1] + 1);
     for (int a = 0; a < count; ++a) {
       form.factors[frequencies[a][0]][frequencies[a][1]] = coefficient(a);
     }
@@ -229,8 +229,8 @@ CosineSum::CosineSum(int axes, Cosines cosines, std::vector<double> mean, const 
   }
 }
 
-void CosineSum::Form::add(ConstRows a, ConstRows b, std::size_t length, Rows four,
-                          double* out) const {
+void CosineSum::BilinearForm::add(ConstRows a, ConstRows b, std::size_t length, Rows four,
+                                  double* out) const {
   for (int k = 0; k < sides[1]; k += 4) {
     for (int j = 0; j < 4; ++j) std::fill_n(four[j], length, 0.0);
     const int depth = a.data == b.data ? std::min(k + 4, sides[0]) : sides[0];

@@ -58,7 +58,7 @@ class CosineSum {
  private:
   // Σ factors[j][k] a[j] b[k]. Either a and b are the cosines along the two axes of a plane, or
   // both are terms, with the factors in a triangle.
-  struct Form {
+  struct BilinearForm {
     Matrix factors;
     std::array<int, 2> sides{};
 
@@ -67,11 +67,11 @@ class CosineSum {
 
   Cosines cosines_;
   std::vector<double> mean_;
-  Form variance_;
+  BilinearForm variance_;
   // With two axes `variance_` is that of the coordinates' part alone, and these make up the rest.
-  Form plane_mean_;
-  Form among_cosines_;
-  std::vector<Form> with_coordinate_;
+  BilinearForm plane_mean_;
+  BilinearForm among_cosines_;
+  std::vector<BilinearForm> with_coordinate_;
 };
 
 }  // namespace locbayes::scattered

@@ -185,7 +185,8 @@ void GaussianProcess::describe(const Basis& basis, const std::vector<Usage>& usa
   }
 }
 
-void GaussianProcess::fit(const PointResponses& responses, const Dispersion& noise, int threads) {
+void GaussianProcess::fit(const PointResponses& responses, const ResponseVariance& noise,
+                          int threads) {
   // Past two axes the products are costly, so the spectrum of many points is found on some of them.
   constexpr std::size_t kEnough = 16384;
   constexpr double kLeastShare = 0.1;  // the degrees of freedom that a cosine must be able to take

@@ -18,7 +18,7 @@ struct PointResponses {
 
 /// The variance of a response of weight 1. It is estimated, since it takes in what the process
 /// cannot follow.
-struct Dispersion {
+struct ResponseVariance {
   double least;
   /// Whether `least` is that of the noise itself, and so a good start.
   bool is_stated;
@@ -30,7 +30,7 @@ class GaussianProcess {
   GaussianProcess(const Space& space, std::size_t points, double detail = 1);
 
   /// A later fit starts from the spectrum of the one before.
-  void fit(const PointResponses& responses, const Dispersion& noise, int threads);
+  void fit(const PointResponses& responses, const ResponseVariance& noise, int threads);
 
   /// f, and unless `variance` is null its posterior variance at a dispersion of 1. Writes padding.
   void evaluate(const PointSet& locations, double* value, double* variance, int threads) const;

@@ -66,7 +66,7 @@ double* Patch::take(const double* values, Span<const Index> points, int row) {
   return rows_[row];
 }
 
-void Patch::gather(const Evidence& evidence, Span<const Index> points, Frame& frame) {
+void Patch::gather(const Evidence& evidence, Span<const Index> points, Extents& frame) {
   resize(points.size());
   frame.resize(monomials_.slots());
   for (int slot = 0; slot < monomials_.slots(); ++slot) {
@@ -92,7 +92,7 @@ void Patch::gather(const Evidence& evidence, Span<const Index> points, Frame& fr
   spent_ = sum * count_ / seen;
 }
 
-void Patch::locate(const PointSet& locations, Span<const Index> points, const Frame& frame,
+void Patch::locate(const PointSet& locations, Span<const Index> points, const Extents& frame,
                    int terms, int slot) {
   resize(points.size());
   const auto place = [&](int s) {

@@ -41,7 +41,7 @@ struct Extent {
   double middle;
   double half;
 };
-using Frame = std::vector<Extent>;
+using Extents = std::vector<Extent>;
 
 /// Where t(x) = 0. t is c₀ + c₁ z along one slot, or else a polynomial of the first terms.
 struct Cut {
@@ -68,9 +68,9 @@ class Patch {
   explicit Patch(const Monomials& monomials) : monomials_(monomials) {}
 
   /// Takes these points with their readings, and fits `frame` to them.
-  void gather(const Evidence& evidence, Span<const Index> points, Frame& frame);
+  void gather(const Evidence& evidence, Span<const Index> points, Extents& frame);
   /// Takes the first `terms` terms of these points, and the coordinate of `slot` if there is one.
-  void locate(const PointSet& locations, Span<const Index> points, const Frame& frame, int terms,
+  void locate(const PointSet& locations, Span<const Index> points, const Extents& frame, int terms,
               int slot);
   /// Takes every `step`-th point of another.
   void thin(const Patch& other, std::size_t step);

@@ -95,7 +95,7 @@ double SurfaceSmoother::fit_unknown_dispersion(double guess) {
   return dispersion;
 }
 
-void SurfaceSmoother::fit_process(const Dispersion& noise) {
+void SurfaceSmoother::fit_process(const ResponseVariance& noise) {
   process_.fit({locations_, y_.data(), weight_.data()}, noise, threads_);
   dispersion_ = process_.dispersion();
   smooth_ = process_moments(process_, dispersion_, locations_, threads_);

@@ -39,7 +39,7 @@ class SurfaceSmoother final : public Smoother {
  private:
   std::size_t size() const { return locations_.count; }
   void take(const WeightedRows& rows);
-  void fit_process(const Dispersion& noise);
+  void fit_process(const ResponseVariance& noise);
   void grow_trees(double dispersion);
   bool enlarge_process();
   double fit_unknown_dispersion(double guess);

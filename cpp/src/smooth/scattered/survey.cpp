@@ -21,12 +21,12 @@ struct Step {
 // All offsets of the cut u a + v b are summed at once, one in each lane. `count` is even.
 LOCBAYES_VECTORISED Step scan_offsets(const Mass* masses, std::size_t count, float u, float v,
                                       float step_share) {
-  using Lanes = std::array<float, kCells>;
-  Lanes offset{};
+  using PerCell = std::array<float, kCells>;
+  PerCell offset{};
   for (int k = 0; k < kCells; ++k) offset[k] = (k + 1.0F) * (2.0F / kCells) - 1.00001F;
   offset.back() = std::numeric_limits<float>::max();
-  std::array<Lanes, 2> weight{};
-  std::array<Lanes, 2> pull{};
+  std::array<PerCell, 2> weight{};
+  std::array<PerCell, 2> pull{};
   for (std::size_t i = 0; i < count; i += 2) {
     const Mass even = masses[i];
     const Mass odd = masses[i + 1];
@@ -41,7 +41,7 @@ LOCBAYES_VECTORISED Step scan_offsets(const Mass* masses, std::size_t count, flo
     }
   }
   const float total = pull[0].back() + pull[1].back();
-  Lanes gain{};
+  PerCell gain{};
   float most = 0;
 #pragma omp simd reduction(max : most)
   for (int k = 0; k < kCells; ++k) {

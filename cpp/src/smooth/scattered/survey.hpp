@@ -43,7 +43,7 @@ class Survey {
   void pool(int a, int b);
   Proposal best_step(double u, double v) const;
 
-  enum Row { kPull, kScratch, kRows };
+  enum SurveyRow { kPull, kScratch, kRows };
 
   const Patch* patch_ = nullptr;
   Terms coefficients_{};

@@ -116,7 +116,7 @@ class Grower {
 
  private:
   // A window too large to be a tile is cut by what some of its points show.
-  void gather(Span<const Index> points, Frame& frame) {
+  void gather(Span<const Index> points, Extents& frame) {
     const std::size_t step = 1 + (points.size() - 1) / kLargestTile;
     if (step == 1) return patch_.gather(evidence_, points, frame);
     spare_.clear();
@@ -132,7 +132,7 @@ class Grower {
     return count >= kManyPoints || model.misfit > noise - std::sqrt(2 * noise) + kClearGain;
   }
 
-  std::optional<Split> choose_split(const TileFit& fit, const Frame& frame, Place place,
+  std::optional<Split> choose_split(const TileFit& fit, const Extents& frame, Place place,
                                     int& patience) {
     const TileFit::Model& best = fit.best();
     const auto count = static_cast<double>(patch_.count());
@@ -178,7 +178,7 @@ class Grower {
   }
 
   // A slot ranks high if the window is long along it, if it matters, and if the residuals show it.
-  Prospect prospect(const Frame& frame, Place place, bool obliquely) {
+  Prospect prospect(const Extents& frame, Place place, bool obliquely) {
     std::vector<Proposal> proposals = survey_.along_slots();
     Prospect result;
     for (int slot = 0; slot < monomials_.slots(); ++slot) {

@@ -8,7 +8,7 @@
 namespace locbayes::scattered {
 
 struct Node {
-  Frame frame;
+  Extents frame;
   /// The probability that the window is a tile, given that no window around it is.
   double stop = 1;
   Tile tile;

@@ -43,9 +43,9 @@ void TreeDescent::aim(const double* centre, double width) {
 }
 
 bool TreeDescent::press_on() {
-  const Cells::Node node = stage().node;
+  const Cells::Branch node = stage().node;
   if (problem_.cells.is_leaf(node)) return false;
-  const Cells::Node next = node.child(problem_.cells.cut(node).is_below(centre_.data()));
+  const Cells::Branch next = node.child(problem_.cells.cut(node).is_below(centre_.data()));
   if (++depth_ == built_ || stage().node.number != next.number) build();
   return true;
 }
@@ -102,7 +102,7 @@ void TreeDescent::build() {
   stage.node = cells.root();
   stage.cell = parent != nullptr ? parent->cell : cells.bounds();
   if (parent != nullptr) {
-    const Cells::Cut& cut = cells.cut(parent->node);
+    const Cells::AxisCut& cut = cells.cut(parent->node);
     const bool upper = cut.is_below(centre_.data());
     stage.node = parent->node.child(upper);
     (upper ? stage.cell.low : stage.cell.high)[cut.axis] = cut.at;

@@ -33,7 +33,7 @@ class TreeDescent {
 
   /// What is known of every window centred in a cell.
   struct Stage {
-    Cells::Node node;
+    Cells::Branch node;
     Box cell;
     /// Whether `fringe` lists the rows that are in some window, and not in `core` or a table.
     bool listed = false;
