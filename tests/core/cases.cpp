@@ -152,7 +152,7 @@ struct Observed {
 };
 
 Observed observe(Choices& choose, const Vector& f) {
-  const std::size_t law = choose.below(12, "law");
+  const std::size_t law = choose.below(13, "law");
   const double stated = choose.mostly({0.0, 0.1, 1e-6, 1e3, -1.0}, "parameter");
   const auto given = stated != 0 ? std::optional(stated) : std::nullopt;
   const double amount = choose.among({1.0, 20.0, 1e9}, "amount");
@@ -167,9 +167,15 @@ Observed observe(Choices& choose, const Vector& f) {
                             lb::noise::MultiplicativeUniform{},
                             lb::noise::Gamma{given},
                             lb::noise::Poisson{{given.value_or(1)}},
-                            lb::noise::Binomial{{amount}}};
+                            lb::noise::Binomial{{amount}},
+                            lb::noise::NegativeBinomial{given}};
+  Vector rates = f;
+  if (law == 12) {
+    // A rate that is itself exponential gives counts of size 1.
+    for (double& rate : rates) rate *= -std::log(choose.uniform());
+  }
   Observed seen{laws[law],
-                law >= 10 ? counts(choose, f, amount, law == 11) : noisy(choose, f, law >= 8)};
+                law >= 10 ? counts(choose, rates, amount, law == 11) : noisy(choose, f, law >= 8)};
   spoil(choose, seen.y, "odd_y");
   hide(choose, seen.y);
   return seen;
@@ -189,7 +195,9 @@ lb::Method method(Choices& choose, double span) {
 
 void expect_in_range(const lb::Noise& noise, lb::Values low, lb::Values high) {
   const bool probability = std::holds_alternative<lb::noise::Binomial>(noise);
-  if (!probability && !std::holds_alternative<lb::noise::Poisson>(noise)) return;
+  const bool rate = std::holds_alternative<lb::noise::Poisson>(noise) ||
+                    std::holds_alternative<lb::noise::NegativeBinomial>(noise);
+  if (!probability && !rate) return;
   expect(*std::min_element(low.begin(), low.end()) >= 0, "a rate is negative");
   expect(!probability || *std::max_element(high.begin(), high.end()) <= 1,
          "a probability exceeds 1");

@@ -6,10 +6,15 @@
 
 namespace {
 
+const Vector& readings(const Data& data, const lb::Noise& noise) {
+  const bool counted = std::holds_alternative<lb::noise::Poisson>(noise) ||
+                       std::holds_alternative<lb::noise::NegativeBinomial>(noise);
+  return counted ? data.counts : data.y;
+}
+
 Job curve(std::size_t rows, const lb::Noise& noise, const lb::Method& method = {}) {
   return {rows, [=](const Data& data, int threads) {
-            const bool counted = std::holds_alternative<lb::noise::Poisson>(noise);
-            return lb::regress(data.x, counted ? data.counts : data.y, {noise, method, {}, threads})
+            return lb::regress(data.x, readings(data, noise), {noise, method, {}, threads})
                 .interval()
                 .high;
           }};
@@ -17,13 +22,15 @@ Job curve(std::size_t rows, const lb::Noise& noise, const lb::Method& method = {
 
 Job surface(std::size_t rows, const lb::Noise& noise, const lb::Method& method = {}) {
   return {rows, [=](const Data& data, int threads) {
-            return lb::regress(data.plane, 2, data.y, {noise, method, {}, threads}).interval().high;
+            return lb::regress(data.plane, 2, readings(data, noise), {noise, method, {}, threads})
+                .interval()
+                .high;
           }};
 }
 
 Job grid(std::size_t rows, const lb::Noise& noise, const std::vector<int>& axes = {}) {
   return {rows, [=](const Data& data, int threads) {
-            const lb::GridView array{data.y.data(),
+            const lb::GridView array{readings(data, noise).data(),
                                      {static_cast<std::ptrdiff_t>(data.y.size() / 20), 20}};
             return lb::denoise(array, {noise, {}, axes, {}, {}, threads}).interval().high;
           }};
@@ -60,15 +67,18 @@ const std::map<std::string, Job>& jobs() {
       {"automatic", curve(70'000, {})},
       {"uniform", curve(70'000, lb::noise::Uniform{})},
       {"poisson", curve(70'000, lb::noise::Poisson{})},
+      {"negative_binomial", curve(70'000, lb::noise::NegativeBinomial{})},
       {"custom", curve(70'000, lb::noise::Custom{laplace})},
       {"lepski", curve(20'000, lb::noise::Gaussian{}, lb::Lepski{})},
       {"lepski_ceiling", curve(600, lb::noise::MultiplicativeUniform{}, lb::Lepski{1})},
       {"window_student", curve(600, lb::noise::Student{}, lb::Window{0.1, 1})},
       {"surface", surface(3000, {})},
       {"surface_floor", surface(1000, lb::noise::Exponential{})},
+      {"surface_counts", surface(1000, lb::noise::NegativeBinomial{})},
       {"surface_window", surface(1000, lb::noise::Gaussian{}, lb::Window{0.3, 1})},
       {"picture", grid(16'000, {})},
       {"picture_gamma", grid(16'000, lb::noise::Gamma{})},
+      {"picture_counts", grid(16'000, lb::noise::NegativeBinomial{})},
       {"stack", grid(4000, {}, {0})},
       {"shrink",
        {20'000,
