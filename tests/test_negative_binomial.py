@@ -62,3 +62,13 @@ def test_a_surface_beats_the_gaussian_fit(entry):
 def test_a_bad_size_is_named():
     with pytest.raises(ValueError, match="size must be at least"):
         lb.regress(X, np.round(RATE), noise=NegativeBinomial(0))
+
+
+def test_a_window_on_long_tailed_counts_has_no_spikes():
+    day = np.arange(120.0)
+    for rng in map(np.random.default_rng, range(40)):
+        exposure = rng.uniform(700, 1000, day.size)
+        y = rng.poisson(exposure * 0.01 * rng.lognormal(0, 1.5, day.size))
+        fit = lb.regress(day, y, noise=NegativeBinomial(0.3, exposure), method=lb.Window(72.8, 1))
+        rise = fit.estimate[1:-1] - np.maximum(fit.estimate[2:], fit.estimate[:-2])
+        assert (rise < np.minimum(fit.std[2:], fit.std[:-2])).all()

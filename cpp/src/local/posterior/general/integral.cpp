@@ -47,13 +47,20 @@ bool Integral::start_quadrature(PosteriorTerms& terms, const LaplaceMixture& lap
     const Reach constraints{0, 6 * share_of_laplace(problem.likelihood)};
     summariser_.to_quadratic(terms, {laplace.mean, &laplace.root, {}, constraints, true, true},
                              terms_.statistics);
+    is_summarised_ = true;
     if (settle(laplace, window, bound) && keeps_to(laplace)) return true;
   }
+  return settle_on_rows(terms, laplace, window, bound);
+}
+
+bool Integral::settle_on_rows(const PosteriorTerms& terms, const LaplaceMixture& laplace,
+                              const Frames& window, double bound) {
+  is_summarised_ = false;
   terms_.statistics = terms.statistics;
   if (terms.statistics.series.order > 2) {
     terms.write_quadratic(terms_.statistics.series);
   } else {
-    problem.basis.move(terms_.statistics.series, laplace.mean);
+    terms.problem().basis.move(terms_.statistics.series, laplace.mean);
   }
   return settle(laplace, window, bound);
 }
@@ -99,7 +106,15 @@ bool Integral::keeps_to(const LaplaceApproximation& laplace) {
   return near;
 }
 
-bool Integral::refine(bool for_tails) {
+// The quadratic of a convex row rises without end, and more nodes may be the first to stray there.
+bool Integral::refine(const PosteriorTerms& terms, const LaplaceMixture& laplace,
+                      const Frames& window, double bound, bool for_tails) {
+  if (!add_nodes(for_tails)) return false;
+  if (!is_summarised_ || keeps_to(laplace)) return true;
+  return settle_on_rows(terms, laplace, window, bound) && add_nodes(for_tails);
+}
+
+bool Integral::add_nodes(bool for_tails) {
   // Only a window that fits very badly has so many rows left.
   const double share_of_most = terms_.curved.count() + terms_.constraints.count() > 256 ? 0.25 : 1;
   return quadrature_.refine([&](const Nodes& run, double* log_density) { weigh(run, log_density); },

@@ -17,11 +17,15 @@ class Integral {
                         double bound);
   /// Takes a settled quadrature to as many nodes as medians need, or tails. False if it finds no
   /// mass.
-  bool refine(bool for_tails);
+  bool refine(const PosteriorTerms& terms, const LaplaceMixture& laplace, const Frames& window,
+              double bound, bool for_tails);
   ConditionalQuadrature& quadrature() { return quadrature_; }
 
  private:
   bool settle(const LaplaceMixture& laplace, const Frames& window, double bound);
+  bool settle_on_rows(const PosteriorTerms& terms, const LaplaceMixture& laplace,
+                      const Frames& window, double bound);
+  bool add_nodes(bool for_tails);
   bool keeps_to(const LaplaceApproximation& laplace);
   /// Writes the planes of a design's functionals.
   void project(const Design& design);
@@ -33,6 +37,7 @@ class Integral {
   PosteriorTerms terms_;
   Summariser summariser_;
   ConditionalQuadrature quadrature_;
+  bool is_summarised_ = false;
   double pull_ = 0;
   // Σ ℓ is a quadratic around the Laplace approximation, and the curved rows.
   QuadraticForm sums_;

@@ -84,7 +84,8 @@ bool Marginals::start_quadrature() {
 }
 
 void Marginals::refine(bool for_tails) {
-  if (route_ == Route::kQuadrature && !integral_.refine(for_tails)) route_ = Route::kLaplace;
+  if (route_ != Route::kQuadrature) return;
+  if (!integral_.refine(terms_, laplace_, window_, bound_, for_tails)) route_ = Route::kLaplace;
 }
 
 void Marginals::read(int p) {
