@@ -139,6 +139,16 @@ def test_probabilities_stay_in_range(rng):
     assert mean_error(lambda rng: rng.random(N) < chance, chance, x, noise="binomial") < 0.00074
 
 
+def test_a_small_table_rules_no_outcome_out():
+    for rng in map(np.random.default_rng, range(20)):
+        x = rng.standard_normal((80, 3))
+        y = rng.random(80) < 1 / (1 + np.exp(1.5 - x[:, 0] - x[:, 1]))
+        fit = lb.regress(x, y, noise="binomial")
+        low, high = fit.interval(level=0.9)
+        assert (fit.estimate[high > 0] > 0).all()
+        assert (fit.estimate[low < 1] < 1).all()
+
+
 def test_gamma_noise_over_many_decades(rng):
     f = np.exp(5 * HILLS)
     fit = lb.regress(X, f * rng.gamma(5, 0.2, N), noise="gamma")
