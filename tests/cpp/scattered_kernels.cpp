@@ -68,7 +68,7 @@ void tile(const double* x, std::size_t count, const double* data, double* result
   std::vector<Index> points(count);
   std::iota(points.begin(), points.end(), 0);
   Patch patch(monomials);
-  Frame frame;
+  Extents frame;
   patch.gather({locations, rows[0], rows[1], rows[2], rows[3]}, points, frame);
   const TileFit fit(patch, patch.weight(), static_cast<double>(count), {3, true});
   const Tile kept(fit);

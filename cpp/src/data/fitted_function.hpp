@@ -9,7 +9,6 @@
 #include "data/sample.hpp"
 #include "locbayes/methods.hpp"
 #include "locbayes/regress.hpp"
-#include "noise/law.hpp"
 #include "support/require.hpp"
 
 namespace locbayes {
