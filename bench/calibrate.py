@@ -30,7 +30,7 @@ KNOWN_LAWS = {
     "multiplicative_uniform": lb.noise.MultiplicativeUniform(),
     "exponential": lb.noise.Exponential(1.0),
     "student": lb.noise.Student(3.0, 1.0),
-    "poisson": lb.noise.Poisson(),
+    "poisson": lb.noise.Poisson(dispersion=1),
     "gamma": lb.noise.Gamma(4.0),
     "binomial": lb.noise.Binomial(),
 }

@@ -28,10 +28,10 @@ def known(law, scale=1.0):
         "student": lb.noise.Student(3, scale),
         "exponential": lb.noise.Exponential(scale),
         "exponential_below": lb.noise.Exponential(scale, "below"),
-        "poisson": lb.noise.Poisson(),
+        "poisson": lb.noise.Poisson(dispersion=1),
         "negative_binomial": lb.noise.NegativeBinomial(5),
         "gamma": lb.noise.Gamma(4),
-        "binomial": lb.noise.Binomial(3),
+        "binomial": lb.noise.Binomial(3, dispersion=1),
     }[law]
 
 

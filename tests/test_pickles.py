@@ -128,6 +128,24 @@ def test_a_fit_from_another_release_keeps_its_numbers_and_says_so():
         restore(kind, version + 1, state)
 
 
+@pytest.mark.parametrize("name", ["poisson", "binomial"])
+@pytest.mark.parametrize("is_named", [True, False])
+def test_counts_stored_before_they_had_a_dispersion_refit_literally(name, is_named):
+    law = getattr(lb.noise, name.title())(1)
+    restore, (kind, _, state) = lb.regress(X, X % 2, noise=name)._call.__reduce__()
+    if not is_named:
+        del vars(law)["dispersion"]
+        state = state | {"noise": pickle.loads(pickle.dumps(law))}
+    noise = restore(kind, 1, state).noise
+    assert (type(noise), noise.dispersion) == (type(law), 1)
+
+
+def test_an_estimated_dispersion_is_estimated_again():
+    fit = lb.regress(X, (20 * SE**3).round(), noise="poisson")
+    assert fit.noise.dispersion > 5
+    assert_array_equal(pickle.loads(pickle.dumps(fit)).predict(X + 0.5), fit.predict(X + 0.5))
+
+
 @pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 cannot open the arrays of NumPy 2")
 @pytest.mark.parametrize(
     "path", sorted(Path(__file__).parent.glob("stored/*")), ids=lambda p: p.stem

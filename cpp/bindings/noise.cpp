@@ -65,7 +65,10 @@ void register_noise(py::module_& module) {
         return law.side == noise::Side::kAbove ? "above" : "below";
       });
   py::class_<noise::Poisson>(module, "Poisson")
-      .def(py::init([](const Array& exposure) { return noise::Poisson{copy(exposure)}; }))
+      .def(py::init([](const Array& exposure, std::optional<double> dispersion) {
+        return noise::Poisson{copy(exposure), dispersion};
+      }))
+      .def_readonly("dispersion", &noise::Poisson::dispersion)
       .def_property_readonly("exposure",
                              [](const noise::Poisson& law) { return one_or_many(law.exposure); });
   py::class_<noise::NegativeBinomial>(module, "NegativeBinomial")
@@ -79,7 +82,10 @@ void register_noise(py::module_& module) {
       .def(py::init<std::optional<double>>(), py::arg("shape"))
       .def_readonly("shape", &noise::Gamma::shape);
   py::class_<noise::Binomial>(module, "Binomial")
-      .def(py::init([](const Array& trials) { return noise::Binomial{copy(trials)}; }))
+      .def(py::init([](const Array& trials, std::optional<double> dispersion) {
+        return noise::Binomial{copy(trials), dispersion};
+      }))
+      .def_readonly("dispersion", &noise::Binomial::dispersion)
       .def_property_readonly("trials",
                              [](const noise::Binomial& law) { return one_or_many(law.trials); });
   py::class_<noise::Custom>(module, "Custom")

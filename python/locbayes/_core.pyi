@@ -37,7 +37,8 @@ class Exponential:
 
 class Poisson:
     exposure: float | _Array
-    def __init__(self, exposure: _Array, /) -> None: ...
+    dispersion: float | None
+    def __init__(self, exposure: _Array, dispersion: float | None, /) -> None: ...
 
 class NegativeBinomial:
     size: float | None
@@ -50,7 +51,8 @@ class Gamma:
 
 class Binomial:
     trials: float | _Array
-    def __init__(self, trials: _Array, /) -> None: ...
+    dispersion: float | None
+    def __init__(self, trials: _Array, dispersion: float | None, /) -> None: ...
 
 class Custom:
     logpdf: Callable[..., object]

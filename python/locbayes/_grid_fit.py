@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TABLES = ("estimate", "std", "bandwidth", "noise_sd")
-_ESTIMATED = ("sd", "half_width", "df", "scale", "shape")
+_ESTIMATED = ("sd", "half_width", "df", "scale", "shape", "dispersion")
 
 
 class GridFit(Fit):

@@ -40,6 +40,7 @@ def regress(
     noise
         "auto", "gaussian", "student", "uniform", "exponential", "multiplicative_uniform",
         "poisson", "negative_binomial", "binomial", "gamma", or a law from `locbayes.noise`.
+        "poisson" and "binomial" estimate extra scatter; `Poisson(dispersion=1)` is the plain law.
     method
         `Tilings` (the default), `Lepski`, `Window` or `Minimax`.
     weights

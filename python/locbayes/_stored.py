@@ -9,9 +9,13 @@ from __future__ import annotations
 
 from typing import Any
 
-FORMAT = 1
+from .noise import Binomial, Poisson
+
+FORMAT = 2
 State = dict[str, Any]
 
+# What these names meant in format 1
+_LITERAL_LAWS = {"poisson": Poisson(dispersion=1.0), "binomial": Binomial(dispersion=1.0)}
 _KINDS: dict[str, type[Stored]] = {}
 
 
@@ -36,4 +40,6 @@ class Stored:
 def restore(kind: str, version: int, state: State) -> Stored:
     if version > FORMAT or kind not in _KINDS:
         raise ValueError(f"this {kind} was stored by a later release: upgrade locbayes to open it")
+    if version == 1 and isinstance(name := state.get("noise"), str):
+        state = state | {"noise": _LITERAL_LAWS.get(name, name)}
     return _KINDS[kind]._from_state(state)

@@ -88,14 +88,28 @@ class Exponential(Law):
         return _core.Exponential(as_optional_real(self.scale, "scale"), self.side == "above")
 
 
+def _restore_counts(law: Law, state: dict[str, object]) -> None:
+    """Releases up to 0.3 had no `dispersion`, and took these laws literally."""
+    vars(law).update(state, dispersion=state.get("dispersion", 1.0))
+
+
 @dataclass(frozen=True)
 class Poisson(Law):
-    """y ~ Poisson(exposure·f), so f is the rate. `exposure`, 1 by default, may be an array."""
+    """y ~ Poisson(exposure·f), so f is the rate. `exposure`, 1 by default, may be an array.
+
+    `dispersion` multiplies the variance, so 1 takes the law literally. If it is None, extra scatter
+    is estimated. That may grow with the count, and `fit.noise` reports its mean over the rows.
+    On a picture or a volume None means 1, since texture would pass for scatter.
+    """
 
     exposure: ArrayLike | None = None
+    dispersion: float | None = None
+
+    __setstate__ = _restore_counts
 
     def _to_core(self) -> _core._Noise:
-        return _core.Poisson(_exposures(self.exposure))
+        dispersion = as_optional_real(self.dispersion, "dispersion")
+        return _core.Poisson(_exposures(self.exposure), dispersion)
 
 
 @dataclass(frozen=True)
@@ -122,12 +136,19 @@ class Gamma(Law):
 
 @dataclass(frozen=True)
 class Binomial(Law):
-    """y ~ Binomial(trials, f), so f is the probability. `trials` may be an array."""
+    """y ~ Binomial(trials, f), so f is the probability. `trials` may be an array.
+
+    `dispersion` is as for `Poisson`. Single trials cannot show extra scatter: their estimate is 1.
+    """
 
     trials: ArrayLike = 1
+    dispersion: float | None = None
+
+    __setstate__ = _restore_counts
 
     def _to_core(self) -> _core._Noise:
-        return _core.Binomial(_one_or_many(self.trials, "trials"))
+        dispersion = as_optional_real(self.dispersion, "dispersion")
+        return _core.Binomial(_one_or_many(self.trials, "trials"), dispersion)
 
 
 @dataclass(frozen=True)

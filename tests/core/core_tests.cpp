@@ -86,6 +86,7 @@ TEST(Refusals, NameTheirCause) {
       {"degree", [&] { lb::regress(three, three, {{}, lb::Window{1, 40}}); }},
       {"exceeds trials", [&] { lb::regress(three, three, {lb::noise::Binomial{}}); }},
       {"size must be", [&] { lb::regress(three, three, {lb::noise::NegativeBinomial{-1.0}}); }},
+      {"dispersion must", [&] { lb::regress(three, three, {lb::noise::Poisson{{1}, -1.0}}); }},
       {"logpdf", [&] { lb::regress(three, three, {lb::noise::Custom{}}); }},
       {"columns", [&] { lb::regress(Vector(2000), 1000, two); }},
       {"level", [&] { lb::regress(three, three).interval(95); }},

@@ -51,6 +51,10 @@ struct Exponential {
 struct Poisson {
   /// One for all rows, or one for each. A row of exposure 0 is not observed.
   std::vector<double> exposure{1};
+  /// The variance over that of the plain law, so 1 takes the law literally. If left out, extra
+  /// scatter is estimated. It may then differ by row, and a fit reports its mean. On a picture or
+  /// a volume it is then 1, since texture would pass for scatter.
+  std::optional<double> dispersion{};
 };
 
 /// Counts of the mean μ = exposure f and the variance μ + μ² / size, so f is the rate.
@@ -70,6 +74,8 @@ struct Gamma {
 struct Binomial {
   /// One for all rows, or one for each. A row of 0 trials is not observed.
   std::vector<double> trials{1};
+  /// As for `Poisson`. Single trials cannot show extra scatter, so their estimate is 1.
+  std::optional<double> dispersion{};
 };
 
 /// The caller's own density.

@@ -4,7 +4,6 @@
 
 #include "fit/scoring.hpp"
 #include "noise/blurred_edge.hpp"
-#include "noise/registry.hpp"
 #include "smooth/curve/curve_smoother.hpp"
 #include "smooth/max_degree.hpp"
 #include "smooth/scattered/surface_smoother.hpp"
@@ -62,7 +61,7 @@ Fitted fit_named(const Sample& sample, std::shared_ptr<Law> law, const Tilings& 
 
   // Whether the effects of several columns add up or multiply is settled by prediction.
   const std::unique_ptr<Smoother> other = make_smoother(sample, method, threads);
-  const std::unique_ptr<Law> settled = make_law(law->parameters(), sample);
+  const std::unique_ptr<Law> settled = law->settled(sample);
   ScoringLoop rival(sample, *settled, rival_link, *other, threads);
   rival.run();
   rival.resume();  // The tails of a logarithm settle slowly.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "locbayes/methods.hpp"
+#include "noise/registry.hpp"
 
 namespace locbayes {
 
@@ -24,6 +25,10 @@ void Law::linearise(const Batch& batch, Span<double> response, Span<double> prec
     precision[i] =
         1 / variance_at(simd::clamp(batch.f[i], inner.low, inner.high), batch.weight_at(i));
   }
+}
+
+std::unique_ptr<Law> Law::settled(const Sample& sample) const {
+  return make_law(parameters(), sample);
 }
 
 // E Z^(1/m) = exp(-(m - 1) u² / 2m²σ²) for Gaussian noise, and for small u under any regular law.

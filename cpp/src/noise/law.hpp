@@ -1,6 +1,7 @@
 // What the rest of the core knows of a noise law.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "data/responses.hpp"
@@ -27,14 +28,15 @@ struct Variance {
   double constant = 0;
   double linear = 0;
   double square = 0;
-  /// The part of `square` that a reading's weight does not divide.
+  /// The parts of `square` and of `linear` that a reading's weight does not divide.
   double overdispersion = 0;
+  double linear_overdispersion = 0;
 
   LOCBAYES_INLINE double operator()(double f) const { return constant + f * (linear + f * square); }
   /// For a reading of any weight.
   LOCBAYES_INLINE double operator()(double f, double weight) const {
-    return (constant + f * (linear + f * (square - overdispersion))) / weight +
-           f * f * overdispersion;
+    const double divided = linear - linear_overdispersion + f * (square - overdispersion);
+    return (constant + f * divided) / weight + f * (linear_overdispersion + f * overdispersion);
   }
 };
 
@@ -174,6 +176,8 @@ class Law {
   /// Estimates the missing parameters from a fit that has spent this share of the batch's degrees
   /// of freedom.
   virtual void refine(const Batch& /*batch*/, double /*spent*/) {}
+  /// The law as it stands, with nothing left to estimate. `sample` is the one it was fitted to.
+  virtual std::unique_ptr<Law> settled(const Sample& sample) const;
 
   // The theory of the local methods.
 

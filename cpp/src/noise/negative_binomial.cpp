@@ -1,10 +1,10 @@
 // y ~ NegativeBinomial(mean μ = exposure f), with the variance μ + μ² / size
-#include <algorithm>
-#include <cmath>
-#include <utility>
-#include <vector>
+#include "noise/negative_binomial.hpp"
 
-#include "data/series.hpp"
+#include <algorithm>
+#include <utility>
+
+#include "noise/dispersion.hpp"
 #include "noise/family.hpp"
 #include "noise/registry.hpp"
 #include "support/require.hpp"
@@ -28,51 +28,17 @@ LOCBAYES_VECTORISED void negative_binomial(const Batch& batch, Variance variance
   });
 }
 
-// Solves Σ (f / V)² (squares - V) = 0 for 1 / size. Rates near 0, which say nothing of it, have no
-// weight there. The count itself stands for its Poisson variance, which steadies rare counts.
-double fit_dispersion(Values squares, const Batch& rows, Variance variance) {
-  constexpr int kRounds = 12;
-  for (int round = 0; round < kRounds; ++round) {
-    double excess = 0;
-    double information = 0;
-    double highest = 0;
-    for (std::size_t i = 0; i < squares.size(); ++i) {
-      const double f = rows.f[i];
-      if (!(f > 0)) continue;
-      const double poisson = variance.linear * f / rows.weight_at(i);
-      const double total = variance(f, rows.weight_at(i));
-      excess +=
-          (f / total * f) * (squares[i] - variance.linear * rows.y[i] / rows.weight_at(i)) / total;
-      information += std::pow(f / total * f, 2);
-      highest = std::max(highest, f / poisson * f);
-    }
-    const double found = std::min(excess / information, 1 / kSmallestSize);
-    variance.square = variance.overdispersion = found * highest > kLeastExcess ? found : 0;
-  }
-  return variance.overdispersion;
-}
-
-// Two neighbours have about one rate.
-double dispersion_from_neighbours(const Sample& sample, const Variance& poisson) {
-  const Series series(sample, sample.y, sample.weight);
-  std::vector<double> squares, weight, f;
-  for (std::size_t i = 1; i < series.size(); i += stride_for(series.size())) {
-    const double before = series.weight_at(i - 1);
-    const double after = series.weight_at(i);
-    squares.push_back(std::pow(series.y[i] - series.y[i - 1], 2) / 2);
-    weight.push_back(2 / (1 / before + 1 / after));
-    f.push_back((before * series.y[i - 1] + after * series.y[i]) / (before + after));
-  }
-  return fit_dispersion(squares, {f, weight, f}, poisson);
-}
-
 class NegativeBinomialLaw : public FamilyLaw {
  public:
   NegativeBinomialLaw(noise::NegativeBinomial given, const Sample& sample)
       : FamilyLaw({0, 1 / (sample.y_unit * sample.weight_unit), 0}, {0, kInfinity}, sample),
         given_(std::move(given)),
         has_one_exposure_(sample.weight.empty()) {
-    set_dispersion(given_.size ? 1 / *given_.size : dispersion_from_neighbours(sample, variance()));
+    if (given_.size) {
+      set_dispersion(1 / *given_.size);
+    } else {
+      estimate(excesses_from_neighbours(sample, poisson()));
+    }
   }
 
   Noise parameters() const override {
@@ -91,14 +57,20 @@ class NegativeBinomialLaw : public FamilyLaw {
 
   void refine(const Batch& batch, double spent) override {
     if (!needs_pilot() || spent > 0.9) return;
-    std::vector<double> squares(batch.size());
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      squares[i] = std::pow(batch.y[i] - batch.f[i], 2) / (1 - spent);
-    }
-    set_dispersion(fit_dispersion(squares, batch, variance()));
+    estimate(excesses_from_pilot(batch, spent, poisson()));
   }
 
  private:
+  Variance poisson() const { return {0, variance().linear}; }
+
+  void estimate(const Excesses& rows) {
+    const double found = fit_dispersion(rows, poisson(), /*fits_factor=*/false).shared;
+    const auto shows = [&](const Excess& row) {
+      return found * row.shared > kLeastExcess * row.plain;
+    };
+    set_dispersion(std::any_of(rows.begin(), rows.end(), shows) ? found : 0);
+  }
+
   void set_dispersion(double dispersion) {
     set_variance({0, variance().linear, dispersion, dispersion});
   }
@@ -108,6 +80,11 @@ class NegativeBinomialLaw : public FamilyLaw {
 };
 
 }  // namespace
+
+void negative_binomial_log_likelihood(const Batch& batch, const Variance& variance,
+                                      Span<double> out) {
+  negative_binomial(batch, variance, out);
+}
 
 RowRules row_rules(const noise::NegativeBinomial& noise) {
   return {"negative_binomial", Support::kCounts, "exposure", &noise.exposure};

@@ -1,7 +1,8 @@
 // y ~ Poisson(exposure f)
 #include <utility>
 
-#include "noise/family.hpp"
+#include "noise/dispersed_law.hpp"
+#include "noise/negative_binomial.hpp"
 #include "noise/registry.hpp"
 
 namespace locbayes {
@@ -14,16 +15,24 @@ LOCBAYES_VECTORISED void poisson(const Batch& batch, double exposure, Span<doubl
   });
 }
 
-class PoissonLaw : public FamilyLaw {
+class PoissonLaw : public DispersedLaw {
  public:
   PoissonLaw(noise::Poisson given, const Sample& sample)
-      : FamilyLaw({0, 1 / (sample.y_unit * sample.weight_unit), 0}, {0, kInfinity}, sample),
+      : DispersedLaw({0, 1 / (sample.y_unit * sample.weight_unit), 0}, {0, kInfinity},
+                     given.dispersion, sample),
         given_(std::move(given)) {}
 
-  Noise parameters() const override { return given_; }
+  Noise parameters() const override { return noise::Poisson{given_.exposure, dispersion()}; }
 
   void log_likelihood(const Batch& batch, Span<double> out) const override {
+    if (variance().square > 0) return negative_binomial_log_likelihood(batch, variance(), out);
     poisson(batch, 1 / variance().linear, out);
+  }
+
+  std::unique_ptr<Law> settled(const Sample& /*sample*/) const override {
+    auto copy = std::make_unique<PoissonLaw>(*this);
+    copy->settle();
+    return copy;
   }
 
  private:

@@ -1,9 +1,11 @@
 // Hands each series to `regress`, with the cells' coordinates as its points.
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <stdexcept>
 #include <utility>
 
+#include "noise/dispersed_law.hpp"
 #include "smooth/grid/state.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
@@ -82,6 +84,8 @@ class Regressed : public Denoised::GridState {
     for (std::size_t series = 0; series < laws.size(); ++series) {
       const std::optional<Fit>& fit = fits_[series];
       if (!fit || rules_of(fit->noise()).has_row_parameter()) continue;
+      // An estimated dispersion is a mean, which need not suit any one piece of the curve.
+      if (dispersion_of(fit->noise()) > 1.0) continue;
       // A law that is given would be taken at its word, and lose what "auto" found beyond it.
       const NoiseFindings& found = fit->findings();
       if (found.outliers.empty() && found.correlation == 0 && found.rounding == 0)
@@ -130,6 +134,9 @@ class Regressed : public Denoised::GridState {
     } else {
       inputs.noise = options.noise;
     }
+    // A picture's texture would pass for extra scatter.
+    if (std::count_if(shape.begin(), shape.end(), [](auto extent) { return extent > 1; }) > 1)
+      inputs.noise = literal_by_default(std::move(inputs.noise));
     return inputs;
   }
 

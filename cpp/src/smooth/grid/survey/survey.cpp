@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "noise/dispersed_law.hpp"
 #include "smooth/grid/survey/patches.hpp"
 #include "support/quantile.hpp"
 
@@ -209,7 +210,9 @@ std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int t
   std::vector<SurveyPatch> patches = read_patches(source);
   if (patches.empty()) return std::nullopt;
   PatchSurvey found(std::move(patches), source.shape(), threads);
-  return std::holds_alternative<noise::Auto>(noise) ? recognise(found) : model_under(noise, found);
+  if (std::holds_alternative<noise::Auto>(noise)) return recognise(found);
+  // A picture's texture would pass for extra scatter.
+  return model_under(literal_by_default(noise), found);
 }
 
 }  // namespace locbayes::grid
