@@ -24,7 +24,7 @@ LOCBAYES_VECTORISED void undo_both(Link link, Span<double> values, Span<double> 
 
 // f and its derivatives by g
 Derivatives inverse(Link link, double g) {
-  switch (link) {
+  switch (link.form) {
     case Link::kLog:
       return {simd::exp(g), simd::exp(g), simd::exp(g), simd::exp(g)};
     case Link::kRoot:
