@@ -135,7 +135,7 @@ def skew_bias(name: str, kind: str) -> float:
 
 def spoilt(law: str, fault: str, signals: Iterable[str] = problems.SIGNALS) -> float:
     """The score under a bounded law whose edge has a fault."""
-    draws = ([cases.spoilt_edge(name, law, fault, seed) for seed in range(5)] for name in signals)
+    draws = ([cases.spoilt_edge(name, law, fault, seed) for seed in range(40)] for name in signals)
     return score([on_average(some, law)[0] for some in draws])
 
 

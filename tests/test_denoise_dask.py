@@ -115,8 +115,10 @@ def test_windows_may_be_longer_than_the_chunks(law):
         y = np.where(rng.random(f.shape) < 0.1, np.nan, noisy(f, 1))
     fit = lb.denoise(da.from_array(y, (10_000, -1)), noise=law, axes=0)
     estimate, low, high = dask.compute(fit.estimate, *fit.interval())
-    assert np.mean((estimate - f) ** 2) < 1.02 * error(lb.denoise(y, noise=law, axes=0), f)
-    assert 0.9 < np.mean((low <= f) & (f <= high)) < 0.995
+    whole = lb.denoise(y, noise=law, axes=0)
+    assert np.mean((estimate - f) ** 2) < 1.02 * error(whole, f)
+    assert np.mean((low <= f) & (f <= high)) > 0.9
+    assert np.mean(high - low) < 1.05 * np.diff(whole.interval(), axis=0).mean()
 
 
 def test_a_chunk_is_read_at_most_four_times_besides_the_survey():

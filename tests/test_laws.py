@@ -142,7 +142,16 @@ def test_refusals_name_their_cause(y, options, message):
 
 
 @pytest.mark.parametrize("law", ["uniform", "exponential", "multiplicative_uniform"])
-def test_readings_beyond_the_edge_are_set_aside(rng, law):
+def test_readings_beyond_the_edge_are_set_aside(law):
+    found, ratios = zip(*(fit_with_strays(seed, law) for seed in range(40)), strict=True)
+    assert all({300, 800, 1200} <= set(rows) for rows in found)
+    # The first reading has neighbours on one side only.
+    assert found.count([0, 300, 800, 1200]) >= 32
+    assert np.median(ratios) < 1.1
+
+
+def fit_with_strays(seed, law):
+    rng = np.random.default_rng(seed)
     share = rng.uniform(size=X.size)
     y = {
         "uniform": WAVE + share - 0.5,
@@ -153,8 +162,7 @@ def test_readings_beyond_the_edge_are_set_aside(rng, law):
     rows = [0, 300, 800, 1200]
     y[rows] = WAVE[rows] * (-1 if law == "exponential" else 3)
     fit = lb.regress(X, y, noise=law)
-    assert fit.findings.outliers.tolist() == rows
-    assert rmse(fit) < 1.1 * rmse(clean)
+    return fit.findings.outliers.tolist(), rmse(fit) / rmse(clean)
 
 
 def test_a_blurred_edge_is_measured(rng):

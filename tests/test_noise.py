@@ -65,7 +65,8 @@ def test_auto_means_gaussian():
 def test_rare_counts_are_noise_with_or_without_a_trend():
     x, counts = np.linspace(0, 1, 1000), np.random.default_rng(0).poisson(0.05, 1000)
     for trend in (0, np.sin(3 * x)):
-        assert lb.regress(x, counts + trend, method=QUICK).noise.sd == pytest.approx(0.22, rel=0.15)
+        fit = lb.regress(x, counts + trend, method=QUICK)
+        assert fit.noise_sd.mean() == pytest.approx(0.22, rel=0.15)
 
 
 def test_one_noiseless_step_is_not_noise():

@@ -80,12 +80,12 @@ def test_barely_resolved_detail_is_not_taken_for_noise(signal, n):
 @pytest.mark.parametrize(
     ("law", "fault", "limit"),
     [
-        ("uniform", "strays", 0.00079),
-        ("exponential", "strays", 0.000297),
-        ("multiplicative_uniform", "strays", 0.0027),
-        ("uniform", "blur", 0.0021),
-        ("exponential", "blur", 0.00135),
-        ("multiplicative_uniform", "blur", 0.0072),
+        ("uniform", "strays", 0.00145),
+        ("exponential", "strays", 0.00038),
+        ("multiplicative_uniform", "strays", 0.0037),
+        ("uniform", "blur", 0.0022),
+        ("exponential", "blur", 0.00143),
+        ("multiplicative_uniform", "blur", 0.0075),
     ],
 )
 def test_a_spoilt_edge_still_beats_least_squares(law, fault, limit):

@@ -146,7 +146,7 @@ def test_the_surface_stays_near_the_readings_in_a_void():
 def test_noiseless_data_come_back(truth):
     fit = lb.regress(X, truth(X))
     np.testing.assert_allclose(fit.estimate, truth(X), atol=1e-5)
-    assert not str(fit.findings)
+    assert str(fit.findings) in ("", "readings pile up at 0 and 1")
 
 
 def test_a_few_enormous_weights_pin_the_surface_and_no_more():

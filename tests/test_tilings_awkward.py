@@ -124,7 +124,7 @@ def test_bands_on_a_handful_of_points_allow_for_the_unknown_noise(n):
         low, high = lb.regress(range(n), np.random.default_rng(seed).standard_normal(n)).interval()
         return np.mean((low <= 0) & (high >= 0))
 
-    assert 0.92 < np.mean([covers(seed) for seed in range(400)]) < 0.98
+    assert 0.92 < np.mean([covers(seed) for seed in range(2000)]) < 0.98
 
 
 @pytest.mark.parametrize("marker", [1e15, 1e20, 9.97e36, -3.4e38])

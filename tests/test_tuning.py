@@ -1,4 +1,4 @@
-"""The training problems, and the script that fits the curve smoother's constants."""
+"""The training problems, and the script that fits the constants."""
 
 import re
 import subprocess
@@ -38,18 +38,19 @@ def test_clean_noise_follows_its_law(law, mean, sd):
     np.testing.assert_allclose([noise.mean(), noise.std()], [mean, sd], atol=0.03)
 
 
-def test_every_entry_of_the_table_is_read_and_used():
-    declared = re.findall(r"^LOCBAYES_\w+\((\w+)", table.CURVE_TABLE.read_text("utf-8"), re.M)
-    assert [entry.name for entry in table.read(table.CURVE_TABLE)] == declared
-    sources = "".join(path.read_text("utf-8") for path in table.CURVE_TABLE.parent.rglob("*.cpp"))
+@pytest.mark.parametrize("path", table.TABLES.values(), ids=table.TABLES)
+def test_every_entry_of_a_table_is_read_and_used(path):
+    declared = re.findall(r"^LOCBAYES_\w+\((\w+)", path.read_text("utf-8"), re.M)
+    assert [entry.name for entry in table.read(path)] == declared
+    sources = "".join(source.read_text("utf-8") for source in path.parent.rglob("*.cpp"))
     assert set(re.findall(r"tuning::(\w+)", sources)) == set(declared)
 
 
 def test_writing_changes_one_value(tmp_path):
     copy = tmp_path / "tuning.hpp"
-    copy.write_bytes(table.CURVE_TABLE.read_bytes())
+    copy.write_bytes(table.TABLES["curve"].read_bytes())
     table.write(copy, {"kTemperature": 7.25})
-    assert set(table.read(copy)) - set(table.read(table.CURVE_TABLE)) == {
+    assert set(table.read(copy)) - set(table.read(table.TABLES["curve"])) == {
         table.Entry("kTemperature", 7.25, 1.0, edge_only=False)
     }
 

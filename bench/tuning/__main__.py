@@ -1,8 +1,8 @@
-"""Fit the curve smoother's constants, or switch off each of its corrections in turn.
+"""Fit a table of constants, or switch off each of its corrections in turn.
 
 It needs a core built with LOCBAYES_TUNING: see docs/tuning.md.
 
-Usage, from bench/: python -m tuning {ablate,fit} [NAME ...] [--count N] [--seed N] [--write]
+Usage, from bench/: python -m tuning {ablate,fit} [NAME ...] [OPTION ...]
 """
 
 from __future__ import annotations
@@ -14,13 +14,14 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tuning import curves, table
+from tuning import curves, messy, table
 from tuning.curves import Array, Problem
 from tuning.measure import SCORES, Scores, measure
 from tuning.table import Entry
 
 Measure = Callable[[Sequence[Problem], Mapping[str, float]], Scores]
 
+PROBLEMS = {"curve": curves.problems, "auto": messy.problems}
 LOSS = {"error": 0.4, "grid_error": 0.2, "roughness": 0.2, "interval": 0.2, "wrong_jumps": 0.2}
 STEP = 1.3  # the factor by which the fit moves a constant
 MOST_STEPS = 4
@@ -136,28 +137,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tuning", description=__doc__.split("\n")[0])
     parser.add_argument("task", choices=["ablate", "fit"])
     parser.add_argument("names", nargs="*", help="entries of the table; all by default")
+    parser.add_argument("--table", choices=table.TABLES, default="curve")
     parser.add_argument("--count", type=int, default=180, help="problems for each law")
     parser.add_argument("--seed", type=int, default=0, help="`fit` confirms on the next one")
     parser.add_argument("--write", action="store_true", help="put the fitted values in the table")
     options = parser.parse_intermixed_args()
 
-    entries = table.read(table.CURVE_TABLE)
+    path, draw = table.TABLES[options.table], PROBLEMS[options.table]
+    entries = table.read(path)
     if unknown := set(options.names) - {entry.name for entry in entries}:
-        parser.error(f"not in {table.CURVE_TABLE.name}: {', '.join(sorted(unknown))}")
+        parser.error(f"not in the {options.table} table: {', '.join(sorted(unknown))}")
     if options.count < 1:
         parser.error("--count must be at least 1")
     entries = [entry for entry in entries if not options.names or entry.name in options.names]
-    problems = curves.problems(options.count, options.seed)
+    problems = draw(options.count, options.seed)
     if not obeys_environment(problems):
         sys.exit("The core's constants are fixed: build it with -DLOCBAYES_TUNING=ON")
 
     if options.task == "ablate":
         ablate(entries, Experiment(problems))
         return
-    fresh = Experiment(curves.problems(options.count, options.seed + 1))
+    fresh = Experiment(draw(options.count, options.seed + 1))
     fitted = fit(entries, Experiment(problems), fresh)
     if options.write:
-        table.write(table.CURVE_TABLE, fitted)
+        table.write(path, fitted)
 
 
 if __name__ == "__main__":

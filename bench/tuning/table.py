@@ -1,4 +1,4 @@
-"""Reads and writes a smoother's table of fitted constants, which is a C++ header."""
+"""Reads and writes a table of fitted constants, which is a C++ header."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-CURVE_TABLE = Path(__file__).parents[2] / "cpp/src/smooth/curve/tuning.hpp"
+_SOURCE = Path(__file__).parents[2] / "cpp/src"
+TABLES = {"curve": _SOURCE / "smooth/curve/tuning.hpp", "auto": _SOURCE / "fit/auto/tuning.hpp"}
 EDGE_HEADING = "\n// Under a sharp edge only"
 
 _ENTRY = re.compile(

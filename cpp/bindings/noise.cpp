@@ -102,6 +102,12 @@ void register_noise(py::module_& module) {
       .def_readonly("rounding", &NoiseFindings::rounding)
       .def_readonly("blur", &NoiseFindings::blur)
       .def_readonly("skewness", &NoiseFindings::skewness)
+      .def_readonly("follows_level", &NoiseFindings::follows_level)
+      .def_readonly("tie_variance_ratio", &NoiseFindings::tie_variance_ratio)
+      .def_readonly("floor", &NoiseFindings::floor)
+      .def_readonly("ceiling", &NoiseFindings::ceiling)
+      .def_readonly("codes", &NoiseFindings::codes)
+      .def_readonly("copies", &NoiseFindings::copies)
       .def_property_readonly("outliers",
                              [](const NoiseFindings& found) { return to_array(found.outliers); });
 }

@@ -40,6 +40,10 @@ void register_regress(py::module_& module) {
       .def_property_readonly("findings", &Fit::findings, py::return_value_policy::copy)
       .def("noise_sd",
            [](const Fit& fit) { return to_array(without_gil([&] { return fit.noise_sd(); })); })
+      .def("noise_sd_at",
+           [](const Fit& fit, const Array& x) {
+             return to_array(without_gil([&] { return fit.noise_sd(view(x)); }));
+           })
       .def_property_readonly("method", &Fit::method, py::return_value_policy::copy)
       .def("inputs", [](const Fit& fit) { return to_arrays(fit.inputs()); })
       .def("data", [](const Fit& fit) { return to_arrays(fit.data()); })
@@ -51,6 +55,13 @@ void register_regress(py::module_& module) {
            [](const Fit& fit, const std::optional<Array>& x, double level) {
              Interval band = without_gil(
                  [&] { return x ? fit.interval(view(*x), level) : fit.interval(level); });
+             return std::pair(to_array(std::move(band.low)), to_array(std::move(band.high)));
+           })
+      .def("reading_interval",
+           [](const Fit& fit, const std::optional<Array>& x, double level) {
+             Interval band = without_gil([&] {
+               return x ? fit.reading_interval(view(*x), level) : fit.reading_interval(level);
+             });
              return std::pair(to_array(std::move(band.low)), to_array(std::move(band.high)));
            })
       .def("jumps",

@@ -11,6 +11,7 @@
 #include "data/queries.hpp"
 #include "data/sample.hpp"
 #include "fit/fit.hpp"
+#include "fit/reading_interval.hpp"
 #include "noise/registry.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
@@ -44,9 +45,15 @@ struct Fit::State {
         fitted(fit(sample, options, threads)),
         given(x, y, sample, threads),
         inputs(Queries::at_inputs(x, sample)),
-        noise(fitted_noise(fitted.noise, sample, x)),
+        noise(fitted.noise.law->parameters()),
         method(fitted.function->method()) {
     details_ = tabulate(inputs, estimate);
+    if (fitted.noise.local_variance && std::holds_alternative<noise::Gaussian>(noise)) {
+      noise = noise::Gaussian{
+          std::nullopt, locbayes::noise_sd(fitted.noise, sample, {x, estimate, details().sd})};
+      for (double& sd : std::get<noise::Gaussian>(noise).row_sd)
+        sd = std::max(sd, std::numeric_limits<double>::denorm_min());
+    }
     if (!details_) return;
     fitted.function->remember(inputs,
                               {estimate, details_->sd, details_->bandwidth, details_->violated});
@@ -89,6 +96,18 @@ struct Fit::State {
     queries.restore_order(details.bandwidth, threads, sample.dimensions);
     queries.restore_order(details.violated, threads);
     return details;
+  }
+
+  struct MeanAndSd {
+    Buffer<double> f, sd;
+  };
+
+  MeanAndSd moments(Values x) const {
+    const Queries queries(x, sample);
+    MeanAndSd at{Buffer<double>(queries.size()), {}};
+    at.sd = detail(queries, at.f).sd;
+    restore_levels(at.f, queries);
+    return at;
   }
 
   // At the inputs. The work is done outside the lock, where a Watch may call anything.
@@ -144,7 +163,41 @@ const NoiseFindings& Fit::findings() const { return state_->fitted.noise.finding
 const Method& Fit::method() const { return state_->method; }
 
 std::vector<double> Fit::noise_sd() const {
-  return locbayes::noise_sd(state_->fitted.noise, state_->sample, inputs().x, estimate());
+  const State& state = *state_;
+  const Values sd = state.fitted.noise.local_variance ? std() : Values{};
+  return locbayes::noise_sd(state.fitted.noise, state.sample,
+                            {inputs().x, estimate(), sd, caller_weights(state.sample)});
+}
+
+std::vector<double> Fit::noise_sd(Values x) const {
+  const State::MeanAndSd at = state_->moments(x);
+  return locbayes::noise_sd(state_->fitted.noise, state_->sample, {x, at.f, at.sd});
+}
+
+std::vector<double> Fit::residuals() const {
+  std::vector<double> residuals = inputs().y;
+  const RowRules rules = rules_of(noise());
+  for (std::size_t row = 0; row < residuals.size(); ++row) {
+    if (rules.has_counts()) residuals[row] /= rules.parameter_at(row);
+    residuals[row] -= estimate()[row];
+  }
+  return residuals;
+}
+
+Interval Fit::reading_interval(double level) const {
+  require_level(level);
+  const std::vector<double> x = inputs().x;
+  const std::vector<double> weight = caller_weights(state_->sample);
+  const FitAtPoints own{x, estimate(), std(), weight};
+  return locbayes::reading_interval(state_->fitted.noise, state_->sample, own, own, level);
+}
+
+Interval Fit::reading_interval(Values x, double level) const {
+  require_level(level);
+  const State::MeanAndSd at = state_->moments(x);
+  return locbayes::reading_interval(state_->fitted.noise, state_->sample,
+                                    {inputs().x, estimate(), std(), caller_weights(state_->sample)},
+                                    {x, at.f, at.sd}, level);
 }
 
 Points Fit::inputs() const { return state_->given.restore(); }

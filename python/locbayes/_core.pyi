@@ -73,6 +73,12 @@ _Noise: TypeAlias = (
 )
 
 class NoiseFindings:
+    follows_level: bool
+    tie_variance_ratio: float
+    floor: float | None
+    ceiling: float | None
+    codes: list[float]
+    copies: int
     size_ratio: float
     correlation: float
     rounding: float
@@ -135,6 +141,8 @@ class Fit:
     findings: NoiseFindings
     method: _Method
     def noise_sd(self) -> _Array: ...
+    def noise_sd_at(self, x: _Array, /) -> _Array: ...
+    def reading_interval(self, x: _Array | None, level: float, /) -> tuple[_Array, _Array]: ...
     def inputs(self) -> tuple[_Array, _Array]: ...
     def data(self) -> tuple[_Array, _Array]: ...
     def predict(self, x: _Array, derivative: int, /) -> _Array: ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -95,6 +95,13 @@ class Fit(Stored):
         return self._at_inputs(self._result("noise_sd"))
 
     @property
+    def residuals(self) -> Labelled:
+        """y less the estimate. A count is first divided by its exposure or its trials."""
+        y = self._result("inputs")[1]
+        with np.errstate(invalid="ignore"):
+            return self._at_inputs(read_only(y / self.noise._divisor() - self._result("estimate")))
+
+    @property
     def findings(self) -> NoiseFindings:
         """What else the fit found in the noise: outliers, correlation, a varying size."""
         found: NoiseFindings = self._result("findings")
@@ -115,16 +122,33 @@ class Fit(Stored):
         values = self._ask(self._core.predict, points, as_integer(derivative, "derivative"))
         return self._at_points(x, values.reshape(shape))
 
+    def noise_sd_at(self, x: ArrayLike) -> Labelled:
+        """The standard deviation of the noise at any points, for a reading of weight 1."""
+        points, shape = self._points(x)
+        return self._at_points(x, self._ask(self._core.noise_sd_at, points).reshape(shape))
+
     def interval(
-        self, x: ArrayLike | None = None, level: float = 0.95
+        self,
+        x: ArrayLike | None = None,
+        level: float = 0.95,
+        kind: Literal["curve", "reading"] = "curve",
     ) -> tuple[Labelled, Labelled]:
-        """(low, high): the pointwise posterior interval of f, at the inputs or at `x`."""
+        """(low, high): a pointwise interval, at the inputs or at `x`.
+
+        It holds f, or with `kind="reading"` a new y. At an input that reading has the row's
+        weight or exposure, and elsewhere the weight 1.
+        """
         level = as_real(level, "level")
+        if kind not in ("curve", "reading"):
+            raise ValueError(f'kind is {kind!r}: give "curve" for f, or "reading" for a new y')
         if x is not None:
             points, shape = self._points(x)
-            low, high = self._ask(self._core.interval, points, level)
+            query = self._core.interval if kind == "curve" else self._core.reading_interval
+            low, high = self._ask(query, points, level)
             return self._at_points(x, low.reshape(shape)), self._at_points(x, high.reshape(shape))
-        if level == _USUAL_LEVEL and "interval" in self._unpickled:
+        if kind == "reading":
+            low, high = self._ask(self._core.reading_interval, None, level)
+        elif level == _USUAL_LEVEL and "interval" in self._unpickled:
             low, high = map(np.copy, self._result("interval"))
         else:
             low, high = self._ask(self._core.interval, None, level)

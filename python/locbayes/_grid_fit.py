@@ -33,6 +33,12 @@ _TABLES = ("estimate", "std", "bandwidth", "noise_sd")
 _ESTIMATED = ("sd", "half_width", "df", "scale", "shape", "dispersion")
 
 
+def _extent(finding: float | tuple[float, ...] | None) -> float:
+    if isinstance(finding, tuple):
+        return len(finding)
+    return -1 if finding is None else abs(finding)
+
+
 class GridFit(Fit):
     """A fitted picture, volume or stack of series.
 
@@ -85,8 +91,21 @@ class GridFit(Fit):
             for index, each in zip(np.ndindex(grid.series_shape), found, strict=True)
         ]
         names = vars(found[0]).keys() - {"outliers"}
-        most = {name: max((getattr(each, name) for each in found), key=abs) for name in names}
+        most = {name: max((getattr(each, name) for each in found), key=_extent) for name in names}
         return NoiseFindings(**most, outliers=read_only(np.sort(np.concatenate(outliers))))
+
+    @property
+    def residuals(self) -> Labelled:
+        """y less the estimate. A picture under `Tilings` does not keep its readings."""
+        self._refuse_picture("residuals", "subtract the estimate from the array")
+        by_series = [fit.residuals for fit in self._series_fits()]
+        return self._at_inputs(read_only(self._grid.by_cell(by_series)))
+
+    def noise_sd_at(self, x: ArrayLike) -> Labelled:
+        """The standard deviation of the noise at any points."""
+        if self._grid.is_picture:
+            return self._between_cells(self._result("noise_sd"), x, False)
+        return self._from_series(x, lambda fit: fit.noise_sd_at(x))
 
     def series(self, *index: int) -> Fit:
         """The fit of one series, by its index along the axes that were not smoothed.
@@ -118,18 +137,27 @@ class GridFit(Fit):
         return self._between_cells(self._result("estimate"), x, derivative == 1)
 
     def interval(
-        self, x: ArrayLike | None = None, level: float = 0.95
+        self,
+        x: ArrayLike | None = None,
+        level: float = 0.95,
+        kind: Literal["curve", "reading"] = "curve",
     ) -> tuple[Labelled, Labelled]:
-        """(low, high): the pointwise posterior interval of f, at the cells or at `x`."""
+        """(low, high): a pointwise interval, at the cells or at `x`.
+
+        It holds f, or with `kind="reading"` a new y. A picture under `Tilings` has only the first.
+        """
         level = as_real(level, "level")
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, got {level}")
+        if kind != "curve":
+            self._refuse_picture(f"interval of kind {kind!r}", "combine std and noise_sd")
         if x is None:
-            low, high = map(self._at_inputs, self._band(level))
+            band = self._band(level) if kind == "curve" else self._band_by_series(level, kind)
+            low, high = map(self._at_inputs, band)
         elif self._grid.is_picture:
             low, high = (self._between_cells(end, x, False) for end in self._band(level))
         else:
-            both = self._from_series(x, lambda fit: np.stack(fit.interval(x, level), axis=-1))
+            both = self._from_series(x, lambda fit: np.stack(fit.interval(x, level, kind), axis=-1))
             low, high = both[..., 0], both[..., 1]
         return low, high
 
@@ -212,9 +240,19 @@ class GridFit(Fit):
         elif self._denoised is not None:
             low, high = self._ask(self._denoised.interval, level)
         else:
-            bands = [fit.interval(level=level) for fit in self._series_fits()]
-            low, high = map(self._grid.by_cell, zip(*bands, strict=True))
+            return self._band_by_series(level, "curve")
         return low.reshape(self._shape), high.reshape(self._shape)
+
+    def _band_by_series(
+        self, level: float, kind: Literal["curve", "reading"]
+    ) -> tuple[Array, Array]:
+        bands = [fit.interval(None, level, kind) for fit in self._series_fits()]
+        low, high = map(self._grid.by_cell, zip(*bands, strict=True))
+        return low.reshape(self._shape), high.reshape(self._shape)
+
+    def _refuse_picture(self, what: str, remedy: str) -> None:
+        if self._grid.is_picture:
+            raise ValueError(f"Tilings on two axes or more has no {what}: {remedy}")
 
     def _series_fit(self, number: int) -> Fit:
         if self._denoised is None:

@@ -37,6 +37,11 @@ class Law:
         law: _core._Noise = getattr(_core, type(self).__name__)(**parameters)
         return law
 
+    def _divisor(self) -> Array | float:
+        """What takes a reading to the units of f."""
+        divisor = getattr(self, "exposure", getattr(self, "trials", None))
+        return 1.0 if divisor is None else np.asarray(divisor, float)
+
     @staticmethod
     def _from_core(law: _core._Noise) -> Law:
         kind: type[Law] = globals()[type(law).__name__]

@@ -111,6 +111,17 @@ struct NoiseFindings {
   double blur = 0;
   /// The rows that were set aside, rising.
   std::vector<std::size_t> outliers{};
+  /// Whether the noise's size follows f, as that of counts and amounts does.
+  bool follows_level = false;
+  /// The variance of the mean of tied rows, over that which their scatter implies.
+  double tie_variance_ratio = 1;
+  /// The values at which readings pile up, and which f does not pass.
+  std::optional<double> floor{};
+  std::optional<double> ceiling{};
+  /// Values that were taken to mark missing readings. Their rows are among the outliers.
+  std::vector<double> codes{};
+  /// The number of rows that repeat a reading, and do not count again.
+  std::size_t copies = 0;
 };
 
 }  // namespace locbayes

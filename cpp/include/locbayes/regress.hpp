@@ -66,6 +66,10 @@ class Fit {
   const NoiseFindings& findings() const;
   /// The standard deviation of the noise at each input.
   std::vector<double> noise_sd() const;
+  /// The same at any points, for a reading of weight 1.
+  std::vector<double> noise_sd(Values x) const;
+  /// y less the estimate, or NaN where y was. A count is first divided by its exposure or trials.
+  std::vector<double> residuals() const;
   /// The method as it ran: Minimax as its Window, Lepski with h_max and a theoretical rho filled
   /// in.
   const Method& method() const;
@@ -80,6 +84,10 @@ class Fit {
   /// The central posterior interval of f, at the inputs or at any points.
   Interval interval(double level = 0.95) const;
   Interval interval(Values x, double level = 0.95) const;
+  /// The central interval of a new reading, in the units of f. At an input the reading has that
+  /// row's weight, and elsewhere the weight 1.
+  Interval reading_interval(double level = 0.95) const;
+  Interval reading_interval(Values x, double level = 0.95) const;
   /// The local polynomials: degree + 1 values for each point in turn, constant term first.
   std::vector<double> coefficients(Values x) const;
   /// The jumps that are more likely than not, by rising x. Only Tilings looks for them.

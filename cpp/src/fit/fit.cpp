@@ -2,19 +2,15 @@
 
 #include <utility>
 
-#include "fit/auto/recognise.hpp"
-#include "fit/auto/scattered.hpp"
+#include "fit/auto/fit_auto.hpp"
+#include "fit/direction.hpp"
 #include "fit/named.hpp"
+#include "fit/rescaled_function.hpp"
 #include "local/local_methods.hpp"
 #include "noise/registry.hpp"
 
 namespace locbayes {
 namespace {
-
-Fitted fit_auto(const Sample& sample, const Tilings& method, bool is_pilot, int threads) {
-  return sample.dimensions == 1 ? recognise::fit_curve(sample, method, is_pilot, threads)
-                                : recognise::fit_scattered(sample, method, is_pilot, threads);
-}
 
 // Some runs of the path, each of which fills a small region as densely as the whole sample does
 Sample some_regions(const Sample& sample) {
@@ -42,18 +38,26 @@ NoiseEstimate estimate_noise(const Sample& sample, const Noise& noise, int threa
   return {law};
 }
 
+Fitted fit_tilings(const Sample& sample, const Noise& noise, const Tilings& method, int threads) {
+  if (std::holds_alternative<noise::Auto>(noise)) return fit_auto(sample, method, false, threads);
+  return fit_named(sample, make_law(noise, sample), method, threads);
+}
+
 }  // namespace
 
 Fitted fit_sample(const Sample& sample, const Noise& noise, const Method& method, int threads) {
   if (const auto* tilings = std::get_if<Tilings>(&method)) {
-    if (std::holds_alternative<noise::Auto>(noise))
-      return fit_auto(sample, *tilings, false, threads);
-    return fit_named(sample, make_law(noise, sample), *tilings, threads);
+    if (!runs_backward(sample)) return fit_tilings(sample, noise, *tilings, threads);
+    const Sample mirror = mirrored(sample);
+    return mirrored_back(fit_tilings(mirror, noise, *tilings, threads), mirror);
   }
   NoiseEstimate found = estimate_noise(sample, noise, threads);
   std::unique_ptr<FittedFunction> function =
       fit_locally(method, found.working_sample ? *found.working_sample : sample,
                   found.working_law ? *found.working_law : *found.law, threads);
+  if (found.working_sample && found.working_sample->size() < sample.size()) {
+    function = rescaled(std::move(function), {}, *found.working_sample);
+  }
   return {std::move(found), std::move(function)};
 }
 

@@ -9,13 +9,23 @@
 
 namespace locbayes {
 
+/// Where the noise's variance is not what the law alone says.
+class LocalVariance {
+ public:
+  virtual ~LocalVariance() = default;
+  /// On the law's variance, at any points and given the fit there.
+  virtual std::vector<double> factor(Values x, Values f, Values f_sd) const = 0;
+};
+
 struct NoiseEstimate {
   /// As it is reported.
   std::shared_ptr<const Law> law;
   /// Its outliers are rows of the sample.
   NoiseFindings findings{};
-  /// Where the noise's scale was found to vary: its factor at each of the sample's rows.
-  std::vector<double> local_scale{};
+  /// Null if the factor is 1.
+  std::shared_ptr<const LocalVariance> local_variance{};
+  /// Where the readings can be, if that is less than the law's range.
+  Range bounds{};
 
   /// Where `law` is not the whole truth of the sample: a copy whose readings and weights allow for
   /// the findings, and the law that holds for it. A method that takes a law literally fits these.
@@ -28,12 +38,20 @@ struct Fitted {
   std::unique_ptr<FittedFunction> function;
 };
 
-/// The standard deviation of the noise at each of the caller's rows, in the caller's units, given
-/// the estimate there. `x` is the caller's, and is needed only where there is a `local_scale`.
-std::vector<double> noise_sd(const NoiseEstimate& noise, const Sample& sample, Values x,
-                             Values estimate);
+/// A fit at some points, in the caller's units.
+struct FitAtPoints {
+  Values x;
+  Values f;
+  Values f_sd;
+  /// The sample's weights, or empty for the caller's weight 1.
+  Values weight{};
+};
 
-/// The law with every parameter filled in. `x` is as above.
-Noise fitted_noise(const NoiseEstimate& noise, const Sample& sample, Values x);
+/// The sample's weight for each of the caller's rows. One that was not observed has the caller's 1.
+std::vector<double> caller_weights(const Sample& sample);
+
+/// The standard deviation of the noise at each point, in the caller's units.
+std::vector<double> noise_sd(const NoiseEstimate& noise, const Sample& sample,
+                             const FitAtPoints& fit);
 
 }  // namespace locbayes

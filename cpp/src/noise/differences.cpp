@@ -35,11 +35,4 @@ void second_differences(const Series& series, std::size_t first, std::size_t lag
               series.weight.empty() ? nullptr : &series.weight[start], lag, out);
 }
 
-double share_of_turns(Values difference) {
-  double turns = 0;
-  for (std::size_t i = 1; i < difference.size(); ++i)
-    turns += difference[i] * difference[i - 1] < 0 ? 1 : 0;
-  return turns / difference.size();
-}
-
 }  // namespace locbayes

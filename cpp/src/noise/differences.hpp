@@ -9,8 +9,4 @@ namespace locbayes {
 /// weight 1 (Gasser, Sroka and Jennen-Steinmetz). Those neighbours must exist.
 void second_differences(const Series& series, std::size_t first, std::size_t lag, Span<double> out);
 
-/// The share of second differences whose sign differs from the last one's. It is 0.73 under
-/// independent noise, and near 0 on a curve that the readings resolve.
-double share_of_turns(Values difference);
-
 }  // namespace locbayes

@@ -79,10 +79,4 @@ Noise choose_law(Values residuals, double blur) {
   return noise::Uniform{half_width};
 }
 
-double ratio_of_sizes(Values local_sizes) {
-  if (local_sizes.empty()) return 1;
-  const auto [least, most] = std::minmax_element(local_sizes.begin(), local_sizes.end());
-  return *most / *least;
-}
-
 }  // namespace locbayes

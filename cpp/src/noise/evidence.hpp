@@ -12,7 +12,4 @@ namespace locbayes {
 /// rounds off the edges of uniform noise.
 Noise choose_law(Values residuals, double blur);
 
-/// `NoiseFindings::size_ratio`: the largest over the smallest, or 1 if there are none.
-double ratio_of_sizes(Values local_sizes);
-
 }  // namespace locbayes

@@ -22,8 +22,9 @@ LOCBAYES_VECTORISED double weighted_sum(Values values, Values weight) {
 // the reading. Its ratio s to Fisher's information exceeds 1 on the noise's long side. There
 // s^(3/2) times the information gives about the true deviance, so that one rare event makes no
 // peak. A reading that is far out by any standard gets the secant, and is reached in one pass.
-LOCBAYES_VECTORISED void secant_responses(Link link, Variance variance, double lowest,
-                                          const ScoringBlock& block) {
+LOCBAYES_VECTORISED void write_secants(Variance variance, double lowest,
+                                       const ScoringBlock& block) {
+  const Link link = block.link;
   const double* y = block.rows.y.data();
   const double* weight = block.rows.weight.data();
   const double* pilot = block.pilot.mean.data();
@@ -57,6 +58,10 @@ LOCBAYES_VECTORISED void secant_responses(Link link, Variance variance, double l
 }
 
 }  // namespace
+
+void secant_responses(const Variance& variance, double lowest, const ScoringBlock& block) {
+  write_secants(variance, lowest, block);
+}
 
 // Counts that are all 0 still leave room for about half an event.
 FamilyLaw::FamilyLaw(const Variance& variance, const Range& range, const Sample& sample)
@@ -122,7 +127,7 @@ FirstResponses FamilyLaw::first_responses(const Sample& sample, const WeightedRo
 }
 
 void FamilyLaw::working_responses(const ScoringBlock& block) const {
-  secant_responses(block.link, variance_, lowest_reading(), block);
+  secant_responses(variance_, lowest_reading(), block);
 }
 
 // Such noise is large beside the curve, as a rule, and the tiles' penalties are then a little high.

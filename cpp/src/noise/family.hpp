@@ -37,6 +37,10 @@ class FamilyLaw : public Law {
   double noisiest_;  // the reading at which V is largest
 };
 
+/// The working responses of such a law, on any link but the identity. The block may be of any
+/// length. Readings below `lowest` count as that.
+void secant_responses(const Variance& variance, double lowest, const ScoringBlock& block);
+
 /// a ln b for a ≥ 0, where 0 ln 0 = 0
 LOCBAYES_INLINE double times_log(double a, double b) {
   return b > 0 ? a * simd::log(b) : (a - b > 0 ? -kInfinity : 0);

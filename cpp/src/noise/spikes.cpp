@@ -41,7 +41,7 @@ class Surroundings {
         highest_(static_cast<int>(std::min<std::size_t>(series.size() - 1 - centre, kRadius))),
         unit_(sd / std::sqrt(series.weight_at(centre))) {}
 
-  std::optional<Run> find_run(double least, double sign) {
+  std::optional<Run> find_run(double least, double sign, bool is_two_sided) {
     unit_ = std::copysign(unit_, sign);
     slope_ = steep_slope();
     for (int first = 0, last = 0; last - first < static_cast<int>(kLongestRun);) {
@@ -50,15 +50,16 @@ class Surroundings {
       const double high = std::max(before, after);
       const double left = first > lowest_ ? at(first - 1) - level(first - 1, -1) : -kInfinity;
       const double right = last < highest_ ? at(last + 1) - level(last + 1, 1) : -kInfinity;
+      const double needed = std::max(least, -high / 6);  // lest noise join a tall run
       const bool grows_left =
-          first > lowest_ && left > least && at(first - 1) - level(last + 1, 1) > least;
+          first > lowest_ && left > least && at(first - 1) - level(last + 1, 1) > needed;
       const bool grows_right =
-          last < highest_ && right > least && at(last + 1) - level(first - 1, -1) > least;
+          last < highest_ && right > least && at(last + 1) - level(first - 1, -1) > needed;
       // The highest readings of a run speak for it.
       if ((first > lowest_ && at(first - 1) > 2) || (last < highest_ && at(last + 1) > 2)) break;
       const double shoulder = both_shoulders(left, right, -high);
       if (shoulder > least || !(grows_left || grows_right)) {
-        if (-high < least) break;
+        if (-high < least || (is_two_sided && continues_trend(first, last, least))) break;
         Run run = describe(first, last, before, after);
         run.shoulder = shoulder;
         run.higher_shoulder =
@@ -111,6 +112,30 @@ class Surroundings {
     const double b = at(offset + 2 * direction);
     if (room == 2) return std::min(a, b);
     return std::max(std::min(a, b), std::min(std::max(a, b), at(offset + 3 * direction)));
+  }
+
+  // Nothing tells how the curve goes on past the last reading but one. It may level off, or grow a
+  // few times steeper, and a wide gap leaves it more room. One-sided noise hides such a trend.
+  bool continues_trend(int first, int last, double least) const {
+    constexpr double kSteepening = 8;
+    if (first != lowest_ && last != highest_) return false;
+    const int inward = first == lowest_ ? 1 : -1;
+    const int edge = inward > 0 ? last : first;
+    if (inward > 0 ? edge + 6 > highest_ : edge - 6 < lowest_) return false;
+    const auto median_from = [&](int offset) {
+      std::array heights{rise(offset), rise(offset + inward), rise(offset + 2 * inward)};
+      return select_median(heights) / unit_;
+    };
+    const double near = median_from(edge + inward);
+    const double trend = near - median_from(edge + 4 * inward);
+    // Neighbours on a steep straight line show that it does neither.
+    const double bend =
+        std::abs(at(edge + inward) - 2 * at(edge + 3 * inward) + at(edge + 5 * inward));
+    if (std::abs(trend) > 12 + 5 * bend) return false;
+    const double beside = distance(edge + 6 * inward) - distance(edge + inward);
+    const double gaps = 5 * (distance(edge + inward) - distance(edge)) / beside;
+    const double room = beside == 0 ? 0 : 2 * std::clamp(gaps - 1, 0.0, 15.0);
+    return -near < least + room + kSteepening * std::max(trend - 1, 0.0);
   }
 
   // Where x is too sparse for the curve, every reading stands out. So this gives the share of a
@@ -169,7 +194,7 @@ class Surroundings {
     if (!std::isfinite(right)) right = left;
     const double lower = std::min(left, right);
     const double mean = (left + right) / 2;
-    return lower > 0.2 * std::max(left, right) && mean > 0.05 * height ? std::min(mean, 1.4 * lower)
+    return lower > 0.2 * std::max(left, right) && mean > 0.08 * height ? std::min(mean, 1.4 * lower)
                                                                        : 0;
   }
 
@@ -199,7 +224,8 @@ void find_runs(const Series& series, std::size_t from, std::size_t to, const Spi
   constexpr std::size_t kBlock = 1024;
   const auto examine = [&](std::size_t place, double sign) {
     if (sign * search.side < 0) return;
-    const auto run = Surroundings(series, place, search.sd).find_run(search.least, sign);
+    const auto run =
+        Surroundings(series, place, search.sd).find_run(search.least, sign, search.side == 0);
     if (run) runs.push_back(*run);
   };
   const double suspicious = 0.7 * search.least * search.sd;

@@ -16,7 +16,7 @@ double outlier_threshold(std::size_t readings) {
 
 // Two statistics, on clipped residuals. The third moment is the keener on mild skew, and the gap
 // from the median to the mean on strong skew and few points.
-int long_side(Values z, int suspected, double phi) {
+int long_side(Values z) {
   constexpr std::size_t kFewest = 16;
   constexpr double kLeastSkewness = 0.55;  // so mild a tail makes no spikes
   if (z.size() < kFewest) return 0;
@@ -32,18 +32,11 @@ int long_side(Values z, int suspected, double phi) {
     const double u = (value - moments.mean) / sd;
     influence += std::pow(u * (u * u - 3) - moments.skewness, 2);
   }
-  const double independent = moments.count * (1 - phi) / (1 + phi * phi);
   const double by_moment =
       side * moments.skewness / std::sqrt(std::max(influence / moments.count, 6.0));
   const double by_median = side * (moments.mean - select_quantile(clipped, 0.5)) / (0.75 * sd);
-  const double errors = std::max(by_moment, by_median) * std::sqrt(independent);
-  return errors > (side == suspected ? 2.3 : 3.7) ? side : 0;
-}
-
-// A log-normal law with σ = 1.5 has half a percent of its sd in the mean beyond this.
-double end_of_tail(Values z, int side) {
-  std::vector<double> some = thinned(z);
-  return 12 * std::max(side * select_quantile(some, side > 0 ? 0.975 : 0.025), 1.0);
+  const double errors = std::max(by_moment, by_median) * std::sqrt(moments.count);
+  return errors > 3.7 ? side : 0;
 }
 
 std::vector<double> thinned(Values values) {

@@ -12,12 +12,8 @@ namespace locbayes {
 /// Gaussian noise on so many readings stays within this |z| in all but a few samples in a hundred.
 double outlier_threshold(std::size_t readings);
 
-/// 1 if the noise clearly has a long tail upward, -1 if downward, and else 0. The `suspected` side
-/// needs less evidence. `phi` is the correlation from one residual to the next.
-int long_side(Values z, int suspected = 0, double phi = 0);
-
-/// How far out on its long `side` a residual still belongs to the tail.
-double end_of_tail(Values z, int side);
+/// 1 if the noise clearly has a long tail upward, -1 if downward, and else 0.
+int long_side(Values z);
 
 /// A few thousand of the values, evenly spread: enough to tell their law.
 std::vector<double> thinned(Values values);

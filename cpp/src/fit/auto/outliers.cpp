@@ -1,43 +1,75 @@
 #include "fit/auto/outliers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
+#include <vector>
 
-#include "noise/tails.hpp"
-#include "support/scan.hpp"
+#include "support/quantile.hpp"
 
-namespace locbayes::recognise {
+namespace locbayes::automatic {
+namespace {
 
-std::vector<std::size_t> find_outliers(const Residuals& residuals, const std::vector<Spike>& spikes,
-                                       double caution) {
-  const Values z = residuals.z;
-  const double threshold = caution * outlier_threshold(z.size());
-  // One that is already set aside gets some grace, so that the rounds settle.
-  const auto beyond = [&](std::size_t place, double limit) {
-    return std::abs(z[place]) > (limit - 0.5 * residuals.aside[place]) *
-                                    std::sqrt(1 + std::min(residuals.leverage[place], 2.0F));
-  };
-  const auto clear = std::count_if(spikes.begin(), spikes.end(), [&](const Spike& spike) {
-    return beyond(spike.place, threshold);
+std::size_t side_of(double residual) { return residual > 0 ? 1 : 0; }
+
+// A far reading that has company is detail which the fit has missed. It counts only as far out as
+// the isolated ones reach.
+std::array<std::vector<double>, 2> sizes_by_side(const Residuals& rows, Values linked) {
+  std::array<std::vector<double>, 2> isolated, sizes;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const double size = std::abs(linked[i]);
+    if (size > kFar && rows.is_isolated[i] == 1) isolated[side_of(linked[i])].push_back(size);
+  }
+  std::array reach{kFar, kFar};
+  for (const std::size_t side : {0, 1}) {
+    if (isolated[side].size() >= 3) reach[side] = select_quantile(isolated[side], 0.75);
+  }
+  Buffer<double> weight = rows.reliability;
+  const double heaviest = *std::max_element(weight.begin(), weight.end());
+  for (const std::size_t place : rows.outliers) weight[place] = heaviest;
+  sample_by_weight(weight, [&](std::size_t i) {
+    const std::size_t side = side_of(linked[i]);
+    const double size = std::abs(linked[i]);
+    sizes[side].push_back(rows.is_isolated[i] == 1 ? size : std::min(size, reach[side]));
   });
-  // Where outliers are common, less evidence makes one.
-  const double enough =
-      clear >= 3 ? std::min(threshold, std::max(threshold - 1, 4 * caution)) : threshold;
-
-  std::vector<std::size_t> places;
-  for (const Spike& spike : spikes) {
-    if (beyond(spike.place, enough)) places.push_back(spike.place);
-  }
-  const double ordinary = 3 * caution;
-  for (std::size_t i = 1; (i = next_beyond(z, i, threshold)) + 1 < z.size(); ++i) {
-    if (beyond(i, threshold + 0.5) && std::abs(z[i - 1]) < ordinary &&
-        std::abs(z[i + 1]) < ordinary && residuals.leverage[i] < 0.2) {
-      places.push_back(i);
-    }
-  }
-  std::sort(places.begin(), places.end());
-  places.erase(std::unique(places.begin(), places.end()), places.end());
-  return places;
+  return sizes;
 }
 
-}  // namespace locbayes::recognise
+}  // namespace
+
+Buffer<double> linked_residuals(const Residuals& rows, const ScaledLink& link) {
+  Buffer<double> linked = rows.pearson;
+  if (link.is_identity()) return linked;
+  Buffer<double> at_y(rows.series.y.begin(), rows.series.y.end());
+  Buffer<double> at_level = rows.level;
+  link.apply(at_y);
+  link.apply(at_level);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const double step = rows.series.y[i] - rows.level[i];
+    if (step * step < 1e-12 * rows.variance[i]) continue;
+    linked[i] *= (at_y[i] - at_level[i]) * link.slope(at_level[i]) / step;
+  }
+  return linked;
+}
+
+void fit_tails(Residuals& rows, Values linked, NoiseParameters& noise) {
+  std::array<std::vector<double>, 2> sizes = sizes_by_side(rows, linked);
+  for (const std::size_t side : {0, 1}) {
+    const bool are_amounts = noise.by_level.vanishes() && side == side_of(noise.by_level.rate);
+    noise.tails[side] = fit_tail(std::move(sizes[side]), rows.sample.size() / 2, are_amounts);
+  }
+  rows.outliers.clear();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const TailShape& tail = noise.tail_of(linked[i]);
+    const double size = std::abs(linked[i]);
+    if (size > (kFar + 0.5) * tail.scale && tail.length == 0 && rows.is_isolated[i] == 0)
+      rows.is_detail[i] = 1;
+    if (size <= tail.end) continue;
+    if (std::abs(rows.series.y[i] - rows.f[i]) < 1.5 * rows.support.resolution) continue;
+    rows.reliability[i] = 0;
+    if (rows.is_isolated[i] == 1) rows.outliers.push_back(i);
+  }
+}
+
+}  // namespace locbayes::automatic

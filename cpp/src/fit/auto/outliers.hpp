@@ -1,16 +1,16 @@
-// Which readings to set aside.
+// Which far readings are a long tail, which are outliers, and which are detail of the curve.
 #pragma once
 
-#include <vector>
-
+#include "fit/auto/noise_parameters.hpp"
 #include "fit/auto/residuals.hpp"
-#include "noise/spikes.hpp"
 
-namespace locbayes::recognise {
+namespace locbayes::automatic {
 
-/// The places, rising, of the spikes that a fit confirms, and of lone residuals as large. All
-/// thresholds are multiplied by `caution`.
-std::vector<std::size_t> find_outliers(const Residuals& residuals, const std::vector<Spike>& spikes,
-                                       double caution);
+/// The Pearson residuals on the link's scale, where their law depends little on the level.
+Buffer<double> linked_residuals(const Residuals& rows, const ScaledLink& link);
 
-}  // namespace locbayes::recognise
+/// Fits the tails to the `linked` residuals. Readings beyond their ends lose their reliability,
+/// and the isolated ones among them become the outliers.
+void fit_tails(Residuals& rows, Values linked, NoiseParameters& noise);
+
+}  // namespace locbayes::automatic

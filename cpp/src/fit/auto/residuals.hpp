@@ -1,80 +1,107 @@
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "data/series.hpp"
-#include "noise/law.hpp"
-#include "noise/sample_moments.hpp"
-#include "support/buffer.hpp"
+#include "fit/auto/scaled_link.hpp"
+#include "smooth/smoother.hpp"
 
-namespace locbayes::recognise {
+namespace locbayes::automatic {
 
-struct SizeModel {
-  /// The noise's standard deviation at weight 1, which `local` multiplies unless it is empty.
-  double sd;
-  std::vector<double> local;
-  /// No standard deviation is below this.
-  double least;
+/// Where a residual becomes large, in standard deviations
+constexpr double kFar = 3;
 
-  double at(std::size_t place) const { return local.empty() ? sd : sd * local[place]; }
+/// What holds of the readings whatever the fit.
+struct Support {
+  Range bounds;
+  /// Those of the bounds that the readings come near.
+  Range near;
+  /// The step between the values that readings take, where that is coarse. Otherwise 0.
+  double resolution = 0;
+  /// At weight 1. Less would be lost in the resolution, or in rounding.
+  double least_variance = 0;
 };
 
-/// What a fit leaves, at each place of a series.
-struct Residuals {
-  /// y - f, in standard deviations of the noise there
-  Buffer<double> z;
-  /// The variance of f, as a share of the variance that the fit assumed for the reading
-  Buffer<float> leverage;
-  /// 1 for a reading that is set aside
-  Buffer<std::uint8_t> aside;
+/// A fit at each place of a series, and what it leaves of the readings.
+class Residuals {
+ public:
+  /// `rows` stand in for the sample's. Both must outlive this.
+  Residuals(const Sample& sample, const WeightedRows& rows, const Support& support, int threads);
 
-  std::size_t size() const { return z.size(); }
-  /// Whether the fit is steady enough there for the residual to show the noise.
-  bool calm(std::size_t place) const { return aside[place] == 0 && leverage[place] < 0.3; }
+  std::size_t size() const { return series.size(); }
+
+  /// Takes every `stride`-th row of the smoother's last fit, in which the `outliers` had no part.
+  void read(const Smoother& smoother, const ScaledLink& link, std::size_t stride);
+  /// Brings the derived arrays up to date.
+  void standardise();
+  /// Marks the readings that stand alone. Where the fit has run after one, its neighbours' level
+  /// takes the fit's place.
+  void find_isolated();
+
+  const Sample& sample;
+  const Series series;
+  const Support support;
+  const int threads;
+
+  Buffer<double> f;
+  Buffer<double> f_sd;
+  /// The noise's variance at a row's own weight is factor · by_level(f).
+  Buffer<double> factor;
+  VarianceFunction by_level;
+  /// 0 in a constant stretch, and else 1
+  Buffer<double> is_varying;
+  Buffer<std::uint8_t> is_isolated;
+  /// 1 where some fit has missed the reading and its neighbours by far
+  Buffer<std::uint8_t> is_detail;
+  /// Rising places
+  std::vector<std::size_t> outliers;
+
+  // Derived
+
+  /// f, kept off the bounds by its own sd
+  Buffer<double> level;
+  Buffer<double> variance;
+  /// y - f, over its standard deviation
+  Buffer<double> pearson;
+  /// Falls from 1 to 0 near a bound, where the noise consists of rare events.
+  Buffer<double> normality;
+  /// How much the row tells of the noise, from 0 to 1
+  Buffer<double> reliability;
+
+ private:
+  /// A fit that has run after a reading or two, to where the noise is far smaller, could never
+  /// leave them. So the level around them takes its place.
+  void fill_notches();
+
+  bool are_held_out_ = false;
+  Buffer<double> is_held_out_;  // 1 where f owes nothing to the row's own reading, and else 0
+  Buffer<double> held_out_sd_;  // f_sd when the row was last set aside
+  Buffer<double> bias_;         // the sd of the error that a cliff may add
 };
 
-/// The fit at a place, from its residual. It is lost in rounding where the reading is enormous.
-inline double fit_at(const Series& series, const Residuals& residuals, const SizeModel& size,
-                     std::size_t place) {
-  return series.y[place] - residuals.z[place] * size.at(place) / std::sqrt(series.weight_at(place));
-}
-
-/// A few thousand of the residuals at the places that `keep` accepts, evenly spread.
-template <class Keep>
-std::vector<double> some_residuals(const Residuals& residuals, Keep keep) {
-  const std::size_t stride = stride_for(residuals.size());
-  std::vector<double> z(residuals.size() / stride + 1);
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < residuals.size(); i += stride) {
-    z[kept] = residuals.z[i];
-    kept += keep(i) ? 1 : 0;
+/// Calls `take` on a few thousand places, each with a chance in proportion to its weight.
+template <class Take>
+void sample_by_weight(Values weight, Take take) {
+  constexpr double kMost = 4096;
+  const std::size_t stride = 1 + weight.size() / 65536;
+  double sum = 0;
+  double squares = 0;
+  for (std::size_t i = 0; i < weight.size(); i += stride) {
+    sum += weight[i];
+    squares += weight[i] * weight[i];
   }
-  z.resize(kept);
-  return z;
-}
-
-/// Of the residuals that are not set aside.
-inline double skewness(const Residuals& residuals) {
-  const auto counts = [&](std::size_t place) { return residuals.aside[place] == 0; };
-  return sample_moments(some_residuals(residuals, counts)).skewness;
-}
-
-inline std::vector<double> calm_residuals(const Residuals& residuals) {
-  return some_residuals(residuals, [&](std::size_t place) { return residuals.calm(place); });
-}
-
-/// Calls `visit(first, last)` on a few thousand places, in runs that are evenly spread.
-template <class Visit>
-void in_runs(std::size_t places, Visit visit) {
-  constexpr std::size_t kRuns = 32;
-  constexpr std::size_t kLength = 256;
-  if (places <= kRuns * kLength) return visit(std::size_t{0}, places);
-  for (std::size_t run = 0; run < kRuns; ++run) {
-    const std::size_t first = (places - kLength) / (kRuns - 1) * run;
-    visit(first, first + kLength);
+  const double step = std::max(0.5 * squares / sum, sum / kMost);
+  const bool takes_all = step > sum / kMost;
+  double held = step / 2;
+  for (std::size_t i = 0; i < weight.size() && sum > 0; i += stride) {
+    const double whole = weight[i] > step / 2 ? step : 0;
+    held += takes_all ? whole : std::min(weight[i], step);
+    if (held < step) continue;
+    held -= step;
+    take(i);
   }
 }
 
-}  // namespace locbayes::recognise
+}  // namespace locbayes::automatic

@@ -2,127 +2,150 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <numeric>
+#include <utility>
 
-#include "fit/auto/residuals.hpp"
-#include "support/simd.hpp"
+#include "fit/auto/describe.hpp"
+#include "fit/named.hpp"
+#include "fit/rescaled_function.hpp"
+#include "noise/spikes.hpp"
 
-namespace locbayes::recognise {
+namespace locbayes::automatic {
 namespace {
 
-// A staircase is a rounded curve, and not a set of jumps, if it mostly climbs one level at a time.
-struct Climb {
-  double changes = 0;
-  double single_steps = 0;
-  double lowest = 0;
-  double highest = 0;
-  double level = 0;
+// Noise makes the readings flicker between two levels. Sorted from each peak to the next trough,
+// they change where as many lie on the wrong side before as after. A turn takes a step back by
+// two levels, or a long one.
+std::vector<double> without_flicker(Values y, const std::vector<EqualRun>& runs, double step) {
+  double squares = 0;
+  for (const EqualRun& run : runs) squares += std::pow(run.length, 2);
+  const double usual = squares / y.size();
+  std::vector<double> sorted(y.begin(), y.end());
+  double sign = 1;
+  std::size_t start = 0;
+  const auto sort_to = [&](std::size_t end) {
+    std::sort(sorted.data() + std::exchange(start, end), sorted.data() + end,
+              [sign](double a, double b) { return sign * a < sign * b; });
+  };
+  EqualRun peak = runs[0];  // from its first reading to its last
+  for (const EqualRun& run : runs) {
+    const double rise = sign * (run.value - peak.value);
+    if (rise == 0) peak.length = run.first + run.length - peak.first;
+    const bool turns = rise < -1.5 * step || (rise < 0 && run.length > usual);
+    if (turns) {
+      sort_to(peak.first + peak.length / 2);
+      sign = -sign;
+    }
+    if (turns || rise > 0) peak = run;
+  }
+  sort_to(y.size());
+  return sorted;
+}
 
-  void add(double steps) {
-    if (steps == 0) return;
-    changes += 1;
-    single_steps += std::abs(steps) < 1.5 ? 1 : 0;
-    level += steps;
-    lowest = std::min(lowest, level);
-    highest = std::max(highest, level);
-  }
-  bool is_rounded_curve() const {
-    return changes >= 4 && highest - lowest > 1.5 && 3 * single_steps >= 2 * changes;
-  }
+struct RoundingScore {
+  double score;
+  double precision;
 };
+
+// In steps, with `offset` = y - f. Each border beside f is a yes-or-no question, whose answer is
+// logistic in f. A weak pull to the level holds f where no border is near.
+RoundingScore score_borders(double offset, double sd, double pull) {
+  constexpr double kMostOffer = 6;  // of one reading to a window, lest it make a spike
+  if (std::abs(offset) > 1.5) return {4 * offset, 4};  // the other side of a jump
+  const double scale = sd / 1.7;
+  RoundingScore sum{pull * offset, pull};
+  const double below = std::floor(-offset - 0.5) + 0.5;  // the border under f, seen from y
+  for (const double border : {below, below + 1}) {
+    const double above = 1 / (1 + simd::exp((border + offset) / scale));
+    const double score = ((border < 0 ? 1 : 0) - above) / scale;
+    sum.score += score;
+    sum.precision += std::max(above * (1 - above) / (scale * scale), score * score / kMostOffer);
+  }
+  return sum;
+}
 
 }  // namespace
 
-Coarseness find_coarseness(const Series& series) {
-  const Values y = series.y;
-  double pairs = 0;
+bool is_staircase(const Sample& sample, const std::vector<EqualRun>& runs, double step) {
+  constexpr Index kShortestPlateau = 5;
+  std::size_t on_plateaus = 0;
   double changes = 0;
-  in_runs(y.size(), [&](std::size_t first, std::size_t last) {
-    pairs += last - first - 1;
-    for (std::size_t i = first + 1; i < last; ++i) changes += y[i] != y[i - 1] ? 1 : 0;
-  });
-  if (pairs < 8 || changes > 0.6 * pairs) return {};
-
-  std::vector<double> rises;
-  double flickers = 0;
-  double step = kInfinity;
-  for (std::size_t i = 1; i < y.size(); ++i) {
-    if (y[i] == y[i - 1]) continue;
-    rises.push_back(y[i] - y[i - 1]);
-    step = std::min(step, std::abs(rises.back()));
-    flickers +=
-        y[std::min(i + 1, y.size() - 1)] == y[i - 1] || y[std::min(i + 2, y.size() - 1)] == y[i - 1]
-            ? 1
-            : 0;
-  }
-  Coarseness coarse{rises.size() / (y.size() - 1.0), flickers >= 3};
-  // Rounding makes a reading flicker by one step. Counts also flicker by two.
-  double double_flickers = 0;
-  for (std::size_t i = 1; i + 1 < y.size(); ++i) {
-    double_flickers +=
-        y[i + 1] == y[i - 1] && std::rint(std::abs(y[i] - y[i - 1]) / step) == 2 ? 1 : 0;
-  }
-  coarse.may_be_rounded = double_flickers < 2 + 0.03 * flickers;
-  Climb climb;
-  for (const double rise : rises) {
-    const double steps = std::rint(rise / step);
-    if (std::abs(rise / step - steps) > 0.01 * std::min(std::abs(steps), 10.0)) return coarse;
-    climb.add(steps);
-  }
-  // Two spikes of one height are hardly outliers.
-  coarse.flickers = flickers >= (climb.single_steps == climb.changes ? 2 : 3);
-  if (coarse.flickers || climb.is_rounded_curve()) coarse.step = step;
-  return coarse;
-}
-
-std::vector<double> plateau_inflation(const Coarseness& coarse, const Series& series, Values f) {
-  constexpr double kReadingsPerPlateau = 5;
-  // With the noise's variance u in steps², the saw-tooth that rounding leaves in the mean has about
-  // the variance e^(-14u - 55u²) / 12.
-  const double u = coarse.changing / 2;
-  const double saw = std::exp(-u * (14 + 55 * u)) / 12;
-  const double share = saw / std::max(u + saw, 1.0 / 12);
-
-  constexpr std::size_t kShortestPlateau = 5;
-  std::optional<double> last_level;
-  std::vector<double> inflation(f.size());
-  Climb climb;
-  double level = std::rint((f[0] - series.y[0]) / coarse.step);
-  for (std::size_t first = 0, i = 1; i <= f.size(); ++i) {
-    const double offset = i < f.size() ? (f[i] - series.y[0]) / coarse.step - level : 0;
-    if (i < f.size() && std::abs(offset) < 0.75) continue;
-    std::fill_n(&inflation[first], i - first, 1 + share * (i - first) / kReadingsPerPlateau);
-    // A fit's brief excursions are no levels.
-    if (i - first >= kShortestPlateau) {
-      if (last_level) climb.add(level - *last_level);
-      last_level = level;
+  double single_steps = 0;
+  Range levels{kInfinity, -kInfinity};
+  const EqualRun* last = nullptr;
+  for (const EqualRun& run : runs) {
+    const auto first = static_cast<Index>(run.first);
+    if (sample.distinct(first, first + static_cast<Index>(run.length)) < kShortestPlateau) continue;
+    on_plateaus += run.length;
+    levels = {std::min(levels.low, run.value), std::max(levels.high, run.value)};
+    if (last != nullptr && last->value != run.value) {
+      changes += 1;
+      single_steps += std::abs(run.value - last->value) < 1.01 * step ? 1 : 0;
     }
-    level += std::rint(offset);
-    first = i;
+    last = &run;
   }
-  return climb.is_rounded_curve() ? inflation : std::vector<double>();
+  return 2 * on_plateaus > runs.back().first && changes >= 4 && 3 * single_steps >= 2 * changes &&
+         levels.high - levels.low > 2.5 * step;
 }
 
-// In steps. Each border is a yes-or-no question, whose answer is logistic in f. A weak pull to the
-// level holds f where no border is near.
-StandIn undo_rounding(const Coarseness& coarse, double y, double f, double variance,
-                      double plateau) {
-  constexpr double kMostGain = 6;
-  const double step = coarse.step;
-  const double blur = std::sqrt(std::pow(coarse.dither(), 2) + variance / (step * step)) / 1.7;
-  const double offset = (y - f) / step;
-  double precision = 2 / plateau;
-  double pull = precision * offset;
-  const double below = std::floor(-offset - 0.5) + 0.5;  // the border under f, seen from y
-  for (const double border : {below, below + 1}) {
-    const double above = 1 / (1 + simd::exp((border + offset) / blur));
-    const double score = ((border < 0 ? 1 : 0) - above) / blur;
-    pull += score;
-    precision += std::max(above * (1 - above) / (blur * blur), score * score / kMostGain);
+// Where the readings change by one step, f is halfway between the two levels. Elsewhere a reading
+// tells f only to within its step, and a few are kept with little weight.
+double keep_borders(const Series& series, const std::vector<EqualRun>& flickering, double step,
+                    Sample& rest) {
+  constexpr double kPlateauWeight = 0.001;
+  const std::vector<double> y = without_flicker(series.y, flickering, step);
+  std::vector<EqualRun> runs;
+  for_runs(y, [&](const EqualRun& run) { runs.push_back(run); });
+  std::fill(rest.weight.begin(), rest.weight.end(), 0.0);
+  const auto keep = [&](std::size_t place) {
+    rest.y[series.row(place)] = y[place];
+    rest.weight[series.row(place)] = kPlateauWeight;
+  };
+  keep(0);
+  keep(series.size() - 1);
+  for (const auto [first, length, value] : runs) {
+    if (length > 4 * series.size() / runs.size()) keep(first + length / 2);
+    if (first == 0) continue;
+    keep(first - 1);
+    const double before = y[first - 1];
+    if (std::abs(value - before) > 1.5 * step) {
+      keep(first);
+      continue;
+    }
+    const std::size_t row = series.row(first - 1);
+    rest.y[row] = before + (value - before) / 2;
+    rest.weight[row] = 1;
+    if (rest.site.empty()) rest.x[row] += (series.x[first] - series.x[first - 1]) / 2;
   }
-  // A reading two levels off belongs to the other side of a jump.
-  if (std::abs(offset) > 1.5) return {y, 4 / (step * step)};
-  return {f + step * pull / precision, precision / (step * step)};
+  // Two readings with noise of sd d differ by 2d / √π on average.
+  return 0.886 * std::max(1.0 * flickering.size() - runs.size(), 0.0) / y.size();
 }
 
-}  // namespace locbayes::recognise
+std::unique_ptr<FittedFunction> fit_dithered(const Atoms& atoms, const FittedFunction& pilot,
+                                             const std::vector<std::size_t>& outliers,
+                                             const Tilings& method, int threads) {
+  constexpr int kPasses = 4;
+  const Sample& sample = *atoms.staircase;
+  const double step = atoms.rounding;
+  const double pull = 1.0 * atoms.distinct->size() / sample.size();
+  FitAtRows fit(pilot, sample);
+  const std::unique_ptr<Smoother> smoother = make_smoother(sample, method, threads);
+  ResponseStorage responses{Buffer<double>(sample.y.size()), Buffer<double>(sample.y.size())};
+  for (int pass = 0; pass < kPasses; ++pass) {
+    for (Index i = 0; i < sample.size(); ++i) {
+      const bool is_aside =
+          std::binary_search(outliers.begin(), outliers.end(), sample.caller_row(i));
+      const auto [score, precision] =
+          is_aside ? RoundingScore{0, kWeightAside}
+                   : score_borders((sample.y[i] - fit.f[i]) / step,
+                                   std::hypot(atoms.dither, fit.sd[i] / step), pull);
+      responses.y[i] = fit.f[i] + step * score / precision;
+      responses.weight[i] = precision;
+    }
+    smoother->smooth({{responses.y, responses.weight}, step * step}, Effort::kFull);
+    smoother->read(0, 1, fit.f, fit.sd);
+  }
+  return rescaled(smoother->finish(Link::kIdentity, 1), {0, 1, atoms.bounds}, sample);
+}
+
+}  // namespace locbayes::automatic

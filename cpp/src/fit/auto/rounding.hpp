@@ -1,43 +1,29 @@
-// Readings so coarse that neighbours are often equal: rounded values, rare counts, many zeros.
+// Readings that are rounded more coarsely than their noise climb a staircase. They tell f where
+// they pass from one level to the next.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "data/series.hpp"
+#include "fit/auto/atoms.hpp"
+#include "fit/auto/equal_runs.hpp"
+#include "smooth/smoother.hpp"
 
-namespace locbayes::recognise {
+namespace locbayes::automatic {
 
-struct Coarseness {
-  /// The share of neighbours that differ. Where it is 1, the rest is not looked for.
-  double changing = 1;
-  /// Whether readings leave their level and come straight back, as noise does and steps do not.
-  bool flickers = false;
-  /// The step of the lattice on which the readings lie, if its rounding is the noise or part of it.
-  double step = 0;
-  bool may_be_rounded = false;
+/// A staircase is a rounded curve, and not a set of jumps, if it mostly climbs one level at a time.
+bool is_staircase(const Sample& sample, const std::vector<EqualRun>& runs, double step);
 
-  /// The sd of the noise before rounding, in steps. It makes 1.13 times that share of neighbours
-  /// differ.
-  double dither() const { return changing / 1.13; }
-};
+/// Leaves weight in `rest` only on the borders between levels and on a few other rows. Returns the
+/// sd of the noise before rounding, in steps.
+double keep_borders(const Series& series, const std::vector<EqualRun>& runs, double step,
+                    Sample& rest);
 
-Coarseness find_coarseness(const Series& series);
+/// Takes a fit to the borders on to the likelihood of all the rows, which says more if they
+/// flicker. The `outliers` are rows of the whole sample, and rise.
+std::unique_ptr<FittedFunction> fit_dithered(const Atoms& atoms, const FittedFunction& pilot,
+                                             const std::vector<std::size_t>& outliers,
+                                             const Tilings& method, int threads);
 
-/// Where noise does not dither the rounding, its errors are alike along a plateau, which tells no
-/// more than a few independent readings would. Returns the factor on the variance at each place,
-/// given a first fit `f`, or nothing if f does not pass from level to level.
-std::vector<double> plateau_inflation(const Coarseness& coarse, const Series& series, Values f);
-
-/// A reading and its precision, for a Gaussian fit.
-struct StandIn {
-  double reading;
-  double precision;
-};
-
-/// A step of Fisher scoring for a rounded reading, from a fit `f` of the given variance. The
-/// reading tells most where f is near a border between two levels. `plateau` is from
-/// `plateau_inflation`.
-StandIn undo_rounding(const Coarseness& coarse, double y, double f, double variance,
-                      double plateau);
-
-}  // namespace locbayes::recognise
+}  // namespace locbayes::automatic

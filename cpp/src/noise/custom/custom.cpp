@@ -50,6 +50,13 @@ class CustomLaw : public Law {
     return storage;
   }
 
+  // At an edge, a few readings have large scores, and those must not pass for detail.
+  ScoringPlan scoring_plan() const override {
+    ScoringPlan plan = Law::scoring_plan();
+    if (has_edge_) plan = {2, plan.variance_for_bands, 3};
+    return plan;
+  }
+
   void log_likelihood(const Batch& batch, Span<double> out) const override {
     density_(batch.y, batch.f, out);
   }
@@ -71,6 +78,9 @@ class CustomLaw : public Law {
     constexpr std::size_t kMostGroups = 12;
     const std::array<std::vector<double>, 3> values{shifted(batch, -2), shifted(batch, 0),
                                                     shifted(batch, 2)};
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      has_edge_ = has_edge_ || (values[0][i] == -kInfinity) != (values[2][i] == -kInfinity);
+    }
     std::vector<std::size_t> order(batch.size());
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(),
@@ -96,9 +106,8 @@ class CustomLaw : public Law {
       centre /= last - first;
       if (!next.x.empty() && centre <= next.x.back()) continue;
       next.x.push_back(centre);
-      next.y.push_back(
-          std::min(variance_(centre) / std::clamp(slope / (last - first), 1.0 / 16, 64.0),
-                   widest_ * widest_));
+      next.y.push_back(std::min(variance_(centre) / std::clamp(slope / (last - first), 0.25, 64.0),
+                                widest_ * widest_));
     }
     // The noise dies away at an end of f's range.
     const auto add_end = [&](double end, std::size_t place, std::size_t beside) {
@@ -156,6 +165,7 @@ class CustomLaw : public Law {
   Density density_;
   Peaks peaks_;
   double y_sd_;
+  bool has_edge_ = false;
   double scale_ = 0;
   double widest_ = 0;  // readings that fit the density badly must not spread it beyond this
   Polyline variance_;  // 1 / Fisher's information, by f

@@ -36,6 +36,7 @@ void CurveSmoother::read(std::size_t first, std::size_t stride, Span<double> mea
 }
 
 std::unique_ptr<FittedFunction> CurveSmoother::finish(Link link, double inflation) {
+  inflation *= tiled_.inflation;
   for (Segment& segment : tiled_.path.segments) {
     segment.variance *= inflation;
     segment.variance_slope *= inflation;

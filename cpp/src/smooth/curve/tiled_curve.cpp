@@ -4,10 +4,23 @@
 #include <cmath>
 #include <utility>
 
+#include "smooth/curve/tuning.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
 namespace locbayes::curve {
+namespace {
+
+// Where f leaves a bound in a straight line, its root rises abruptly. That is no jump of f, since
+// the slope on one side spans the gap.
+bool is_onset(const CubicPath& path, Link link, double before, double after) {
+  const Jet left = undo_link(link, path.jet(before));
+  const Jet right = undo_link(link, path.jet(after));
+  const double across = (right[0] - left[0]) / (after - before);
+  return std::max(left[1] / across, right[1] / across) > tuning::kOnsetSlope;
+}
+
+}  // namespace
 
 TiledCurve::TiledCurve(const Tilings& method, TilingPosterior tiled, Values x, double x_scale,
                        Link link)
@@ -17,6 +30,7 @@ TiledCurve::TiledCurve(const Tilings& method, TilingPosterior tiled, Values x, d
     const double location = position(x, found.cut);
     double size = found.size;
     if (link != Link::kIdentity) {
+      if (is_onset(path_, link, x[found.cut - 1], x[found.cut])) continue;
       const double middle =
           path_.jet(std::nextafter(location, -kInfinity))[0] / 2 + path_.jet(location)[0] / 2;
       size =

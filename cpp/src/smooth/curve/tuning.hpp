@@ -1,27 +1,7 @@
-// The fitted constants of the curve smoother, and its corrections. bench/tuning reads and writes
-// this table: see docs/tuning.md. "Off at" gives the value that disables a correction.
+// The fitted constants of the curve smoother, and its corrections.
 #pragma once
 
-// NOLINTBEGIN(bugprone-macro-parentheses): a name is being declared
-#ifdef LOCBAYES_TUNING
-#include <cstdlib>
-
-namespace locbayes::curve::tuning {
-
-inline double from_environment(const char* name, double otherwise) noexcept {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): read once, on loading
-  return text == nullptr ? otherwise : std::strtod(text, nullptr);
-}
-
-}  // namespace locbayes::curve::tuning
-
-#define LOCBAYES_FITTED(name, value) const double name = from_environment("LOCBAYES_" #name, value)
-#define LOCBAYES_SWITCH(name) const bool name = from_environment("LOCBAYES_" #name, 1) != 0
-#else
-#define LOCBAYES_FITTED(name, value) constexpr double name = value
-#define LOCBAYES_SWITCH(name) constexpr bool name = true
-#endif
-// NOLINTEND(bugprone-macro-parentheses)
+#include "support/fitted.hpp"
 
 namespace locbayes::curve::tuning {
 
@@ -67,6 +47,9 @@ LOCBAYES_SWITCH(kAllowsForKinks);
 LOCBAYES_FITTED(kMostCutsPerJump, 1.25);
 /// A power on the probabilities of a jump's places, so that it is drawn as a jump. Off at 1.
 LOCBAYES_FITTED(kJumpSharpening, 3);
+/// Under a link, a jump is only a ramp if one side has this share of the slope across it. Off at
+/// 1e9.
+LOCBAYES_FITTED(kOnsetSlope, 0.35);
 /// The spline breaks at a kink this likely, where it would ring. Off at 1e9.
 LOCBAYES_FITTED(kLeastKinkProbability, 0.45);
 /// A jump whose place is uncertain reaches the spline as one step.
@@ -122,6 +105,8 @@ LOCBAYES_FITTED(kUsualSplineShare, 0.4);
 LOCBAYES_FITTED(kSplineShareShrinkage, 10);
 /// The share of the path's variance that is not bias, and so counts as freedom. Off at 1.
 LOCBAYES_FITTED(kFreedomPerVariance, 0.667);
+/// The squared bias, in variances of the noise, that no residuals could rule out. Off at 0.
+LOCBAYES_FITTED(kUnseenBias, 4);
 
 // The first pilot under a heavy-tailed law
 
@@ -226,6 +211,3 @@ LOCBAYES_FITTED(kShortfallSds, 1.6);
 LOCBAYES_FITTED(kLeastShortfallShare, 0.2);
 
 }  // namespace locbayes::curve::tuning
-
-#undef LOCBAYES_FITTED
-#undef LOCBAYES_SWITCH

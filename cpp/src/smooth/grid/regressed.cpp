@@ -46,7 +46,9 @@ class Regressed : public Denoised::GridState {
   }
 
   std::vector<double> std() const override { return gather(std::mem_fn(&Fit::std)); }
-  std::vector<double> noise_sd() const override { return gather(std::mem_fn(&Fit::noise_sd)); }
+  std::vector<double> noise_sd() const override {
+    return gather([](const Fit& fit) { return fit.noise_sd(); });
+  }
 
   std::vector<double> bandwidth() const override {
     return gather([&](const Fit& fit) {

@@ -51,7 +51,7 @@ WeightedRows SurfaceSmoother::rows() const {
 }
 
 Buffer<double> SurfaceSmoother::winsorised(const Responses& responses) const {
-  return winsorise_along_path(locations_, responses.rows, std::sqrt(responses.variance));
+  return winsorise_along_path(sample_.points, responses.rows, std::sqrt(responses.variance));
 }
 
 // A tile's misfit is a difference of squares, which keeps half of the digits.
@@ -61,6 +61,10 @@ void SurfaceSmoother::take(const WeightedRows& rows) {
   const WeightedRows given = this->rows();
   typical_share_ = Bulk({weight_.data(), size()}).median /
                    (given.weight.empty() ? 1 : Bulk(given.weight).median);
+  seen_ = {kInfinity, -kInfinity};
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (!is_set_aside(i)) seen_ = {std::min(seen_.low, y_[i]), std::max(seen_.high, y_[i])};
+  }
   const Range all = range_of(rows.y);
   const Bulk bulk(rows.y);
   const double level = bulk.median != 0 ? std::abs(bulk.median) : std::max(-all.low, all.high);
@@ -150,9 +154,11 @@ HeldOut SurfaceSmoother::held_out(std::size_t i) const {
   const double own = leverage(i);
   const double value = moments_.value[i];
   const double smeared = value - smooth_.value[i];
+  // An extrapolation may be off by as much as it goes beyond the responses.
+  const double beyond = value - std::clamp(value, seen_.low, seen_.high);
   return {value - own / (1 - own) * (y_[i] - value),
           moments_.within[i] / (1 - own) + moments_.between[i],
-          moments_.between[i] + smeared * smeared};
+          moments_.between[i] + smeared * smeared + beyond * beyond};
 }
 
 void SurfaceSmoother::read(std::size_t first, std::size_t stride, Span<double> mean,
@@ -181,14 +187,14 @@ std::unique_ptr<FittedFunction> SurfaceSmoother::finish(Link link, double inflat
   PointMoments at_inputs = forest.revise(locations_, smooth_, true, threads_);
   // A point of little weight may have an estimate beyond all the responses, which is not seen
   // either.
-  Range bounds{kInfinity, -kInfinity};
-  for (std::size_t i = 0; i < size(); ++i) {
-    if (!is_set_aside(i)) bounds = {std::min(bounds.low, y_[i]), std::max(bounds.high, y_[i])};
-  }
   FittedRange fitted_range;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (is_set_aside(i)) continue;
-    fitted_range.add(std::clamp(at_inputs.value[i], bounds.low, bounds.high), at_inputs.within[i]);
+    const double seen = std::clamp(at_inputs.value[i], seen_.low, seen_.high);
+    if (is_set_aside(i)) {
+      at_inputs.value[i] = seen;
+    } else {
+      fitted_range.add(seen, at_inputs.within[i]);
+    }
   }
   return make_surface({method_, space_, std::move(process_), dispersion_, std::move(forest), link,
                        inflation, fitted_range, sample_.points, std::move(at_inputs)});

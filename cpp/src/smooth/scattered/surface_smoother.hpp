@@ -60,6 +60,7 @@ class SurfaceSmoother final : public Smoother {
   std::vector<double> weight_;
   std::vector<double> precision_;
   double typical_share_ = 1;  // of a row's own weight that its response has
+  Range seen_;                // of the responses that are not set aside
   double least_variance_ = 0;
 
   GaussianProcess process_;

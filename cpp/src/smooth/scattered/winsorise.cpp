@@ -22,25 +22,27 @@ Bulk::Bulk(Values values) {
 }
 
 // The margin exceeds any cliff in the bulk of the data, and any slope out into a column's tail.
-Buffer<double> winsorise_along_path(const PointSet& locations, const WeightedRows& rows,
-                                    double sd) {
+Buffer<double> winsorise_along_path(Values points, const WeightedRows& rows, double sd) {
   constexpr std::size_t kSide = 6;
   constexpr double kFarNoise = 5;
-  const std::size_t count = locations.count;
+  const std::size_t count = rows.y.size();
+  const std::size_t axes = points.size() / count;
   const Values given = rows.y;
   Buffer<double> y(given.begin(), given.end());
   const double bulk = Bulk(given).range;
   if (count <= 2 * kSide || !(bulk > 0)) return y;
   std::vector<Bulk> bulks;
-  bulks.reserve(locations.axes);
-  for (int axis = 0; axis < locations.axes; ++axis)
-    bulks.emplace_back(Values{locations.at[axis], count});
+  Buffer<double> column(count);
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    for (std::size_t i = 0; i < count; ++i) column[i] = points[i * axes + axis];
+    bulks.emplace_back(column);
+  }
   const auto remoteness = [&](std::size_t i) {
     double most = 1;
-    for (int axis = 0; axis < locations.axes; ++axis) {
+    for (std::size_t axis = 0; axis < axes; ++axis) {
       const auto [median, range] = bulks[axis];
       if (range > 0)
-        most = std::max(most, 2 * std::abs(locations.at[axis][i] - median) / range - 1);
+        most = std::max(most, 2 * std::abs(points[i * axes + axis] - median) / range - 1);
     }
     return most;
   };

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "data/responses.hpp"
-#include "smooth/scattered/space.hpp"
 
 namespace locbayes::scattered {
 
@@ -15,7 +14,7 @@ struct Bulk {
 };
 
 /// The values, with each that lies far beyond its neighbours along the path drawn in to them. `sd`
-/// is the noise's at weight 1.
-Buffer<double> winsorise_along_path(const PointSet& locations, const WeightedRows& rows, double sd);
+/// is the noise's at weight 1. `points` holds the coordinates of each row in turn.
+Buffer<double> winsorise_along_path(Values points, const WeightedRows& rows, double sd);
 
 }  // namespace locbayes::scattered

@@ -7,16 +7,12 @@
 
 #include "smooth/curve/path/spline_blocks.hpp"
 #include "smooth/curve/tuning.hpp"
+#include "smooth/lack_of_fit.hpp"
 #include "support/buffer.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::curve {
 namespace {
-
-struct ResidualSum {
-  double weight;
-  double residual;  // Σ w (y - f)
-};
 
 LOCBAYES_VECTORISED void add_points(const double* y, const double* f, const double* weight,
                                     std::size_t count, ResidualSum& bin) {
@@ -56,10 +52,22 @@ struct BinnedResidual {
   double precision;
 };
 
-std::vector<BinnedResidual> bin_points(const DistinctRows& series, double variance,
-                                       const CubicPath& path, int threads) {
-  const std::vector<std::size_t> edges = bin_edges(series.x, path.segments);
-  std::vector<BinnedResidual> readings(path.segments.size());
+// Each bin in so many parts of equal length
+std::vector<std::size_t> split_bins(const std::vector<std::size_t>& edges, std::size_t parts) {
+  std::vector<std::size_t> split;
+  for (std::size_t j = 0; j + 1 < edges.size(); ++j) {
+    for (std::size_t k = 0; k < parts; ++k) {
+      split.push_back(edges[j] + (k * (edges[j + 1] - edges[j]) + parts / 2) / parts);
+    }
+  }
+  split.push_back(edges.back());
+  return split;
+}
+
+std::vector<ResidualSum> bin_points(const DistinctRows& series, double variance,
+                                    const CubicPath& path, const std::vector<std::size_t>& edges,
+                                    int threads) {
+  std::vector<ResidualSum> bins(edges.size() - 1);
   in_chunks(series.size(), threads, [&](std::size_t from, std::size_t to) {
     const auto bin_from = [&](std::size_t point) -> std::size_t {
       return std::lower_bound(edges.begin(), edges.end() - 1, point) - edges.begin();
@@ -80,9 +88,21 @@ std::vector<BinnedResidual> bin_points(const DistinctRows& series, double varian
         add_points(&series.y[i], &f[i - known], series.weights_from(i),
                    std::min(end, edges[j + 1]) - i, bin);
       }
-      if (bin.weight > 0) readings[j] = {bin.residual / bin.weight, bin.weight / variance};
+      bins[j] = {bin.weight / variance, bin.residual / variance};
     }
   });
+  return bins;
+}
+
+std::vector<BinnedResidual> join_parts(const std::vector<ResidualSum>& bins, std::size_t parts) {
+  std::vector<BinnedResidual> readings(bins.size() / parts);
+  for (std::size_t k = 0; k < bins.size(); ++k) {
+    readings[k / parts].offset += bins[k].residual;
+    readings[k / parts].precision += bins[k].weight;
+  }
+  for (BinnedResidual& reading : readings) {
+    if (reading.precision > 0) reading.offset /= reading.precision;
+  }
   return readings;
 }
 
@@ -112,10 +132,10 @@ class PlainSpline {
   }
 
   // The evidence peaks where the roughness equals the degrees of freedom that the penalty acts on.
-  void fit(int threads) {
+  void fit(double lack_of_fit, int threads) {
     constexpr int kRounds = 3;
     const double span = segments_.back().origin - segments_.front().origin;
-    double bandwidth = span / (2 * path_freedom_);
+    double bandwidth = span / (2 * (path_freedom_ + lack_of_fit));
     for (int round = 0; round < kRounds; ++round) {
       std::vector<SplineSums> parts(blocks_.size());
       blocks_.each(threads, [&](std::size_t index, const SplineBlock& block) {
@@ -138,6 +158,8 @@ class PlainSpline {
         tuning::kUsualSplineShare + gain / (2 * (sums_.distance + tuning::kSplineShareShrinkage)),
         1.0);
   }
+
+  double path_freedom() const { return path_freedom_; }
 
   void move_toward(Segment& segment, std::size_t j, double share) const {
     for (int k = 0; k < 4; ++k) segment.f[k] += share * (jets_[j][k] - segment.f[k]);
@@ -214,21 +236,36 @@ class PlainSpline {
 
 }  // namespace
 
-void blend_with_spline(const DistinctRows& series, double variance, CubicPath& path, int threads) {
+double blend_with_spline(const DistinctRows& series, double variance, CubicPath& path,
+                         int threads) {
   constexpr std::size_t kFewestPoints = 4;
-  if (series.size() < kFewestPoints) return;
+  if (series.size() < kFewestPoints) return 1;
   // The rounding errors of an enormous reading would outweigh the noise in the spline's sums.
   const auto is_enormous = [&](const Segment& segment) {
     return std::abs(segment.f[0] - path.segments[0].f[0]) > 1e12 * std::sqrt(variance);
   };
-  if (std::any_of(path.segments.begin(), path.segments.end(), is_enormous)) return;
-  PlainSpline spline(path.segments, bin_points(series, variance, path, threads));
-  spline.fit(threads);
-  const double share = spline.share();
-  if (!(share > 0)) return;
-  in_chunks(path.segments.size(), threads, [&](std::size_t first, std::size_t last) {
-    for (std::size_t j = first; j < last; ++j) spline.move_toward(path.segments[j], j, share);
-  });
+  if (std::any_of(path.segments.begin(), path.segments.end(), is_enormous)) return 1;
+  constexpr std::size_t kMostBins = 256;
+  std::size_t parts = 1;
+  while (2 * parts * path.segments.size() <= std::min(kMostBins, series.size() / 2)) parts *= 2;
+  std::vector<ResidualSum> bins = bin_points(
+      series, variance, path, split_bins(bin_edges(series.x, path.segments), parts), threads);
+  PlainSpline spline(path.segments, join_parts(bins, parts));
+  spline.fit(expected_lack_of_fit(bins, tuning::kFreedomPerVariance * spline.path_freedom()),
+             threads);
+  const double share = std::max(spline.share(), 0.0);
+  double freedom = 0;
+  for (std::size_t j = 0; j < path.segments.size(); ++j) {
+    const double before = path.segments[j].f[0];
+    if (share > 0) spline.move_toward(path.segments[j], j, share);
+    for (std::size_t k = j * parts; k < (j + 1) * parts; ++k) {
+      bins[k].residual -= bins[k].weight * (path.segments[j].f[0] - before);
+      freedom += bins[k].weight * path.segments[j].variance;
+    }
+  }
+  const double spent = tuning::kFreedomPerVariance * freedom;
+  const double bias = tuning::kUnseenBias + expected_lack_of_fit(std::move(bins), spent);
+  return std::max((spent + bias) / freedom, 1.0);
 }
 
 }  // namespace locbayes::curve

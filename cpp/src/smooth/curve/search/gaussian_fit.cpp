@@ -21,7 +21,7 @@ GaussianFit CurveProblem::fit_gaussian(Values y, Values weight, double variance,
   TilingPosterior tiled =
       average_tilings(series, model, std::move(start.cuts), max_degree, threads);
   if (tuning::kBlendsWithSpline && purpose == FitPurpose::kResult && !model.noiseless()) {
-    blend_with_spline(series, model.variance(), tiled.path, threads);
+    tiled.inflation = blend_with_spline(series, model.variance(), tiled.path, threads);
   }
   return {series, std::move(tiled), model.variance(), model.residual_variance(), model.noiseless()};
 }

@@ -13,6 +13,8 @@ struct TilingPosterior {
   std::vector<Break> breaks;
   Cuts cuts;
   std::vector<double> probability;  // of each cut
+  /// On the path's variance, for the band alone.
+  double inflation = 1;
 
   /// How many there are, on average.
   double tiles() const { return std::accumulate(probability.begin(), probability.end(), -1.0); }
