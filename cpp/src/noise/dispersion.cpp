@@ -26,8 +26,8 @@ void add_excess(double square, double y, double f, double weight, const Variance
 }
 
 // Least squares of the excess e on its plain part u and its shared part v, each over the variance
-struct NormalEquations {
-  NormalEquations(const Excesses& rows, const Dispersion& dispersion) {
+struct DispersionEquations {
+  DispersionEquations(const Excesses& rows, const Dispersion& dispersion) {
     for (const Excess& row : rows) {
       const double precision = 1 / (dispersion.factor * row.plain + dispersion.shared * row.shared);
       const double e = row.value * precision;
@@ -124,7 +124,7 @@ Dispersion fit_dispersion(const Excesses& rows, const Variance& plain, bool fits
   const double most_shared = is_binomial(plain) ? 1 : 1e3;
   Dispersion found;
   for (int round = 0; round < kRounds; ++round) {
-    const NormalEquations sums(rows, found);
+    const DispersionEquations sums(rows, found);
     if (!(sums.vv > 0)) break;
     found.factor = fits_factor ? sums.factor() : 1;
     found.shared = std::min(sums.shared(found.factor), most_shared);

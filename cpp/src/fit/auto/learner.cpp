@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t kFewestRows = 9;
 constexpr int kMostPasses = 8;
 
-Support support_of(const Sample& sample, const Atoms& atoms) {
+ReadingLimits support_of(const Sample& sample, const Atoms& atoms) {
   const double least_sd =
       std::max({4 * sample.y_rounding(), atoms.resolution / 30, atoms.rounding / 50});
   return {atoms.bounds, {}, atoms.resolution, least_sd * least_sd};

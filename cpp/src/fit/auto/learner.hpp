@@ -50,7 +50,7 @@ class NoiseLearner {
   Smoother& smoother_;
   int threads_;
   const Series series_;
-  Support support_;
+  ReadingLimits support_;
 
   NoiseParameters noise_;
   double long_run_ = 1;

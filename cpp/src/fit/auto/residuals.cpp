@@ -14,7 +14,7 @@ namespace {
 // The square of a rare event has the relative variance V / room², beside 2 for Gaussian noise.
 LOCBAYES_VECTORISED void standardise_rows(Residuals& rows, const double* is_held_out,
                                           const double* bias, std::size_t first, std::size_t last) {
-  const Support support = rows.support;
+  const ReadingLimits support = rows.support;
   const VarianceFunction by_level = rows.by_level;
   const double* y = rows.series.y.data();
   const double* f = rows.f.data();
@@ -47,7 +47,7 @@ LOCBAYES_VECTORISED void standardise_rows(Residuals& rows, const double* is_held
 
 }  // namespace
 
-Residuals::Residuals(const Sample& sample, const WeightedRows& rows, const Support& support,
+Residuals::Residuals(const Sample& sample, const WeightedRows& rows, const ReadingLimits& support,
                      int threads)
     : sample(sample),
       series(sample, rows.y, rows.weight),

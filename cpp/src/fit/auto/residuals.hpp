@@ -14,7 +14,7 @@ namespace locbayes::automatic {
 constexpr double kFar = 3;
 
 /// What holds of the readings whatever the fit.
-struct Support {
+struct ReadingLimits {
   Range bounds;
   /// Those of the bounds that the readings come near.
   Range near;
@@ -28,7 +28,8 @@ struct Support {
 class Residuals {
  public:
   /// `rows` stand in for the sample's. Both must outlive this.
-  Residuals(const Sample& sample, const WeightedRows& rows, const Support& support, int threads);
+  Residuals(const Sample& sample, const WeightedRows& rows, const ReadingLimits& support,
+            int threads);
 
   std::size_t size() const { return series.size(); }
 
@@ -42,7 +43,7 @@ class Residuals {
 
   const Sample& sample;
   const Series series;
-  const Support support;
+  const ReadingLimits support;
   const int threads;
 
   Buffer<double> f;

@@ -17,7 +17,7 @@ constexpr int kRates = 28;
 // A geometric grid, after a first value of 0
 double grid_rate(int k) { return k == 0 ? 0 : std::ldexp(0.125, k); }
 
-struct LevelBin {
+struct SquaresAtLevel {
   double distance = 0;  // from the quietest level, as a share of the span
   double square = 0;
   double weight = 0;
@@ -31,7 +31,7 @@ class BinnedSquares {
                 bool is_folded)
       : dispersion_(residuals.dispersion) {
     constexpr int kBins = 96;
-    std::array<LevelBin, kBins> bins{};
+    std::array<SquaresAtLevel, kBins> bins{};
     const std::uint64_t top = simd::bit_cast<std::uint64_t>(1.0) >> 50U;
     const std::size_t stride = 1 + f.size() / 65536;
     dispersion_ /= stride;  // Gains are those of all the rows.
@@ -40,12 +40,12 @@ class BinnedSquares {
       const double distance =
           std::clamp(is_folded ? std::min(share, 1 - share) : share, 0x1p-100, 1.0);
       const std::uint64_t index = top - (simd::bit_cast<std::uint64_t>(distance) >> 50U);
-      LevelBin& bin = bins[std::min<std::uint64_t>(index, kBins - 1)];
+      SquaresAtLevel& bin = bins[std::min<std::uint64_t>(index, kBins - 1)];
       bin.distance += residuals.weight[i] * distance;
       bin.square += residuals.weight[i] * residuals.square[i];
       bin.weight += residuals.weight[i];
     }
-    for (const LevelBin& bin : bins) {
+    for (const SquaresAtLevel& bin : bins) {
       if (bin.weight > 0) bins_.push_back({bin.distance / bin.weight, bin.square, bin.weight});
       total_ += bin.weight;
       squares_ += bin.square;
@@ -53,13 +53,13 @@ class BinnedSquares {
   }
 
   // A factor least + rate · distance of V
-  struct Factor {
+  struct VarianceFactor {
     std::vector<double> inverse;
     double logs = 0;
   };
 
-  Factor factor(double least, double rate) const {
-    Factor made{std::vector<double>(bins_.size())};
+  VarianceFactor factor(double least, double rate) const {
+    VarianceFactor made{std::vector<double>(bins_.size())};
     for (std::size_t b = 0; b < bins_.size(); ++b) {
       made.inverse[b] = 1 / (least + bins_[b].distance * rate);
       made.logs -= bins_[b].weight * simd::log(made.inverse[b]);
@@ -68,7 +68,7 @@ class BinnedSquares {
   }
 
   // The best scale for the product of two factors
-  double scale(const Factor& first, const Factor& second) const {
+  double scale(const VarianceFactor& first, const VarianceFactor& second) const {
     double sum = 0x1p-1000;
     for (std::size_t b = 0; b < bins_.size(); ++b) {
       sum += bins_[b].square * first.inverse[b] * second.inverse[b];
@@ -77,13 +77,13 @@ class BinnedSquares {
   }
 
   // Of that product, over a flat function
-  double gain(const Factor& first, const Factor& second) const {
+  double gain(const VarianceFactor& first, const VarianceFactor& second) const {
     const double ratio = squares_ / total_ / scale(first, second);
     return (total_ * simd::log(ratio) - first.logs - second.logs) / dispersion_;
   }
 
  private:
-  std::vector<LevelBin> bins_;
+  std::vector<SquaresAtLevel> bins_;
   double dispersion_;
   double total_ = 0;
   double squares_ = 0x1p-1000;
@@ -97,7 +97,7 @@ VarianceFit fit_from_level(const WeightedSquares& residuals, Values f, double qu
                            double span) {
   constexpr double kSecondPenalty = 1;
   const BinnedSquares bins(residuals, f, quietest, span, false);
-  std::vector<BinnedSquares::Factor> factors;
+  std::vector<BinnedSquares::VarianceFactor> factors;
   VarianceFit best;
   for (int j = 0; j < kRates; ++j) {
     factors.push_back(bins.factor(1, grid_rate(j)));
@@ -116,10 +116,10 @@ VarianceFit fit_from_level(const WeightedSquares& residuals, Values f, double qu
 VarianceFit fit_from_bound(const WeightedSquares& residuals, Values f, double bound, double span,
                            double step) {
   const BinnedSquares bins(residuals, f, bound, span, false);
-  const BinnedSquares::Factor room = bins.factor(0, 1);
+  const BinnedSquares::VarianceFactor room = bins.factor(0, 1);
   VarianceFit best;
   for (int k = 0; k < kRates; ++k) {
-    const BinnedSquares::Factor growth = bins.factor(1, grid_rate(k));
+    const BinnedSquares::VarianceFactor growth = bins.factor(1, grid_rate(k));
     if (k > 0 && bins.scale(room, growth) < 0.8 * step * std::abs(span)) break;
     keep_better(best, {{0, bound, 1 / span, grid_rate(k)},
                        bins.gain(room, growth) + tuning::kBoundGain - tuning::kRatePenalty * k});

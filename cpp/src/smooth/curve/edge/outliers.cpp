@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kBlock = 1024;
 constexpr std::size_t kApart = 4;  // rows between two readings that count as isolated
 
-struct Excess {
+struct Overshoot {
   std::size_t row;
   double pilot;
   bool clear;
@@ -47,9 +47,9 @@ LOCBAYES_VECTORISED double excesses(const EdgeRows& rows, std::size_t first, Val
   return most;
 }
 
-Buffer<Excess> find_excesses(const CurveProblem& problem, const EdgeRows& rows,
-                             const CubicPath& pilot) {
-  const auto find = [&](std::size_t first, std::size_t last, Buffer<Excess>& found) {
+Buffer<Overshoot> find_excesses(const CurveProblem& problem, const EdgeRows& rows,
+                                const CubicPath& pilot) {
+  const auto find = [&](std::size_t first, std::size_t last, Buffer<Overshoot>& found) {
     std::array<double, kBlock> mean, sd, excess;
     for (; first < last; first += kBlock) {
       const std::size_t count = std::min(kBlock, last - first);
@@ -60,11 +60,11 @@ Buffer<Excess> find_excesses(const CurveProblem& problem, const EdgeRows& rows,
         continue;
       for (std::size_t i = 0; i < count; ++i) {
         if (excess[i] >= tuning::kLeastExcess)
-          found.push_back(Excess{first + i, mean[i], excess[i] >= 1});
+          found.push_back(Overshoot{first + i, mean[i], excess[i] >= 1});
       }
     }
   };
-  return collect<Excess>(rows.y.size(), problem.threads, find);
+  return collect<Overshoot>(rows.y.size(), problem.threads, find);
 }
 
 }  // namespace
@@ -94,8 +94,8 @@ void EdgeOutliers::move(std::size_t row, double to) {
 }
 
 bool EdgeOutliers::compare_with(const CubicPath& pilot) {
-  const Buffer<Excess> excesses = find_excesses(problem_, rows_, pilot);
-  std::vector<Span<const Excess>> clusters;
+  const Buffer<Overshoot> excesses = find_excesses(problem_, rows_, pilot);
+  std::vector<Span<const Overshoot>> clusters;
   double singles = 0;
   for (std::size_t first = 0, last = 1; first < excesses.size(); first = last++) {
     while (last < excesses.size() && excesses[last].row <= excesses[last - 1].row + kApart) ++last;
@@ -108,7 +108,7 @@ bool EdgeOutliers::compare_with(const CubicPath& pilot) {
   // If they are many, they are detail, and the caller has asked for a scale that shows it.
   if (excesses.size() > 4 + rows_.y.size() / 10) clusters.clear();
   for (const auto& cluster : clusters) {
-    for (const Excess& one : cluster) {
+    for (const Overshoot& one : cluster) {
       // Where some readings are clear outliers, those just beyond the edge are suspect too.
       const bool isolated = cluster.size() <= longest && (one.clear || singles >= 2);
       if (isolated || std::binary_search(before.begin(), before.end(), one.row)) {
