@@ -14,14 +14,14 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tuning import curves, messy, table
+from tuning import curves, messy, series, table
 from tuning.curves import Array, Problem
 from tuning.measure import SCORES, Scores, measure
 from tuning.table import Entry
 
 Measure = Callable[[Sequence[Problem], Mapping[str, float]], Scores]
 
-PROBLEMS = {"curve": curves.problems, "auto": messy.problems}
+PROBLEMS = {"curve": curves.problems, "auto": messy.problems, "series": series.problems}
 LOSS = {"error": 0.4, "grid_error": 0.2, "roughness": 0.2, "interval": 0.2, "wrong_jumps": 0.2}
 STEP = 1.3  # the factor by which the fit moves a constant
 MOST_STEPS = 4
@@ -151,7 +151,7 @@ def main() -> None:
         parser.error("--count must be at least 1")
     entries = [entry for entry in entries if not options.names or entry.name in options.names]
     problems = draw(options.count, options.seed)
-    if not obeys_environment(problems):
+    if not obeys_environment(curves.problems(1, 0)):
         sys.exit("The core's constants are fixed: build it with -DLOCBAYES_TUNING=ON")
 
     if options.task == "ablate":

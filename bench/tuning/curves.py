@@ -125,7 +125,7 @@ class Problem:
     label: str
     x: Array
     y: Array
-    truth: Array
+    truth: Array | None  # None for real data, whose grid holds hidden readings
     grid: Array  # between the points too
     truth_on_grid: Array
     jumps: tuple[float, ...]

@@ -8,11 +8,15 @@ import signal
 import time
 from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tuning.curves import Array, Problem
+
+if TYPE_CHECKING:
+    from locbayes import Fit
 
 TAIL = 0.025
 MOST_SECONDS = 5  # of CPU for one fit, since a wild constant can keep a loop from ending
@@ -38,6 +42,17 @@ def _wrong_jumps(problem: Problem, found: Array) -> float:
     return float((~close.any(axis=0)).sum() + (~close.any(axis=1)).sum()) / (1 + true.size)
 
 
+def _score_readings(problem: Problem, fit: Fit, seconds: float) -> tuple[float, ...]:
+    """The errors are those among the readings, and past them."""
+    hidden, is_ahead = problem.truth_on_grid, problem.grid > problem.x[-1]
+    squares = (fit.predict(problem.grid, kind="reading") - hidden) ** 2 + problem.least_error
+    low, high = fit.interval(problem.grid, kind="reading")
+    miss = np.maximum(low - hidden, 0) + np.maximum(hidden - high, 0)
+    errors = np.log([squares[~is_ahead].mean(), squares[is_ahead].mean()])
+    interval = np.log(np.mean(high - low + miss / TAIL))
+    return (*errors, 0, interval, np.mean(miss == 0), 0, np.log(max(seconds, 1e-6)))
+
+
 def _score(problem: Problem) -> tuple[float, ...]:
     import locbayes as lb
 
@@ -45,6 +60,8 @@ def _score(problem: Problem) -> tuple[float, ...]:
     start = time.process_time()
     fit = lb.regress(problem.x, problem.y, noise=problem.law, threads=1)
     seconds = time.process_time() - start
+    if problem.truth is None:
+        return _score_readings(problem, fit, seconds)
     low, high = fit.interval()
     miss = np.maximum(low - problem.truth, 0) + np.maximum(problem.truth - high, 0)
     on_grid = fit.predict(problem.grid) - problem.truth_on_grid

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _SOURCE = Path(__file__).parents[2] / "cpp/src"
-TABLES = {"curve": _SOURCE / "smooth/curve/tuning.hpp", "auto": _SOURCE / "fit/auto/tuning.hpp"}
+TABLES = {
+    "curve": _SOURCE / "smooth/curve/tuning.hpp",
+    "auto": _SOURCE / "fit/auto/tuning.hpp",
+    "series": _SOURCE / "structural/tuning.hpp",
+}
 EDGE_HEADING = "\n// Under a sharp edge only"
 
 _ENTRY = re.compile(

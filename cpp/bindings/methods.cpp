@@ -32,8 +32,9 @@ void register_methods(py::module_& module) {
       .def_readonly("h_max", &Lepski::h_max)
       .def_readonly("sides", &Lepski::sides);
   py::class_<Tilings>(module, "Tilings")
-      .def(py::init<int>())
-      .def_readonly("max_degree", &Tilings::max_degree);
+      .def(py::init<int, Optional>())
+      .def_readonly("max_degree", &Tilings::max_degree)
+      .def_readonly("min_width", &Tilings::min_width);
   module.def("default_method", [] { return Method{}; });
 }
 

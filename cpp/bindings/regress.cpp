@@ -27,9 +27,18 @@ auto to_arrays(Points points) {
   return std::pair(to_array(std::move(points.x)), to_array(std::move(points.y)));
 }
 
+auto to_arrays(Interval band) {
+  return std::pair(to_array(std::move(band.low)), to_array(std::move(band.high)));
+}
+
 }  // namespace
 
 void register_regress(py::module_& module) {
+  py::class_<Period>(module, "Period")
+      .def(py::init([](double length, std::vector<double> x, std::vector<double> time) {
+        return Period{length, {std::move(x), std::move(time)}};
+      }));
+
   py::class_<Fit>(module, "Fit")
       .def_property_readonly("dimensions", &Fit::dimensions)
       .def_property_readonly("estimate", column(&Fit::estimate))
@@ -53,16 +62,48 @@ void register_regress(py::module_& module) {
            })
       .def("interval",
            [](const Fit& fit, const std::optional<Array>& x, double level) {
-             Interval band = without_gil(
-                 [&] { return x ? fit.interval(view(*x), level) : fit.interval(level); });
-             return std::pair(to_array(std::move(band.low)), to_array(std::move(band.high)));
+             return to_arrays(without_gil(
+                 [&] { return x ? fit.interval(view(*x), level) : fit.interval(level); }));
            })
       .def("reading_interval",
            [](const Fit& fit, const std::optional<Array>& x, double level) {
-             Interval band = without_gil([&] {
+             return to_arrays(without_gil([&] {
                return x ? fit.reading_interval(view(*x), level) : fit.reading_interval(level);
-             });
-             return std::pair(to_array(std::move(band.low)), to_array(std::move(band.high)));
+             }));
+           })
+      .def("predict_reading",
+           [](const Fit& fit, const Array& x) {
+             return to_array(without_gil([&] { return fit.predict_reading(view(x)); }));
+           })
+      .def("derivative_interval",
+           [](const Fit& fit, const Array& x, int order, double level) {
+             return to_arrays(
+                 without_gil([&] { return fit.derivative_interval(view(x), order, level); }));
+           })
+      .def("simultaneous_interval",
+           [](const Fit& fit, const Array& x, double level) {
+             return to_arrays(
+                 without_gil([&] { return fit.simultaneous_interval(view(x), level); }));
+           })
+      .def("draws",
+           [](const Fit& fit, const Array& x, std::size_t count, std::uint64_t seed) {
+             return to_array(without_gil([&] { return fit.draws(view(x), count, seed); }));
+           })
+      .def("periods", &Fit::periods)
+      .def("trend",
+           [](const Fit& fit) { return to_array(without_gil([&] { return fit.trend(); })); })
+      .def("cycle",
+           [](const Fit& fit, std::size_t index) {
+             return to_array(without_gil([&] { return fit.cycle(index); }));
+           })
+      .def("changes",
+           [](const Fit& fit) {
+             std::vector<std::array<double, 3>> rows;
+             for (const Change& change : without_gil([&] { return fit.changes(); })) {
+               rows.push_back(
+                   {change.location, static_cast<double>(change.kind), change.probability});
+             }
+             return rows;
            })
       .def("jumps",
            [](const Fit& fit) {
@@ -77,8 +118,11 @@ void register_regress(py::module_& module) {
       });
 
   module.def("regress", [](const Array& x, const Array& y, const Noise& noise, const Method& method,
-                           const std::optional<Array>& weights, int threads) {
-    const RegressOptions options{noise, method, weights ? view(*weights) : Values{}, threads};
+                           const std::optional<Array>& weights, int threads,
+                           const std::optional<std::vector<Period>>& periods,
+                           const std::vector<Period>& calendar) {
+    const RegressOptions options{noise,   method,  weights ? view(*weights) : Values{},
+                                 threads, periods, calendar};
     const auto dimensions = static_cast<int>(x.ndim() == 2 ? x.shape(1) : 1);
     return without_gil([&] { return regress(view(x), dimensions, view(y), options); });
   });

@@ -7,12 +7,15 @@
 #include <optional>
 #include <utility>
 
+#include "changes/find_changes.hpp"
 #include "data/inputs.hpp"
 #include "data/queries.hpp"
 #include "data/sample.hpp"
 #include "fit/fit.hpp"
 #include "fit/reading_interval.hpp"
 #include "noise/registry.hpp"
+#include "series/fit_series.hpp"
+#include "support/normal.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 #include "support/thread_pool.hpp"
@@ -28,7 +31,15 @@ struct Details {
 
 // The sample must outlive the result.
 Fitted fit(const Sample& sample, const RegressOptions& options, int threads) {
-  Fitted fitted = fit_sample(sample, options.noise, options.method, threads);
+  Fitted fitted;
+  if (sample.dimensions == 1) {
+    series::FittedSeries series = series::fit_series(sample, options, threads);
+    fitted = {std::move(series.noise), std::move(series.function)};
+  } else {
+    require(!options.periods || options.periods->empty(), "periods are for curves, and x has ",
+            sample.dimensions, " columns: give a periodic column as its sine and its cosine");
+    fitted = fit_sample(sample, options.noise, options.method, threads);
+  }
   std::vector<std::size_t>& outliers = fitted.noise.findings.outliers;
   for (std::size_t& row : outliers) row = sample.caller_row(static_cast<Index>(row));
   std::sort(outliers.begin(), outliers.end());
@@ -130,6 +141,40 @@ struct Fit::State {
     return band;
   }
 
+  // Null for a surface
+  const series::SeriesFunction* series() const {
+    return dynamic_cast<const series::SeriesFunction*>(fitted.function.get());
+  }
+
+  const series::SeriesFunction& curve(const char* what) const {
+    require(series() != nullptr, what, " for curves only, and x has ", sample.dimensions,
+            " columns");
+    return *series();
+  }
+
+  std::vector<double> partial_sum(std::size_t cycles) const {
+    if (series() == nullptr || cycles == series()->periods().size())
+      return {estimate.begin(), estimate.end()};
+    Buffer<double> sum = series()->partial_sum(inputs.x(), cycles);
+    restore_levels(sum, inputs);
+    return {sum.begin(), sum.end()};
+  }
+
+  // Where neighbours share noise. `weight` is in the caller's order, or empty for the caller's 1.
+  std::optional<Interval> conditional_interval(const Queries& queries, Values weight,
+                                               double level) const {
+    if (series() == nullptr) return std::nullopt;
+    std::vector<double> own(queries.size(), 1 / sample.weight_unit);
+    for (std::size_t i = 0; i < weight.size(); ++i) own[i] = weight[queries.caller_row(i)];
+    std::optional<Interval> band = series()->reading_interval(queries.x(), own, level);
+    if (band) {
+      restore_levels(band->low, queries);
+      restore_levels(band->high, queries);
+      round_like_readings(*band, sample);
+    }
+    return band;
+  }
+
   int threads;
   const Sample sample;
   Fitted fitted;
@@ -188,12 +233,14 @@ Interval Fit::reading_interval(double level) const {
   require_level(level);
   const std::vector<double> x = inputs().x;
   const std::vector<double> weight = caller_weights(state_->sample);
+  if (auto band = state_->conditional_interval(state_->inputs, weight, level)) return *band;
   const FitAtPoints own{x, estimate(), std(), weight};
   return locbayes::reading_interval(state_->fitted.noise, state_->sample, own, own, level);
 }
 
 Interval Fit::reading_interval(Values x, double level) const {
   require_level(level);
+  if (auto band = state_->conditional_interval(Queries(x, state_->sample), {}, level)) return *band;
   const State::MeanAndSd at = state_->moments(x);
   return locbayes::reading_interval(state_->fitted.noise, state_->sample,
                                     {inputs().x, estimate(), std(), caller_weights(state_->sample)},
@@ -224,7 +271,7 @@ std::vector<double> Fit::predict(Values x, int derivative) const {
   std::vector<double> result(x.size());
   state_->fitted.function->derivative(queries.x(), derivative, result, state_->threads);
   state_->restore(result, queries, dimensions());
-  for (int k = 0; k < sample.dimensions; ++k) {
+  for (int k = 0; k < sample.dimensions && sample.dimensions > 1; ++k) {
     for (std::size_t i = k; i < x.size(); i += sample.dimensions) {
       if (x[i] < sample.lowest(k) || x[i] > sample.highest(k)) result[i] = 0;
     }
@@ -256,6 +303,74 @@ std::vector<Jump> Fit::jumps() const {
   std::vector<Jump> found = state_->fitted.function->jumps();
   for (Jump& jump : found) jump.size *= state_->sample.y_unit;
   return found;
+}
+
+std::vector<double> Fit::predict_reading(Values x) const {
+  const Queries queries(x, state_->sample);
+  std::optional<std::vector<double>> guess =
+      state_->series() != nullptr ? state_->series()->guess_readings(queries.x()) : std::nullopt;
+  if (!guess) return predict(x);
+  state_->restore_levels(*guess, queries);
+  return *guess;
+}
+
+std::vector<double> Fit::periods() const {
+  return state_->series() != nullptr ? state_->series()->periods() : std::vector<double>{};
+}
+
+std::vector<double> Fit::trend() const { return state_->partial_sum(0); }
+
+std::vector<double> Fit::cycle(std::size_t index) const {
+  require(index < periods().size(), "index is ", index, ", but the fit has ", periods().size(),
+          " cycles");
+  std::vector<double> part = state_->partial_sum(index + 1);
+  const std::vector<double> without = state_->partial_sum(index);
+  for (std::size_t i = 0; i < part.size(); ++i) part[i] -= without[i];
+  return part;
+}
+
+std::vector<Change> Fit::changes() const {
+  const series::SeriesFunction& curve = state_->curve("changes are listed");
+  Sample adjusted = state_->sample;
+  curve.adjust(adjusted);
+  return find_changes(adjusted);
+}
+
+Interval Fit::derivative_interval(Values x, int order, double level) const {
+  require_level(level);
+  require(order >= 1, "order must be 1 or more, got ", order, ": interval gives that of f itself");
+  const series::SeriesFunction& curve = state_->curve("a derivative has an interval");
+  const std::vector<double> centre = predict(x, order);
+  const Queries queries(x, state_->sample);
+  std::vector<double> sd = curve.derivative_sd(queries.x(), order);
+  state_->restore(sd, queries);
+  const double z = -normal::quantile((1 - level) / 2);
+  Interval band{centre, centre};
+  for (std::size_t i = 0; i < sd.size(); ++i) {
+    band.low[i] -= z * sd[i];
+    band.high[i] += z * sd[i];
+  }
+  return band;
+}
+
+Interval Fit::simultaneous_interval(Values x, double level) const {
+  require_level(level);
+  return interval(
+      x, std::min(state_->curve("a simultaneous band is").pointwise_level(level), 1 - 1e-15));
+}
+
+std::vector<double> Fit::draws(Values x, std::size_t count, std::uint64_t seed) const {
+  const series::SeriesFunction& curve = state_->curve("draws are");
+  require(static_cast<double>(count) * x.size() <= kMaxRows, count, " draws at ", x.size(),
+          " points pass the limit of ", kMaxRows, " values: ask for fewer");
+  const Queries queries(x, state_->sample);
+  const std::vector<double> rising = curve.draws(queries.x(), count, seed);
+  std::vector<double> curves(rising.size());
+  for (std::size_t first = 0; first < rising.size(); first += x.size()) {
+    for (std::size_t i = 0; i < x.size(); ++i)
+      curves[first + queries.caller_row(i)] = rising[first + i] * state_->sample.y_unit;
+  }
+  return curves;
 }
 
 }  // namespace locbayes

@@ -52,6 +52,8 @@ struct Lepski {
 /// The average over every way of cutting x into windows, each with a polynomial of its own degree.
 struct Tilings {
   int max_degree = kMaxDegree;
+  /// On a curve, detail narrower than this is left to the noise. Jumps stay. In the units of x.
+  std::optional<double> min_width{};
 };
 
 /// The first alternative is the default.

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
 #include "locbayes/methods.hpp"
 #include "locbayes/noise.hpp"
+#include "locbayes/periods.hpp"
 #include "locbayes/span.hpp"
 
 namespace locbayes {
@@ -22,6 +24,10 @@ struct RegressOptions {
   Values weights{};
   /// 0 uses every core that the process may use. The result does not depend on it.
   int threads = 0;
+  /// The cycles of a curve. They are found unless they are given, and an empty list means none.
+  std::optional<std::vector<Period>> periods{};
+  /// Periods that the search should expect, such as a day, a week and a year.
+  std::vector<Period> calendar{};
 };
 
 struct Interval {
@@ -37,6 +43,14 @@ struct Points {
 struct Jump {
   double location;  // halfway between the two points that it most likely separates
   double size;      // f just after, less f just before
+  double probability;
+};
+
+struct Change {
+  enum Kind { kLevel, kSlope, kSpread };
+
+  double location;  // halfway between the two points that it most likely separates
+  Kind kind;
   double probability;
 };
 
@@ -78,9 +92,12 @@ class Fit {
   /// The observed rows, by rising x if it has one dimension.
   Points data() const;
 
-  /// f or a derivative at any points. Outside the data, f keeps its value at the edge.
+  /// f or a derivative at any points. A curve goes on past the data, and a surface keeps its
+  /// value at the edge.
   /// With several dimensions, derivative 1 is the gradient, and there is none higher.
   std::vector<double> predict(Values x, int derivative = 0) const;
+  /// The best guess at a new reading. It differs from f where neighbours share noise.
+  std::vector<double> predict_reading(Values x) const;
   /// The central posterior interval of f, at the inputs or at any points.
   Interval interval(double level = 0.95) const;
   Interval interval(Values x, double level = 0.95) const;
@@ -92,6 +109,24 @@ class Fit {
   std::vector<double> coefficients(Values x) const;
   /// The jumps that are more likely than not, by rising x. Only Tilings looks for them.
   std::vector<Jump> jumps() const;
+
+  /// The lengths of the cycles, rising.
+  std::vector<double> periods() const;
+  /// The estimate without its cycles, at the inputs.
+  std::vector<double> trend() const;
+  /// What the cycle of `periods()[index]` adds to the trend, at the inputs.
+  std::vector<double> cycle(std::size_t index) const;
+
+  // The rest is for curves alone.
+
+  /// The changes that are more likely than not, by rising x.
+  std::vector<Change> changes() const;
+  /// The central interval of a derivative, whose `order` is at least 1.
+  Interval derivative_interval(Values x, int order, double level = 0.95) const;
+  /// A band that holds the whole of f, over the span of the data, with the probability `level`.
+  Interval simultaneous_interval(Values x, double level = 0.95) const;
+  /// `count` curves from the posterior, one after the other.
+  std::vector<double> draws(Values x, std::size_t count, std::uint64_t seed = 0) const;
 
  private:
   std::shared_ptr<const State> state_;

@@ -18,7 +18,7 @@ Queries::Queries(Values x, const Sample& sample) : dimensions_(sample.dimensions
       const double highest = sample.highest(k);
       for (std::size_t i = first, at = first * dimensions_ + k; i < last; ++i, at += dimensions_) {
         require(std::isfinite(x[at]), "x must be finite, but point ", i, " is ", x[at]);
-        x_[at] = std::clamp(x[at], lowest, highest);
+        x_[at] = dimensions_ == 1 ? x[at] : std::clamp(x[at], lowest, highest);
       }
     }
   });

@@ -7,11 +7,11 @@
 
 namespace locbayes {
 
-/// The points at which a curve is wanted, as methods need them: inside the data, and rising
-/// if they have one dimension.
+/// The points at which a curve is wanted, as methods need them: rising if they have one dimension,
+/// and otherwise inside the data.
 class Queries {
  public:
-  /// Any points. Those outside the data move to its edge.
+  /// Any points.
   Queries(Values x, const Sample& sample);
 
   /// The rows that `sample` was made from. It must outlive the result.

@@ -47,6 +47,21 @@ void Sample::normalise_weights() {
   for (double& value : weight) value /= unit;
 }
 
+Sample Sample::pick(const std::vector<std::size_t>& places) const {
+  Sample some;
+  some.y_unit = y_unit;
+  some.weight_unit = weight_unit;
+  some.caller_rows = caller_rows;
+  for (const std::size_t i : places) {
+    some.x.push_back(x[i]);
+    some.y.push_back(y[i]);
+    some.rows.push_back(caller_row(static_cast<Index>(i)));
+    if (!weight.empty()) some.weight.push_back(weight[i]);
+  }
+  some.survey_rows();
+  return some;
+}
+
 void Sample::drop_weightless_rows() {
   if (std::find(weight.begin(), weight.end(), 0.0) != weight.end()) {
     if (rows.empty()) {

@@ -74,6 +74,8 @@ struct Sample {
   void survey_rows();
   /// Moves the common factor of `weight` into `weight_unit`, so that the largest is 1.
   void normalise_weights();
+  /// These rows of a curve, in this order. The caller must see to it that x still rises.
+  Sample pick(const std::vector<std::size_t>& places) const;
   /// Removes the rows whose weight has become 0, after a law has changed `weight` and `y`.
   void drop_weightless_rows();
 };

@@ -4,8 +4,8 @@
 
 #include "fit/scoring.hpp"
 #include "noise/blurred_edge.hpp"
+#include "smooth/check_tilings.hpp"
 #include "smooth/curve/curve_smoother.hpp"
-#include "smooth/max_degree.hpp"
 #include "smooth/scattered/surface_smoother.hpp"
 
 namespace locbayes {
@@ -41,7 +41,7 @@ Fitted fit_edge(const Sample& sample, const std::shared_ptr<Law>& law, Edge edge
 }  // namespace
 
 std::unique_ptr<Smoother> make_smoother(const Sample& sample, const Tilings& method, int threads) {
-  check_max_degree(method);
+  check_tilings(method, sample.dimensions == 1);
   if (sample.dimensions == 1)
     return std::make_unique<curve::CurveSmoother>(sample, method, threads);
   return std::make_unique<scattered::SurfaceSmoother>(sample, method, threads);

@@ -70,9 +70,6 @@ Interval reading_interval(const NoiseEstimate& noise, const Sample& sample,
   const double z = normal::quantile((1 + level) / 2);
   const Range range{std::max(noise.bounds.low, noise.law->range().low) * sample.y_unit,
                     std::min(noise.bounds.high, noise.law->range().high) * sample.y_unit};
-  const auto is_whole = [](double y) { return y == std::rint(y); };
-  const bool are_whole =
-      sample.y_unit == 1 && std::all_of(sample.y.begin(), sample.y.end(), is_whole);
 
   const std::vector<double> scale = noise_scale(noise, sample, wanted);
   Interval band{std::vector<double>(scale.size()), std::vector<double>(scale.size())};
@@ -84,12 +81,20 @@ Interval reading_interval(const NoiseEstimate& noise, const Sample& sample,
       const double reach =
           std::hypot((residual - middle) * std::hypot(scale[i], usual), z * excess);
       const double value = wanted.f[i] + middle * scale[i] + side * reach;
-      return std::clamp(are_whole ? std::rint(value) : value, range.low, range.high);
+      return std::clamp(value, range.low, range.high);
     };
     band.low[i] = end(low, -1);
     band.high[i] = end(high, 1);
   }
+  round_like_readings(band, sample);
   return band;
+}
+
+void round_like_readings(Interval& band, const Sample& sample) {
+  const auto is_whole = [](double y) { return y == std::rint(y); };
+  if (sample.y_unit != 1 || !std::all_of(sample.y.begin(), sample.y.end(), is_whole)) return;
+  for (double& value : band.low) value = std::rint(value);
+  for (double& value : band.high) value = std::rint(value);
 }
 
 }  // namespace locbayes

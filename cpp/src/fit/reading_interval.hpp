@@ -10,4 +10,7 @@ namespace locbayes {
 Interval reading_interval(const NoiseEstimate& noise, const Sample& sample,
                           const FitAtPoints& inputs, const FitAtPoints& wanted, double level);
 
+/// Makes the ends whole numbers if the readings are.
+void round_like_readings(Interval& band, const Sample& sample);
+
 }  // namespace locbayes

@@ -18,7 +18,7 @@
 namespace locbayes {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kBetweenReports{50};
 
 // One running parallel_for.
@@ -80,8 +80,8 @@ class Helper {
   // Waking a core that has gone to sleep takes longer than most waits last.
   template <class Holds>
   bool await(const Holds& holds) {
-    const Clock::time_point tired = Clock::now() + std::chrono::microseconds(500);
-    while (!holds() && Clock::now() < tired) std::this_thread::yield();
+    const SteadyClock::time_point tired = SteadyClock::now() + std::chrono::microseconds(500);
+    while (!holds() && SteadyClock::now() < tired) std::this_thread::yield();
     if (holds()) return true;
     std::unique_lock lock(mutex_);
     return changed_.wait_for(lock, kBetweenReports / 2, holds);
@@ -112,13 +112,13 @@ ThreadPool::~ThreadPool() { free_pool = state_->outer; }
 struct Watch::WatchState {
   std::function<void(const Progress&)> report;
   WatchState* outer;
-  Clock::time_point due{};
+  SteadyClock::time_point due{};
   int passes = 0;
   double done = 0;
 
   void poll() {
-    const Clock::time_point now = Clock::now();
-    if (due == Clock::time_point{}) due = now + kBetweenReports;
+    const SteadyClock::time_point now = SteadyClock::now();
+    if (due == SteadyClock::time_point{}) due = now + kBetweenReports;
     if (now < due) return;
     Loop* pass = nullptr;
     for (Loop* loop = running; loop != nullptr; loop = loop->outer) {

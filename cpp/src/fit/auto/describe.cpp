@@ -48,13 +48,13 @@ NoiseFindings findings_of(const Sample& whole, const Atoms& atoms, const NoisePa
   return findings;
 }
 
+}  // namespace
+
 std::vector<std::size_t> every_nth_row(const Sample& sample, std::size_t stride) {
   std::vector<std::size_t> rows;
   for (std::size_t i = 0; i < sample.y.size(); i += stride) rows.push_back(i);
   return rows;
 }
-
-}  // namespace
 
 FitAtRows::FitAtRows(const FittedFunction& function, const Sample& sample, std::size_t stride)
     : FitAtRows(function, sample, every_nth_row(sample, stride)) {}

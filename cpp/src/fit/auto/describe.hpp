@@ -10,6 +10,8 @@
 
 namespace locbayes::automatic {
 
+std::vector<std::size_t> every_nth_row(const Sample& sample, std::size_t stride);
+
 /// A function at a sample's rows
 struct FitAtRows {
   FitAtRows(const FittedFunction& function, const Sample& sample, std::size_t stride = 1);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "fit/auto/describe.hpp"
 
 #include "fit/auto/local_variance.hpp"
 #include "fit/auto/outliers.hpp"
@@ -33,17 +34,6 @@ Range near_bounds(const Sample& sample, const Range& bounds, double sd) {
   const bool is_firm = bounds.high == 0 || bounds.high == sample.highest_y;
   if (is_firm && bounds.high - sample.highest_y < sd) near.high = bounds.high;
   return near;
-}
-
-Sample every_nth(const Sample& sample, std::size_t stride) {
-  Sample some;
-  for (Index i = 0; i < sample.size(); i += static_cast<Index>(stride)) {
-    some.x.push_back(sample.x[i]);
-    some.y.push_back(sample.y[i]);
-    if (!sample.weight.empty()) some.weight.push_back(sample.weight[i]);
-  }
-  some.survey_rows();
-  return some;
 }
 
 }  // namespace
@@ -173,7 +163,7 @@ bool NoiseLearner::thinned_rows_are_plain() {
   const std::size_t stride = series_.size() / 2048;
   if (sample_.dimensions > 1 || stride < 2 || !fitted_.rows.y.empty()) return false;
   const NoiseParameters first = noise_;
-  thinned_ = every_nth(sample_, stride);
+  thinned_ = sample_.pick(every_nth_row(sample_, stride));
   make_residuals(*thinned_, {thinned_->y, thinned_->weight});
   rows_->read(smoother_, {}, stride);
   for (std::size_t i = 0; i < rows_->size(); ++i) rows_->is_isolated[i] = 1;

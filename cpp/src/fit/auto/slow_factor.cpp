@@ -66,7 +66,12 @@ std::vector<double> SlowFactor::at(Values x, std::size_t count) const {
     return std::vector<double>(count, 1);  // NOLINT(modernize-return-braced-init-list)
   // Too small a variance makes spikes, so beside a step the larger one holds.
   constexpr double kLevel = 0.7;
-  std::vector<double> factor = logarithm->interval(x, kLevel).high;
+  std::vector<double> held(x.begin(), x.end());
+  if (logarithm->dimensions() == 1) {
+    const std::vector<double> centres = logarithm->data().x;
+    for (double& value : held) value = std::clamp(value, centres.front(), centres.back());
+  }
+  std::vector<double> factor = logarithm->interval(held, kLevel).high;
   const auto [least, most] =
       std::minmax_element(logarithm->estimate().begin(), logarithm->estimate().end());
   for (double& value : factor) value = simd::exp(simd::clamp(value, *least, *most));
@@ -105,7 +110,7 @@ SlowFactor fit_slow_factor(const WeightedSquares& residuals, const Sample& sampl
     return {};
   const Fit fit = regress(bins.centre, sample.dimensions, logs,
                           {noise::Gaussian{std::sqrt(tuning::kSlowCaution * dispersion)},
-                           Tilings{2}, bins.weight, threads});
+                           Tilings{2}, bins.weight, threads, std::vector<Period>{}});
   double freedom = -1;
   for (std::size_t b = 0; b < count; ++b) {
     freedom += std::min(

@@ -45,6 +45,8 @@ std::unique_ptr<FittedFunction> CurveSmoother::finish(Link link, double inflatio
 }
 
 std::optional<SharpEdgeFit> CurveSmoother::fit_sharp_edge(const Edge& edge) {
+  // Detail that is left to the noise blurs its edge.
+  if (problem_.method.min_width) return std::nullopt;
   BoundedCurve found = fit_bounded(problem_, edge);
   tiled_ = std::move(found.gaussian);
   return SharpEdgeFit{make_curve(std::move(found.tiled), edge.link), found.scale,
@@ -54,8 +56,8 @@ std::optional<SharpEdgeFit> CurveSmoother::fit_sharp_edge(const Edge& edge) {
 std::unique_ptr<FittedFunction> CurveSmoother::make_curve(TilingPosterior tiled, Link link) const {
   join_pieces(problem_.distinct.x(), tiled.breaks,
               link == Link::kLog ? tuning::kMostLogSwing : kInfinity, tiled.path);
-  return std::make_unique<TiledCurve>(Tilings{problem_.max_degree}, std::move(tiled),
-                                      problem_.distinct.x(), problem_.distinct.x_scale, link);
+  return std::make_unique<TiledCurve>(problem_.method, std::move(tiled), problem_.distinct.x(),
+                                      problem_.distinct.x_scale, link);
 }
 
 }  // namespace locbayes::curve

@@ -11,7 +11,7 @@ namespace locbayes::curve {
 class CurveSmoother final : public Smoother {
  public:
   CurveSmoother(const Sample& sample, const Tilings& method, int threads)
-      : problem_{sample, method.max_degree, threads} {}
+      : problem_{sample, method, threads} {}
 
   WeightedRows rows() const override { return {problem_.sample.y, problem_.sample.weight}; }
   Buffer<double> winsorised(const Responses& responses) const override;

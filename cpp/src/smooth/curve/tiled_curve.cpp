@@ -20,13 +20,31 @@ bool is_onset(const CubicPath& path, Link link, double before, double after) {
   return std::max(left[1] / across, right[1] / across) > tuning::kOnsetSlope;
 }
 
+// A jump away and back within two readings is one jump, if the curve comes back elsewhere.
+std::vector<Break> lasting_jumps(const std::vector<Break>& breaks, const CubicPath& path,
+                                 Values x) {
+  std::vector<Break> jumps;
+  for (const Break& found : breaks) {
+    if (!found.is_jump()) continue;
+    if (jumps.empty() || found.cut > jumps.back().cut + 2 || found.size * jumps.back().size > 0) {
+      jumps.push_back(found);
+      continue;
+    }
+    const std::array ends{x[jumps.back().cut - 1], x[found.cut]};
+    std::array<double, 2> f{}, sd{};
+    path.evaluate(ends, 1, f.data(), sd.data(), nullptr);
+    jumps.back().size = f[1] - f[0];
+    if (std::abs(f[1] - f[0]) < 4 * std::hypot(sd[0], sd[1])) jumps.pop_back();
+  }
+  return jumps;
+}
+
 }  // namespace
 
 TiledCurve::TiledCurve(const Tilings& method, TilingPosterior tiled, Values x, double x_scale,
                        Link link)
     : method_(method), path_(std::move(tiled.path)), x_scale_(x_scale), link_(link) {
-  for (const Break& found : tiled.breaks) {
-    if (!found.is_jump()) continue;
+  for (const Break& found : lasting_jumps(tiled.breaks, path_, x)) {
     const double location = position(x, found.cut);
     double size = found.size;
     if (link != Link::kIdentity) {

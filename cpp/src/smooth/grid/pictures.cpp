@@ -7,13 +7,13 @@
 #include <mutex>
 #include <utility>
 
+#include "smooth/check_tilings.hpp"
 #include "smooth/grid/factors.hpp"
 #include "smooth/grid/holes.hpp"
 #include "smooth/grid/screening.hpp"
 #include "smooth/grid/stages/block.hpp"
 #include "smooth/grid/state.hpp"
 #include "smooth/grid/survey/survey.hpp"
-#include "smooth/max_degree.hpp"
 #include "support/normal.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
@@ -246,7 +246,7 @@ class Pictures : public Denoised::GridState {
 std::shared_ptr<const Denoised::GridState> fit_pictures(const GridView& array,
                                                         const DenoiseOptions& options,
                                                         const Layout& layout, int threads) {
-  check_max_degree(std::get<Tilings>(options.method));
+  check_tilings(std::get<Tilings>(options.method), /*is_curve=*/false);
   return std::make_shared<const Pictures>(array, options, layout, threads);
 }
 

@@ -57,8 +57,8 @@ TilingPosterior fit_sharp_edge(CurveProblem& problem, EdgeRows& rows, Values y,
                      problem.threads);
   Cuts cuts = refine_cuts(pilot.tiled.cuts, pilot.tiled.probability, model.plan().early_share,
                           model.plan().most_share);
-  TilingPosterior tiled =
-      average_tilings(pilot.series, model, std::move(cuts), problem.max_degree, problem.threads);
+  TilingPosterior tiled = average_tilings(pilot.series, model, std::move(cuts),
+                                          problem.method.max_degree, problem.threads);
   for (Segment& segment : tiled.path.segments) segment.variance += model.unused_variance();
   rows.scale = model.scale();
   return tiled;

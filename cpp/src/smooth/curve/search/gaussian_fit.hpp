@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "locbayes/methods.hpp"
 #include "smooth/curve/search/distinct_x.hpp"
 #include "smooth/curve/search/gaussian_tiles.hpp"
 #include "smooth/curve/search/search.hpp"
@@ -32,12 +33,12 @@ struct Subsample {
 
 struct CurveProblem {
   const Sample& sample;
-  int max_degree;
+  Tilings method;
   int threads;
   DistinctX distinct{sample, threads};
 
   /// Averages over tilings as if each row were f plus Gaussian noise of `variance` / weight. Unless
-  /// that is `given`, it is only a start.
+  /// that is `given`, it is only a start. Detail narrower than `min_width` adds to it.
   GaussianFit fit_gaussian(Values y, Values weight, double variance, bool given,
                            FitPurpose purpose);
 

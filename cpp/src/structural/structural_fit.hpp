@@ -1,0 +1,52 @@
+// A fitted structural model, on the scale of its link.
+#pragma once
+
+#include <memory>
+
+#include "locbayes/regress.hpp"
+#include "structural/posterior.hpp"
+#include "structural/trial.hpp"
+
+namespace locbayes::structural {
+
+/// Under the logarithm, each cycle has the mean factor 1, and f is the mean of the readings.
+class StructuralFit {
+ public:
+  /// If it `keeps_cycles`, their sum at the rows is worked out once for all.
+  StructuralFit(ModelTrial trial, int threads, bool keeps_cycles = false);
+  StructuralFit(const StructuralFit&) = delete;
+  StructuralFit& operator=(const StructuralFit&) = delete;
+
+  const ModelTrial& trial() const { return trial_; }
+  Link link() const { return trial_.link; }
+  /// Rising
+  std::vector<double> periods() const;
+
+  /// `x` rises.
+  MeansAndVariances at(Values x, const Terms& terms) const;
+  /// The terms and their derivatives up to `order`
+  std::vector<Derivatives> derivatives(Values x, Terms terms, int order) const;
+  std::vector<double> draw_errors(Values x, const Terms& terms, std::size_t count,
+                                  std::uint64_t seed) const;
+
+  double volatility_at(double x) const;
+  /// Of the white noise of a reading that has one of the sample's weights
+  double white_variance(double x, double weight) const;
+  /// With sizes on the link's scale
+  const std::vector<Jump>& jumps() const { return jumps_; }
+
+ private:
+  void find_mean_factors();
+  MeansAndVariances steepness(Values x, int order) const;
+
+  ModelTrial trial_;
+  Buffer<RowScores> scores_;
+  StatePosterior posterior_;
+  int threads_;
+  std::vector<Jump> jumps_;
+  std::vector<double> log_mean_factors_;
+  double log_mean_noise_ = 0;
+  MeansAndVariances cycles_at_rows_;
+};
+
+}  // namespace locbayes::structural
