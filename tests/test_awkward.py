@@ -220,10 +220,18 @@ def test_any_container(call, tmp_path):
 
 
 @each(every("curve", "surface", "grid"))
-def test_queries_outside_the_data_get_the_edge(call):
+def test_outside_the_data_a_curve_goes_on_and_a_surface_keeps_its_edge(call):
     fit = call(EVEN * 7 / EVEN[-1], call.readings(EVEN))
     points = np.array([[-1e300, 3], [0, 3], [7, 3], [50, 3]])
-    points = points[:, 0] if call.entry == "curve" else points
+    if call.entry == "curve":
+        x = [-1e300, -1e-9, 0, 7, 7 + 1e-9, 9]
+        f, (low, high) = fit.predict(x), fit.interval(x)
+        assert np.isfinite([low, f, high]).all()
+        for values in (low, f, high):
+            assert_allclose(values[[1, 4]], values[[2, 3]], atol=1e-3 * call.law.sd)
+        assert high[5] - low[5] > high[3] - low[3]
+        assert low[5] < line(9 / 7) < high[5]
+        return
     for values in (fit.predict(points), *fit.interval(points)):
         assert_allclose(values[[0, 3]], values[[1, 2]], rtol=1e-12)
     assert_allclose(fit.predict(points), line(np.array([0, 0, 1, 1])), atol=4 * call.law.sd)

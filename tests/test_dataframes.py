@@ -220,9 +220,9 @@ def test_frames_hold_the_data_and_the_results(kind):
         )
 
 
-def test_dates_left_as_text_are_refused_with_the_remedy():
+def test_dates_as_other_text_than_iso_are_refused_with_the_remedy():
     with pytest.raises(TypeError, match="to_datetime"):
-        lb.regress(pd.Series(HOURS.astype(str)), Y)
+        lb.regress(pd.Series(HOURS.strftime("%d-%m-%Y")), Y)
 
 
 @pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])

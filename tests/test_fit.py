@@ -33,13 +33,6 @@ def test_derivatives_are_in_the_units_of_x(law):
         fit.predict(20, derivative=3)
 
 
-def test_outside_the_data_the_edge_value_goes_on():
-    x, y, _ = curve("gaussian", 200)
-    fit = lb.regress(x, y)
-    np.testing.assert_allclose(fit.predict([9, -9]), fit.estimate[[-1, 0]])
-    np.testing.assert_array_equal(fit.predict([9, -9], derivative=1), 0)
-
-
 def test_shapes_follow_the_points():
     fit = lb.regress(*curve("gaussian", 50)[:2], method=lb.Lepski())
     assert fit.predict(0.5).shape == ()

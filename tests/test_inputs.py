@@ -181,17 +181,14 @@ def test_x_spaced_by_its_own_rounding_error(law):
 def test_dates_beyond_the_range_of_nanoseconds():
     fit = lb.regress(DAYS.astype("datetime64[ns]"), Y)
     far = np.array(["2600-01-01", "1500-01-01"], dtype="datetime64[D]")
-    np.testing.assert_allclose(fit.predict(far), fit.estimate[[-1, 0]])
+    np.testing.assert_allclose(fit.predict(far), lb.regress(DAYS, Y).predict(far), rtol=1e-4)
     centuries = np.datetime64("1700-01-01") + np.timedelta64(4000, "D") * np.arange(40)
     np.testing.assert_allclose(
         lb.regress(centuries.astype("datetime64[ns]"), Y).estimate, fit.estimate
     )
 
 
-def test_a_window_in_months_is_refused():
-    with pytest.raises(ValueError, match="h is in months or years"):
-        lb.regress(
-            np.arange("2020-01", "2023-05", dtype="M8[M]"),
-            Y,
-            method=lb.Window(np.timedelta64(9, "M")),
-        )
+def test_a_window_in_months_has_their_mean_length():
+    months = np.arange("2020-01", "2023-05", dtype="M8[M]")
+    fit = lb.regress(months, Y, method=lb.Window(np.timedelta64(9, "M")))
+    assert fit.method.h == 9 * 30.436875

@@ -101,7 +101,7 @@ def test_the_nile_drops_once():
 def test_co2_follows_the_seasons_and_bridges_a_gap():
     table = pd.read_csv(DATA / "co2.csv", parse_dates=["date"])
     hidden = table.date.between("1980-04-01", "1980-07-01")
-    fit = lb.regress(table.date, table.co2.mask(hidden))
+    fit = lb.regress(table.date, table.co2.mask(hidden), periods=())
     error = fit.estimate - table.co2
     assert error[~hidden].std() < 0.35
     assert error[hidden].abs().max() < 1.2
@@ -154,7 +154,7 @@ def test_a_given_noise_is_kept_and_an_estimated_one_is_close(law):
 def test_windows_are_narrow_where_the_curve_has_detail():
     x = np.linspace(0, 100, 4000)
     y = 5 * np.sin(3 * x) * (x < 50) + np.random.default_rng(0).standard_normal(x.size)
-    bandwidth = lb.regress(x, y).bandwidth
+    bandwidth = lb.regress(x, y, periods=()).bandwidth
     assert np.median(bandwidth[x < 45]) == pytest.approx(2.5, rel=0.5)
     assert np.median(bandwidth[x > 55]) > 15
 

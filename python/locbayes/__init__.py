@@ -4,6 +4,8 @@ import importlib
 import typing
 
 from . import noise
+from ._changes import Changes
+from ._cycles import Cycles
 from ._denoise import denoise
 from ._findings import NoiseFindings
 from ._fit import Fit
@@ -18,7 +20,9 @@ from ._shrunk import Shrunk
 
 __version__ = "0.3.0"
 __all__ = [
+    "Changes",
     "ConjugatePrior",
+    "Cycles",
     "Fit",
     "GridFit",
     "JamesStein",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import datetime
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Array, as_floats
+from ._durations import Duration, attoseconds, to_numpy
 from ._scalars import as_real
 from ._stored import Stored
-from ._times import Zone, read_x
+from ._times import Zone, read_date, read_x
 
-Length = float | np.timedelta64 | datetime.timedelta
+Length = float | Duration
 
 _EXACT_IN_FLOAT = 2**53
 _UNITS = ("Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as")
@@ -54,7 +55,7 @@ class Abscissa(Stored):
         return abscissa, abscissa.floats(array)
 
     def floats(self, values: ArrayLike) -> Array:
-        array, zone = read_x(values)
+        array, zone = read_x(values) if self.tick is None else read_x(values, self._read_text)
         if self.tick is not None:
             if array.dtype.kind != self.origin.dtype.kind:
                 raise TypeError(f"x must hold {self.origin.dtype} like the data, got {array.dtype}")
@@ -89,14 +90,26 @@ class Abscissa(Stored):
 
     def length(self, value: Length, name: str) -> float:
         """A width along x. If x holds times, a plain number counts its ticks."""
-        if not isinstance(value, np.timedelta64 | datetime.timedelta):
-            return as_real(value, name)
-        if self.tick is None:
-            raise TypeError(f"{name} is a duration, but x holds numbers: give {name} in x's units")
-        duration = np.timedelta64(value.to_numpy() if hasattr(value, "to_numpy") else value)
-        if np.datetime_data(duration.dtype)[0] in "YM" and duration.dtype != self.tick.dtype:
-            raise ValueError(f"{name} is in months or years, which differ in length: give days")
-        return float(duration / self.tick)
+        if self.tick is not None and isinstance(value, Duration):
+            return attoseconds(value, name) / attoseconds(self.tick)
+        if isinstance(value, Duration):
+            raise TypeError(
+                f"{name} must be a number in x's units, as x holds numbers, got {value!r}"
+                if isinstance(value, str)
+                else f"{name} is a duration, but x holds numbers: give {name} in x's units"
+            )
+        return as_real(value, name)
+
+    def positive_length(self, value: Length, name: str) -> float:
+        length = self.length(value, name)
+        if not 0 < length < math.inf:
+            raise ValueError(f"{name} must be positive and finite, got {value!r}")
+        return length
+
+    def _read_text(self, text: str) -> Any:
+        if self.origin.dtype.kind == "M":
+            return read_date(text, self.zone)
+        return to_numpy(attoseconds(text, "x"))
 
 
 _NUMBERS = Abscissa()

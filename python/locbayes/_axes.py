@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._abscissa import Abscissa
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 Place = Callable[[Array], NDArray[Any]]
+Style = dict[str, Any]
+"""The caller's keyword arguments for matplotlib."""
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -26,6 +29,25 @@ def axes_or_new(ax: Axes | None) -> Axes:
     pyplot = optional("matplotlib.pyplot", extra="plot")
     new: Axes = pyplot.subplots(figsize=(8, 4.5), layout="constrained")[1]
     return new
+
+
+def panels_or_new(ax: Any, count: int) -> NDArray[Any]:
+    """So many axes above each other: those given, the parts of one, or those of a new figure."""
+    if ax is None:
+        pyplot = optional("matplotlib.pyplot", extra="plot")
+        figure = pyplot.figure(figsize=(8, 1 + 1.6 * count), layout="constrained")
+        return np.asarray(figure.subplots(count, sharex=True))
+    if np.ndim(ax) == 0:
+        ax.set_axis_off()
+        boxes = [(0, k / count, 1, 0.9 / count) for k in reversed(range(count))]
+        top = ax.inset_axes(boxes[0])
+        return np.array([top, *(ax.inset_axes(box, sharex=top) for box in boxes[1:])])
+    if np.size(ax) != count:
+        raise ValueError(
+            f"ax holds {np.size(ax)} axes, and the plot has {count} panels: give one for the trend,"
+            " one for each cycle and one for the residuals"
+        )
+    return np.ravel(ax)
 
 
 def label_axis(axis: Axis, name: object) -> None:

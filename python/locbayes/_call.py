@@ -10,6 +10,7 @@ from ._arrays import Array
 from ._columns import Columns
 from ._labels import Labels
 from ._methods import Method
+from ._periods import Lengths, core_periods
 from ._stored import Stored
 from .noise import Law
 
@@ -25,6 +26,8 @@ class Call(Stored):
     noise: str | Law
     method: Method | None
     weights: Array | None
+    # Earlier releases stored no periods, and fitted no cycles.
+    periods: Lengths = ()
 
     def run(self, x: Array, y: Array, threads: int) -> _core.Fit:
         noise, method = self.noise, self.method
@@ -35,4 +38,5 @@ class Call(Stored):
             _core.default_method() if method is None else method._to_core(self.space),
             self.weights,
             threads,
+            *core_periods(self.periods, self.space, x),
         )

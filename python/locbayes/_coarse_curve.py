@@ -78,9 +78,11 @@ class Coarse:
             share = _ramp(bandwidth / self.depth, 0.25, 0.5)  # The windows outgrow the overlap,
             share *= _ramp(own("bandwidth") / self.width, 8, 16)  # the bins hide no detail,
             share *= _ramp(np.abs(estimate - fine) / fine_std, 5, 3)  # the two fits agree,
-            share *= _ramp(std / fine_std, 3, 2)  # and the means have lost little.
+            share *= _ramp(std / fine_std, 3, 2)  # the means have lost little,
+            share *= own("trend") == fine  # and there is no cycle for them to lose.
             values = own(name)
-            target = {"estimate": estimate, "std": std, "bandwidth": bandwidth}.get(name)
+            targets = {"estimate": estimate, "trend": estimate, "std": std, "bandwidth": bandwidth}
+            target = targets.get(name)
             if target is None:  # an end of the band
                 target = estimate + (values - fine) * std / fine_std
             return np.where(share > 0, values + share * (target - values), values)

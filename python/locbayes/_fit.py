@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
-import contextlib
 import warnings
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._abscissa import Abscissa
+from ._abscissa import Abscissa, Length
 from ._arrays import Array, flat_column, read_only
 from ._call import Call
+from ._changes import Changes
+from ._cycles import Cycles
 from ._findings import NoiseFindings
 from ._jumps import Jumps
 from ._labels import Labelled, Labels, labels_of_points
-from ._methods import Method, method_from_core
+from ._methods import Method
 from ._progress import progress_bar
-from ._scalars import as_integer, as_real, as_threads
+from ._query import (
+    BandKind,
+    ValueKind,
+    derivative_unit,
+    read_count,
+    read_level,
+    read_order,
+    read_seed,
+)
+from ._results import RESULTS, USUAL_LEVEL, from_store, to_store
+from ._scalars import as_threads
 from ._stored import State, Stored
 from ._times import Zone, in_zone, unit_of_time
 from ._view import ROWS_SHOWN, brief, html_view, text_view
@@ -30,22 +41,7 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
-_USUAL_LEVEL = 0.95
 _RESULT_COLUMNS = ("estimate", "std", "low", "high")
-# What a pickle holds of the core's results, and how to get each.
-_RESULTS: dict[str, Callable[[_core.Fit], Any]] = {
-    "inputs": lambda core: core.inputs(),
-    "estimate": lambda core: core.estimate,
-    "std": lambda core: core.std,
-    "bandwidth": lambda core: core.bandwidth,
-    "violated": lambda core: core.violated.view(np.bool_),
-    "noise_sd": lambda core: core.noise_sd(),
-    "interval": lambda core: core.interval(None, _USUAL_LEVEL),
-    "jumps": lambda core: np.reshape(core.jumps(), (-1, 3)),
-    "noise": lambda core: Law._from_core(core.noise),
-    "findings": lambda core: NoiseFindings._from_core(core.findings),
-    "method": lambda core: method_from_core(core.method),
-}
 
 
 class Fit(Stored):
@@ -65,8 +61,18 @@ class Fit(Stored):
 
     @property
     def estimate(self) -> Labelled:
-        """f at the inputs."""
+        """f at the inputs: the trend with its cycles."""
         return self._at_inputs(self._result("estimate"))
+
+    @property
+    def trend(self) -> Labelled:
+        """The estimate without its cycles."""
+        return self._at_inputs(self._result("trend"))
+
+    @property
+    def cycles(self) -> Cycles:
+        """A mapping from each period to its part. With the trend, they add up to the estimate."""
+        return Cycles(self._result("periods"), self._axes[0], self._cycle)
 
     @property
     def std(self) -> Labelled:
@@ -113,13 +119,35 @@ class Fit(Stored):
         method: Method = self._result("method")
         return method
 
-    def predict(self, x: ArrayLike, derivative: int = 0) -> Labelled:
-        """f or a derivative at any points, in the kind of `x`.
+    def predict(
+        self,
+        x: ArrayLike,
+        derivative: int = 0,
+        kind: ValueKind = "curve",
+        per: Length | None = None,
+    ) -> Labelled:
+        """f or a derivative at any points, in the kind of `x`. A curve goes on past the data.
 
-        Outside the data, f keeps its value at the edge.
+        Parameters
+        ----------
+        x
+            Points like those of the data. Times may be text, such as "2025-03-01", which is taken
+            in the zone of the data unless it names an offset.
+        derivative
+            Its order, or 0 for f.
+        kind
+            "reading" gives the best guess at y, which also uses the noise that neighbours share.
+        per
+            The step of x to which a derivative refers, such as "1D". By default, the unit of x.
         """
+        order = read_order(derivative, kind, ValueKind)
+        unit = derivative_unit(per, order, self._call.space)
         points, shape = self._points(x)
-        values = self._ask(self._core.predict, points, as_integer(derivative, "derivative"))
+        if kind == "reading":
+            values = self._ask(self._core.predict_reading, points)
+        else:
+            values = self._ask(self._core.predict, points, order)
+            values *= unit
         return self._at_points(x, values.reshape(shape))
 
     def noise_sd_at(self, x: ArrayLike) -> Labelled:
@@ -131,31 +159,61 @@ class Fit(Stored):
         self,
         x: ArrayLike | None = None,
         level: float = 0.95,
-        kind: Literal["curve", "reading"] = "curve",
+        kind: BandKind = "curve",
+        derivative: int = 0,
+        per: Length | None = None,
     ) -> tuple[Labelled, Labelled]:
-        """(low, high): a pointwise interval, at the inputs or at `x`.
+        """(low, high): an interval at the inputs or at `x`. Past the data it widens.
 
-        It holds f, or with `kind="reading"` a new y. At an input that reading has the row's
-        weight or exposure, and elsewhere the weight 1.
+        Parameters
+        ----------
+        x
+            Points, as in `predict`, or None for the inputs.
+        level
+            The probability that the interval holds.
+        kind
+            "curve" holds f at each point, and "simultaneous" at all points in the span of the data
+            at once. "reading" holds a new y: at an input it has the row's weight or exposure, and
+            elsewhere the weight 1.
+        derivative, per
+            As in `predict`, for `kind="curve"`.
         """
-        level = as_real(level, "level")
-        if kind not in ("curve", "reading"):
-            raise ValueError(f'kind is {kind!r}: give "curve" for f, or "reading" for a new y')
-        if x is not None:
-            points, shape = self._points(x)
-            query = self._core.interval if kind == "curve" else self._core.reading_interval
-            low, high = self._ask(query, points, level)
-            return self._at_points(x, low.reshape(shape)), self._at_points(x, high.reshape(shape))
-        if kind == "reading":
-            low, high = self._ask(self._core.reading_interval, None, level)
-        elif level == _USUAL_LEVEL and "interval" in self._unpickled:
+        level = read_level(level)
+        order = read_order(derivative, kind, BandKind)
+        unit = derivative_unit(per, order, self._call.space)
+        if order or kind == "simultaneous":
+            self._require_curve("an interval of a derivative" if order else "a simultaneous band")
+        points, shape = (None, self._shape) if x is None else self._points(x)
+        if order:
+            band = self._ask(self._core.derivative_interval, self._or_inputs(points), order, level)
+            low, high = (end * unit for end in band)
+        elif kind == "simultaneous":
+            low, high = self._ask(self._core.simultaneous_interval, self._or_inputs(points), level)
+        elif kind == "reading":
+            low, high = self._ask(self._core.reading_interval, points, level)
+        elif points is not None:
+            low, high = self._ask(self._core.interval, points, level)
+        elif level == USUAL_LEVEL and "interval" in self._unpickled:
             low, high = map(np.copy, self._result("interval"))
         else:
             low, high = self._ask(self._core.interval, None, level)
             if self._unpickled:  # Another release may have stored the estimate.
                 estimate = self._result("estimate")
                 low, high = np.minimum(low, estimate), np.maximum(high, estimate)
-        return self._at_inputs(low), self._at_inputs(high)
+        if x is None:
+            return self._at_inputs(low, attrs=not order), self._at_inputs(high, attrs=not order)
+        return self._at_points(x, low.reshape(shape)), self._at_points(x, high.reshape(shape))
+
+    def draws(self, x: ArrayLike, n: int, seed: int | np.random.Generator | None = None) -> Array:
+        """`n` curves from the posterior of f, as an array of shape (n, len(x)).
+
+        They give an error bar to anything that follows from the curve, such as a peak's place or
+        an area. One call returns at most 10⁸ values. The same `seed` gives the same curves.
+        """
+        self._require_curve("draws()")
+        points, shape = self._points(x)
+        count = read_count(n, points.size)
+        return self._ask(self._core.draws, points, count, read_seed(seed)).reshape(count, *shape)
 
     def coefficients(self, x: ArrayLike) -> Array:
         """θ̂ at each point, along a last axis: the coefficients of ((x − x₀)/h)^p from p = 0."""
@@ -164,8 +222,13 @@ class Fit(Stored):
         return theta.reshape(*shape, theta.size * self._core.dimensions // max(points.size, 1))
 
     def jumps(self) -> Jumps:
-        """Where f jumps, by how much, and how surely. Only `Tilings` looks for jumps."""
+        """Where the trend jumps, by how much, and how surely. Only `Tilings` looks for jumps."""
         return Jumps._from_rows(self._result("jumps"), self._axes[0])
+
+    def changes(self) -> Changes:
+        """Where the level, the slope or the spread changes, and how surely."""
+        self._require_curve("changes()")
+        return Changes._from_rows(np.reshape(self._ask(self._core.changes), (-1, 3)), self._axes[0])
 
     def to_frame(self, level: float = 0.95) -> Any:
         """A data frame of the data, then estimate, std, and the interval from low to high.
@@ -176,11 +239,26 @@ class Fit(Stored):
         table = self._table() | dict(zip(_RESULT_COLUMNS, results, strict=True))
         return self._labels.frame(table, self._zones())
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the data, the estimate, its 95% band and its jumps. Needs matplotlib."""
-        from ._plot_curve import plot_curve
+    def plot(self, ax: Axes | Sequence[Axes] | None = None, what: str = "fit", **style: Any) -> Any:
+        """Draw the fit, and return the axes. Needs matplotlib.
 
-        return plot_curve(self._core, self._axes[0], (*self._call.x_names, self._labels.name), ax)
+        Parameters
+        ----------
+        ax
+            By default, those of a new figure. For "parts", one for each panel, or one to divide.
+        what
+            "fit" shows the data, the estimate, its 95% band, jumps and outliers. "parts" shows the
+            trend, each cycle and the residuals in stacked panels, and returns an array of axes.
+        style
+            For the curve, as in matplotlib's `plot`: `color`, `label`, `lw`, `alpha` and so on.
+        """
+        from ._plot_curve import plot_curve
+        from ._plot_parts import plot_parts
+
+        if what not in ("fit", "parts"):
+            raise ValueError(f'what is {what!r}: give "fit", or "parts" for the trend and cycles')
+        plot = plot_curve if what == "fit" else plot_parts
+        return plot(self._core, self._call, ax, style)
 
     def __repr__(self) -> str:
         return text_view(self._title(), self._summary())
@@ -206,6 +284,7 @@ class Fit(Stored):
             "method": brief(self.method),
             "estimate": f"{estimate.min():.4g} to {estimate.max():.4g},"
             f" with median std {np.median(self._result('std')):.3g}",
+            "cycles": self.cycles and self.cycles._listed(),
             "windows": f"{span.rstrip()} wide",
             "warning": violations and f"the noise's bounds are violated at {violations} points",
         }
@@ -247,6 +326,20 @@ class Fit(Stored):
             points = flat_column(points, "x")
         return points.reshape(-1), points.shape
 
+    def _or_inputs(self, points: Array | None) -> Array:
+        return self._result("inputs")[0] if points is None else points
+
+    def _cycle(self, index: int) -> Labelled:
+        part = self._unpickled["cycles"][index] if self._unpickled else self._core.cycle(index)
+        return self._at_inputs(read_only(part))
+
+    def _require_curve(self, what: str) -> None:
+        if len(self._axes) > 1:
+            raise ValueError(
+                f"{what} is for curves only, and x has {len(self._axes)} columns:"
+                " fit y to one of them"
+            )
+
     def _at_inputs(self, values: NDArray[Any], attrs: bool = True) -> Labelled:
         return self._labels.wrap(values.reshape(self._shape), attrs)
 
@@ -258,7 +351,7 @@ class Fit(Stored):
             return query(*arguments)
 
     def _result(self, name: str) -> Any:
-        return self._unpickled[name] if name in self._unpickled else _RESULTS[name](self._core)
+        return self._unpickled[name] if name in self._unpickled else RESULTS[name](self._core)
 
     @property
     def _core(self) -> _core.Fit:
@@ -277,17 +370,10 @@ class Fit(Stored):
         return self._fitted
 
     def _state(self) -> State:
-        results = {name: self._result(name) for name in _RESULTS if name != "jumps"}
-        # Not every method looks for jumps.
-        with contextlib.suppress(ValueError):
-            results["jumps"] = self._result("jumps")
-        return {"call": self._call, "results": results}
+        return {"call": self._call, "results": to_store(self._result)}
 
     @classmethod
     def _from_state(cls, state: State) -> Fit:
         fit = cls(None, state["call"])
-        fit._unpickled = results = state["results"]
-        for values in results.values():
-            if isinstance(values, np.ndarray):
-                read_only(values)
+        fit._unpickled = from_store(state["results"])
         return fit

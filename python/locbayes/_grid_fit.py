@@ -5,29 +5,28 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core, noise
+from ._abscissa import Abscissa, Length
 from ._arrays import Array, read_only
 from ._call import Call
+from ._cycles import Cycles, shared_periods
 from ._findings import NoiseFindings
 from ._fit import Fit
 from ._grid import Grid
 from ._interpolate import interpolate
 from ._jumps import Jumps
 from ._labels import PLAIN, Labelled, Labels, PandasLabels, XarrayLabels
-from ._scalars import as_integer, as_real
+from ._query import BandKind, ValueKind, derivative_unit, read_level, read_order
 from ._scattered import ScatteredFit
 from ._stored import State
 from ._times import Zone
 from ._view import ROWS_SHOWN, html_view
 from .noise import Law
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TABLES = ("estimate", "std", "bandwidth", "noise_sd")
 _ESTIMATED = ("sd", "half_width", "df", "scale", "shape", "dispersion")
@@ -95,6 +94,14 @@ class GridFit(Fit):
         return NoiseFindings(**most, outliers=read_only(np.sort(np.concatenate(outliers))))
 
     @property
+    def cycles(self) -> Cycles:
+        """The cycles of a stack of curves. A part is 0 in a series that lacks that cycle.
+
+        Periods within about 1% of each other count as one. A picture has no cycles.
+        """
+        return Cycles(sorted(set(self._result("periods").values())), Abscissa(), self._cycle)
+
+    @property
     def residuals(self) -> Labelled:
         """y less the estimate. A picture under `Tilings` does not keep its readings."""
         self._refuse_picture("residuals", "subtract the estimate from the array")
@@ -123,41 +130,56 @@ class GridFit(Fit):
             raise ValueError(f"give an index into the shape {numbers.shape}, got {index}")
         return self._series_fit(int(numbers[index]))
 
-    def predict(self, x: ArrayLike, derivative: int = 0) -> Labelled:
+    def predict(
+        self,
+        x: ArrayLike,
+        derivative: int = 0,
+        kind: ValueKind = "curve",
+        per: Length | None = None,
+    ) -> Labelled:
         """f at any points, or a derivative: on several axes the gradient, along a last axis.
 
-        Under `Tilings` on several axes it is linear between the cells. Outside the grid, f keeps
-        its value at the edge.
+        Under `Tilings` on several axes it is linear between the cells. Outside the grid a curve
+        goes on, and a picture keeps its value at the edge. `kind` and `per` are as in `Fit`.
         """
-        derivative = as_integer(derivative, "derivative")
+        order = read_order(derivative, kind, ValueKind)
         if not self._grid.is_picture:
-            return self._from_series(x, lambda fit: fit.predict(x, derivative))
-        if derivative not in (0, 1):
-            raise ValueError(f"derivative must be 0, or 1 for the gradient, got {derivative}")
-        return self._between_cells(self._result("estimate"), x, derivative == 1)
+            return self._from_series(x, lambda fit: fit.predict(x, order, kind, per))
+        derivative_unit(per, order, self._grid.space)
+        if order > 1:
+            raise ValueError(f"derivative must be 0, or 1 for the gradient, got {order}")
+        return self._between_cells(self._result("estimate"), x, order == 1)
 
     def interval(
         self,
         x: ArrayLike | None = None,
         level: float = 0.95,
-        kind: Literal["curve", "reading"] = "curve",
+        kind: BandKind = "curve",
+        derivative: int = 0,
+        per: Length | None = None,
     ) -> tuple[Labelled, Labelled]:
-        """(low, high): a pointwise interval, at the cells or at `x`.
+        """(low, high): an interval at the cells or at `x`, for each series as in `Fit`.
 
-        It holds f, or with `kind="reading"` a new y. A picture under `Tilings` has only the first.
+        A picture under `Tilings` has only the pointwise interval of f.
         """
-        level = as_real(level, "level")
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, got {level}")
+        level, order = read_level(level), read_order(derivative, kind, BandKind)
+        derivative_unit(per, order, self._grid.space)
+        if order:
+            self._refuse_picture("interval of a derivative", "leave out derivative")
         if kind != "curve":
-            self._refuse_picture(f"interval of kind {kind!r}", "combine std and noise_sd")
+            remedy = "combine std and noise_sd" if kind == "reading" else "leave out kind"
+            self._refuse_picture(f"interval of kind {kind!r}", remedy)
+
+        def ask(fit: Fit) -> tuple[Array, Array]:
+            return fit.interval(x, level, kind, order, per)
+
         if x is None:
-            band = self._band(level) if kind == "curve" else self._band_by_series(level, kind)
-            low, high = map(self._at_inputs, band)
+            band = self._band_by_series(ask) if order or kind != "curve" else self._band(level)
+            low, high = (self._at_inputs(end, attrs=not order) for end in band)
         elif self._grid.is_picture:
             low, high = (self._between_cells(end, x, False) for end in self._band(level))
         else:
-            both = self._from_series(x, lambda fit: np.stack(fit.interval(x, level, kind), axis=-1))
+            both = self._from_series(x, lambda fit: np.stack(ask(fit), axis=-1))
             low, high = both[..., 0], both[..., 1]
         return low, high
 
@@ -171,20 +193,20 @@ class GridFit(Fit):
         """Only a curve has jumps. For one series of a stack, ask `series(i).jumps()`."""
         raise ValueError("only a curve has jumps: for one series of a stack, ask series(i).jumps()")
 
-    def plot(
-        self,
-        ax: Axes | None = None,
-        what: Literal["estimate", "std", "bandwidth", "noise_sd"] = "estimate",
-    ) -> Axes:
+    def plot(self, ax: Any = None, what: str = "estimate", **style: Any) -> Any:
         """Draw the estimate, its uncertainty, its window sizes or the noise. Needs matplotlib.
 
-        Of a volume it draws the middle slice, and of a stack the middle picture.
+        `what` is "estimate", "std", "bandwidth" or "noise_sd". Of a volume it draws the middle
+        slice, and of a stack the middle picture. `style` goes to matplotlib's `imshow`.
         """
         from ._plot_picture import plot_picture
 
+        if what == "parts":
+            self._require_curve('plot(what="parts")')
+        what = "estimate" if what == "fit" else what
         if what not in _TABLES:
             raise ValueError(f"what must be one of {_TABLES}, got {what!r}")
-        return plot_picture(self._result(what), self._grid.axes, what, ax)
+        return plot_picture(self._result(what), self._grid.axes, what, ax, style)
 
     def _repr_html_(self) -> str:
         heads = {name: self._result(name).flat[: ROWS_SHOWN + 1] for name in ("estimate", "std")}
@@ -209,6 +231,16 @@ class GridFit(Fit):
     def _zones(self) -> dict[str, Zone]:
         return {}
 
+    def _cycle(self, index: int) -> Labelled:
+        shared, period = self._result("periods"), list(self.cycles)[index]
+        parts = np.zeros((math.prod(self._grid.series_shape), *self._grid.extents))
+        for part, fit in zip(parts, self._series_fits(), strict=True):
+            part += sum(fit.cycles[own] for own in fit.cycles if shared[own] == period)
+        return self._at_inputs(read_only(self._grid.by_cell(parts)))
+
+    def _require_curve(self, what: str) -> None:
+        raise ValueError(f"{what} is for one curve: of a stack of curves, ask series(i).{what}")
+
     def _result(self, name: str) -> Any:
         if name not in self._known:
             self._known[name] = self._work_out(name)
@@ -219,6 +251,13 @@ class GridFit(Fit):
         numbers = range(math.prod(grid.series_shape))
         if name == "method":
             return grid.method if grid.is_picture else self._series_fit(0).method
+        if name == "periods":  # those of every series, each with the one that stands for it
+            curves = self._series_fits() if len(grid.axes) == 1 else ()
+            return shared_periods([period for fit in curves for period in fit._result("periods")])
+        if name == "trend":
+            if not self._result("periods"):
+                return self._result("estimate")
+            return read_only(grid.by_cell([fit.trend for fit in self._series_fits()]))
         if name == "violated":
             if grid.is_picture:
                 return np.broadcast_to(False, grid.shape)
@@ -240,13 +279,11 @@ class GridFit(Fit):
         elif self._denoised is not None:
             low, high = self._ask(self._denoised.interval, level)
         else:
-            return self._band_by_series(level, "curve")
+            return self._band_by_series(lambda fit: fit.interval(None, level))
         return low.reshape(self._shape), high.reshape(self._shape)
 
-    def _band_by_series(
-        self, level: float, kind: Literal["curve", "reading"]
-    ) -> tuple[Array, Array]:
-        bands = [fit.interval(None, level, kind) for fit in self._series_fits()]
+    def _band_by_series(self, ask: Callable[[Fit], tuple[Array, Array]]) -> tuple[Array, Array]:
+        bands = map(ask, self._series_fits())
         low, high = map(self._grid.by_cell, zip(*bands, strict=True))
         return low.reshape(self._shape), high.reshape(self._shape)
 
@@ -272,6 +309,7 @@ class GridFit(Fit):
             grid.law(own),
             grid.method,
             None if grid.weights is None else own(grid.weights),
+            periods=None,
         )
         kind = Fit if len(grid.axes) == 1 else ScatteredFit
         return kind(self._denoised.series_fit(number), call, self._progress)

@@ -16,8 +16,8 @@ from ._view import brief, html_view
 class LazyFit(GridFit):
     """Its results for each cell are Dask arrays, and nothing is computed until they are.
 
-    `noise` reads the few cells from which the noise is estimated. Results at points, `findings`
-    and `series` need the whole fit, and so an array in memory.
+    `noise` reads the few cells from which the noise is estimated. Results at points, `findings`,
+    `cycles` and `series` need the whole fit, and so an array in memory.
     """
 
     def __init__(self, array: Any, grid: Grid, labels: Labels, threads: int | None) -> None:
@@ -34,6 +34,13 @@ class LazyFit(GridFit):
             return self._grid.method
         if name in ("laws", "findings"):
             raise _needs_memory("findings")
+        if name == "periods" and len(self._grid.axes) > 1:
+            return {}
+        if name == "periods":
+            raise ValueError(
+                "cycles needs an array in memory, as the periods are not known before the fit has"
+                " run: estimate - trend is the sum of the cycles, and is lazy"
+            )
         return self._chunks.table(name)
 
     def _band(self, level: float) -> tuple[Any, Any]:

@@ -86,13 +86,17 @@ class Lepski:
 class Tilings:
     """The average over every way of cutting x into windows, smoothed except at its jumps.
 
-    Each window has a polynomial of its own degree, from 0 to `max_degree`.
+    Each window has a polynomial of its own degree, from 0 to `max_degree`. On a curve, detail
+    narrower than `min_width` is left to the noise, and jumps stay. It is in the units of x, or a
+    duration.
     """
 
     max_degree: int = 5
+    min_width: Length | None = None
 
     def _to_core(self, abscissa: Abscissa | Columns) -> _core.Tilings:
-        return _core.Tilings(as_integer(self.max_degree, "max_degree"))
+        width = None if self.min_width is None else abscissa.length(self.min_width, "min_width")
+        return _core.Tilings(as_integer(self.max_degree, "max_degree"), width)
 
 
 Method = Tilings | Window | Minimax | Lepski
@@ -122,7 +126,7 @@ def _widths(
 def method_from_core(method: _core._Method) -> Method:
     """A method as the core reports that it ran."""
     if isinstance(method, _core.Tilings):
-        return Tilings(method.max_degree)
+        return Tilings(method.max_degree, method.min_width)
     if isinstance(method, _core.Window):
         return Window(tuple(method.sides) or method.h, method.degree, method.m, method.bound)
     assert isinstance(method, _core.Lepski)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._axes import axes_or_new
+from ._axes import Style, axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,23 +20,22 @@ _LOOKS = {
 }
 
 
-def plot_picture(table: Any, smoothed: tuple[int, ...], what: str, ax: Axes | None) -> Axes:
+def plot_picture(
+    table: Any, smoothed: tuple[int, ...], what: str, ax: Axes | None, style: Style
+) -> Axes:
     ax = axes_or_new(ax)
     label, colours = _LOOKS[what]
     if table.ndim == 1:
-        ax.plot(np.asarray(table))
+        ax.plot(np.asarray(table), **style)
         ax.set_ylabel(label)
         return ax
     if what == "estimate" and smoothed == (0, 1) and table.shape[2:] in ((3,), (4,)):
         rgb = np.asarray(table[..., :3])
-        ax.imshow((rgb - rgb.min()) / (np.ptp(rgb) or 1))
+        ax.imshow((rgb - rgb.min()) / (np.ptp(rgb) or 1), **style)
         return ax
     shown = sorted(range(table.ndim), key=lambda axis: axis in smoothed)[-2:]
     middle = (slice(None) if axis in shown else n // 2 for axis, n in enumerate(table.shape))
-    image = ax.imshow(
-        np.asarray(table[tuple(middle)]),
-        cmap=colours,
-        aspect="equal" if len(smoothed) > 1 else "auto",
-    )
+    usual: Style = {"cmap": colours, "aspect": "equal" if len(smoothed) > 1 else "auto"}
+    image = ax.imshow(np.asarray(table[tuple(middle)]), **usual | style)
     ax.figure.colorbar(image, ax=ax, label=label)
     return ax

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from ._abscissa import Abscissa
-from ._arrays import as_column, as_floats, flat_column
+from ._arrays import as_column, as_floats, flat_column, is_from
 from ._call import Call
 from ._columns import Columns, has_columns
 from ._fit import Fit
 from ._labels import PLAIN, aligned_law, labels_of, name_of
 from ._methods import Method
+from ._periods import Periods, read_periods
 from ._progress import progress_bar
 from ._scalars import as_threads
 from ._scattered import ScatteredFit
@@ -19,10 +22,11 @@ from .noise import Law
 
 def regress(
     x: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     noise: str | Law = "auto",
     method: Method | None = None,
+    periods: Periods = "auto",
     weights: ArrayLike | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -33,7 +37,8 @@ def regress(
     ----------
     x
         Numbers, dates or durations, in any order, with ties if need be. A table, or an array of
-        shape (n, d), gives points of d dimensions.
+        shape (n, d), gives points of d dimensions. A pandas Series or a DataArray of one dimension
+        may come alone: it is then y, and its index is x.
     y
         One reading for each x. NaN or a mask means "not observed": the row still gets an estimate.
         Results come in its kind. Labelled arguments are matched to it by their labels.
@@ -43,6 +48,10 @@ def regress(
         "poisson" and "binomial" estimate extra scatter; `Poisson(dispersion=1)` is the plain law.
     method
         `Tilings` (the default), `Lepski`, `Window` or `Minimax`.
+    periods
+        "auto" finds the cycles of a curve, and `()` means none. Or give one period or several, as
+        numbers in the units of x or as durations: `12`, `["1D", "7D"]`, `"1Y"`. Days and weeks
+        follow local time across daylight saving, and months follow the calendar.
     weights
         Relative precisions. Weight w divides an additive law's scale by √w, and 0 drops the row.
     threads
@@ -58,6 +67,8 @@ def regress(
     [1.0, 3.0, 5.0, 7.0, 9.0, 11.0]
     """
     check_choices(noise, method)
+    if y is None:
+        x, y = _index_of(x), x
     readings, labels = as_floats(y, "y"), labels_of(y)
     if labels is PLAIN and readings.ndim == 1:
         labels = labels_of(x).rows(1, None)
@@ -74,10 +85,32 @@ def regress(
     precisions = None
     if weights is not None:
         precisions = as_column(rows.align(weights, "weights"), "weights").copy()
-    call = Call(space, names, readings.shape, labels, aligned_law(noise, rows), method, precisions)
+    law, lengths = aligned_law(noise, rows), read_periods(periods, space, positions)
+    call = Call(space, names, readings.shape, labels, law, method, precisions, lengths)
     with progress_bar(progress):
         core = call.run(positions, flat_column(readings, "y"), as_threads(threads))
     return kind(core, call, progress)
+
+
+def _index_of(series: Any) -> Any:
+    """The x of a series that came alone."""
+    if not (is_from(series, "pandas", "Series") or is_from(series, "xarray", "DataArray")):
+        raise TypeError(
+            f"y is missing, and x is a {type(series).__name__}: give regress(x, y). Only a pandas"
+            " Series or a DataArray of one dimension may come alone, with its index as x"
+        )
+    if series.ndim != 1:
+        raise ValueError(
+            f"y is missing, and x has the dimensions {series.dims}: select one series, or smooth"
+            " them all with denoise(array, axes=…)"
+        )
+    index = series.index if is_from(series, "pandas", "Series") else series.get_index(*series.dims)
+    if index.nlevels > 1:
+        raise ValueError(
+            f"y is missing, and the index of x has {index.nlevels} levels: select one series, or"
+            " give regress(x, y) with one level as x"
+        )
+    return index
 
 
 def check_choices(noise: object, method: object) -> None:

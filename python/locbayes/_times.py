@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
+import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,21 +24,53 @@ _DURATIONS = {
     "us": "µs",
     "ns": "ns",
 }
+_ISO_DATE = r"(\d{4}(?:-\d\d){0,2}(?:[T ]\d[\d:.]+)?) ?(Z|[+-]\d\d:?\d\d)?"
 
 
-def read_x(values: Any) -> tuple[NDArray[Any], Zone]:
+def read_date(text: str, zone: Zone = None) -> Any:
+    """A date in ISO 8601. One that names no offset is taken in `zone`."""
+    try:
+        parts = re.fullmatch(_ISO_DATE, text.strip())
+        if parts is None:
+            raise ValueError
+        date, offset = np.datetime64(parts[1]), parts[2]
+        if offset:
+            zone = datetime.datetime.strptime(offset, "%z").tzinfo
+    except ValueError:
+        raise ValueError(
+            f'x holds {text!r}, which is not a date: write it as "2025-03-01",'
+            ' "2025-03-01 14:30" or "2025-03-01T14:30+01:00"'
+        ) from None
+    if zone is None:
+        return date
+    wall = date.astype("datetime64[us]").item()
+    # pytz's zones must be asked, or they answer with their oldest offset.
+    return zone.localize(wall) if hasattr(zone, "localize") else wall.replace(tzinfo=zone)
+
+
+def _only_dates(text: str) -> Any:
+    """Text among the data may be anything, and a bare year may be a number or a code."""
+    with contextlib.suppress(ValueError):
+        if "-" in text:
+            return read_date(text)
+    raise TypeError(
+        f"x must hold real numbers, dates or durations, but it holds text such as {text!r}: "
+        "convert dates with pandas.to_datetime, and categories with pandas.get_dummies"
+    )
+
+
+def read_x(values: Any, read_text: Callable[[str], Any] = _only_dates) -> tuple[NDArray[Any], Zone]:
     """`values` as an array of numbers or of NumPy's times, and their time zone if they have one."""
     if is_from(values, "numpy.ma", "MaskedArray") and values.mask.any():
         raise ValueError("x has masked values: drop those rows, or mask y instead")
     array, zone = _from_library(values)
+    if array.dtype.kind in "fiu":
+        return array, zone
     first = array.flat[0] if array.dtype == object and array.size else None
-    if isinstance(first, str) or array.dtype.kind in "SU":
-        raise TypeError(
-            "x must hold real numbers, dates or durations, but it holds text: "
-            "convert dates with pandas.to_datetime, and categories with pandas.get_dummies"
-        )
-    if isinstance(first, datetime.date | datetime.timedelta) or is_from(first, "pandas", "Period"):
-        array, zone = _from_objects(array)
+    is_text = array.dtype.kind in "UT" and array.size > 0
+    is_time = isinstance(first, str | datetime.date | datetime.timedelta)
+    if is_text or is_time or is_from(first, "pandas", "Period"):
+        array, zone = _from_objects(array, read_text)
     elif isinstance(first, int):
         # Timestamps would lose digits as floats.
         array = np.array(array.tolist())
@@ -83,8 +118,10 @@ def _from_library(values: Any) -> tuple[NDArray[Any], Zone]:
     return as_numpy(values), None
 
 
-def _from_objects(array: NDArray[Any]) -> tuple[NDArray[Any], Zone]:
-    items = array.ravel().tolist()
+def _from_objects(
+    array: NDArray[Any], read_text: Callable[[str], Any]
+) -> tuple[NDArray[Any], Zone]:
+    items = [read_text(item) if isinstance(item, str) else item for item in array.ravel().tolist()]
     if any(item is None or item != item for item in items):
         raise ValueError("x holds NaT: drop those rows")
     zones = [getattr(item, "tzinfo", None) for item in items]
@@ -98,6 +135,8 @@ def _to_numpy(time: Any) -> Any:
         time = time.start_time
     if hasattr(time, "to_numpy"):  # pandas' times, which may hold nanoseconds
         return time.to_numpy()
+    if isinstance(time, np.timedelta64):
+        return time
     if isinstance(time, datetime.timedelta):
         return np.timedelta64(time, "us")
     if getattr(time, "tzinfo", None) is not None:

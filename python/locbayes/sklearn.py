@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ._arrays import Array, as_floats
 from ._extras import optional
 from ._methods import Method
+from ._periods import Periods
 from ._regress import regress
 from .noise import Law
 
@@ -39,11 +40,16 @@ class LocalBayesRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: i
     """
 
     def __init__(
-        self, noise: str | Law = "auto", method: Method | None = None, threads: int | None = None
+        self,
+        noise: str | Law = "auto",
+        method: Method | None = None,
+        threads: int | None = None,
+        periods: Periods = "auto",
     ) -> None:
         self.noise = noise
         self.method = method
         self.threads = threads
+        self.periods = periods
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -58,6 +64,7 @@ class LocalBayesRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: i
             readings,
             noise=self.noise,
             method=self.method,
+            periods=self.periods,
             weights=weights,
             threads=self.threads,
         )
