@@ -139,7 +139,7 @@ std::pair<FittedTrend, NoiseEstimate> fit_adjusted(
                                                            : std::nullopt;
     findings.ceiling = is_reached ? reported(piled_at.high) : std::nullopt;
   }
-  if (model.counting > 0 && (is_auto || seasonal.power > 0))
+  if (cycles->trial().has_working_responses && (is_auto || seasonal.power > 0))
     trend.factor *= excess_of_total(trend, rows, shift, findings.outliers);
   if (is_auto && multiplies) {
     findings.size_ratio *= std::exp((*most - *least) * (1 - seasonal.power / 2));

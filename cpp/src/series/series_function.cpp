@@ -60,11 +60,11 @@ std::optional<std::vector<double>> SeriesFunction::guess_readings(Values x) cons
   const StructuralFit* fit = reading_model();
   if (fit == nullptr) return std::nullopt;
   auto [mean, variance] = fit->at(x, structural::kReading);
-  if (fit->link() == Link::kLog && fit->trial().model.counting == 0) {
+  if (fit->link() == Link::kLog && !fit->trial().has_working_responses) {
     // The mean of a log-normal law, which far ahead would rest on its tail alone
     for (std::size_t i = 0; i < x.size(); ++i)
       mean[i] +=
-          std::min(variance[i] + fit->white_variance(x[i], fit->trial().usual_weight), 1.0) / 2;
+          std::min(variance[i] + fit->white_variance(x[i], fit->trial().usual_weight, mean[i]), 1.0) / 2;
   }
   undo(*fit, mean);
   return std::vector<double>(mean.begin(), mean.end());
@@ -74,13 +74,13 @@ std::optional<Interval> SeriesFunction::reading_interval(Values x, Values weight
                                                          double level) const {
   constexpr double kSpentFreedom = 12;  // on the variances
   const StructuralFit* fit = reading_model();
-  if (fit == nullptr || fit->trial().model.counting > 0) return std::nullopt;
+  if (fit == nullptr || fit->trial().has_working_responses) return std::nullopt;
   const auto [mean, variance] = fit->at(x, structural::kReading);
   const double z =
       normal::quantile((1 + level) / 2) * std::sqrt(1 + kSpentFreedom / fit->trial().rows.size());
   Interval band{std::vector<double>(x.size()), std::vector<double>(x.size())};
   for (std::size_t i = 0; i < x.size(); ++i) {
-    const double reach = z * std::sqrt(variance[i] + fit->white_variance(x[i], weight[i]));
+    const double reach = z * std::sqrt(variance[i] + fit->white_variance(x[i], weight[i], mean[i]));
     band.low[i] = mean[i] - reach;
     band.high[i] = mean[i] + reach;
   }

@@ -86,11 +86,9 @@ TrendVerdict judge_trend(const structural::ModelTrial& trial) {
   model.first_level *= 100;
   model.steps = std::max((rows.back().x - rows.front().x) / model.step, 1.0);
   if (!model.cycles.empty()) {
-    std::vector<double> x(count);
-    for (std::size_t i = 0; i < count; ++i) x[i] = rows[i].x;
-    const Buffer<double> cycles =
-        structural::StatePosterior(model, rows).at(x, structural::kCycles, 1).mean;
-    for (std::size_t i = 0; i < count; ++i) rows[i].y -= cycles[i];
+    structural::MeansAndVariances cycles;
+    const structural::StatePosterior posterior(model, rows, nullptr, &cycles, structural::kCycles);
+    for (std::size_t i = 0; i < count; ++i) rows[i].y -= cycles.mean[i];
     model.cycles.clear();
   }
   const auto score = [&rows](Model& candidate) {

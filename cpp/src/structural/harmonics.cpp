@@ -204,7 +204,10 @@ int shrink_harmonics(Model& model, const StateMoments& first_scores) {
       j += 2;
       if (count * power * memory > 2 * kEvident * error)
         divisor = std::gcd(divisor, harmonic.order);
-      if (harmonic.order > model.low_orders && power < kWorthKeeping * error) continue;
+      // A weak harmonic of low order stays if it may drift, or if the filter has time for it.
+      const bool is_spared = harmonic.order <= model.low_orders &&
+          (model.steps < kMostRows || cycle.drift_of(harmonic) * model.steps > kWorthKeeping * error);
+      if (harmonic.order > 1 && !is_spared && power < kWorthKeeping * error) continue;
       // What the readings cannot tell must not make the prior wider.
       if (error < harmonic.variance || power < harmonic.variance) {
         const double shrunk = power * power / (power + tuning::kHarmonicShrinkage * error + 1e-300);

@@ -140,10 +140,10 @@ Buffer<double> loadings(const Model& model, Values x, const Terms& terms) {
   return out;
 }
 
-Buffer<double> loadings(const Model& model, Observations rows) {
+Buffer<double> loadings(const Model& model, Observations rows, const Terms& terms) {
   Buffer<double> x(rows.size());
   for (std::size_t i = 0; i < x.size(); ++i) x[i] = rows[i].x;
-  return loadings(model, x, kReading);
+  return loadings(model, x, terms);
 }
 
 double clock_time(const Clock& clock, double x) {

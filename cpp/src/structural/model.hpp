@@ -122,6 +122,10 @@ struct Terms {
   bool shared = false;
   /// At most 1 if there is a trend.
   int order = 0;
+
+  bool operator==(const Terms& other) const {
+    return trend == other.trend && cycles == other.cycles && shared == other.shared && order == other.order;
+  }
 };
 
 constexpr Terms kCurve{};
@@ -131,7 +135,7 @@ constexpr Terms kReading{true, Terms::kAllCycles, true};
 
 /// For each x in turn, the `model.size()` factors on the state that give the terms there.
 Buffer<double> loadings(const Model& model, Values x, const Terms& terms);
-Buffer<double> loadings(const Model& model, Observations rows);
+Buffer<double> loadings(const Model& model, Observations rows, const Terms& terms = kReading);
 
 double clock_time(const Clock& clock, double x);
 /// The angle by which the cycle has turned since the origin

@@ -87,7 +87,7 @@ void draw_step(const Transition& t, const Observation& to, std::mt19937_64& engi
 
 }  // namespace
 
-StatePosterior::StatePosterior(Model model, Observations rows, Buffer<RowScores>* scores)
+StatePosterior::StatePosterior(Model model, Observations rows, Buffer<RowScores>* scores, MeansAndVariances* at_rows, const Terms& terms)
     : model_(std::move(model)), rows_(rows), block_rows_(block_rows(model_)) {
   const std::size_t blocks = (rows.size() + block_rows_ - 1) / block_rows_;
   Innovations innovations;
@@ -101,18 +101,28 @@ StatePosterior::StatePosterior(Model model, Observations rows, Buffer<RowScores>
 
   backward_.assign(blocks + 1, StateMoments(model_.size()));
   if (scores != nullptr) scores->resize(rows.size());
+  if (at_rows != nullptr) *at_rows = {Buffer<double>(rows.size()), Buffer<double>(rows.size())};
   Buffer<RowScores> own(block_rows_ + 1);
   for (std::size_t b = blocks; b-- > 0;) {
     checkpoint();
     const Buffer<Observation> block = rows_of_block(rows, b * block_rows_, block_rows_);
     const Buffer<double> z = loadings(model_, block);
     StateMoments state = forward_[b];
-    Functionals none;
-    filter(model_, block, z, state, innovations, &none);
+    const std::size_t count = std::min(block.size(), block_rows_);
+    Functionals wanted;
+    if (at_rows != nullptr) {
+      wanted.row.resize(count);
+      std::iota(wanted.row.begin(), wanted.row.end(), 0);
+      wanted.loadings = loadings(model_, block, terms);
+    }
+    filter(model_, block, z, state, innovations, &wanted);
     backward_[b] = backward_[b + 1];
-    smooth(model_, block, z, innovations, backward_[b], none, own);
-    if (scores != nullptr)
-      std::copy_n(own.begin(), std::min(block.size(), block_rows_), &(*scores)[b * block_rows_]);
+    smooth(model_, block, z, innovations, backward_[b], wanted, own);
+    if (scores != nullptr) std::copy_n(own.begin(), count, &(*scores)[b * block_rows_]);
+    for (std::size_t i = 0; at_rows != nullptr && i < count; ++i) {
+      at_rows->mean[b * block_rows_ + i] = wanted.mean[i];
+      at_rows->variance[b * block_rows_ + i] = std::max(wanted.variance[i], 0.0);
+    }
   }
 }
 

@@ -15,8 +15,10 @@ struct MeansAndVariances {
 /// through again whenever something within it is asked for.
 class StatePosterior {
  public:
-  /// The rows must outlive this. If `scores` is not null, it gets those of each row.
-  StatePosterior(Model model, Observations rows, Buffer<RowScores>* scores = nullptr);
+  /// The rows must outlive this. What is not null is filled in for each row on the way: its scores,
+  /// and the posterior of `terms`.
+  StatePosterior(Model model, Observations rows, Buffer<RowScores>* scores = nullptr,
+                 MeansAndVariances* at_rows = nullptr, const Terms& terms = kCurve);
 
   const Model& model() const { return model_; }
   /// r and N at the first row

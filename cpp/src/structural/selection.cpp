@@ -25,6 +25,12 @@ std::optional<Sample> some_runs(const Sample& sample) {
   return sample.pick(rows);
 }
 
+// Whether an innovation is larger than normal noise would make one
+bool has_surprise(Values innovations) {
+  const double limit = 2 * std::log(innovations.size()) + tuning::kOutlierMargin;
+  return std::any_of(innovations.begin(), innovations.end(), [limit](double z) { return z * z > limit; });
+}
+
 class ModelSelection {
  public:
   ModelSelection(const Sample& sample, const ModelRequest& request, int threads)
@@ -44,18 +50,25 @@ class ModelSelection {
     }
     choose_link();
     ModelTrial chosen = for_all_rows();
+    Buffer<double> left = chosen.standardised_innovations();
     for (int tries = 1;
          tries < kMostCycles && request_.given.empty() && !best_.model.cycles.empty(); ++tries) {
-      if (!add_one_of(find_periods(whole_.x, chosen.standardised_innovations(), request_.step,
-                                   request_.usual)))
-        break;
+      if (!add_one_of(find_periods(whole_.x, left, request_.step, request_.usual))) break;
       chosen = for_all_rows();
+      left = chosen.standardised_innovations();
     }
-    if (some_) chosen.renew();
+    if (some_ && has_surprise(left)) {
+      chosen.renew();
+      left = chosen.standardised_innovations();
+    }
     if (chosen.offset > 0) {
       chosen.fit_mean();
     } else {
-      chosen.fit_volatility();
+      if (chosen.link == Link::kLog) {
+        chosen.fit_counting_noise();
+        left = chosen.standardised_innovations();
+      }
+      chosen.fit_volatility(std::move(left));
     }
     // Noise that grows with the level, or comes in bursts, can pass for a faint cycle until now.
     if (last_gain_ > kClearGain) return chosen;

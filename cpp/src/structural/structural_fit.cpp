@@ -17,9 +17,10 @@ ModelTrial by_rising_period(ModelTrial trial) {
 
 }  // namespace
 
-StructuralFit::StructuralFit(ModelTrial trial, int threads, bool keeps_cycles)
+StructuralFit::StructuralFit(ModelTrial trial, int threads, const Terms& kept)
     : trial_(by_rising_period(std::move(trial))),
-      posterior_(trial_.model, trial_.rows, &scores_),
+      kept_(kept),
+      posterior_(trial_.model, trial_.rows, &scores_, &at_rows_, kept),
       threads_(threads),
       log_mean_factors_(trial_.model.cycles.size()) {
   const Observations rows = trial_.rows;
@@ -32,10 +33,6 @@ StructuralFit::StructuralFit(ModelTrial trial, int threads, bool keeps_cycles)
   }
   scores_ = {};
   if (link() == Link::kLog) find_mean_factors();
-  if (!keeps_cycles) return;
-  Buffer<double> x(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) x[i] = rows[i].x;
-  cycles_at_rows_ = at(x, kCycles);
 }
 
 void StructuralFit::find_mean_factors() {
@@ -43,8 +40,8 @@ void StructuralFit::find_mean_factors() {
   const Observations rows = trial_.rows;
   const Model& model = trial_.model;
   // The readings are log-normal about the fit, unless that was to working responses.
-  if (model.counting == 0)
-    log_mean_noise_ = std::pow(trial_.spread, 2) * (model.white + model.shared) / 2;
+  if (!trial_.has_working_responses)
+    log_mean_noise_ = std::pow(trial_.spread, 2) * (model.white + model.counting + model.shared) / 2;
   for (std::size_t k = 0; k < model.cycles.size(); ++k) {
     // Whole periods, so that every phase counts alike
     const double length = model.cycles[k].period.length;
@@ -78,15 +75,11 @@ MeansAndVariances StructuralFit::at(Values x, const Terms& terms) const {
     return sum;
   }
   const auto is_at = [](double point, const Observation& row) { return point == row.x; };
-  if (!terms.trend && terms.cycles == Terms::kAllCycles && terms.order == 0 &&
-      x.size() == cycles_at_rows_.mean.size() &&
-      std::equal(x.begin(), x.end(), trial_.rows.begin(), is_at)) {
-    return cycles_at_rows_;
-  }
+  const bool is_kept = terms == kept_ && std::equal(x.begin(), x.end(), trial_.rows.begin(), trial_.rows.end(), is_at);
   double shift = terms.trend ? trial_.centre + (terms.shared ? 0 : log_mean_noise_) : 0;
   for (std::size_t k = 0; k < log_mean_factors_.size(); ++k)
     shift += log_mean_factors_[k] * ((terms.trend ? 1.0 : 0.0) - (terms.cycles >> k & 1U));
-  MeansAndVariances out = posterior_.at(x, terms, threads_);
+  MeansAndVariances out = is_kept ? at_rows_ : posterior_.at(x, terms, threads_);
   for (double& mean : out.mean) mean = trial_.spread * mean + (terms.order == 0 ? shift : 0);
   for (double& variance : out.variance) variance *= trial_.spread * trial_.spread;
   return out;
@@ -130,9 +123,12 @@ double StructuralFit::volatility_at(double x) const {
   return std::lower_bound(trial_.rows.begin(), trial_.rows.end() - 1, x, is_before)->volatility;
 }
 
-double StructuralFit::white_variance(double x, double weight) const {
-  return std::pow(trial_.spread, 2) * trial_.model.white * volatility_at(x) * trial_.usual_weight /
-         weight;
+double StructuralFit::white_variance(double x, double weight, double g) const {
+  Observation row;
+  row.volatility = volatility_at(x);
+  row.white = trial_.usual_weight / weight;
+  row.counting = row.white * trial_.counting_factor((g - trial_.centre) / trial_.spread);
+  return std::pow(trial_.spread, 2) * trial_.model.white_variance(row);
 }
 
 }  // namespace locbayes::structural

@@ -12,8 +12,8 @@ namespace locbayes::structural {
 /// Under the logarithm, each cycle has the mean factor 1, and f is the mean of the readings.
 class StructuralFit {
  public:
-  /// If it `keeps_cycles`, their sum at the rows is worked out once for all.
-  StructuralFit(ModelTrial trial, int threads, bool keeps_cycles = false);
+  /// The `kept` terms are worked out at the rows, once for all.
+  StructuralFit(ModelTrial trial, int threads, const Terms& kept = kCurve);
   StructuralFit(const StructuralFit&) = delete;
   StructuralFit& operator=(const StructuralFit&) = delete;
 
@@ -30,8 +30,8 @@ class StructuralFit {
                                   std::uint64_t seed) const;
 
   double volatility_at(double x) const;
-  /// Of the white noise of a reading that has one of the sample's weights
-  double white_variance(double x, double weight) const;
+  /// Of the white noise of a reading that has one of the sample's weights, and the mean g
+  double white_variance(double x, double weight, double g) const;
   /// With sizes on the link's scale
   const std::vector<Jump>& jumps() const { return jumps_; }
 
@@ -41,12 +41,13 @@ class StructuralFit {
 
   ModelTrial trial_;
   Buffer<RowScores> scores_;
+  Terms kept_;
+  MeansAndVariances at_rows_;
   StatePosterior posterior_;
   int threads_;
   std::vector<Jump> jumps_;
   std::vector<double> log_mean_factors_;
   double log_mean_noise_ = 0;
-  MeansAndVariances cycles_at_rows_;
 };
 
 }  // namespace locbayes::structural

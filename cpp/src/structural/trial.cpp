@@ -50,6 +50,8 @@ ModelTrial::ModelTrial(const Sample& sample, double step, Link link, bool are_co
   spread = std::max(std::sqrt(squares / count), 1e-12 * std::abs(centre) + 1e-140);
   log_jacobian_ = -count * (std::log(spread) + (link == Link::kLog ? centre : 0));
 
+  log_lowest_ = link == Link::kLog ? std::log(sample.lowest_y + offset) : kInfinity;
+
   if (!sample.weight.empty())
     usual_weight = std::reduce(sample.weight.begin(), sample.weight.end()) / count;
   double steps = 0;
@@ -144,10 +146,23 @@ int ModelTrial::renew() {
 
 void ModelTrial::refit() { fit_parameters(model, rows, threads_); }
 
-void ModelTrial::fit_volatility() {
+double ModelTrial::counting_factor(double level) const {
+  return std::exp(-std::max(spread * level, log_lowest_ - centre));
+}
+
+// f is taken from the earlier readings alone, so that the likelihood stays one.
+void ModelTrial::fit_counting_noise() {
+  const Buffer<double> error = innovations_of(model, rows).error;
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    rows[i].counting = rows[i].white * counting_factor(rows[i].y - error[i]);
+  model.counting = model.white /= 2;
+  refit();
+}
+
+void ModelTrial::fit_volatility(Buffer<double> innovations) {
   constexpr double kMostSquare = 16;
   constexpr double kWidestRatio = 1e-4;
-  Buffer<double> square = standardised_innovations();
+  Buffer<double> square = std::move(innovations);
   Buffer<double> weight(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     square[i] = std::min(square[i] * square[i], kMostSquare);
@@ -177,8 +192,9 @@ void ModelTrial::fit_mean() {
   const double least = (is_share ? 0.1 : offset) * 1e-3;
   Buffer<double> pilot(rows.size());
   for (int pass = 0; pass < passes; ++pass) {
-    const StatePosterior posterior(model, rows);
-    Buffer<double> mean = posterior.at(sample.x, kCurve, threads_).mean;
+    MeansAndVariances curve;
+    const StatePosterior posterior(model, rows, nullptr, &curve);
+    Buffer<double>& mean = curve.mean;
     if (pass > 0) shrink_harmonics(model, posterior.first_scores());
     for (std::size_t i = 0; i < mean.size(); ++i) {
       mean[i] = centre + spread * mean[i];
@@ -215,6 +231,7 @@ void ModelTrial::fit_mean() {
     fit_parameters(model, telling, threads_);
   }
   offset = 0;
+  has_working_responses = true;
 }
 
 double ModelTrial::score() const {

@@ -33,8 +33,10 @@ class ModelTrial {
   void refit();
   /// The rest of `settle`, for parameters that are about right.
   int renew();
-  /// Lets the variances drift along x, if they evidently do.
-  void fit_volatility();
+  /// Lets the variances drift along x, if the innovations evidently do.
+  void fit_volatility(Buffer<double> innovations);
+  /// Under the logarithm, lets a part of the noise grow only as √f, as that of counts does.
+  void fit_counting_noise();
   /// Replaces the rows by working responses, whose fit is the mean even of small counts.
   void fit_mean();
 
@@ -42,7 +44,11 @@ class ModelTrial {
   double score() const;
   Buffer<double> standardised_innovations() const;
 
+  /// 1 / f, relative to its usual value, at a level on the rows' scale
+  double counting_factor(double level) const;
+
   Link link;
+  bool has_working_responses = false;
   double offset = 0;
   double centre = 0;
   double spread = 1;
@@ -58,6 +64,7 @@ class ModelTrial {
   bool are_coarse_;
   int threads_;
   double log_jacobian_ = 0;
+  double log_lowest_ = 0;
 };
 
 }  // namespace locbayes::structural
