@@ -12,6 +12,9 @@ nav:
       - Coming from other tools: coming-from.md
   - Using it:
       - Smoothing a curve: regression.md
+      - Time series: series.md
+      - Recipes for series: series-recipes.md
+      - Change points: changes.md
       - Choosing a noise law: noise.md
       - Pictures and volumes: pictures.md
       - Arrays beyond memory: dask.md

@@ -102,18 +102,18 @@ def score_bands(fit: lb.Fit, f: Function, scores: Scores) -> None:
     pointwise = fit.interval(GRID)
     scores["f"].extend(misses(pointwise, fit.predict(GRID), f(GRID)))
     for order in range(1, getattr(fit.method, "degree", 3) + 1):
-        band = fit._core.derivative_interval(GRID, order, LEVEL)
+        band = fit.interval(GRID, LEVEL, derivative=order)
         missed = misses(band, fit.predict(GRID, order), derivative(f, GRID, order))
         scores["f" + "'" * order].extend(missed)
         scores["f" + "'" * order + " ends"].extend(missed[AT_END])
-    whole = fit._core.simultaneous_interval(GRID, LEVEL)
+    whole = fit.interval(GRID, LEVEL, kind="simultaneous")
     scores["whole"].append(misses(whole, fit.predict(GRID), f(GRID)).max())
     scores["width"].append(np.mean(whole[1] - whole[0]) / np.mean(pointwise[1] - pointwise[0]))
 
 
 def score_draws(rng: Generator, fit: lb.Fit, f: Function, scores: Scores) -> None:
     """The area over a random range, and the place of the highest point if that is inside."""
-    drawn = fit._core.draws(GRID, 200, int(rng.integers(2**32))).reshape(-1, GRID.size)
+    drawn = fit.draws(GRID, 200, rng)
     truth = f(GRID)
     first, last = np.sort(rng.choice(GRID.size, 2, replace=False))
     area = drawn[:, first:last].sum(axis=1)
@@ -121,7 +121,7 @@ def score_draws(rng: Generator, fit: lb.Fit, f: Function, scores: Scores) -> Non
     top = int(truth.argmax())
     if 0.05 < GRID[top] < 0.95:
         near = np.linspace(GRID[top] - 0.05, GRID[top] + 0.05, 401)
-        places = fit._core.draws(near, 200, top).reshape(-1, near.size).argmax(axis=1)
+        places = fit.draws(near, 200, top).argmax(axis=1)
         low, high = np.quantile(places, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
         scores["peak"].append(0 if low <= f(near).argmax() <= high else np.inf)
 

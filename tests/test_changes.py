@@ -17,8 +17,8 @@ def changes(y, x=None, **options):
     """Locations, kinds and probabilities."""
     x = np.arange(len(y)) if x is None else x
     fit = lb.regress(x, y, **{"noise": "gaussian", **options})
-    location, kind, probability = np.reshape(fit._core.changes(), (-1, 3)).T
-    return location, [("level", "slope", "spread")[int(k)] for k in kind], probability
+    found = fit.changes()
+    return found.location, list(found.kind), found.probability
 
 
 def dense_series(y):
@@ -183,7 +183,7 @@ def test_many_changes_in_a_long_series(kind):
         "slope": np.abs(row % 1000 - 500) / 30 + noise,
         "spread": (1 + 3 * (row // 500 % 2)) * noise,
     }[kind]
-    location, kinds, _ = changes(y)
+    location, kinds, _ = changes(y, periods=())
     assert len(kinds) == 199
     assert kinds.count(kind) >= 180
     assert np.abs(location - np.arange(500, row.size, 500)).max() < 25

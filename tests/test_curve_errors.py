@@ -8,15 +8,15 @@ import locbayes as lb
 
 
 def draws(fit, x, count, seed=0):
-    return fit._core.draws(np.asarray(x, float), count, seed).reshape(count, len(x))
+    return fit.draws(x, count, seed)
 
 
 def derivative_band(fit, x, order, level=0.95):
-    return fit._core.derivative_interval(np.asarray(x, float), order, level)
+    return fit.interval(x, level, derivative=order)
 
 
 def simultaneous_band(fit, x, level=0.95):
-    return fit._core.simultaneous_interval(np.asarray(x, float), level)
+    return fit.interval(x, level, kind="simultaneous")
 
 
 X = np.linspace(0, 1, 500)
@@ -112,7 +112,7 @@ def test_a_draw_depends_on_its_seed_alone():
 
 def test_the_generator_is_the_same_everywhere():
     fit = lb.regress(X, 0 * X, noise=lb.noise.Gaussian(1), method=lb.Window(0.2))
-    scores = draws(fit, X[:1], 3, 1)[:, 0] / fit.std[0]
+    scores = fit._core.draws(X[:1], 3, 1).ravel() / fit.std[0]
     np.testing.assert_allclose(scores, [0.12697, -1.76511, 1.07190], atol=1e-4)
 
 

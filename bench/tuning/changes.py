@@ -195,9 +195,8 @@ def f1(marks: Sequence[Sequence[int]], found: Sequence[int], margin: float) -> f
 def _changes(y: Array) -> tuple[list[int], list[str]]:
     import locbayes as lb
 
-    rows = lb.regress(np.arange(y.size), y, noise="gaussian")._core.changes()
-    kinds = ("level", "slope", "spread")
-    return [int(np.ceil(row[0])) for row in rows], [kinds[int(row[1])] for row in rows]
+    found = lb.regress(np.arange(y.size), y, noise="gaussian").changes()
+    return np.ceil(found.location).astype(int).tolist(), list(found.kind)
 
 
 def group_scores(problems: Sequence[Problem]) -> pd.DataFrame:

@@ -20,6 +20,21 @@ Job curve(std::size_t rows, const lb::Noise& noise, const lb::Method& method = {
           }};
 }
 
+// A weekly cycle on a walk, carried past the data
+Job series(std::size_t rows, const lb::Noise& noise) {
+  return {rows, [=](const Data& data, int threads) {
+            Vector x, y, ahead;
+            double level = 30;
+            for (std::size_t i = 0; i < data.y.size(); ++i) {
+              level += data.x[i] - 0.5;
+              x.push_back(static_cast<double>(i));
+              ahead.push_back(x.back() + 50);
+              y.push_back(std::floor(std::abs(level) + data.y[i] + (i % 7 < 2 ? 9 : 0)));
+            }
+            return lb::regress(x, y, {noise, {}, {}, threads}).reading_interval(ahead).high;
+          }};
+}
+
 Job surface(std::size_t rows, const lb::Noise& noise, const lb::Method& method = {}) {
   return {rows, [=](const Data& data, int threads) {
             return lb::regress(data.plane, 2, readings(data, noise), {noise, method, {}, threads})
@@ -72,6 +87,8 @@ const std::map<std::string, Job>& jobs() {
       {"lepski", curve(20'000, lb::noise::Gaussian{}, lb::Lepski{})},
       {"lepski_ceiling", curve(600, lb::noise::MultiplicativeUniform{}, lb::Lepski{1})},
       {"window_student", curve(600, lb::noise::Student{}, lb::Window{0.1, 1})},
+      {"wandering_series", series(5000, {})},
+      {"seasonal_counts", series(5000, lb::noise::NegativeBinomial{})},
       {"surface", surface(3000, {})},
       {"surface_floor", surface(1000, lb::noise::Exponential{})},
       {"surface_counts", surface(1000, lb::noise::NegativeBinomial{})},

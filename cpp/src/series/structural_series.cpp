@@ -123,8 +123,12 @@ class StructuralVariance final : public LocalVariance {
 
   std::vector<double> factor(Values x, Values f, Values /*f_sd*/) const override {
     std::vector<double> factor(x.size());
-    for (std::size_t i = 0; i < x.size(); ++i)
-      factor[i] = fit_->volatility_at(x[i]) * std::pow(slope_of_f(fit_->link(), f[i]) / unit_, 2);
+    const structural::Model& model = fit_->trial().model;
+    const double counting = model.counting / (model.white + model.shared);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const double slope = slope_of_f(fit_->link(), f[i]) / unit_;
+      factor[i] = slope * (slope * fit_->volatility_at(x[i]) + counting);
+    }
     return factor;
   }
 
@@ -144,7 +148,7 @@ FittedSeries structural_series(std::shared_ptr<const StructuralFit> fit, const S
   NoiseFindings& findings = noise.findings;
 
   const double unit = fit->link() == Link::kLog ? std::exp(trial.centre) : 1;
-  const std::shared_ptr<Law> law = make_law(noise::Gaussian{1.0}, rows);
+  const std::shared_ptr<Law> law = make_law(noise::Gaussian{}, rows);
   law->refine_scale(unit * trial.spread *
                     std::sqrt((model.white + model.shared) * trial.usual_weight));
   noise.law = law;
@@ -156,7 +160,9 @@ FittedSeries structural_series(std::shared_ptr<const StructuralFit> fit, const S
       findings.outliers.push_back(i);
       continue;
     }
-    const double size = std::sqrt(row.volatility) * (fit->link() == Link::kLog ? rows.y[i] : 1);
+    const double size = std::sqrt(row.volatility * (model.white + model.shared) +
+                                  model.counting * trial.counting_factor(row.y)) *
+                        slope_of_f(fit->link(), rows.y[i]);
     sizes = {std::min(sizes.low, size), std::max(sizes.high, size)};
   }
   if (sizes.high > sizes.low && sizes.low > 0) {
@@ -165,7 +171,7 @@ FittedSeries structural_series(std::shared_ptr<const StructuralFit> fit, const S
     findings.follows_level = fit->link() == Link::kLog;
   }
   const double correlation = std::exp(-model.shared_rate - model.least_shared_rate) * model.shared /
-                             (model.white + model.shared);
+                             (model.white + model.counting + model.shared);
   if (correlation > kLeastCorrelation) findings.correlation = correlation;
   return {std::move(noise), std::make_unique<StructuralSeries>(std::move(fit), bounds, method)};
 }
