@@ -176,3 +176,36 @@ def test_units_order_and_threads_change_nothing(seed):
     other = lb.regress(7 + x[order] / 64, 1000 * y[order], threads=2)
     assert_allclose(64 * np.array(list(other.cycles)), list(fit.cycles))
     assert_allclose(other.predict(7 + ahead / 64) / 1000, fit.predict(ahead), atol=1e-3)
+
+
+def test_draws_of_a_structural_fit_have_its_spread_and_its_memory():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=700).cumsum() + np.tile(WEEK, 100) + rng.normal(size=700) - 100
+    fit, x = fit_rows(y), np.array([3, 511.5, 512, 699, 730, 737])
+    curves, (low, high) = fit.draws(x, 4000, seed=0), fit.interval(x)
+    assert_allclose(curves.std(axis=0), (high - low) / 3.92, rtol=0.05)
+    assert_allclose(np.corrcoef(curves.T)[[0, 4], 5], [0, np.sqrt(31 / 38)], atol=0.05)
+
+
+def test_jumps_do_not_stand_in_for_the_weekend():
+    flights = data("nycflights13", "flights").query("month <= 2")
+    hour = 24 * (31 * (flights["month"] - 1) + flights["day"] - 1) + flights["hour"]
+    y = np.bincount(hour.astype(int))[: 8 * 168]
+    forecast = fit_rows(y[: 5 * 168]).predict(np.arange(5 * 168, y.size))
+    assert forecast.sum() == pytest.approx(y[5 * 168 :].sum(), rel=0.06)
+
+
+def test_two_odd_last_readings_may_be_a_jump_or_not():
+    y = np.tile(WEEK, 40) + np.random.default_rng(0).normal(0, 0.5, 280).cumsum() + 100
+    usual = y[-7]
+    y[-2:] -= 30
+    assert share_held(fit_rows(y).interval(280, kind="reading"), np.array([usual, usual - 30])) == 1
+
+
+def test_a_burst_at_the_end_is_not_forecast_for_ever():
+    rng = np.random.default_rng(0)
+    rain = rng.exponential(0.02, 3000) * (rng.random(3000) < 0.2)
+    for start in rng.choice(2900, 12):
+        rain[start : start + 6] += rng.exponential(1, 6)
+    rain[-5:] = 1, 1.5, 2, 1.5, 1
+    assert fit_rows(rain).predict(3500) < 0.1

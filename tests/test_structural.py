@@ -22,7 +22,7 @@ VALUES = {
 
 @pytest.fixture(scope="module")
 def call(tmp_path_factory):
-    parts = [f"structural/{name}" for name in ("model", "kalman", "posterior")]
+    parts = [f"structural/{name}" for name in ("model", "blocks", "kalman", "posterior")]
     return build_kernels(tmp_path_factory.mktemp("structural"), "structural_kernels", parts)
 
 

@@ -42,7 +42,10 @@ def test_clean_noise_follows_its_law(law, mean, sd):
 def test_every_entry_of_a_table_is_read_and_used(path):
     declared = re.findall(r"^LOCBAYES_\w+\((\w+)", path.read_text("utf-8"), re.M)
     assert [entry.name for entry in table.read(path)] == declared
-    sources = "".join(source.read_text("utf-8") for source in path.parent.rglob("*.cpp"))
+    users = [*path.parent.rglob("*.cpp")]
+    if path.parent.name == "structural":
+        users += path.parents[1].glob("series/*.cpp")
+    sources = "".join(source.read_text("utf-8") for source in users)
     assert set(re.findall(r"tuning::(\w+)", sources)) == set(declared)
 
 

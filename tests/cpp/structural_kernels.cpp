@@ -10,15 +10,15 @@ using namespace locbayes::structural;
 
 extern "C" {
 
-// `table` has x, y, the white factor, the outlier's variance and the jump's for each row. `out` gets
-// the means and the variances at `x`, and then the log-likelihood.
+// `table` has x, y, the white factor, the outlier's variance and the jump's for each row. `out`
+// gets the means and the variances at `x`, and then the log-likelihood.
 void posterior(const double* table, std::size_t count, const double* values, std::size_t harmonics,
                const double* x, std::size_t points, double* out) {
   Model model;
   Cycle cycle;
-  for (double* parameter : {&model.white, &model.shared, &model.shared_rate, &model.walk,
-                            &model.slope, &model.damping, &model.first_level, &model.long_run_slope,
-                            &cycle.period.length, &cycle.renewal})
+  for (double* parameter :
+       {&model.white, &model.shared, &model.shared_rate, &model.walk, &model.slope, &model.damping,
+        &model.first_level, &model.long_run_slope, &cycle.period.length, &cycle.renewal})
     *parameter = *values++;
   for (int order = 1; order <= static_cast<int>(harmonics); ++order)
     cycle.harmonics.push_back({order, 1.0 / order});

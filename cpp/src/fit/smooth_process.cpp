@@ -4,25 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/random.hpp"
+
 namespace locbayes {
 namespace {
-
-// The output function of SplitMix64
-std::uint64_t mix(std::uint64_t state, std::uint64_t counter) {
-  state += (counter + 1) * 0x9e3779b97f4a7c15U;
-  state = (state ^ (state >> 30U)) * 0xbf58476d1ce4e5b9U;
-  state = (state ^ (state >> 27U)) * 0x94d049bb133111ebU;
-  return state ^ (state >> 31U);
-}
-
-// By Box and Muller's formula, since std::normal_distribution differs between libraries.
-double normal_at(std::uint64_t stream, std::uint64_t site) {
-  constexpr double kTwoPi = 6.283185307179586;
-  const auto uniform = [&](std::uint64_t counter) {
-    return (static_cast<double>(mix(stream, counter) >> 12U) + 0.5) * 0x1p-52;
-  };
-  return std::sqrt(-2 * std::log(uniform(2 * site))) * std::cos(kTwoPi * uniform(2 * site + 1));
-}
 
 // K(t) = (1 - a t²) exp(-t² / 2). A smoother's errors have negative lobes like these, and without
 // them the error of an area would be overstated.

@@ -3,11 +3,13 @@
 #include "series/continued_series.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 
 #include "fit/curve_errors.hpp"
 #include "support/normal.hpp"
+#include "support/quantile.hpp"
 
 namespace locbayes::series {
 namespace {
@@ -240,6 +242,40 @@ class ContinuedSeries final : public SeriesFunction {
     return f;
   }
 
+  /// The model's trend less the curve's at an edge, or their ratio, and the window there
+  struct EdgeGap {
+    double size, width;
+  };
+
+  // They are relative to the median gap, since the model's f may not be the law's.
+  std::array<EdgeGap, 2> edge_gaps() const {
+    constexpr std::size_t kPoints = 33;
+    const Values all = trend_.sample->x;
+    Buffer<double> x(kPoints), f(kPoints), sd(kPoints), width(kPoints);
+    for (std::size_t k = 0; k < kPoints; ++k) x[k] = all[k * (all.size() - 1) / (kPoints - 1)];
+    Buffer<std::uint8_t> violated(kPoints);
+    inner_.estimate(x, {f, sd, width, violated}, 1);
+    Buffer<double> own = model()->at(x, structural::kTrend).mean;
+    for (std::size_t k = 0; k < kPoints; ++k)
+      own[k] -= multiplies() ? std::log(std::max(f[k], 1e-3 * std::exp(own[k]) + 1e-300)) : f[k];
+    std::vector<double> sorted(own.begin(), own.end());
+    const double usual = select_median(sorted);
+    const auto gap = [&](std::size_t k) -> EdgeGap {
+      return {multiplies() ? std::exp(simd::clamp(own[k] - usual, -7.0, 7.0)) : own[k] - usual,
+              std::max(width[k], model()->trial().model.step)};
+    };
+    return {gap(0), gap(kPoints - 1)};
+  }
+
+  // What the curve has at its edge and the model has not is passing detail. It fades over a window.
+  double closing(const EdgeGap& gap, double distance, int order) const {
+    const double left = std::exp(-std::abs(distance) / gap.width);
+    const double pace = std::copysign(left / gap.width, distance);
+    const double ratio = left + (1 - left) * gap.size;
+    if (order == 0) return multiplies() ? std::log(ratio) : (1 - left) * gap.size;
+    return order > 1 ? 0 : pace * (multiplies() ? (gap.size - 1) / ratio : gap.size);
+  }
+
   // What the model adds to the trend at the nearest x within the data, on the link's scale
   MeansAndVariances addition(Values x, unsigned cycles, int order = 0) const {
     MeansAndVariances sum{Buffer<double>(x.size(), 0), Buffer<double>(x.size(), 0)};
@@ -247,8 +283,10 @@ class ContinuedSeries final : public SeriesFunction {
     if (model() == nullptr || (x.front() >= first_ && x.back() <= last_)) return sum;
     const OuterPoints outer(x, first_, last_);
     const MeansAndVariances trend = model()->at(outer.x, {true, 0, false, order});
+    const std::array gaps = edge_gaps();
     outer.visit([&](std::size_t i, std::size_t place, std::size_t edge) {
-      sum.mean[i] += trend.mean[place] - (order == 0 ? trend.mean[edge] : 0);
+      sum.mean[i] += trend.mean[place] - (order == 0 ? trend.mean[edge] : 0) +
+                     closing(gaps[x[i] > last_ ? 1 : 0], x[i] - outer.x[edge], order);
       sum.variance[i] +=
           std::max(trend.variance[place] - (order == 0 ? trend.variance[edge] : 0), 0.0);
     });

@@ -179,8 +179,9 @@ FittedSeries fit_series(const Sample& sample, const RegressOptions& options, int
           is_auto && has_few_ties(sample) && !is_constant ? judge_trend(*trial) : TrendVerdict{};
       const bool is_structural = may_be_structural && verdict.fits_better &&
                                  !trial->has_working_responses && !rows.are_coarse;
-      const auto fit = std::make_shared<const StructuralFit>(std::move(*trial), threads,
-                                                             has_cycles && !is_structural ? structural::kCycles : structural::kCurve);
+      const auto fit = std::make_shared<const StructuralFit>(
+          std::move(*trial), threads,
+          has_cycles && !is_structural ? structural::kCycles : structural::kCurve);
       known = {fit, verdict.predicts_better};
       if (fit->link() == Link::kLogit) return fit_shares(fit, sample, rows, options);
       if (is_structural) {

@@ -64,7 +64,9 @@ std::optional<std::vector<double>> SeriesFunction::guess_readings(Values x) cons
     // The mean of a log-normal law, which far ahead would rest on its tail alone
     for (std::size_t i = 0; i < x.size(); ++i)
       mean[i] +=
-          std::min(variance[i] + fit->white_variance(x[i], fit->trial().usual_weight, mean[i]), 1.0) / 2;
+          std::min(variance[i] + fit->white_variance(x[i], fit->trial().usual_weight, mean[i]),
+                   1.0) /
+          2;
   }
   undo(*fit, mean);
   return std::vector<double>(mean.begin(), mean.end());

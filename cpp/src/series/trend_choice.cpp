@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fit/fit.hpp"
+#include "structural/interventions.hpp"
 #include "structural/parameters.hpp"
 #include "structural/posterior.hpp"
 #include "structural/tuning.hpp"
@@ -30,10 +31,12 @@ double usual_curvature(Values y, std::size_t lag) {
 double lead_of_tilings(const Model& model, Buffer<Observation> rows) {
   Sample seen;
   std::vector<double> x, y;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+  const auto is_kept = [](const Observation& row) { return row.outlier == 0; };
+  const std::size_t end = std::find_if(rows.rbegin(), rows.rend(), is_kept).base() - rows.begin();
+  for (std::size_t i = 0; i < end; ++i) {
     Observation& row = rows[i];
-    if (row.outlier > 0) continue;
-    if (i % 4 == 2 && i + 1 < rows.size()) {
+    if (!is_kept(row)) continue;
+    if (i % 4 == 2 && i + 1 < end && !seen.x.empty()) {
       x.push_back(row.x);
       y.push_back(row.y);
       row.outlier = kInfinity;
@@ -43,7 +46,7 @@ double lead_of_tilings(const Model& model, Buffer<Observation> rows) {
       seen.weight.push_back(1 / model.white_variance(row));
     }
   }
-  if (x.size() < 4 || x.front() < seen.x.front() || x.back() > seen.x.back()) return 0;
+  if (x.size() < 4) return 0;
   seen = make_sample(seen.x, seen.y, seen.weight, 1);
   std::vector<double> tiled(x.size());
   fit_sample(seen, noise::Gaussian{}, Tilings{}, 1).function->estimate_values(x, tiled, 1);
@@ -109,8 +112,11 @@ TrendVerdict judge_trend(const structural::ModelTrial& trial) {
   const bool is_rough = wanders || whole - score(simpler) > tuning::kWalkPenalty;
   const double lead = lead_of_tilings(model, std::move(rows));
   const bool wins = lead < (is_rough ? 1 : -1) * tuning::kTilingsLead;
-  if (trial.model.cycles.empty()) return {wins, wins && wanders};
-  return {lead < tuning::kTilingsLead, wins};
+  // The model has no peaks. It puts outliers and jumps in their place, which the lead does not see.
+  const bool fits = wins && structural::count_interventions(trial.rows) <=
+                                3 + tuning::kMostInterventions * trial.rows.size();
+  if (trial.model.cycles.empty()) return {wins, fits && wanders};
+  return {lead < tuning::kTilingsLead, fits};
 }
 
 }  // namespace locbayes::series

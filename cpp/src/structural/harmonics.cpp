@@ -143,6 +143,9 @@ void absorb_harmonics(Model& model, Cycle& cycle) {
 
 void split_off_short_cycle(Model& model, Cycle& cycle) {
   constexpr double kFewestSteps = 3.9;
+  for (const Cycle& other : model.cycles) {
+    if (std::abs(std::remainder(cycle.period.length / other.period.length, 1)) < 1e-6) return;
+  }
   int best = 0;
   double most = 0;
   for (const Harmonic& harmonic : cycle.harmonics) {
@@ -206,7 +209,8 @@ int shrink_harmonics(Model& model, const StateMoments& first_scores) {
         divisor = std::gcd(divisor, harmonic.order);
       // A weak harmonic of low order stays if it may drift, or if the filter has time for it.
       const bool is_spared = harmonic.order <= model.low_orders &&
-          (model.steps < kMostRows || cycle.drift_of(harmonic) * model.steps > kWorthKeeping * error);
+                             (model.steps < kMostRows ||
+                              cycle.drift_of(harmonic) * model.steps > kWorthKeeping * error);
       if (harmonic.order > 1 && !is_spared && power < kWorthKeeping * error) continue;
       // What the readings cannot tell must not make the prior wider.
       if (error < harmonic.variance || power < harmonic.variance) {

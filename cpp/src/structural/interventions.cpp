@@ -84,10 +84,34 @@ bool renew_interventions(Span<Observation> rows, Span<const RowScores> scores, d
   return has_changed;
 }
 
+void drop_doubtful_jumps(Span<Observation> rows, Span<const RowScores> scores) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    double& jump = rows[i].jump;
+    if (jump > 0 &&
+        jump_probability({scores[i].jump, scores[i].jump_curvature, jump}, rows.size()) < 0.5)
+      jump = 0;
+  }
+}
+
+double count_interventions(Observations rows) {
+  double count = 0;
+  for (const Observation& row : rows) count += (row.outlier > 0 ? 1 : 0) + (row.jump > 0 ? 1 : 0);
+  return count;
+}
+
+// If k outliers have k times the jump's variance, half of it is taken, with a band that spans both.
+void hedge_last_jump(Span<Observation> rows) {
+  constexpr std::size_t kLongestRun = 3;
+  for (std::size_t run = 2; run <= kLongestRun && run < rows.size(); ++run) {
+    const std::size_t first = rows.size() - run;
+    for (std::size_t i = first; i < rows.size(); ++i) rows[i].outlier += run * rows[first].jump;
+  }
+}
+
 // The odds are even at the threshold.
 double jump_probability(const Intervention& jump, std::size_t rows) {
   const double excess = jump.squared_score() - 2 * std::log(rows) - tuning::kJumpMargin;
-  return 1 / (1 + std::exp(-std::max(excess, 0.01) / 2));
+  return 1 / (1 + std::exp(-excess / 2));
 }
 
 }  // namespace locbayes::structural

@@ -22,6 +22,13 @@ bool renew_interventions(Span<Observation> rows, Span<const RowScores> scores, d
 /// The variance of the bulk of the residuals, over that which the model gives them.
 double robust_variance_ratio(Observations rows, Span<const RowScores> scores);
 
+void drop_doubtful_jumps(Span<Observation> rows, Span<const RowScores> scores);
+
+double count_interventions(Observations rows);
+
+/// The few readings after a jump at the very end may as well be outliers.
+void hedge_last_jump(Span<Observation> rows);
+
 double jump_probability(const Intervention& jump, std::size_t rows);
 
 }  // namespace locbayes::structural

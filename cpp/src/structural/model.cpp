@@ -95,6 +95,7 @@ Transition::Transition(const Model& model)
 // Its integral gains (λt - u - u² / 2) / λ³, where u = 1 - exp(-λt).
 void Transition::compute(double steps) {
   steps_ = steps;
+  steps = std::min(steps, 1e30);  // lest its cube overflow
   const double rate = model_.damping;
   const double time = rate * steps;
   const double lost = -std::expm1(-time);

@@ -124,7 +124,8 @@ struct Terms {
   int order = 0;
 
   bool operator==(const Terms& other) const {
-    return trend == other.trend && cycles == other.cycles && shared == other.shared && order == other.order;
+    return trend == other.trend && cycles == other.cycles && shared == other.shared &&
+           order == other.order;
   }
 };
 

@@ -3,59 +3,18 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <random>
 
+#include "structural/blocks.hpp"
 #include "support/parallel.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::structural {
 namespace {
 
-std::size_t block_rows(const Model& model) { return std::max<std::size_t>(512, 16 * model.size()); }
-
-// A block ends in the next one's first row, without its reading.
-Buffer<Observation> rows_of_block(Observations rows, std::size_t first, std::size_t length) {
-  const std::size_t last = std::min(first + length + 1, rows.size());
-  Buffer<Observation> block(rows.begin() + first, rows.begin() + last);
-  if (block.size() > length) block.back().outlier = kInfinity;
-  return block;
-}
-
-struct MergedRows {
-  Buffer<Observation> rows;
-  /// Of each point, or of the nearest end
-  std::vector<std::size_t> places;
-};
-
-// A point between two rows becomes a row without a reading. A jump lies halfway across a step, and
-// anywhere in a gap.
-MergedRows merge(Observations rows, Values x, double step) {
-  MergedRows merged;
-  merged.rows.reserve(rows.size());
-  std::size_t q = 0;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    Observation row = rows[i];
-    for (; i > 0 && q < x.size() && x[q] < row.x; ++q) {
-      const double width = row.x - rows[i - 1].x;
-      const double part = (x[q] - rows[i - 1].x) / width;
-      const double left = rows[i].jump * (width > 1.5 * step ? 1 - part : part < 0.5 ? 1 : 0);
-      merged.places.push_back(merged.rows.size());
-      merged.rows.push_back({x[q], 0, 1, 0, row.volatility, kInfinity, row.jump - left});
-      row.jump = left;
-    }
-    for (; q < x.size() && (x[q] <= row.x || i + 1 == rows.size()); ++q)
-      merged.places.push_back(merged.rows.size());
-    merged.rows.push_back(row);
-  }
-  return merged;
-}
-
-constexpr double kFarthest = 1e30;  // steps
-
 // The state beyond an end is T times that at the end, plus noise. The model runs backward as it
 // does forward, with the slopes negated. Returns the variance that the noise adds.
 double carry_to_end(Transition& t, double steps, double* loadings) {
-  t.set(std::min(std::abs(steps), kFarthest));
+  t.set(std::abs(steps));
   double variance = 0;
   for (std::size_t j = 0; j < t.diagonal.size(); ++j) {
     variance += loadings[j] * loadings[j] * t.variance[j];
@@ -66,28 +25,10 @@ double carry_to_end(Transition& t, double steps, double* loadings) {
   return variance;
 }
 
-// std::normal_distribution differs between standard libraries, and the engine does not.
-double draw_normal(std::mt19937_64& engine) {
-  const double radius = std::sqrt(-2 * std::log(((engine() >> 11U) + 1.0) * 0x1p-53));
-  return radius * std::cos(2 * kPi * (engine() >> 11U) * 0x1p-53);
-}
-
-void draw_step(const Transition& t, const Observation& to, std::mt19937_64& engine,
-               std::vector<double>& state) {
-  state[kLevel] += t.level_by_slope * state[kSlope] + t.level_by_long_run * state[kLongRunSlope];
-  const double by_slope = t.covariance > 0 ? t.covariance / t.variance[kSlope] : 0;
-  for (std::size_t j = kSlope; j < state.size(); ++j) {
-    const double noise = std::sqrt(to.volatility * t.variance[j]) * draw_normal(engine);
-    state[j] = t.diagonal[j] * state[j] + noise;
-    if (j == kSlope) state[kLevel] += by_slope * noise;
-  }
-  const double own = std::max(t.variance[kLevel] - by_slope * t.covariance, 0.0);
-  state[kLevel] += std::sqrt(to.volatility * own + to.jump) * draw_normal(engine);
-}
-
 }  // namespace
 
-StatePosterior::StatePosterior(Model model, Observations rows, Buffer<RowScores>* scores, MeansAndVariances* at_rows, const Terms& terms)
+StatePosterior::StatePosterior(Model model, Observations rows, Buffer<RowScores>* scores,
+                               MeansAndVariances* at_rows, const Terms& terms)
     : model_(std::move(model)), rows_(rows), block_rows_(block_rows(model_)) {
   const std::size_t blocks = (rows.size() + block_rows_ - 1) / block_rows_;
   Innovations innovations;
@@ -180,52 +121,6 @@ void StatePosterior::evaluate(std::size_t block, Values x, const Terms& terms, d
     if (x[q] == rows[i].x) mean[q] += walk * (scores[i].jump - scores[i].reading / 2);
     variance[q] += walk / model_.step;
   }
-}
-
-// Durbin and Koopman's simulation smoother: the errors are those of the fit to a draw from the
-// prior.
-std::vector<double> StatePosterior::draw_errors(Values x, const Terms& terms, std::size_t count,
-                                                std::uint64_t seed, int threads) const {
-  std::vector<double> errors(count * x.size());
-  if (x.empty()) return errors;
-  Buffer<Observation> padded{{std::min(x.front(), rows_.front().x), 0, 1, 0, 1, kInfinity}};
-  padded.insert(padded.end(), rows_.begin(), rows_.end());
-  padded.push_back(
-      {std::max(x.back(), rows_.back().x), 0, 1, 0, rows_.back().volatility, kInfinity});
-  const MergedRows merged = merge(padded, x, model_.step);
-  const Buffer<double> wanted = loadings(model_, x, terms);
-  const std::size_t size = model_.size();
-
-  parallel_for(count, threads, [&](std::size_t draw) {
-    std::seed_seq seeds{seed, seed >> 32U, std::uint64_t{draw}};
-    std::mt19937_64 engine(seeds);
-    std::vector<double> state = model_.prior_variances();
-    for (double& entry : state) entry = std::sqrt(entry) * draw_normal(engine);
-    const auto times_state = [&](const double* factors) {
-      return std::inner_product(state.begin(), state.end(), factors, 0.0);
-    };
-    Transition transition(model_);
-    Buffer<Observation> readings;
-    Buffer<double> z;
-    double* error = &errors[draw * x.size()];
-    const Observations rows = merged.rows;
-    for (std::size_t i = 0, q = 0; i < rows.size(); ++i) {
-      if (i % block_rows_ == 0)
-        z = loadings(model_, rows.subspan(i, std::min(block_rows_, rows.size() - i)));
-      if (i > 0) {
-        transition.set(std::min((rows[i].x - rows[i - 1].x) / model_.step, kFarthest));
-        draw_step(transition, rows[i], engine, state);
-      }
-      for (; q < x.size() && merged.places[q] == i; ++q) error[q] = times_state(&wanted[q * size]);
-      if (rows[i].outlier == kInfinity) continue;
-      const double noise = std::sqrt(model_.white_variance(rows[i]) + rows[i].outlier);
-      readings.push_back(rows_[readings.size()]);
-      readings.back().y = times_state(&z[i % block_rows_ * size]) + noise * draw_normal(engine);
-    }
-    const Buffer<double> fit = StatePosterior(model_, readings).at(x, terms, 1).mean;
-    for (std::size_t q = 0; q < x.size(); ++q) error[q] -= fit[q];
-  });
-  return errors;
 }
 
 Innovations innovations_of(const Model& model, Observations rows) {

@@ -1,8 +1,6 @@
 // The posterior of a structural model, at any x.
 #pragma once
 
-#include <cstdint>
-
 #include "structural/kalman.hpp"
 
 namespace locbayes::structural {
@@ -26,10 +24,6 @@ class StatePosterior {
 
   /// `x` rises. A derivative of the trend has the variance of its mean over a step.
   MeansAndVariances at(Values x, const Terms& terms, int threads) const;
-
-  /// `count` draws of the terms less their mean, one after the other.
-  std::vector<double> draw_errors(Values x, const Terms& terms, std::size_t count,
-                                  std::uint64_t seed, int threads) const;
 
  private:
   void evaluate(std::size_t block, Values x, const Terms& terms, double* mean,

@@ -28,7 +28,8 @@ std::optional<Sample> some_runs(const Sample& sample) {
 // Whether an innovation is larger than normal noise would make one
 bool has_surprise(Values innovations) {
   const double limit = 2 * std::log(innovations.size()) + tuning::kOutlierMargin;
-  return std::any_of(innovations.begin(), innovations.end(), [limit](double z) { return z * z > limit; });
+  return std::any_of(innovations.begin(), innovations.end(),
+                     [limit](double z) { return z * z > limit; });
 }
 
 class ModelSelection {
@@ -98,6 +99,8 @@ class ModelSelection {
   }
 
   static CycleTrial with_cycle(ModelTrial trial, const Period& period, bool is_exact) {
+    // Jumps may have stood in for the cycle, and would go on doing so.
+    for (Observation& row : trial.rows) row.jump = 0;
     const bool has_room = trial.add(period, is_exact);
     const int divisor = trial.settle();
     const double score = trial.score();
@@ -117,22 +120,29 @@ class ModelSelection {
     return {{std::max(std::rint(length / request_.step), 2.0) * request_.step}, false};
   }
 
+  bool divides(const Period& part, const Period& period) const {
+    return harmonic_order(part.length, period.length,
+                          std::min(whole_.span(), 4096 * request_.step)) > 0;
+  }
+
+  // Of the longest cycle so far
+  bool is_low_multiple(const Period& period) const {
+    Period longest;
+    for (const Cycle& cycle : best_.model.cycles) {
+      if (cycle.period.length > longest.length) longest.length = cycle.period.length;
+    }
+    return period.length > 1.5 * longest.length && period.length < 13 * longest.length &&
+           divides(longest, period);
+  }
+
   // A harmonic of one of the model's cycles is a reason to renew that. A harmonic of a usual
   // multiple of one, as a week is of a day, is a reason to try the multiple.
   PeriodCandidate with_family(const PeriodCandidate& candidate) const {
-    const auto divides = [&](const Period& part, const Period& period) {
-      return harmonic_order(part.length, period.length,
-                            std::min(whole_.span(), 4096 * request_.step)) > 0;
-    };
     for (const Cycle& cycle : best_.model.cycles) {
       if (divides(candidate.period, cycle.period)) return {cycle.period, cycle.is_exact};
     }
     for (const Period& usual : request_.usual) {
-      for (const Cycle& cycle : best_.model.cycles) {
-        if (divides(cycle.period, usual) && divides(candidate.period, usual) &&
-            usual.length < 13 * cycle.period.length)
-          return {usual, true};
-      }
+      if (is_low_multiple(usual) && divides(candidate.period, usual)) return {usual, true};
     }
     return candidate;
   }
@@ -163,7 +173,9 @@ class ModelSelection {
   // The score bears the cycle's penalty.
   std::optional<CycleTrial> try_cycle(PeriodCandidate candidate) const {
     if (candidate.period.length < 1.9 * request_.step) return std::nullopt;
-    if (!best_.model.cycles.empty()) {  // The parameters are good enough for a first look.
+    // The parameters are good enough for a first look, unless they have bent to follow a longer
+    // cycle.
+    if (!best_.model.cycles.empty() && !(candidate.is_usual && is_low_multiple(candidate.period))) {
       ModelTrial first = best_;
       first.add(candidate.period, true);
       if (first.score() < best_.score() + tuning::kPeriodPenalty) return std::nullopt;
@@ -174,7 +186,7 @@ class ModelSelection {
       CycleTrial shorter = with_cycle(best_, candidate.period, false);
       if (shorter.score > found.score - tuning::kOddLengthPenalty) found = std::move(shorter);
     } else if (candidate.is_usual && gain_from_free_length(found.trial.model, found.trial.rows) >
-                                         tuning::kOddLengthPenalty) {
+                                         tuning::kUnusualLengthPenalty) {
       found = with_cycle(found.trial, {candidate.period.length}, false);
     }
     candidate.is_usual = found.trial.model.cycles.back().is_exact;
@@ -185,7 +197,8 @@ class ModelSelection {
       // A length that is far off needs no fit to tell.
       if (base.score() > found.score - 10 * tuning::kOddLengthPenalty) {
         CycleTrial exact = with_cycle(std::move(base), round.period, true);
-        if (exact.score > found.score - tuning::kOddLengthPenalty * (round.is_usual ? 1 : 0.5)) {
+        if (exact.score > found.score - (round.is_usual ? tuning::kUnusualLengthPenalty
+                                                        : tuning::kOddLengthPenalty / 2)) {
           found = std::move(exact);
           candidate = round;
         }

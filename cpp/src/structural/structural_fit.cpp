@@ -4,11 +4,13 @@
 #include <cmath>
 
 #include "structural/interventions.hpp"
+#include "structural/simulation.hpp"
 
 namespace locbayes::structural {
 namespace {
 
-ModelTrial by_rising_period(ModelTrial trial) {
+ModelTrial finished(ModelTrial trial) {
+  hedge_last_jump(trial.rows);
   std::vector<Cycle>& cycles = trial.model.cycles;
   std::sort(cycles.begin(), cycles.end(),
             [](const Cycle& a, const Cycle& b) { return a.period.length < b.period.length; });
@@ -18,7 +20,7 @@ ModelTrial by_rising_period(ModelTrial trial) {
 }  // namespace
 
 StructuralFit::StructuralFit(ModelTrial trial, int threads, const Terms& kept)
-    : trial_(by_rising_period(std::move(trial))),
+    : trial_(finished(std::move(trial))),
       kept_(kept),
       posterior_(trial_.model, trial_.rows, &scores_, &at_rows_, kept),
       threads_(threads),
@@ -27,9 +29,10 @@ StructuralFit::StructuralFit(ModelTrial trial, int threads, const Terms& kept)
   for (std::size_t i = 1; i < rows.size(); ++i) {
     if (rows[i].jump == 0) continue;
     const Intervention jump(scores_[i].jump, scores_[i].jump_curvature, rows[i].jump);
+    const double probability = jump_probability(jump, rows.size());
+    if (probability <= 0.5) continue;
     jumps_.push_back({rows[i - 1].x / 2 + rows[i].x / 2,
-                      trial_.spread * rows[i].jump * scores_[i].jump,
-                      jump_probability(jump, rows.size())});
+                      trial_.spread * rows[i].jump * scores_[i].jump, probability});
   }
   scores_ = {};
   if (link() == Link::kLog) find_mean_factors();
@@ -41,7 +44,8 @@ void StructuralFit::find_mean_factors() {
   const Model& model = trial_.model;
   // The readings are log-normal about the fit, unless that was to working responses.
   if (!trial_.has_working_responses)
-    log_mean_noise_ = std::pow(trial_.spread, 2) * (model.white + model.counting + model.shared) / 2;
+    log_mean_noise_ =
+        std::pow(trial_.spread, 2) * (model.white + model.counting + model.shared) / 2;
   for (std::size_t k = 0; k < model.cycles.size(); ++k) {
     // Whole periods, so that every phase counts alike
     const double length = model.cycles[k].period.length;
@@ -75,7 +79,8 @@ MeansAndVariances StructuralFit::at(Values x, const Terms& terms) const {
     return sum;
   }
   const auto is_at = [](double point, const Observation& row) { return point == row.x; };
-  const bool is_kept = terms == kept_ && std::equal(x.begin(), x.end(), trial_.rows.begin(), trial_.rows.end(), is_at);
+  const bool is_kept = terms == kept_ && std::equal(x.begin(), x.end(), trial_.rows.begin(),
+                                                    trial_.rows.end(), is_at);
   double shift = terms.trend ? trial_.centre + (terms.shared ? 0 : log_mean_noise_) : 0;
   for (std::size_t k = 0; k < log_mean_factors_.size(); ++k)
     shift += log_mean_factors_[k] * ((terms.trend ? 1.0 : 0.0) - (terms.cycles >> k & 1U));
@@ -113,7 +118,8 @@ std::vector<Derivatives> StructuralFit::derivatives(Values x, Terms terms, int o
 
 std::vector<double> StructuralFit::draw_errors(Values x, const Terms& terms, std::size_t count,
                                                std::uint64_t seed) const {
-  std::vector<double> errors = posterior_.draw_errors(x, terms, count, seed, threads_);
+  std::vector<double> errors =
+      simulate_errors(trial_.model, trial_.rows, x, terms, count, seed, threads_);
   for (double& error : errors) error *= trial_.spread;
   return errors;
 }

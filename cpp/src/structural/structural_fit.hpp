@@ -1,6 +1,7 @@
 // A fitted structural model, on the scale of its link.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "locbayes/regress.hpp"

@@ -193,9 +193,13 @@ void ModelTrial::fit_mean() {
   Buffer<double> pilot(rows.size());
   for (int pass = 0; pass < passes; ++pass) {
     MeansAndVariances curve;
-    const StatePosterior posterior(model, rows, nullptr, &curve);
+    Buffer<RowScores> scores;
+    const StatePosterior posterior(model, rows, &scores, &curve);
     Buffer<double>& mean = curve.mean;
-    if (pass > 0) shrink_harmonics(model, posterior.first_scores());
+    if (pass > 0) {
+      shrink_harmonics(model, posterior.first_scores());
+      drop_doubtful_jumps(rows, scores);
+    }
     for (std::size_t i = 0; i < mean.size(); ++i) {
       mean[i] = centre + spread * mean[i];
       if (pass > 0) mean[i] = std::clamp(mean[i], pilot[i] - kLongestRise, pilot[i] + kLongestRise);
@@ -235,10 +239,8 @@ void ModelTrial::fit_mean() {
 }
 
 double ModelTrial::score() const {
-  double count = 0;
-  for (const Observation& row : rows) count += (row.outlier > 0 ? 1 : 0) + (row.jump > 0 ? 1 : 0);
   return innovations_of(model, rows).log_likelihood() + log_jacobian_ -
-         count * std::log(rows.size());
+         count_interventions(rows) * std::log(rows.size());
 }
 
 }  // namespace locbayes::structural

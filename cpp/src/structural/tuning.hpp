@@ -45,6 +45,8 @@ LOCBAYES_FITTED(kDriftFall, 0.5);
 LOCBAYES_FITTED(kPeriodPenalty, 3);
 /// For a length that is neither usual nor whole.
 LOCBAYES_FITTED(kOddLengthPenalty, 4);
+/// For a length that is all but a usual one.
+LOCBAYES_FITTED(kUnusualLengthPenalty, 8);
 
 // Outliers and jumps
 
@@ -59,6 +61,9 @@ LOCBAYES_FITTED(kJumpMargin, 4);
 LOCBAYES_FITTED(kWalkPenalty, 2);
 /// It counts as a walk unless the span holds this many times its memory.
 LOCBAYES_FITTED(kFewestMemoriesOfNoise, 90);
+/// Tilings serves a series if, besides three, more than this share of its rows are outliers or
+/// jumps.
+LOCBAYES_FITTED(kMostInterventions, 0.005);
 /// Tilings serves a rough series if it predicts better by this many standard errors.
 LOCBAYES_FITTED(kTilingsLead, 1.5);
 
