@@ -27,7 +27,8 @@ LONG = np.arange(1e6)
 def monthly() -> Array:
     drift = RNG.normal(0, 0.004, (25, 12)).cumsum(axis=0)
     season = (RNG.normal(0, 0.1, 12) + drift).ravel()
-    return np.exp(5 + RNG.normal(0.003, 0.015, 300).cumsum() + season + RNG.normal(0, 0.02, 300))
+    level = 5 + RNG.normal(0.003, 0.015, 300).cumsum()
+    return np.asarray(np.exp(level + season + RNG.normal(0, 0.02, 300)))
 
 
 def hourly() -> Array:
@@ -61,7 +62,7 @@ def compare(name: str, y: Array, peer: str, rival: Callable[[], object], target:
     fit = partial(lb.regress, np.arange(float(y.size)), y, threads=1)
     ours, theirs = best_seconds(fit, rival, rounds=3)
     ratio = theirs / ours
-    print(f"| {name} | {1e3 * ours:.3g} | {peer} | {ratio:.2g} | {target} |", flush=True)
+    print(f"| {name} | {1e3 * ours:.0f} | {peer} | {ratio:.2g} | {target} |", flush=True)
     return ratio >= target
 
 

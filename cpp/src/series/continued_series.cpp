@@ -217,7 +217,9 @@ class ContinuedSeries final : public SeriesFunction {
     return x.empty() || (!has_cycles_ && x.front() >= first_ && x.back() <= last_);
   }
   // The model has been asked for by now, so no lock is needed.
-  bool multiplies() const { return continuation_->fit && continuation_->fit->link() == Link::kLog; }
+  bool multiplies() const {
+    return continuation_ && continuation_->fit && continuation_->fit->link() == Link::kLog;
+  }
 
   // Past a factor of twenty, exponential growth turns linear.
   static double growth(double shift) {

@@ -134,9 +134,10 @@ FittedSeries fit_shares(const std::shared_ptr<const StructuralFit>& fit, const S
   FittedSeries series = structural_series(fit, sample, rows.bounds, *tilings);
   const std::shared_ptr<Law> law = make_law(options.noise, sample);
   const Buffer<double> f = series.function->partial_sum(sample.x, fit->periods().size());
-  if (law->needs_pilot())
+  if (law->needs_pilot()) {
     law->refine({sample.y, sample.weight, f},
                 std::min(0.5, 1.0 * fit->trial().model.size() / sample.size()));
+  }
   series.noise = {law};
   return series;
 }

@@ -18,9 +18,10 @@ void SeriesFunction::adjust(Sample& sample) const {
   const Buffer<double> trend = partial_sum(sample.x, 0);
   const Buffer<double> f = partial_sum(sample.x, periods().size());
   const bool multiplies = cycle_model()->link() == Link::kLog;
-  for (std::size_t i = 0; i < f.size(); ++i)
+  for (std::size_t i = 0; i < f.size(); ++i) {
     sample.y[i] =
         multiplies && f[i] > 0 ? sample.y[i] * trend[i] / f[i] : sample.y[i] + trend[i] - f[i];
+  }
   sample.find_range_of_y();
 }
 
@@ -48,10 +49,11 @@ double SeriesFunction::tube_length(const StructuralFit& fit, const structural::T
   for (std::size_t i = 0; i < trial.rows.size(); i += stride) x.push_back(trial.rows[i].x);
   const Buffer<double> variance = fit.at(x, terms).variance;
   double freedom = 0;
-  for (std::size_t k = 0; k < x.size(); ++k)
+  for (std::size_t k = 0; k < x.size(); ++k) {
     freedom += std::min(variance[k] / std::pow(trial.spread, 2) /
                             trial.model.white_variance(trial.rows[k * stride]),
                         1.0);
+  }
   // A random walk crosses anew at every step.
   return 2 * std::max(freedom * stride, terms.trend ? 1.0 * trial.rows.size() : 0);
 }
@@ -62,11 +64,12 @@ std::optional<std::vector<double>> SeriesFunction::guess_readings(Values x) cons
   auto [mean, variance] = fit->at(x, structural::kReading);
   if (fit->link() == Link::kLog && !fit->trial().has_working_responses) {
     // The mean of a log-normal law, which far ahead would rest on its tail alone
-    for (std::size_t i = 0; i < x.size(); ++i)
+    for (std::size_t i = 0; i < x.size(); ++i) {
       mean[i] +=
           std::min(variance[i] + fit->white_variance(x[i], fit->trial().usual_weight, mean[i]),
                    1.0) /
           2;
+    }
   }
   undo(*fit, mean);
   return std::vector<double>(mean.begin(), mean.end());

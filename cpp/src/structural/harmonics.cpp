@@ -53,15 +53,16 @@ std::vector<double> harmonic_powers(const Model& model, const Period& period, Ob
       for (std::size_t j = 0; j < sums.size(); ++j) sums[j] += y * z[i * sums.size() + j];
     }
     used += count;
-    first += kPiece + static_cast<std::size_t>(std::fmod(0.618034 * piece, 1) * 2 * kPiece *
-                                               (rows.size() / kMostRows));
+    const std::size_t longest_skip = 2 * kPiece * (rows.size() / kMostRows);
+    first += kPiece + static_cast<std::size_t>(std::fmod(0.618034 * piece, 1) * longest_skip);
   }
   std::vector<double> powers(highest);
-  for (std::size_t k = 0; k < powers.size(); ++k)
+  for (std::size_t k = 0; k < powers.size(); ++k) {
     powers[k] =
         2 *
         std::pow(std::hypot(sums[kFirstHarmonic + 2 * k], sums[kFirstHarmonic + 2 * k + 1]) / used,
                  2);
+  }
   return powers;
 }
 

@@ -102,7 +102,9 @@ std::optional<Period> best_folded(const EvenSeries& series, const std::vector<Pe
 // and the phases of its sixteen parts give the correction.
 double refined_frequency(Values x, Values y, double frequency, double centre, double known) {
   constexpr int kParts = 16;
-  for (double width = 4 * known; width < 4 * (x.back() - x.front()); width *= 4) {
+  double width = known;
+  while (width < x.back() - x.front()) {
+    width *= 4;
     const double start = std::max(centre - width / 2, x.front());
     const double part = (std::min(centre + width / 2, x.back()) - start) / kParts;
     std::array<std::complex<double>, kParts> sums{};

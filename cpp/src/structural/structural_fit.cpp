@@ -43,9 +43,10 @@ void StructuralFit::find_mean_factors() {
   const Observations rows = trial_.rows;
   const Model& model = trial_.model;
   // The readings are log-normal about the fit, unless that was to working responses.
-  if (!trial_.has_working_responses)
+  if (!trial_.has_working_responses) {
     log_mean_noise_ =
         std::pow(trial_.spread, 2) * (model.white + model.counting + model.shared) / 2;
+  }
   for (std::size_t k = 0; k < model.cycles.size(); ++k) {
     // Whole periods, so that every phase counts alike
     const double length = model.cycles[k].period.length;
@@ -64,6 +65,7 @@ void StructuralFit::find_mean_factors() {
 
 std::vector<double> StructuralFit::periods() const {
   std::vector<double> lengths;
+  lengths.reserve(trial_.model.cycles.size());
   for (const Cycle& cycle : trial_.model.cycles) lengths.push_back(cycle.period.length);
   return lengths;
 }

@@ -228,11 +228,11 @@ void ModelTrial::fit_mean() {
     for (Observation& row : rows) row.counting *= total / rows.size();
     if (pass == 0) model.counting = model.white;
     // Zeros where next to nothing is expected say nothing of the noise.
-    Buffer<Observation> telling = rows;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (sample.y[i] == 0 && rows[i].counting > kIdle) telling[i].outlier = kInfinity;
+      if (sample.y[i] == 0 && rows[i].counting > kIdle) rows[i].outlier = kInfinity;
     }
-    fit_parameters(model, telling, threads_);
+    refit();
+    for (Observation& row : rows) row.outlier = row.outlier < kInfinity ? row.outlier : 0;
   }
   offset = 0;
   has_working_responses = true;
