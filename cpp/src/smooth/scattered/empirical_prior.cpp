@@ -12,14 +12,14 @@ namespace locbayes::scattered {
 namespace {
 
 // A shape has a normal prior above these bounds.
-constexpr Shape kLeastShape{-kInfinity, 0, 0, 0, 0};
-constexpr Shape kUsualShape{0, 2, 0.04, 0.04, 0.04};
-constexpr Shape kShapePrecision{0, 1, 30, 30, 30};
+constexpr SpectrumShape kLeastShape{-kInfinity, 0, 0, 0, 0};
+constexpr SpectrumShape kUsualShape{0, 2, 0.04, 0.04, 0.04};
+constexpr SpectrumShape kShapePrecision{0, 1, 30, 30, 30};
 
 // A Newton step that stops at the bounds: what would cross one is held there, and the rest solved
 // for again.
-Shape bounded_step(SmallSystem system, const Shape& shape, int count) {
-  Shape step{};
+SpectrumShape bounded_step(SmallSystem system, const SpectrumShape& shape, int count) {
+  SpectrumShape step{};
   for (int round = 0; round < count; ++round) {
     std::copy_n(SmallSystem(system).solve(count).begin(), count, step.begin());
     int crossing = count - 1;
@@ -38,20 +38,20 @@ Shape bounded_step(SmallSystem system, const Shape& shape, int count) {
 // becomes ρh / (1 - h + ρh) when its variance is multiplied by ρ. That gives the marginal
 // likelihood's own slope and expected curvature.
 struct Witness {
-  Shape features;
+  SpectrumShape features;
   double log_variance;  // in the last fit
   double share;
   double energy;
   double h;
 
-  double ratio(const Shape& shape) const {
+  double ratio(const SpectrumShape& shape) const {
     return simd::exp(inner(shape, features) - log_variance);
   }
 };
 using Witnesses = std::vector<Witness>;
 
 // By how much the shape raises twice the log of the marginal likelihood
-double gain_of(const Shape& shape, const Witnesses& cosines) {
+double gain_of(const SpectrumShape& shape, const Witnesses& cosines) {
   double gain = 0;
   for (const Witness& cosine : cosines) {
     const double ratio = cosine.ratio(shape);
@@ -63,7 +63,8 @@ double gain_of(const Shape& shape, const Witnesses& cosines) {
 
 // Newton's method. `isotropy` is the precision with which the first two decays are held to agree,
 // relative to their sum.
-Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& cosines, double isotropy = 0) {
+SpectrumShape refit_shape(SpectrumShape shape, std::size_t axes, const Witnesses& cosines,
+                          double isotropy = 0) {
   // Each degree of freedom is charged a little, and so is an effect that has few, so that what is
   // idle fades away.
   constexpr double kSurcharge = 1.15;
@@ -74,7 +75,7 @@ Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& cosines, doubl
   std::vector<double> shares(cosines.size());
   for (int round = 0; round < 4; ++round) {
     SmallSystem system;
-    const auto observe = [&](const Shape& row, double slope, double curvature) {
+    const auto observe = [&](const SpectrumShape& row, double slope, double curvature) {
       for (int i = 0; i < count; ++i) {
         for (int j = i; j < count; ++j) system[i][j] += curvature * row[i] * row[j];
         system[i][count] -= slope * row[i];
@@ -99,7 +100,7 @@ Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& cosines, doubl
       system[i][i] += kShapePrecision[i];
       system[i][count] -= kShapePrecision[i] * (shape[i] - kUsualShape[i]);
     }
-    const Shape step = bounded_step(system, shape, count);
+    const SpectrumShape step = bounded_step(system, shape, count);
     double largest = kLargestStep;
     for (std::size_t k = 0; k < cosines.size(); ++k) {
       const double change = inner(step, cosines[k].features);
@@ -116,7 +117,7 @@ Shape refit_shape(Shape shape, std::size_t axes, const Witnesses& cosines, doubl
 // A surface that looks alike in every direction has one spectrum, with far fewer parameters than
 // the three effects of a pair of axes. Their shapes move toward it as far as it is probable.
 // `family` is the two axes' effects and then the pair's, whose last shape was `start`.
-void unite(const std::array<std::size_t, 3>& family, const Shape& start,
+void unite(const std::array<std::size_t, 3>& family, const SpectrumShape& start,
            const std::vector<Witnesses>& witnesses, std::vector<Effect>& effects) {
   constexpr double kIsotropy = 100;
   constexpr double kPenaltyOfThree = 12;
@@ -128,13 +129,13 @@ void unite(const std::array<std::size_t, 3>& family, const Shape& start,
       all.push_back(cosine);
     }
   }
-  const Shape one = refit_shape(start, 2, all, kIsotropy);
+  const SpectrumShape one = refit_shape(start, 2, all, kIsotropy);
   double loss = -gain_of(one, all) - kPenaltyOfThree;
   for (const std::size_t e : family) loss += gain_of(effects[e].shape, witnesses[e]);
   const double probability = 1 / (1 + simd::exp(loss / (2 * kTemperature)));
   for (int j = 0; j < 3; ++j) {
-    const Shape part = j == 2 ? one : Shape{one[0], one[1], one[2 + j]};
-    Shape& shape = effects[family[j]].shape;
+    const SpectrumShape part = j == 2 ? one : SpectrumShape{one[0], one[1], one[2 + j]};
+    SpectrumShape& shape = effects[family[j]].shape;
     for (std::size_t i = 0; i < shape.size(); ++i) shape[i] += probability * (part[i] - shape[i]);
   }
 }
@@ -145,7 +146,7 @@ void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vecto
   struct Pair {
     double freedom;
     std::size_t effect;
-    Shape last;
+    SpectrumShape last;
   };
   std::vector<Pair> pairs;
   const std::size_t none = effects.size();
@@ -157,7 +158,7 @@ void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vecto
     double freedom = 0;
     for (int k = basis.starts[e]; k < basis.starts[e + 1]; ++k) {
       const auto [share, square, energy] = usage[k];
-      const Shape row = features(basis.cosines[k]);
+      const SpectrumShape row = features(basis.cosines[k]);
       witnesses[e].push_back({row, inner(effect.shape, row), share, energy,
                               std::clamp(square / (share + 1e-12), 1e-9, 1.0)});
       freedom += share;

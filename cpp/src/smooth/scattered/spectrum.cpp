@@ -49,8 +49,8 @@ void add_candidates(const Effect& effect, std::size_t index, const Room& room,
 
 }  // namespace
 
-Shape features(const Cosine& cosine) {
-  Shape result{1};
+SpectrumShape features(const Cosine& cosine) {
+  SpectrumShape result{1};
   double square = 0;
   for (int j = 0; j < kMostFactors; ++j) {
     const double k = cosine.frequency[j];

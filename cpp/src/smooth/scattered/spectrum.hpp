@@ -8,13 +8,13 @@
 namespace locbayes::scattered {
 
 /// A level, a power, and a decay for each axis of an effect.
-using Shape = std::array<double, 2 + kMostFactors>;
+using SpectrumShape = std::array<double, 2 + kMostFactors>;
 
 /// What a shape multiplies: with the frequencies k, a cosine's ln variance is
 /// level - power ln |k| - Σ decayⱼ kⱼ².
-Shape features(const Cosine& cosine);
+SpectrumShape features(const Cosine& cosine);
 
-inline double inner(const Shape& a, const Shape& b) {
+inline double inner(const SpectrumShape& a, const SpectrumShape& b) {
   double sum = 0;
   for (std::size_t j = 0; j < a.size(); ++j) sum += a[j] * b[j];
   return sum;
@@ -26,7 +26,7 @@ struct Effect {
   Effect(std::vector<int> axes, double variance);
 
   std::vector<int> axes;
-  Shape shape;
+  SpectrumShape shape;
 };
 
 /// The constant, whose prior is flat, and then the cosines of each effect in turn.
