@@ -88,6 +88,9 @@ void register_noise(py::module_& module) {
       .def_readonly("dispersion", &noise::Binomial::dispersion)
       .def_property_readonly("trials",
                              [](const noise::Binomial& law) { return one_or_many(law.trials); });
+  py::class_<noise::Quantile>(module, "Quantile")
+      .def(py::init<double>(), py::arg("q"))
+      .def_readonly("q", &noise::Quantile::q);
   py::class_<noise::Custom>(module, "Custom")
       .def(py::init(
           [](py::object logpdf) { return noise::Custom{PythonDensity(std::move(logpdf))}; }))

@@ -21,6 +21,12 @@ std::size_t long_axes(const grid::MultiIndex& extents) {
   return count;
 }
 
+void refuse_quantile(const Noise& noise) {
+  require(
+      !std::holds_alternative<noise::Quantile>(noise),
+      "noise cannot be Quantile on a picture or a volume: give the cells' coordinates to regress");
+}
+
 void require_series(std::size_t series, std::size_t count) {
   require(series < count, "series must be below ", count, ", got ", series);
 }
@@ -32,6 +38,7 @@ Denoised denoise(const GridView& array, const DenoiseOptions& options) {
   const grid::Layout layout(array.shape, options.axes);
   const bool picture =
       long_axes(layout.extents()) >= 2 && std::holds_alternative<Tilings>(options.method);
+  if (picture) refuse_quantile(options.noise);
   const auto fit = picture ? grid::fit_pictures : grid::regress_each;
   const ThreadPool pool;
   return Denoised(fit(array, options, layout, resolve_threads(options.threads)));
@@ -61,6 +68,7 @@ std::shared_ptr<const NoiseSurvey> survey_noise(const GridView& array,
     found->laws = grid::steady_laws(array, options, layout, resolve_threads(options.threads));
     return found;
   }
+  refuse_quantile(options.noise);
   found->series.resize(layout.series_count());
   parallel_for(layout.series_count(), resolve_threads(options.threads), [&](std::size_t series) {
     found->series[series] = grid::survey({array, options, layout, series}, options.noise, 1);

@@ -54,6 +54,10 @@ class Binomial:
     dispersion: float | None
     def __init__(self, trials: _Array, dispersion: float | None, /) -> None: ...
 
+class Quantile:
+    q: float
+    def __init__(self, q: float) -> None: ...
+
 class Custom:
     logpdf: Callable[..., object]
     def __init__(self, law: Callable[[_Array, _Array], _Array], /) -> None: ...
@@ -69,6 +73,7 @@ _Noise: TypeAlias = (
     | NegativeBinomial
     | Gamma
     | Binomial
+    | Quantile
     | Custom
 )
 

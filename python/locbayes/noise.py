@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import Array, as_column, as_floats
-from ._scalars import as_optional_real
+from ._scalars import as_optional_real, as_real
 
 __all__ = [
     "Binomial",
@@ -23,6 +23,7 @@ __all__ = [
     "MultiplicativeUniform",
     "NegativeBinomial",
     "Poisson",
+    "Quantile",
     "Student",
     "Uniform",
 ]
@@ -154,6 +155,19 @@ class Binomial(Law):
     def _to_core(self) -> _core._Noise:
         dispersion = as_optional_real(self.dispersion, "dispersion")
         return _core.Binomial(_one_or_many(self.trials, "trials"), dispersion)
+
+
+@dataclass(frozen=True)
+class Quantile(Law):
+    """f is the `q`-th quantile of y: a reading lies below it with the probability `q`.
+
+    The noise may have any law, and its scale may change along x.
+    """
+
+    q: float
+
+    def _to_core(self) -> _core._Noise:
+        return _core.Quantile(as_real(self.q, "q"))
 
 
 @dataclass(frozen=True)

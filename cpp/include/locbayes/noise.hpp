@@ -78,6 +78,11 @@ struct Binomial {
   std::optional<double> dispersion{};
 };
 
+/// A reading lies below f with the probability `q`. Nothing else is assumed of the noise.
+struct Quantile {
+  double q = 0.5;
+};
+
 /// The caller's own density.
 struct Custom {
   /// Writes ln g(y[i], f[i]) to out[i], or -∞ where f cannot produce y. It may be called from
@@ -90,7 +95,7 @@ struct Custom {
 using Noise =
     std::variant<noise::Auto, noise::Gaussian, noise::Uniform, noise::MultiplicativeUniform,
                  noise::Student, noise::Exponential, noise::Poisson, noise::Gamma, noise::Binomial,
-                 noise::Custom, noise::NegativeBinomial>;
+                 noise::Custom, noise::NegativeBinomial, noise::Quantile>;
 
 /// The law called "auto", "gaussian", "uniform", "multiplicative_uniform", "student",
 /// "exponential", "poisson", "negative_binomial", "gamma" or "binomial".

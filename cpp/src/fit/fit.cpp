@@ -51,6 +51,8 @@ Fitted fit_sample(const Sample& sample, const Noise& noise, const Method& method
     const Sample mirror = mirrored(sample);
     return mirrored_back(fit_tilings(mirror, noise, *tilings, threads), mirror);
   }
+  require(!std::holds_alternative<noise::Quantile>(noise),
+          "Quantile is no density, and the local methods need one: leave out the method");
   NoiseEstimate found = estimate_noise(sample, noise, threads);
   std::unique_ptr<FittedFunction> function =
       fit_locally(method, found.working_sample ? *found.working_sample : sample,

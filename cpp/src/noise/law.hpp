@@ -81,6 +81,8 @@ struct ScoringBlock {
   Pilot pilot;
   Span<double> response;
   Span<double> precision;
+  /// Where the block starts among the sample's rows.
+  std::size_t first_row = 0;
 };
 
 /// Responses for a first fit, which need no pilot.

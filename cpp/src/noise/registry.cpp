@@ -42,7 +42,8 @@ std::unique_ptr<Law> make_law(const Noise& noise, const Sample& sample) {
 Noise noise_named(std::string_view name) {
   std::string known;
   for (const Noise& law : every_law(Noise{})) {
-    if (std::holds_alternative<noise::Custom>(law)) continue;
+    if (std::holds_alternative<noise::Custom>(law) || std::holds_alternative<noise::Quantile>(law))
+      continue;
     if (rules_of(law).law == name) return law;
     known.append(known.empty() ? "\"" : ", \"").append(rules_of(law).law).append("\"");
   }

@@ -46,6 +46,9 @@ std::unique_ptr<Law> fit_law(const noise::Gamma& noise, const Sample& sample);
 RowRules row_rules(const noise::Binomial& noise);
 std::unique_ptr<Law> fit_law(const noise::Binomial& noise, const Sample& sample);
 
+RowRules row_rules(const noise::Quantile& noise);
+std::unique_ptr<Law> fit_law(const noise::Quantile& noise, const Sample& sample);
+
 RowRules row_rules(const noise::Custom& noise);
 std::unique_ptr<Law> fit_law(const noise::Custom& noise, const Sample& sample);
 

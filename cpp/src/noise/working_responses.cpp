@@ -35,7 +35,8 @@ void take_working_responses(const Law& law, const WeightedRows& rows, Link link,
                          link,
                          {{mean.data(), count}, {sd.data(), count}, {bias.data(), count}},
                          {kept > 0 ? new_response.data() : response, count},
-                         {kept > 0 ? new_precision.data() : precision, count}};
+                         {kept > 0 ? new_precision.data() : precision, count},
+                         first};
       if (rows.weight.empty()) block.rows.weight = {ones.data(), count};
       law.working_responses(block);
       if (kept > 0) damp(block, kept, response, precision);
