@@ -120,9 +120,10 @@ void register_regress(py::module_& module) {
   module.def("regress", [](const Array& x, const Array& y, const Noise& noise, const Method& method,
                            const std::optional<Array>& weights, int threads,
                            const std::optional<std::vector<Period>>& periods,
-                           const std::vector<Period>& calendar) {
-    const RegressOptions options{noise,   method,  weights ? view(*weights) : Values{},
-                                 threads, periods, calendar};
+                           const std::vector<Period>& calendar, const std::vector<int>& shape) {
+    RegressOptions options{noise,   method,  weights ? view(*weights) : Values{},
+                           threads, periods, calendar};
+    for (const int kind : shape) options.shape.push_back(static_cast<Shape>(kind));
     const auto dimensions = static_cast<int>(x.ndim() == 2 ? x.shape(1) : 1);
     return without_gil([&] { return regress(view(x), dimensions, view(y), options); });
   });

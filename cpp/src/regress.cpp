@@ -15,6 +15,7 @@
 #include "fit/reading_interval.hpp"
 #include "noise/registry.hpp"
 #include "series/fit_series.hpp"
+#include "shape/fit_shaped.hpp"
 #include "support/normal.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
@@ -33,11 +34,15 @@ struct Details {
 Fitted fit(const Sample& sample, const RegressOptions& options, int threads) {
   Fitted fitted;
   if (sample.dimensions == 1) {
-    series::FittedSeries series = series::fit_series(sample, options, threads);
+    series::FittedSeries series = options.shape.empty()
+                                      ? series::fit_series(sample, options, threads)
+                                      : shape::fit_shaped(sample, options, threads);
     fitted = {std::move(series.noise), std::move(series.function)};
   } else {
     require(!options.periods || options.periods->empty(), "periods are for curves, and x has ",
             sample.dimensions, " columns: give a periodic column as its sine and its cosine");
+    require(options.shape.empty(), "shape is for curves, and x has ", sample.dimensions,
+            " columns: fit y to one of them, or leave out the shape");
     fitted = fit_sample(sample, options.noise, options.method, threads);
   }
   std::vector<std::size_t>& outliers = fitted.noise.findings.outliers;
@@ -345,10 +350,11 @@ Interval Fit::derivative_interval(Values x, int order, double level) const {
   std::vector<double> sd = curve.derivative_sd(queries.x(), order);
   state_->restore(sd, queries);
   const double z = -normal::quantile((1 - level) / 2);
+  const Range bounds = curve.derivative_bounds(order);
   Interval band{centre, centre};
   for (std::size_t i = 0; i < sd.size(); ++i) {
-    band.low[i] -= z * sd[i];
-    band.high[i] += z * sd[i];
+    band.low[i] = std::max(centre[i] - z * sd[i], bounds.low);
+    band.high[i] = std::min(centre[i] + z * sd[i], bounds.high);
   }
   return band;
 }

@@ -11,6 +11,7 @@ from ._columns import Columns
 from ._labels import Labels
 from ._methods import Method
 from ._periods import Lengths, core_periods
+from ._shapes import ShapeName, core_shape
 from ._stored import Stored
 from .noise import Law
 
@@ -28,6 +29,7 @@ class Call(Stored):
     weights: Array | None
     # Earlier releases stored no periods, and fitted no cycles.
     periods: Lengths = ()
+    constraints: tuple[ShapeName, ...] = ()
 
     def run(self, x: Array, y: Array, threads: int) -> _core.Fit:
         noise, method = self.noise, self.method
@@ -39,4 +41,5 @@ class Call(Stored):
             self.weights,
             threads,
             *core_periods(self.periods, self.space, x),
+            core_shape(self.constraints),
         )

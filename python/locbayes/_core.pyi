@@ -178,6 +178,7 @@ def regress(
     threads: int,
     periods: list[Period] | None,
     calendar: list[Period],
+    shape: list[int],
     /,
 ) -> Fit: ...
 

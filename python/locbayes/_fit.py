@@ -48,12 +48,14 @@ class Fit(Stored):
     """A fitted curve. Its results are read-only, and in the order, shape and kind of y."""
 
     _tick: np.timedelta64 | None = None
+    _constraints: tuple[str, ...] = ()
 
     def __init__(self, core: _core.Fit | None, call: Call, progress: bool = False) -> None:
         self._fitted = core
         self._unpickled: State = {}
         self._call = call
         self._shape = call.shape
+        self._constraints = call.constraints
         self._labels: Labels = call.labels
         self._progress = progress
         if isinstance(call.space, Abscissa):
@@ -282,6 +284,7 @@ class Fit(Stored):
             "noise": brief(self.noise),
             "found": str(self.findings),
             "method": brief(self.method),
+            "shape": " and ".join(self._constraints),
             "estimate": f"{estimate.min():.4g} to {estimate.max():.4g},"
             f" with median std {np.median(self._result('std')):.3g}",
             "cycles": self.cycles and self.cycles._listed(),

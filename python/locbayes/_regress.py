@@ -17,6 +17,7 @@ from ._periods import Periods, read_periods
 from ._progress import progress_bar
 from ._scalars import as_threads
 from ._scattered import ScatteredFit
+from ._shapes import Shape, read_shape
 from .noise import Law
 
 
@@ -27,6 +28,7 @@ def regress(
     noise: str | Law = "auto",
     method: Method | None = None,
     periods: Periods = "auto",
+    shape: Shape = None,
     weights: ArrayLike | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -52,6 +54,9 @@ def regress(
         "auto" finds the cycles of a curve, and `()` means none. Or give one period or several, as
         numbers in the units of x or as durations: `12`, `["1D", "7D"]`, `"1Y"`. Days and weeks
         follow local time across daylight saving, and months follow the calendar.
+    shape
+        "increasing", "decreasing", "convex", "concave", or a tuple such as ("increasing",
+        "concave"). The curve obeys it everywhere, past the data too, and has no cycles.
     weights
         Relative precisions. Weight w divides an additive law's scale by √w, and 0 drops the row.
     threads
@@ -86,7 +91,9 @@ def regress(
     if weights is not None:
         precisions = as_column(rows.align(weights, "weights"), "weights").copy()
     law, lengths = aligned_law(noise, rows), read_periods(periods, space, positions)
-    call = Call(space, names, readings.shape, labels, law, method, precisions, lengths)
+    call = Call(
+        space, names, readings.shape, labels, law, method, precisions, lengths, read_shape(shape)
+    )
     with progress_bar(progress):
         core = call.run(positions, flat_column(readings, "y"), as_threads(threads))
     return kind(core, call, progress)

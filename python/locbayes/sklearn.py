@@ -10,6 +10,7 @@ from ._extras import optional
 from ._methods import Method
 from ._periods import Periods
 from ._regress import regress
+from ._shapes import Shape
 from .noise import Law
 
 __all__ = ["LocalBayesRegressor"]
@@ -45,11 +46,13 @@ class LocalBayesRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: i
         method: Method | None = None,
         threads: int | None = None,
         periods: Periods = "auto",
+        shape: Shape = None,
     ) -> None:
         self.noise = noise
         self.method = method
         self.threads = threads
         self.periods = periods
+        self.shape = shape
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -65,6 +68,7 @@ class LocalBayesRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: i
             noise=self.noise,
             method=self.method,
             periods=self.periods,
+            shape=self.shape,
             weights=weights,
             threads=self.threads,
         )

@@ -17,6 +17,9 @@ namespace locbayes {
 /// The most coordinates that a point may have.
 constexpr int kMaxDimensions = 32;
 
+/// What is known of f. None of these is strict: f may be flat or straight in places.
+enum class Shape { kIncreasing, kDecreasing, kConvex, kConcave };
+
 struct RegressOptions {
   Noise noise{};
   Method method{};
@@ -28,6 +31,8 @@ struct RegressOptions {
   std::optional<std::vector<Period>> periods{};
   /// Periods that the search should expect, such as a day, a week and a year.
   std::vector<Period> calendar{};
+  /// A curve obeys all of these, past the data too, and has no cycles.
+  std::vector<Shape> shape{};
 };
 
 struct Interval {

@@ -11,6 +11,8 @@ namespace locbayes::series {
 /// Every `x` rises, and may lie anywhere.
 class SeriesFunction : public FittedFunction {
  public:
+  /// Where f can be
+  const Range& bounds() const { return bounds_; }
   /// Rising
   std::vector<double> periods() const;
   /// The trend, with the first so many cycles.
@@ -22,6 +24,8 @@ class SeriesFunction : public FittedFunction {
   /// `count` curves from the posterior, one after the other.
   virtual std::vector<double> draws(Values x, std::size_t count, std::uint64_t seed) const = 0;
   virtual std::vector<double> derivative_sd(Values x, int order) const = 0;
+  /// Where that derivative can be
+  virtual Range derivative_bounds(int /*order*/) const { return {}; }
   /// The level of the pointwise band that holds the whole curve with the probability `level`.
   virtual double pointwise_level(double level) const = 0;
 
