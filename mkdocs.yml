@@ -19,6 +19,8 @@ nav:
       - Pictures and volumes: pictures.md
       - Arrays beyond memory: dask.md
       - Scattered points: scattered.md
+      - Tables: tables.md
+      - Shapes and quantiles: shapes.md
       - Shrinkage: shrinkage.md
       - Dataframes and scikit-learn: dataframes.md
       - Long calls and stored results: running.md

@@ -281,8 +281,8 @@ def test_local_methods_get_the_noise_and_not_the_slope():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda _: lb.regress(np.ones((600, 33)), Y), "33 columns, and the limit is 32"),
-        (lambda _: lb.regress(np.where(X > 0.99, np.nan, X), Y), "x must be finite.* in column"),
+        (lambda _: lb.regress(np.ones((600, 201)), Y), "201 columns, and the limit is 200"),
+        (lambda _: lb.regress(np.where(X > 0.99, np.inf, X), Y), "in column.*x must be finite"),
         (lambda _: lb.regress(X[1:], Y), "differ in length: 599 and 600"),
         (lambda _: lb.regress(X, Y, method=lb.Tilings(6)), "max_degree must be"),
         (lambda fit: fit.predict(np.ones((4, 3))), "must have 2 columns"),

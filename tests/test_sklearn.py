@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import locbayes as lb
 from laws import curve
-from locbayes.sklearn import LocalBayesRegressor
+from locbayes.sklearn import LocalBayesClassifier, LocalBayesRegressor
 
 X, Y, _ = curve("uniform", 300)
 
@@ -20,7 +20,9 @@ def expected_failures(_):
     return {"check_sample_weight_equivalence_on_dense_data": "weights are precisions, not counts"}
 
 
-@parametrize_with_checks([LocalBayesRegressor()], expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    [LocalBayesRegressor(), LocalBayesClassifier()], expected_failed_checks=expected_failures
+)
 def test_the_conventions_of_scikit_learn(estimator, check):
     check(estimator)
 

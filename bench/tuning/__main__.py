@@ -14,14 +14,19 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tuning import curves, messy, series, table
+from tuning import curves, messy, series, table, tables
 from tuning.curves import Array, Problem
 from tuning.measure import SCORES, Scores, measure
 from tuning.table import Entry
 
 Measure = Callable[[Sequence[Problem], Mapping[str, float]], Scores]
 
-PROBLEMS = {"curve": curves.problems, "auto": messy.problems, "series": series.problems}
+PROBLEMS = {
+    "curve": curves.problems,
+    "auto": messy.problems,
+    "series": series.problems,
+    "table": tables.problems,
+}
 LOSS = {"error": 0.4, "grid_error": 0.2, "roughness": 0.2, "interval": 0.2, "wrong_jumps": 0.2}
 STEP = 1.3  # the factor by which the fit moves a constant
 MOST_STEPS = 4

@@ -43,12 +43,14 @@ def _wrong_jumps(problem: Problem, found: Array) -> float:
 
 
 def _score_readings(problem: Problem, fit: Fit, seconds: float) -> tuple[float, ...]:
-    """The errors are those among the readings, and past them."""
-    hidden, is_ahead = problem.truth_on_grid, problem.grid > problem.x[-1]
+    """The errors are those among the readings, and past them. A table has no such order."""
+    hidden = problem.truth_on_grid
+    is_ahead = problem.grid > problem.x[-1] if problem.x.ndim == 1 else None
     squares = (fit.predict(problem.grid, kind="reading") - hidden) ** 2 + problem.least_error
     low, high = fit.interval(problem.grid, kind="reading")
     miss = np.maximum(low - hidden, 0) + np.maximum(hidden - high, 0)
-    errors = np.log([squares[~is_ahead].mean(), squares[is_ahead].mean()])
+    parts = (squares, squares) if is_ahead is None else (squares[~is_ahead], squares[is_ahead])
+    errors = np.log([part.mean() for part in parts])
     interval = np.log(np.mean(high - low + miss / TAIL))
     return (*errors, 0, interval, np.mean(miss == 0), 0, np.log(max(seconds, 1e-6)))
 

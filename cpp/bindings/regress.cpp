@@ -89,6 +89,15 @@ void register_regress(py::module_& module) {
            [](const Fit& fit, const Array& x, std::size_t count, std::uint64_t seed) {
              return to_array(without_gil([&] { return fit.draws(view(x), count, seed); }));
            })
+      .def("effect",
+           [](const Fit& fit, int column, std::optional<int> other) {
+             Effect effect = without_gil(
+                 [&] { return other ? fit.effect(column, *other) : fit.effect(column); });
+             return std::tuple(to_array(std::move(effect.x)), to_array(std::move(effect.estimate)),
+                               to_array(std::move(effect.std)));
+           })
+      .def("importance",
+           [](const Fit& fit) { return to_array(without_gil([&] { return fit.importance(); })); })
       .def("periods", &Fit::periods)
       .def("trend",
            [](const Fit& fit) { return to_array(without_gil([&] { return fit.trend(); })); })
@@ -120,9 +129,13 @@ void register_regress(py::module_& module) {
   module.def("regress", [](const Array& x, const Array& y, const Noise& noise, const Method& method,
                            const std::optional<Array>& weights, int threads,
                            const std::optional<std::vector<Period>>& periods,
-                           const std::vector<Period>& calendar, const std::vector<int>& shape) {
-    RegressOptions options{noise,   method,  weights ? view(*weights) : Values{},
-                           threads, periods, calendar};
+                           const std::vector<Period>& calendar, const std::vector<int>& shape,
+                           const std::vector<int>& categories, const std::vector<int>& increasing,
+                           const std::vector<int>& decreasing) {
+    RegressOptions options{noise,     method,     weights ? view(*weights) : Values{},
+                           threads,   periods,    calendar,
+                           {},        categories, increasing,
+                           decreasing};
     for (const int kind : shape) options.shape.push_back(static_cast<Shape>(kind));
     const auto dimensions = static_cast<int>(x.ndim() == 2 ? x.shape(1) : 1);
     return without_gil([&] { return regress(view(x), dimensions, view(y), options); });

@@ -11,8 +11,11 @@
 #include "data/inputs.hpp"
 #include "data/queries.hpp"
 #include "data/sample.hpp"
+#include "data/table_coding.hpp"
+#include "fit/effects.hpp"
 #include "fit/fit.hpp"
 #include "fit/reading_interval.hpp"
+#include "fit/smoother_choice.hpp"
 #include "noise/registry.hpp"
 #include "series/fit_series.hpp"
 #include "shape/fit_shaped.hpp"
@@ -30,6 +33,14 @@ struct Details {
   Buffer<std::uint8_t> violated;
 };
 
+Sample read_sample(Values x, int dimensions, Values y, const RegressOptions& options, int threads) {
+  Sample sample =
+      apply_rules(rules_of(options.noise), make_table_sample(x, dimensions, y, options, threads));
+  const auto* tilings = std::get_if<Tilings>(&options.method);
+  if (tilings != nullptr && tilings->max_degree == kMaxDegree) choose_table(sample, threads);
+  return sample;
+}
+
 // The sample must outlive the result.
 Fitted fit(const Sample& sample, const RegressOptions& options, int threads) {
   Fitted fitted;
@@ -42,7 +53,7 @@ Fitted fit(const Sample& sample, const RegressOptions& options, int threads) {
     require(!options.periods || options.periods->empty(), "periods are for curves, and x has ",
             sample.dimensions, " columns: give a periodic column as its sine and its cosine");
     require(options.shape.empty(), "shape is for curves, and x has ", sample.dimensions,
-            " columns: fit y to one of them, or leave out the shape");
+            " columns: give a direction for each column that has one");
     fitted = fit_sample(sample, options.noise, options.method, threads);
   }
   std::vector<std::size_t>& outliers = fitted.noise.findings.outliers;
@@ -56,8 +67,7 @@ Fitted fit(const Sample& sample, const RegressOptions& options, int threads) {
 struct Fit::State {
   State(Values x, int dimensions, Values y, const RegressOptions& options)
       : threads(resolve_threads(options.threads)),
-        sample(apply_rules(rules_of(options.noise),
-                           make_sample(x, dimensions, y, options.weights, threads))),
+        sample(read_sample(x, dimensions, y, options, threads)),
         fitted(fit(sample, options, threads)),
         given(x, y, sample, threads),
         inputs(Queries::at_inputs(x, sample)),
@@ -137,6 +147,15 @@ struct Fit::State {
     return details_ ? *details_ : details_.emplace(std::move(made));
   }
 
+  const MainEffects& effects() const {
+    std::unique_lock lock(mutex_);
+    if (effects_) return *effects_;
+    lock.unlock();
+    MainEffects made(sample, estimate, fitted.noise.findings.outliers, threads);
+    lock.lock();
+    return effects_ ? *effects_ : effects_.emplace(std::move(made));
+  }
+
   Interval interval(const Queries& queries, double level) const {
     require_level(level);
     Interval band{std::vector<double>(queries.size()), std::vector<double>(queries.size())};
@@ -192,6 +211,7 @@ struct Fit::State {
  private:
   mutable std::mutex mutex_;
   mutable std::optional<Details> details_;
+  mutable std::optional<MainEffects> effects_;
 };
 
 Fit regress(Values x, Values y, const RegressOptions& options) { return regress(x, 1, y, options); }
@@ -259,6 +279,9 @@ Points Fit::data() const {
   const Buffer<double>& x = sample.coordinates();
   Points points{{x.begin(), x.end()}, {sample.y.begin(), sample.y.end()}};
   for (double& y : points.y) y *= sample.y_unit;
+  for (std::size_t at = 0; sample.table && at < x.size(); ++at) {
+    if (x[at] == sample.table->columns[at % sample.dimensions].missing) points.x[at] = std::nan("");
+  }
   return points;
 }
 
@@ -301,6 +324,32 @@ std::vector<double> Fit::coefficients(Values x) const {
   }
   return result;
 }
+
+Effect Fit::effect(int column) const {
+  require(dimensions() > 1, "effects are for several columns, and x has one: see the estimate");
+  require(column >= 0 && column < dimensions(), "column is ", column, ", but x has ", dimensions(),
+          " columns: count them from 0");
+  return state_->effects().of(*this, column);
+}
+
+Effect Fit::effect(int column, int other) const {
+  static constexpr std::size_t kMostLevels = 64;
+  require(column != other, "an interaction needs two different columns, got ", column, " twice");
+  const auto values = [this](int k) {
+    std::vector<double> all = effect(k).x;
+    if (state_->sample.table && state_->sample.table->columns[k].is_category) {
+      require(all.size() <= kMostLevels, "column ", k, " has ", all.size(),
+              " levels, and only one of up to ", kMostLevels, " interacts: see its main effect");
+      return all;
+    }
+    std::vector<double> some;
+    for (std::size_t i = 0; i < all.size(); i += all.size() > 4 ? 4 : 1) some.push_back(all[i]);
+    return some;
+  };
+  return interaction(*this, column, values(column), other, values(other));
+}
+
+std::vector<double> Fit::importance() const { return total_indices(*this); }
 
 std::vector<Jump> Fit::jumps() const {
   require(dimensions() == 1, "jumps are listed for curves only, and x has ", dimensions(),

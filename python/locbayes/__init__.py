@@ -7,6 +7,7 @@ from . import noise
 from ._changes import Changes
 from ._cycles import Cycles
 from ._denoise import denoise
+from ._effect import Effect
 from ._findings import NoiseFindings
 from ._fit import Fit
 from ._grid_fit import GridFit
@@ -23,6 +24,7 @@ __all__ = [
     "Changes",
     "ConjugatePrior",
     "Cycles",
+    "Effect",
     "Fit",
     "GridFit",
     "JamesStein",

@@ -30,6 +30,9 @@ class Call(Stored):
     # Earlier releases stored no periods, and fitted no cycles.
     periods: Lengths = ()
     constraints: tuple[ShapeName, ...] = ()
+    # The places of a table's monotone columns
+    increasing: tuple[int, ...] = ()
+    decreasing: tuple[int, ...] = ()
 
     def run(self, x: Array, y: Array, threads: int) -> _core.Fit:
         noise, method = self.noise, self.method
@@ -42,4 +45,7 @@ class Call(Stored):
             threads,
             *core_periods(self.periods, self.space, x),
             core_shape(self.constraints),
+            self.space.categories if isinstance(self.space, Columns) else [],
+            list(self.increasing),
+            list(self.decreasing),
         )

@@ -14,6 +14,7 @@ from ._abscissa import Abscissa, Length
 from ._arrays import Array, flat_column, read_only
 from ._call import Call
 from ._changes import Changes
+from ._columns import values_of
 from ._cycles import Cycles
 from ._findings import NoiseFindings
 from ._jumps import Jumps
@@ -296,7 +297,7 @@ class Fit(Stored):
     def _table(self) -> dict[str, NDArray[Any]]:
         """The data, column by column."""
         x, y = self._result("inputs")
-        columns = map(Abscissa.inputs, self._axes, x.reshape(y.size, -1).T)
+        columns = map(values_of, self._axes, x.reshape(y.size, -1).T)
         return dict(zip(self._headings(), [*columns, y], strict=True))
 
     def _zones(self) -> dict[str, Zone]:
@@ -316,7 +317,7 @@ class Fit(Stored):
         return headings
 
     @property
-    def _axes(self) -> tuple[Abscissa, ...]:
+    def _axes(self) -> tuple[Any, ...]:
         space = self._call.space
         return (space,) if isinstance(space, Abscissa) else space.axes
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from . import _core
+from ._abscissa import Abscissa
 from ._arrays import Array
 from ._axes import Style, axes_or_new, scale_axis
 from ._columns import Columns
@@ -26,7 +27,7 @@ def plot_surface(
     x = x.reshape(y.size, -1)
     shown = slice(None, None, -(-y.size // _MOST_POINTS))
     low, high = x.min(axis=0), x.max(axis=0)
-    if fit.dimensions == 2 and (low < high).all():
+    if fit.dimensions == 2 and (low < high).all() and not columns.categories:
         ticks = np.linspace(low, high, _CELLS)
         _draw_map(fit, columns, ticks, x[shown], y[shown], y_label, ax, style)
     else:
@@ -49,8 +50,9 @@ def _draw_map(
     surface = fit.predict(grid, 0).reshape(_CELLS, _CELLS)
     low, high = fit.estimate.min(), fit.estimate.max()
     spans, names = ticks[-1] - ticks[0], columns.names or (None, None)
-    across = scale_axis(ax.xaxis, columns.axes[0], spans[0], names[0])
-    up = scale_axis(ax.yaxis, columns.axes[1], spans[1], names[1])
+    first, second = cast(tuple[Abscissa, Abscissa], columns.axes)
+    across = scale_axis(ax.xaxis, first, spans[0], names[0])
+    up = scale_axis(ax.yaxis, second, spans[1], names[1])
     fading = np.clip(_nearness(ticks, x), 0.15, 1)
     usual: Style = {"alpha": fading, "rasterized": True}
     if "norm" not in style:

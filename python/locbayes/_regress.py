@@ -39,7 +39,8 @@ def regress(
     ----------
     x
         Numbers, dates or durations, in any order, with ties if need be. A table, or an array of
-        shape (n, d), gives points of d dimensions. A pandas Series or a DataArray of one dimension
+        shape (n, d), gives points of d dimensions; its columns may also hold text, categories and
+        missing values. A pandas Series or a DataArray of one dimension
         may come alone: it is then y, and its index is x.
     y
         One reading for each x. NaN or a mask means "not observed": the row still gets an estimate.
@@ -56,7 +57,8 @@ def regress(
         follow local time across daylight saving, and months follow the calendar.
     shape
         "increasing", "decreasing", "convex", "concave", or a tuple such as ("increasing",
-        "concave"). The curve obeys it everywhere, past the data too, and has no cycles.
+        "concave"). The curve obeys it everywhere, past the data too, and has no cycles. For several
+        columns, a mapping from some of them to "increasing" or "decreasing".
     weights
         Relative precisions. Weight w divides an additive law's scale by √w, and 0 drops the row.
     threads
@@ -92,7 +94,15 @@ def regress(
         precisions = as_column(rows.align(weights, "weights"), "weights").copy()
     law, lengths = aligned_law(noise, rows), read_periods(periods, space, positions)
     call = Call(
-        space, names, readings.shape, labels, law, method, precisions, lengths, read_shape(shape)
+        space,
+        names,
+        readings.shape,
+        labels,
+        law,
+        method,
+        precisions,
+        lengths,
+        *read_shape(shape, space),
     )
     with progress_bar(progress):
         core = call.run(positions, flat_column(readings, "y"), as_threads(threads))

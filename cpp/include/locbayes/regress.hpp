@@ -14,8 +14,9 @@
 
 namespace locbayes {
 
-/// The most coordinates that a point may have.
+/// The most columns of a surface, and of a table
 constexpr int kMaxDimensions = 32;
+constexpr int kMaxColumns = 200;
 
 /// What is known of f. None of these is strict: f may be flat or straight in places.
 enum class Shape { kIncreasing, kDecreasing, kConvex, kConcave };
@@ -33,6 +34,12 @@ struct RegressOptions {
   std::vector<Period> calendar{};
   /// A curve obeys all of these, past the data too, and has no cycles.
   std::vector<Shape> shape{};
+  /// The columns of x that hold categories, whose levels are numbered from 0. With several columns,
+  /// NaN in x is a missing value.
+  std::vector<int> categories{};
+  /// Among several columns, those along which f never falls, and those along which it never rises
+  std::vector<int> increasing{};
+  std::vector<int> decreasing{};
 };
 
 struct Interval {
@@ -57,6 +64,14 @@ struct Change {
   double location;  // halfway between the two points that it most likely separates
   Kind kind;
   double probability;
+};
+
+/// What one column adds to f, or two do together.
+struct Effect {
+  /// A grid or the levels, among which NaN is the missing one. For two columns, each pair in turn.
+  std::vector<double> x;
+  std::vector<double> estimate;
+  std::vector<double> std;
 };
 
 /// A fitted curve. It is immutable, cheap to copy, and safe to use from several threads.
@@ -121,6 +136,15 @@ class Fit {
   std::vector<double> trend() const;
   /// What the cycle of `periods()[index]` adds to the trend, at the inputs.
   std::vector<double> cycle(std::size_t index) const;
+
+  // These are for several columns.
+
+  /// A column's main effect on f, with the mean 0 over the rows.
+  Effect effect(int column) const;
+  /// The interaction of two columns, with the mean 0 along each.
+  Effect effect(int column, int other) const;
+  /// For each column, the share of f's variance that involves it.
+  std::vector<double> importance() const;
 
   // The rest is for curves alone.
 

@@ -145,7 +145,7 @@ void take_points(Values x, Values y, Values weights, int threads, Sample& sample
   const auto width = static_cast<std::size_t>(sample.dimensions);
   for (std::size_t i = 0; i < x.size(); ++i) {
     require(std::isfinite(x[i]), "x must be finite, but row ", i / width, " has ", x[i],
-            " in column ", i % width, ": drop that row");
+            " in column ", i % width, ": use NaN to mark a missing value");
   }
   sample.rows.reserve(y.size());
   for (Index i = 0; i < static_cast<Index>(y.size()); ++i) {
@@ -239,8 +239,8 @@ Sample make_sample(Values x, Values y, Values weights, int threads) {
 
 Sample make_sample(Values x, int dimensions, Values y, Values weights, int threads) {
   require(dimensions >= 1, "x has no columns: give at least one");
-  require(dimensions <= kMaxDimensions, "x has ", dimensions, " columns, and the limit is ",
-          kMaxDimensions, ": keep those that matter most, or their first principal components");
+  require(dimensions <= kMaxColumns, "x has ", dimensions, " columns, and the limit is ",
+          kMaxColumns, ": keep those that matter most, or their first principal components");
   if (dimensions == 1) return make_sample(x, y, weights, threads);
   check_length(count_points(x, dimensions), y);
   Sample sample;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/table_coding.hpp"
 #include "support/require.hpp"
 #include "support/sort.hpp"
 
@@ -17,8 +18,11 @@ Queries::Queries(Values x, const Sample& sample) : dimensions_(sample.dimensions
       const double lowest = sample.lowest(k);
       const double highest = sample.highest(k);
       for (std::size_t i = first, at = first * dimensions_ + k; i < last; ++i, at += dimensions_) {
-        require(std::isfinite(x[at]), "x must be finite, but point ", i, " is ", x[at]);
-        x_[at] = dimensions_ == 1 ? x[at] : std::clamp(x[at], lowest, highest);
+        require(std::isfinite(x[at]) || (sample.table && std::isnan(x[at])),
+                "x must be finite, but point ", i, " is ", x[at]);
+        x_[at] = sample.table       ? sample.table->columns[k].encode(x[at])
+                 : dimensions_ == 1 ? x[at]
+                                    : std::clamp(x[at], lowest, highest);
       }
     }
   });

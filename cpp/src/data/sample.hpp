@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "locbayes/span.hpp"
@@ -12,6 +13,8 @@ namespace locbayes {
 /// The number of a row. 32 bits keep index arithmetic in vector registers.
 using Index = std::int32_t;
 constexpr std::size_t kMaxRows = 2'000'000'000;
+
+struct TableCoding;
 
 /// The observed rows, checked, by rising x. Ties go by rising y, so the caller's order is lost.
 struct Sample {
@@ -35,6 +38,8 @@ struct Sample {
   std::vector<double> highest_x;
   /// With several dimensions, the columns in an order that their values decide.
   std::vector<int> column_order;
+  /// Null unless the points are the coded rows of a table.
+  std::shared_ptr<const TableCoding> table;
 
   /// A power of two that keeps the squares of y in range. It is 1 for all ordinary data.
   double y_unit = 1;
@@ -43,7 +48,7 @@ struct Sample {
   double highest_y = 0;
   /// The caller's rows, observed or not.
   std::size_t caller_rows = 0;
-  /// Whether some x were so close to others that they were made equal.
+  /// Whether x differs from the caller's: it is coded, or some that were very close are now equal.
   bool x_was_moved = false;
 
   Index size() const { return static_cast<Index>(x.size()); }

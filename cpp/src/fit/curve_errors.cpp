@@ -157,7 +157,7 @@ std::vector<double> CurveErrors::derivative_sd(Values x, int order) const {
   const ErrorWarp warp(function_, sample_, 0, threads_);
   in_chunks(x.size(), threads_, [&](std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) {
-      const ErrorWarp::Place place = warp.at(x[i]);
+      const ErrorWarp::WarpPlace place = warp.at(x[i]);
       sd[i] = per_length(sd[i] * factor * place.end_factor, place.length, order);
     }
   });

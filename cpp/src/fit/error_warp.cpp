@@ -142,11 +142,11 @@ void ErrorWarp::add_piece(const FittedFunction& function, Values nodes, double u
   }
 }
 
-ErrorWarp::Place ErrorWarp::at(double x) const {
+ErrorWarp::WarpPlace ErrorWarp::at(double x) const {
   const std::size_t next = std::upper_bound(x_.begin() + 1, x_.end(), x) - x_.begin();
-  const Place& left = places_[next - 1];
+  const WarpPlace& left = places_[next - 1];
   if (next == x_.size() || x <= x_[next - 1]) return left;
-  const Place& right = places_[next];
+  const WarpPlace& right = places_[next];
   const double share = (x - x_[next - 1]) / (x_[next] - x_[next - 1]);
   return {std::min(left.u + share * (right.u - left.u), right.u),
           (1 - share) * left.length + share * right.length,

@@ -21,7 +21,7 @@ std::optional<int> window_degree(const Method& method);
 /// u = ∫ dx / ℓ, where the correlation length ℓ is the sd of the error over that of its slope.
 class ErrorWarp {
  public:
-  struct Place {
+  struct WarpPlace {
     double u;
     /// ℓ, were no end or jump near.
     double length;
@@ -32,7 +32,7 @@ class ErrorWarp {
   /// At each jump, u leaps by `leap`.
   ErrorWarp(const FittedFunction& function, const Sample& sample, double leap, int threads);
 
-  Place at(double x) const;
+  WarpPlace at(double x) const;
   /// The whole rise of u.
   double total() const { return places_.back().u; }
   /// ∫ dx / bandwidth
@@ -42,7 +42,7 @@ class ErrorWarp {
   void add_piece(const FittedFunction& function, Values nodes, double u, int threads);
 
   std::vector<double> x_;
-  std::vector<Place> places_;
+  std::vector<WarpPlace> places_;
 };
 
 }  // namespace locbayes

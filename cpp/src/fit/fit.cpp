@@ -53,6 +53,8 @@ Fitted fit_sample(const Sample& sample, const Noise& noise, const Method& method
   }
   require(!std::holds_alternative<noise::Quantile>(noise),
           "Quantile is no density, and the local methods need one: leave out the method");
+  require(!sample.table, "x has categories, missing values or over ", kMaxDimensions,
+          " columns, which only the method Tilings takes: leave out the method");
   NoiseEstimate found = estimate_noise(sample, noise, threads);
   std::unique_ptr<FittedFunction> function =
       fit_locally(method, found.working_sample ? *found.working_sample : sample,

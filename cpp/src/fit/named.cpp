@@ -3,10 +3,13 @@
 #include <utility>
 
 #include "fit/scoring.hpp"
+#include "fit/smoother_choice.hpp"
 #include "noise/blurred_edge.hpp"
 #include "smooth/check_tilings.hpp"
 #include "smooth/curve/curve_smoother.hpp"
+#include "smooth/kriging/kriging_smoother.hpp"
 #include "smooth/scattered/surface_smoother.hpp"
+#include "smooth/table/table_smoother.hpp"
 
 namespace locbayes {
 namespace {
@@ -40,16 +43,21 @@ Fitted fit_edge(const Sample& sample, const std::shared_ptr<Law>& law, Edge edge
 
 }  // namespace
 
-std::unique_ptr<Smoother> make_smoother(const Sample& sample, const Tilings& method, int threads) {
+std::unique_ptr<Smoother> make_smoother(const Sample& sample, const Tilings& method, int threads,
+                                        bool may_krige) {
   check_tilings(method, sample.dimensions == 1);
   if (sample.dimensions == 1)
     return std::make_unique<curve::CurveSmoother>(sample, method, threads);
+  if (sample.table) return table::make_table_smoother(sample, method, threads);
+  if (may_krige && method.max_degree == kMaxDegree && needs_kriging(sample, threads))
+    return kriging::make_kriging_smoother(sample, method, threads);
   return std::make_unique<scattered::SurfaceSmoother>(sample, method, threads);
 }
 
 Fitted fit_named(const Sample& sample, std::shared_ptr<Law> law, const Tilings& method,
                  int threads) {
-  const std::unique_ptr<Smoother> smoother = make_smoother(sample, method, threads);
+  const std::unique_ptr<Smoother> smoother = make_smoother(
+      sample, method, threads, std::holds_alternative<noise::Gaussian>(law->parameters()));
   if (const std::optional<Edge> edge = law->edge()) {
     return fit_edge(sample, law, *edge, *smoother, threads);
   }

@@ -15,7 +15,8 @@ class RescaledFunction final : public FittedFunction {
         rescaling_(rescaling),
         dimensions_(rows.dimensions),
         rounding_(1e-9 * std::abs(rescaling.unit) * (rows.highest_y - rows.lowest_y)) {
-    for (int k = 0; k < rows.dimensions; ++k) box_.push_back({rows.lowest(k), rows.highest(k)});
+    for (int k = 0; k < rows.dimensions; ++k)
+      box_.push_back(rows.table ? Range{} : Range{rows.lowest(k), rows.highest(k)});
   }
 
   Method method() const override { return inner_->method(); }

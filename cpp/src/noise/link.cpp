@@ -1,5 +1,7 @@
 #include "noise/link.hpp"
 
+#include "support/buffer.hpp"
+
 namespace locbayes {
 namespace {
 
@@ -67,6 +69,24 @@ void apply_link(Link link, Span<double> values) {
 
 void undo_link(Link link, Span<double> values) { undo_values(link, values); }
 void undo_link(Link link, Span<double> values, Span<double> sd) { undo_both(link, values, sd); }
+
+void undo_link_in_the_mean(Link link, Span<double> value, Span<double> sd) {
+  if (link != Link::kOddsRoot && link != Link::kLogit) {
+    return undo_link(link, value, sd);
+  }
+  // The three nodes of Gauss and Hermite
+  Buffer<double> below(value.size()), above(value.size());
+  for (std::size_t i = 0; i < value.size(); ++i) {
+    below[i] = value[i] - std::sqrt(3.0) * sd[i];
+    above[i] = value[i] + std::sqrt(3.0) * sd[i];
+  }
+  undo_link(link, below);
+  undo_link(link, above);
+  undo_link(link, value, sd);
+  for (std::size_t i = 0; i < value.size(); ++i) {
+    value[i] += ((below[i] - value[i]) + (above[i] - value[i])) / 6;
+  }
+}
 
 Derivatives undo_link(Link link, const Derivatives& g) {
   if (link == Link::kIdentity) return g;

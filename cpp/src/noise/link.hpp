@@ -128,6 +128,10 @@ void undo_link(Link link, Span<double> values);
 /// Turns the mean and standard deviation of g into f there, and its standard deviation.
 void undo_link(Link link, Span<double> values, Span<double> sd);
 
+/// The same, but a probability is given by its posterior mean, since its median may be 0 or 1
+/// however vague g is. The mean of a rate could run away.
+void undo_link_in_the_mean(Link link, Span<double> value, Span<double> sd);
+
 /// A value, and its first three derivatives.
 using Derivatives = std::array<double, 4>;
 

@@ -19,10 +19,10 @@ namespace {
 constexpr double kLeastWhite = 1e-10;
 
 struct Parameter {
-  enum Kind { kVariance, kRate, kLength };
+  enum Role { kVariance, kRate, kLength };
 
   double* value;
-  Kind kind;
+  Role kind;
   /// The prior's, on the logarithm. That of a variance is relative to the innovations'.
   double centre, spread;
   /// A change in the logarithm that matters about as much as 1 does to a variance
@@ -31,7 +31,7 @@ struct Parameter {
 
 double log_steps(const Model& model) { return std::log(model.steps + 10); }
 
-Parameter by_power(const Model& model, double& value, Parameter::Kind kind, double power) {
+Parameter by_power(const Model& model, double& value, Parameter::Role kind, double power) {
   return {&value, kind, -power * log_steps(model),
           tuning::kPowerSpread * std::max(power, 1.0) * log_steps(model)};
 }

@@ -31,6 +31,7 @@ std::shared_ptr<const Sample> without_weightless(Sample sample) {
     for (Index& row : rest.rows) row = sample.caller_row(row);
     for (double& y : rest.y) y *= rest.y_unit;
     rest.y_unit = sample.y_unit;
+    rest.table = sample.table;
     rest.weight_unit *= sample.weight_unit;
     rest.find_range_of_y();
     return std::make_shared<const Sample>(std::move(rest));

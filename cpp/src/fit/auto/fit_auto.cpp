@@ -30,7 +30,7 @@ class AutoFit {
         threads_(threads),
         atoms_(find_atoms(whole)),
         sample_(atoms_.distinct ? *atoms_.distinct : whole),
-        smoother_(make_smoother(sample_, method, threads)),
+        smoother_(make_smoother(sample_, method, threads, !is_pilot)),
         learner_(sample_, atoms_, *smoother_, threads) {}
 
   Fitted run() {

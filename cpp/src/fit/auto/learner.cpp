@@ -13,6 +13,7 @@
 #include "noise/spikes.hpp"
 #include "noise/step_function.hpp"
 #include "noise/tails.hpp"
+#include "smooth/scattered/winsorise.hpp"
 
 namespace locbayes::automatic {
 namespace {
@@ -137,6 +138,17 @@ bool NoiseLearner::first_fit_leaves_noise() {
   return *first_fit_left_noise_;
 }
 
+// Where each reading mostly makes its own fit, the residuals show detail and not the noise.
+bool NoiseLearner::interpolates() const {
+  if (sample_.dimensions == 1) return false;
+  if (std::sqrt(fitted_variance_) < 1e-5 * scattered::Bulk(sample_.y).range) return true;
+  Buffer<double> mean(series_.size()), sd(series_.size());
+  smoother_.read(0, 1, mean, sd);
+  double leverage = 0;
+  for (std::size_t i = 0; i < sd.size(); ++i) leverage += sd[i] * sd[i] * series_.weight_at(i);
+  return leverage > 0.6 * fitted_variance_ * sd.size();
+}
+
 // Returns whether there is noise to learn.
 bool NoiseLearner::fit_first() {
   if (!next_.rows.weight.empty()) {
@@ -150,7 +162,8 @@ bool NoiseLearner::fit_first() {
                                         : WeightedRows{fitted_.rows.y, series_.weight});
   support_.near = near_bounds(sample_, support_.bounds, std::sqrt(noise_.scale));
   // Residuals far below the differences of the readings are those of a curve without noise.
-  const bool is_exact = fitted_variance_ < std::max(1e-6 * start, support_.least_variance);
+  const bool is_exact =
+      fitted_variance_ < std::max(1e-6 * start, support_.least_variance) || interpolates();
   if (!is_exact && series_.size() >= kFewestRows &&
       (shows_noise_ || count_turns(series_.y, 2) >= 2))
     return true;

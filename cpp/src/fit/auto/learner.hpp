@@ -34,6 +34,7 @@ class NoiseLearner {
   void guess_amounts();
   void guess_additive(const FirstGuess& guess);
   bool first_fit_leaves_noise();
+  bool interpolates() const;
   bool fit_first();
   bool thinned_rows_are_plain();
   void make_residuals(const Sample& sample, const WeightedRows& rows);

@@ -79,6 +79,7 @@ std::vector<double> SlowFactor::at(Values x, std::size_t count) const {
 }
 
 SlowFactor fit_slow_factor(const WeightedSquares& residuals, const Sample& sample, int threads) {
+  if (sample.table) return {};  // Its rows have no near neighbours.
   constexpr std::size_t kFewestBins = 3;
   constexpr double kLeastLackOfFit = 4;
   constexpr double kWidestRatio = 1e-12;

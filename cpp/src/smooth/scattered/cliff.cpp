@@ -196,7 +196,7 @@ CliffFinder::Trial CliffFinder::sharpen(const Patch& patch, Cut cut) {
     linearise_ramp(excess, gap, damping, padded(count), t, strip_[weight_row]);
     SmallSystem system;
     system.add(strip_, terms + 1, strip_[weight_row], padded(count));
-    const Terms step = system.solve(terms);
+    const TermValues step = system.solve(terms);
     for (int k = 0; k < terms; ++k) cut.c[k] = (cut.c[k] + step[k]) * kSteepening;
   }
   return best;

@@ -39,7 +39,7 @@ class CliffFinder {
   enum CliffRow { kExcess, kGap, kT, kWeight, kRows };
 
   Patch::Response response_ = Patch::kOwn;
-  std::array<Terms, 2> sides_{};
+  std::array<TermValues, 2> sides_{};
   Patch thinned_;
   Matrix rows_;
   Matrix strip_;

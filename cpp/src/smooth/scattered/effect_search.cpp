@@ -25,7 +25,7 @@ Matrix contrasts(const PointSet& locations, const double* weight) {
     system.add(powers, 3, weight, length);
     system.factor(3, 3);
     for (int degree = 1; degree <= 2; ++degree) {
-      Terms unit{};
+      TermValues unit{};
       unit[degree] = system[0][0];
       combine(system.unwind(unit, 3).data(), powers, 3, length, rows[2 * axis + degree - 1]);
     }
@@ -33,13 +33,13 @@ Matrix contrasts(const PointSet& locations, const double* weight) {
   return rows;
 }
 
-bool is_among(const std::vector<Effect>& effects, const std::vector<int>& axes) {
+bool is_among(const std::vector<CosineEffect>& effects, const std::vector<int>& axes) {
   return std::any_of(effects.begin(), effects.end(),
-                     [&](const Effect& effect) { return effect.axes == axes; });
+                     [&](const CosineEffect& effect) { return effect.axes == axes; });
 }
 
 // No axis, each axis, and each pair. Of many axes, only the pairs that are in use.
-std::vector<std::vector<int>> stems(const std::vector<Effect>& effects, int axes) {
+std::vector<std::vector<int>> stems(const std::vector<CosineEffect>& effects, int axes) {
   constexpr int kFewAxes = 8;
   std::vector<std::vector<int>> result{{}};
   for (int a = 0; a < axes; ++a) {
@@ -55,8 +55,9 @@ std::vector<std::vector<int>> stems(const std::vector<Effect>& effects, int axes
 
 // A candidate is a stem times one more axis. Its score is the χ² of the products of contrasts along
 // its axes, each against its own empirical variance.
-std::vector<Effect> find_effects(const std::vector<Effect>& effects, const PointSet& locations,
-                                 const double* weight, const double* residual) {
+std::vector<CosineEffect> find_effects(const std::vector<CosineEffect>& effects,
+                                       const PointSet& locations, const double* weight,
+                                       const double* residual) {
   constexpr std::size_t kMostNew = 12;
   const std::size_t length = padded(locations.count);
   const int sides = 2 * locations.axes;
@@ -102,7 +103,7 @@ std::vector<Effect> find_effects(const std::vector<Effect>& effects, const Point
     }
   }
   std::sort(found.begin(), found.end(), std::greater{});
-  std::vector<Effect> fresh;
+  std::vector<CosineEffect> fresh;
   for (const auto& [excess, axes] : found) {
     if (fresh.size() == kMostNew || is_among(effects, axes) || is_among(fresh, axes)) continue;
     // A cosine's mean square is about a third.

@@ -7,7 +7,8 @@
 namespace locbayes::scattered {
 
 /// Effects that are not among `effects`, and that clearly show in the weighted residuals.
-std::vector<Effect> find_effects(const std::vector<Effect>& effects, const PointSet& locations,
-                                 const double* weight, const double* residual);
+std::vector<CosineEffect> find_effects(const std::vector<CosineEffect>& effects,
+                                       const PointSet& locations, const double* weight,
+                                       const double* residual);
 
 }  // namespace locbayes::scattered

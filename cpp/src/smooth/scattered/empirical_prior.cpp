@@ -118,7 +118,7 @@ SpectrumShape refit_shape(SpectrumShape shape, std::size_t axes, const Witnesses
 // the three effects of a pair of axes. Their shapes move toward it as far as it is probable.
 // `family` is the two axes' effects and then the pair's, whose last shape was `start`.
 void unite(const std::array<std::size_t, 3>& family, const SpectrumShape& start,
-           const std::vector<Witnesses>& witnesses, std::vector<Effect>& effects) {
+           const std::vector<Witnesses>& witnesses, std::vector<CosineEffect>& effects) {
   constexpr double kIsotropy = 100;
   constexpr double kPenaltyOfThree = 12;
   constexpr double kTemperature = 1.5;
@@ -142,7 +142,8 @@ void unite(const std::array<std::size_t, 3>& family, const SpectrumShape& start,
 
 }  // namespace
 
-void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vector<Usage>& usage) {
+void refit_spectrum(std::vector<CosineEffect>& effects, Basis& basis,
+                    const std::vector<Usage>& usage) {
   struct Pair {
     double freedom;
     std::size_t effect;
@@ -153,7 +154,7 @@ void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vecto
   std::vector<std::size_t> of_axis(kMaxDimensions, none);
   std::vector<Witnesses> witnesses(effects.size());
   for (std::size_t e = 0; e < effects.size(); ++e) {
-    Effect& effect = effects[e];
+    CosineEffect& effect = effects[e];
     witnesses[e].reserve(basis.starts[e + 1] - basis.starts[e]);
     double freedom = 0;
     for (int k = basis.starts[e]; k < basis.starts[e + 1]; ++k) {

@@ -16,7 +16,8 @@ struct Usage {
 };
 
 /// Takes a step with the effects' shapes, and updates the basis's variances.
-void refit_spectrum(std::vector<Effect>& effects, Basis& basis, const std::vector<Usage>& usage);
+void refit_spectrum(std::vector<CosineEffect>& effects, Basis& basis,
+                    const std::vector<Usage>& usage);
 
 /// The slopes, each times the sd of its coordinate, follow one Cauchy law of unknown scale. So
 /// slopes of a like size are left nearly as least squares finds them, and if most are idle, those

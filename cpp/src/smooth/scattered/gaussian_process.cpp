@@ -223,7 +223,7 @@ void GaussianProcess::fit(const PointResponses& responses, const ResponseVarianc
     std::vector<double> residuals(padded(locations.count));
     sum_.evaluate(locations, residuals.data(), nullptr, threads);
     for (std::size_t i = 0; i < locations.count; ++i) residuals[i] = rows->y[i] - residuals[i];
-    for (Effect& effect :
+    for (CosineEffect& effect :
          find_effects(effects_, locations, rows->weight.data(), residuals.data())) {
       effects_.push_back(std::move(effect));
       settled = false;

@@ -59,7 +59,7 @@ class GaussianProcess {
   std::vector<int> axis_of_slope_;
   double most_cosines_;
   Room room_;
-  std::vector<Effect> effects_;
+  std::vector<CosineEffect> effects_;
   SlopePrior slopes_{0, 0};
   bool started_ = false;
   double offset_ = 0;

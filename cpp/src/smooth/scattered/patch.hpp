@@ -47,7 +47,7 @@ using Extents = std::vector<Extent>;
 struct Cut {
   int slot = -1;
   int terms = 0;
-  Terms c{};
+  TermValues c{};
 };
 
 /// What tiles are fitted to: a value for each point of a point set.

@@ -9,7 +9,7 @@
 namespace locbayes::scattered {
 
 constexpr int kMostTerms = 18;
-using Terms = std::array<double, kMostTerms>;
+using TermValues = std::array<double, kMostTerms>;
 
 /// The upper triangle of the products of a few terms, followed by one or two responses.
 class SmallSystem {
@@ -33,7 +33,7 @@ class SmallSystem {
   /// Cholesky's method. Row k then holds each later column's coefficient on the k-th orthonormal
   /// term. A term that the earlier ones explain gets a row of zeros.
   void factor(int terms, int columns) {
-    Terms least{};
+    TermValues least{};
     for (int k = 0; k < terms; ++k) least[k] = 1e-10 * (*this)[k][k];
     for (int k = 0; k < terms; ++k) {
       double* row = (*this)[k];
@@ -48,7 +48,7 @@ class SmallSystem {
   }
 
   /// From coefficients of the orthonormal terms to those of the terms themselves.
-  Terms unwind(Terms coefficients, int terms) const {
+  TermValues unwind(TermValues coefficients, int terms) const {
     for (int k = terms - 1; k >= 0; --k) {
       const double* row = (*this)[k];
       for (int j = k + 1; j < terms; ++j) coefficients[k] -= row[j] * coefficients[j];
@@ -58,9 +58,9 @@ class SmallSystem {
   }
 
   /// The least-squares coefficients of the response that follows the terms.
-  Terms solve(int terms) {
+  TermValues solve(int terms) {
     factor(terms, terms + 1);
-    Terms coefficients{};
+    TermValues coefficients{};
     for (int k = 0; k < terms; ++k) coefficients[k] = (*this)[k][terms];
     return unwind(coefficients, terms);
   }

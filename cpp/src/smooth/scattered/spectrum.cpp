@@ -16,7 +16,7 @@ struct Candidate {
   std::size_t effect;
 };
 
-void add_candidates(const Effect& effect, std::size_t index, const Room& room,
+void add_candidates(const CosineEffect& effect, std::size_t index, const Room& room,
                     std::vector<Candidate>& candidates) {
   constexpr std::array<int, kMostFactors> kTopOfOrder{255, 48, 12};
   const double least = std::log(room.least_variance);
@@ -62,13 +62,13 @@ SpectrumShape features(const Cosine& cosine) {
 }
 
 // An axis alone starts with a flat spectrum, or it could fade away before a fast ripple showed.
-Effect::Effect(std::vector<int> effect_axes, double variance)
+CosineEffect::CosineEffect(std::vector<int> effect_axes, double variance)
     : axes(std::move(effect_axes)), shape{std::log(variance), axes.size() == 1 ? 1.0 : 3.0} {
   constexpr double kFirstDecay = 0.005;
   std::fill_n(&shape[2], axes.size(), kFirstDecay);
 }
 
-Basis choose_basis(std::vector<Effect>& effects, const Room& room) {
+Basis choose_basis(std::vector<CosineEffect>& effects, const Room& room) {
   std::vector<Candidate> candidates;
   for (std::size_t e = 0; e < effects.size(); ++e) add_candidates(effects[e], e, room, candidates);
   double least = -kInfinity;
@@ -81,7 +81,7 @@ Basis choose_basis(std::vector<Effect>& effects, const Room& room) {
         sizes[room.cosines - 1] + 1e-7;  // cosines of one variance go together, however it rounds
   }
   Basis basis{{Cosine{}}, {kInfinity}, {}};
-  std::vector<Effect> kept;
+  std::vector<CosineEffect> kept;
   std::size_t current = effects.size();
   for (const Candidate& candidate : candidates) {
     if (candidate.log_variance <= least) continue;

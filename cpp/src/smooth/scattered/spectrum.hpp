@@ -21,9 +21,9 @@ inline double inner(const SpectrumShape& a, const SpectrumShape& b) {
 }
 
 /// The cosines that vary along one set of axes.
-struct Effect {
+struct CosineEffect {
   /// `axes` rise.
-  Effect(std::vector<int> axes, double variance);
+  CosineEffect(std::vector<int> axes, double variance);
 
   std::vector<int> axes;
   SpectrumShape shape;
@@ -47,6 +47,6 @@ struct Room {
 };
 
 /// The cosines of most variance. Effects that are left with none are removed.
-Basis choose_basis(std::vector<Effect>& effects, const Room& room);
+Basis choose_basis(std::vector<CosineEffect>& effects, const Room& room);
 
 }  // namespace locbayes::scattered

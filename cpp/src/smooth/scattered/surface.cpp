@@ -31,7 +31,7 @@ class Surface final : public FittedFunction {
         out.bandwidth[i * columns_ + column] = width;
       }
     });
-    report(out.value, out.sd);
+    undo_link_in_the_mean(parts_.link, out.value, out.sd);
   }
 
   // By central differences, since the surface is a ratio of sums over many tiles.
@@ -47,7 +47,7 @@ class Surface final : public FittedFunction {
           PointMoments moments = moments_at(locations);
           Buffer<double> sds(locations.count);
           for (std::size_t i = 0; i < locations.count; ++i) sds[i] = sd(moments, i);
-          report({moments.value.data(), locations.count}, sds);
+          undo_link_in_the_mean(parts_.link, {moments.value.data(), locations.count}, sds);
           return std::move(moments.value);
         };
         const Buffer<double> above = moved(kStep);
@@ -83,26 +83,6 @@ class Surface final : public FittedFunction {
     constexpr double kCostOfChoosing = 1.3;
     const double within = kCostOfChoosing * parts_.inflation * moments.within[at];
     return std::sqrt(within + moments.between[at]);
-  }
-
-  // Turns the mean and sd of g into those of the result. A probability is given by its posterior
-  // mean, since its median may be 0 or 1 however vague g is. The mean of a rate could run away.
-  void report(Span<double> value, Span<double> sd) const {
-    if (parts_.link != Link::kOddsRoot && parts_.link != Link::kLogit) {
-      return undo_link(parts_.link, value, sd);
-    }
-    // The three nodes of Gauss and Hermite
-    Buffer<double> below(value.size()), above(value.size());
-    for (std::size_t i = 0; i < value.size(); ++i) {
-      below[i] = value[i] - std::sqrt(3.0) * sd[i];
-      above[i] = value[i] + std::sqrt(3.0) * sd[i];
-    }
-    undo_link(parts_.link, below);
-    undo_link(parts_.link, above);
-    undo_link(parts_.link, value, sd);
-    for (std::size_t i = 0; i < value.size(); ++i) {
-      value[i] += ((below[i] - value[i]) + (above[i] - value[i])) / 6;
-    }
   }
 
   // In a void the surface may swing beyond all its values at the inputs. It keeps such an excess

@@ -77,7 +77,7 @@ LOCBAYES_VECTORISED void weigh_residuals(const double* y, const double* weight, 
 
 }  // namespace
 
-void Survey::load(const Patch& patch, const TileFit& fit, const TileFit::Model& model) {
+void Survey::load(const Patch& patch, const TileFit& fit, const TileFit::PatchModel& model) {
   patch_ = &patch;
   rows_.reshape(kRows, patch.count());
   coefficients_ = fit.coefficients(model);

@@ -25,7 +25,7 @@ struct Mass {
 class Survey {
  public:
   /// Takes the residuals of a model. The patch must stay as it is while they are in use.
-  void load(const Patch& patch, const TileFit& fit, const TileFit::Model& model);
+  void load(const Patch& patch, const TileFit& fit, const TileFit::PatchModel& model);
 
   /// Whether runs of neighbours, short or long, have larger sums than noise would.
   bool has_pattern() const;
@@ -46,7 +46,7 @@ class Survey {
   enum SurveyRow { kPull, kScratch, kRows };
 
   const Patch* patch_ = nullptr;
-  Terms coefficients_{};
+  TermValues coefficients_{};
   double step_share_ = 0;
   double total_weight_ = 0;
   Matrix rows_;

@@ -30,13 +30,13 @@ TileFit::TileFit(const Patch& patch, const double* weight, double count,
   for (int k = 0; k < terms_; ++k) std::copy_n(&system_[k][all], 2, &system_[k][terms_]);
   system_.factor(terms_, terms_ + 2);
 
-  const auto freedom = [&](const Model& model) {
+  const auto freedom = [&](const PatchModel& model) {
     return model.rank + (model.response == Patch::kOwn ? 0 : patch.spent());
   };
   dispersion_ = kInfinity;
   for (const Patch::Response response : {Patch::kOwn, Patch::kOverGaussianProcess}) {
     if (response == Patch::kOverGaussianProcess && !repertoire.process) break;
-    Model model{response, 0, 0, squares[response], 0};
+    PatchModel model{response, 0, 0, squares[response], 0};
     for (int degree = response == Patch::kOwn ? 0 : -1; degree <= top; ++degree) {
       if (degree >= 0 && model.terms == monomials.up_to(degree)) break;
       for (; degree >= 0 && model.terms < monomials.up_to(degree); ++model.terms) {
@@ -50,31 +50,35 @@ TileFit::TileFit(const Patch& patch, const double* weight, double count,
   }
   dispersion_ = std::max(1.0, dispersion_);
 
-  const Span<Model> models(models_.data(), model_count_);
-  for (Model& model : models) {
+  const Span<PatchModel> models(models_.data(), model_count_);
+  for (PatchModel& model : models) {
     const double borrowed = freedom(model) - model.rank;
     model.cost =
         model.misfit + dispersion_ * (kTermPenalty * model.rank + kProcessPenalty * borrowed);
   }
   const double least = best().cost;
   double total = 0;
-  for (const Model& model : models) total += simd::exp(log_weight_of(model.cost - least));
+  for (const PatchModel& model : models) total += simd::exp(log_weight_of(model.cost - least));
   log_weight_ = log_weight_of(least) + simd::log(total);
 }
 
-const TileFit::Model& TileFit::best() const {
-  return *std::min_element(models_.begin(), models_.begin() + model_count_,
-                           [](const Model& a, const Model& b) { return a.cost < b.cost; });
+const TileFit::PatchModel& TileFit::best() const {
+  return *std::min_element(
+      models_.begin(), models_.begin() + model_count_,
+      [](const PatchModel& a, const PatchModel& b) { return a.cost < b.cost; });
 }
 
-const TileFit::Model& TileFit::best(Patch::Response response) const {
-  const auto rank = [&](const Model& m) { return m.response == response ? m.cost : kInfinity; };
-  return *std::min_element(models_.begin(), models_.begin() + model_count_,
-                           [&](const Model& a, const Model& b) { return rank(a) < rank(b); });
+const TileFit::PatchModel& TileFit::best(Patch::Response response) const {
+  const auto rank = [&](const PatchModel& m) {
+    return m.response == response ? m.cost : kInfinity;
+  };
+  return *std::min_element(
+      models_.begin(), models_.begin() + model_count_,
+      [&](const PatchModel& a, const PatchModel& b) { return rank(a) < rank(b); });
 }
 
-Terms TileFit::coefficients(const Model& model) const {
-  Terms z{};
+TermValues TileFit::coefficients(const PatchModel& model) const {
+  TermValues z{};
   for (int k = 0; k < model.terms; ++k) z[k] = system_[k][terms_ + model.response];
   return system_.unwind(z, model.terms);
 }
@@ -86,8 +90,8 @@ Tile::Tile(const TileFit& fit)
   const double least = fit.best().cost;
   std::array<double, 2> totals{};
   int rank = 0;
-  for (const TileFit::Model& model :
-       Span<const TileFit::Model>(fit.models_.data(), fit.model_count_)) {
+  for (const TileFit::PatchModel& model :
+       Span<const TileFit::PatchModel>(fit.models_.data(), fit.model_count_)) {
     const double weight = simd::exp(log_weight_of(model.cost - least));
     totals[model.response] += weight;
     rank = std::max(rank, model.rank);

@@ -20,7 +20,7 @@ struct Repertoire {
 /// A polynomial of each degree, alone or on top of the process, fitted to weighted points.
 class TileFit {
  public:
-  struct Model {
+  struct PatchModel {
     Patch::Response response;
     int terms;
     int rank;
@@ -32,9 +32,9 @@ class TileFit {
   TileFit(const Patch& patch, const double* weight, double count, const Repertoire& repertoire);
 
   /// The cheapest model, or the cheapest of one kind.
-  const Model& best() const;
-  const Model& best(Patch::Response response) const;
-  Terms coefficients(const Model& model) const;
+  const PatchModel& best() const;
+  const PatchModel& best(Patch::Response response) const;
+  TermValues coefficients(const PatchModel& model) const;
   double total_weight() const { return system_[0][0] * system_[0][0]; }
   /// How much noisier than stated the points are, and at least 1. Penalties rise with it.
   double dispersion() const { return dispersion_; }
@@ -45,7 +45,7 @@ class TileFit {
   friend class Tile;
 
   SmallSystem system_;
-  std::array<Model, 2 * kTopDegree + 3> models_{};
+  std::array<PatchModel, 2 * kTopDegree + 3> models_{};
   int model_count_ = 0;
   int terms_ = 0;
   double level_;

@@ -126,7 +126,7 @@ class Grower {
 
   // Whether the model's misfit could hold a clear gain besides the noise. Among many points, a
   // small error in the size of the noise would hide it.
-  bool leaves_room(const TileFit::Model& model) const {
+  bool leaves_room(const TileFit::PatchModel& model) const {
     const auto count = static_cast<double>(patch_.count());
     const double noise = count - model.rank;
     return count >= kManyPoints || model.misfit > noise - std::sqrt(2 * noise) + kClearGain;
@@ -134,7 +134,7 @@ class Grower {
 
   std::optional<Split> choose_split(const TileFit& fit, const Extents& frame, Place place,
                                     int& patience) {
-    const TileFit::Model& best = fit.best();
+    const TileFit::PatchModel& best = fit.best();
     const auto count = static_cast<double>(patch_.count());
     const bool few = count < kFewPoints && place.depth > 1;
     if ((patience == 0 || few) && !leaves_room(best)) return {};

@@ -17,10 +17,10 @@ LOCBAYES_INLINE double inner(const StateVector& a, const StateVector& b) {
 }
 
 // Over an interval h, s becomes A s + g u.
-struct Transition {
+struct SplineStep {
   StateVector g;
 
-  LOCBAYES_INLINE explicit Transition(double h) : g{h * h * h * (1.0 / 6), h * h / 2, h} {}
+  LOCBAYES_INLINE explicit SplineStep(double h) : g{h * h * h * (1.0 / 6), h * h / 2, h} {}
 
   // A s
   LOCBAYES_INLINE StateVector advance(const StateVector& s) const {
@@ -62,7 +62,7 @@ struct CostToGo {
     b[0] += node.precision * (node.y - level);
   }
 
-  LOCBAYES_INLINE Control step_back(const Transition& step, double slack) {
+  LOCBAYES_INLINE Control step_back(const SplineStep& step, double slack) {
     const StateVector pull{inner(s[0], step.g), inner(s[1], step.g), inner(s[2], step.g)};
     Control control{};
     // A freer control would cancel all but the last digits of S.
@@ -112,7 +112,7 @@ LOCBAYES_VECTORISED void solve(const SplineNode* nodes, std::size_t count, Contr
     bool sound = true;
     for (std::size_t j = count - 1; j-- > 0;) {
       for (int i = 0; i < 3; ++i) cost.s[i][i] *= padding;
-      controls[j] = cost.step_back(Transition(nodes[j + 1].x - nodes[j].x), nodes[j].slack);
+      controls[j] = cost.step_back(SplineStep(nodes[j + 1].x - nodes[j].x), nodes[j].slack);
       cost.observe(nodes[j], level);
       total += nodes[j].precision;
       sound = sound && std::abs(cost.s[0][0]) <= 2 * total;
@@ -126,7 +126,7 @@ LOCBAYES_VECTORISED void solve(const SplineNode* nodes, std::size_t count, Contr
     jets[j] = {level + state[0], state[1], state[2], 0};
     if (variance != nullptr) variance[j] = std::abs(covariance[0][0]);
     if (j + 1 == count) break;
-    const Transition step(nodes[j + 1].x - nodes[j].x);
+    const SplineStep step(nodes[j + 1].x - nodes[j].x);
     const Control& control = controls[j];
     const auto push = [&](const StateVector& s, double u) {
       return StateVector{s[0] + step.g[0] * u, s[1] + step.g[1] * u, s[2] + step.g[2] * u};
