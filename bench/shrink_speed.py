@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -28,14 +28,14 @@ Check = tuple[str, bool]
 
 def has_peer(package: str) -> bool:
     command = ["Rscript", "-e", f"library({package})"]
-    return (
-        bool(shutil.which("Rscript"))
-        and not subprocess.run(command, capture_output=True).returncode
-    )
+    if shutil.which("Rscript") and not subprocess.run(command, capture_output=True).returncode:
+        return True
+    print(f"skipped: R with {package} is not installed")
+    return False
 
 
-def run_peer(package: str, **arrays: Array) -> tuple[float, float]:
-    """(seconds, log-likelihood)"""
+def run_peer(package: str, **arrays: Array) -> tuple[float, Array]:
+    """(seconds, the answer)"""
     with tempfile.TemporaryDirectory() as folder:
         for name, values in arrays.items():
             values.tofile(Path(folder, name))
@@ -45,22 +45,21 @@ def run_peer(package: str, **arrays: Array) -> tuple[float, float]:
             capture_output=True,
             text=True,
         )
-    if finished.returncode:
-        raise RuntimeError(f"{package} failed: {finished.stderr}")
-    seconds, log_likelihood = map(float, finished.stdout.split()[-2:])
-    return seconds, log_likelihood
+        if finished.returncode:
+            raise RuntimeError(f"{package} failed: {finished.stderr}")
+        answer = np.fromfile(Path(folder, "answer"))
+    return answer[0], answer[1:]
 
 
 def against_peer(package: str, priors: list[str]) -> Iterator[Check]:
     if not has_peer(package):
-        print(f"skipped: R with {package} is not installed")
         return
     family = "unimodal" if package == "ashr" else "npmle"
     for prior in priors:
         x, se, _, _ = problems.means(prior, ROWS, equal=False)
         fit = partial(lb.shrink, x, se, prior=family, threads=1)
         ours = fit()
-        theirs, log_likelihood = run_peer(package, x=x, se=se, grid=ours.prior.locations)
+        theirs, (log_likelihood,) = run_peer(package, x=x, se=se, grid=ours.prior.locations)
         (seconds,) = best_seconds(fit)
         lead = (ours.log_likelihood - log_likelihood) / ROWS
         yield (
@@ -105,20 +104,25 @@ def alone(priors: list[str]) -> Iterator[Check]:
     yield f"10⁷ rows: {memory:.0f} bytes a row, the data and Python included", memory <= 100
 
 
+def report(checks: Iterable[Check]) -> int:
+    """Prints each check, and returns the exit code."""
+    missed = False
+    for line, met in checks:
+        print("ok    " if met else "MISSED", line, flush=True)
+        missed |= not met
+    return int(missed)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["alone", "ashr", "mixsqp"])
     parser.add_argument("--priors", nargs="+", default=problems.PRIORS, choices=problems.PRIORS)
     arguments = parser.parse_args()
-    missed = False
-    for part in arguments.parts:
-        checks = (
-            alone(arguments.priors) if part == "alone" else against_peer(part, arguments.priors)
-        )
-        for line, met in checks:
-            print("ok    " if met else "MISSED", line, flush=True)
-            missed |= not met
-    return int(missed)
+    priors = arguments.priors
+    parts = (
+        alone(priors) if part == "alone" else against_peer(part, priors) for part in arguments.parts
+    )
+    return report(check for part in parts for check in part)
 
 
 if __name__ == "__main__":

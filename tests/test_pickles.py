@@ -47,6 +47,9 @@ RESULTS = {
     "shrink": lambda: lb.shrink(pd.Series(GAPPY), SE, covariates=POINTS),
     "power": lambda: lb.shrink(5 * SE**4 * (-1) ** X, SE**4),
     "rates": lambda: lb.shrink_rates(X, 50),
+    "estimated_errors": lambda: lb.shrink(Y, SE, df=1 + X % 4),
+    "groups": lambda: lb.shrink_groups(pd.Series(Y), X // 4, {"side": np.where(X % 2, "l", "r")}),
+    "events": lambda: lb.shrink_counts(Y.round(), SE, covariates=POINTS),
     "stein": lambda: lb.james_stein(Y, SE),
 }
 
@@ -154,7 +157,11 @@ def test_what_a_release_stored_opens_whole(path):
     for result, expected in pickle.loads(path.read_bytes()):
         assert repr(result)
         for name, values in read(result).items():
-            assert_allclose(values, expected[name], rtol=1e-7, err_msg=name)
+            # The intervals of rates were those of one beta law, and now follow the whole posterior.
+            redrawn = name == "interval" and isinstance(getattr(result, "prior", 0), lb.ConjugatePrior)
+            assert_allclose(values, expected[name], rtol=1e-7, atol=0.01 * redrawn, err_msg=name)
+        if isinstance(result, lb.Shrunk):
+            assert_array_equal(pickle.loads(pickle.dumps(result)).estimate, result.estimate)
         if not isinstance(result, lb.JamesStein):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "this fit was stored by another release")

@@ -22,7 +22,7 @@ def test_estimate_and_likelihood_follow_from_the_prior(family, prior):
     shrunk = lb.shrink(x + 5, se, prior=family)
     densities = reference.component_densities(shrunk.prior, x + 5, se)
     assert_allclose(shrunk.log_likelihood, np.log(densities @ shrunk.prior.weights).sum())
-    assert_allclose(shrunk.estimate, reference.posterior_mean(shrunk.prior, x + 5, se), atol=1e-6)
+    assert_allclose(shrunk.estimate, reference.posterior(shrunk.prior._core, x + 5, se)[0], atol=1e-6)
 
 
 @pytest.mark.parametrize("family", FAMILIES[2:])
@@ -56,11 +56,13 @@ def test_point_normal_reaches_the_maximum():
 
 
 @pytest.mark.parametrize("spread", [0.5, 1.3, 20])
-def test_the_normal_prior_is_james_stein(spread):
+def test_the_best_normal_prior_is_james_and_steins(spread):
     x = np.random.default_rng(0).normal(1, spread, 25)
     for ours, stein in (("estimate", "mean"), (1.5, 1.5)):
-        shrunk = lb.shrink(x, prior="normal", toward=ours)
-        assert_allclose(shrunk.estimate, lb.james_stein(x, toward=stein).estimate, atol=1e-5)
+        prior = lb.shrink(x, prior="normal", toward=ours).prior
+        centre, factor = prior.locations[0], prior.sd**2 / (1 + prior.sd**2)
+        expected = lb.james_stein(x, toward=stein).estimate
+        assert_allclose(centre + factor * (x - centre), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, "auto"])
@@ -86,13 +88,13 @@ def test_intervals_tails_and_std_describe_one_law(family, toward):
 
 @pytest.mark.parametrize("family", [*FAMILIES, "auto"])
 @pytest.mark.parametrize("toward", ["estimate", 0])
-def test_tails_follow_from_the_cautious_prior(family, toward):
+def test_tails_follow_from_the_averaged_prior(family, toward):
     x, se, _, _ = problems.means("heavy", 2000, equal=False)
     shrunk = lb.shrink(x, se, prior=family, toward=toward)
-    expected = reference.prob_greater(shrunk.prior._core, x[:300], se[:300], 0.7)
+    expected = reference.posterior(shrunk.prior._core, x[:300], se[:300], 0.7)[1]
     assert_allclose(shrunk.prob_greater(0.7)[:300], expected, atol=1e-9)
     high = shrunk.interval(1 - 2e-6)[1][:300]
-    beyond = reference.prob_greater(shrunk.prior._core, x[:300], se[:300], high)
+    beyond = reference.posterior(shrunk.prior._core, x[:300], se[:300], high)[1]
     assert_allclose(beyond[high != 0], 1e-6, rtol=1e-3)  # at 0, the end lies on an atom
 
 
@@ -103,15 +105,57 @@ def test_accuracy_and_coverage(prior, equal):
     assert [line for line, met in checks if not met] == []
 
 
-@pytest.mark.parametrize("toward", ["estimate", 0])
 @pytest.mark.parametrize("seed", range(3))
-def test_false_sign_rates_are_calibrated(toward, seed):
+def test_false_sign_rates_are_calibrated(seed):
     x, se, truth, _ = problems.means("sparse", 20_000, seed, equal=False)
-    shrunk = lb.shrink(x, se, toward=toward)
+    shrunk = lb.shrink(x, se, toward=0)
     called = shrunk.false_sign_rate < 0.3
     wrong = np.sign(shrunk.estimate) != np.sign(truth)
     assert called.sum() > 700
     assert wrong[called].mean() == pytest.approx(shrunk.false_sign_rate[called].mean(), abs=0.025)
+
+
+@pytest.mark.parametrize("offset", [0, 0.03])
+def test_null_rows_do_not_take_the_sign_of_an_estimated_centre(offset):
+    """The offset is three of that centre's standard errors."""
+    x, se, truth, _ = problems.means("sparse", 20_000, equal=False)
+    shrunk = lb.shrink(x + offset, se)
+    called = shrunk.false_sign_rate < 0.05
+    assert called.sum() > 600
+    assert np.mean((np.sign(shrunk.estimate) != np.sign(truth))[called]) < 0.05
+
+
+SCHOOLS = [28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "auto"])
+def test_the_eight_schools_have_one_posterior(family):
+    shrunk = lb.shrink(*SCHOOLS, prior=family)
+    above = shrunk.prob_greater(0)
+    assert_allclose(shrunk.false_sign_rate, np.minimum(above, 1 - above), atol=1e-12)
+    grid = np.linspace(-120, 120, 1201)
+    mass = -np.diff([shrunk.prob_greater(t) for t in grid], axis=0)
+    assert_allclose((grid[1:] + grid[:-1]) / 2 @ mass, shrunk.estimate, atol=0.01)
+
+
+def test_the_eight_schools_agree_with_full_bayes():
+    """With flat priors on μ and τ, the first school has 11.4 ± 8.3."""
+    shrunk = lb.shrink(*SCHOOLS)
+    assert shrunk.estimate[0] == pytest.approx(11.4, abs=2)
+    assert 6 < shrunk.std[0] < 10.5
+    x, se = np.array(SCHOOLS)
+    mu, tau = np.linspace(-60, 80, 1401), np.arange(0.05, 100, 0.1)[:, None, None]
+    below = np.cumsum(stats.norm.pdf(x, mu[:, None], np.hypot(se, tau)).prod(2).sum(0))
+    expected = np.interp([0.025, 0.975], below / below[-1], mu + 0.05)
+    assert_allclose(shrunk.prior.mean_interval(), expected, atol=0.15)
+
+
+@pytest.mark.parametrize("prior", ["normal", "heavy"])
+@pytest.mark.parametrize("n", [8, 300])
+def test_the_interval_of_the_pooled_effect_covers(prior, n):
+    draws = (problems.means(prior, n, seed, equal=False)[:2] for seed in range(200))
+    low, high = np.transpose([lb.shrink(*rows, prior="normal").prior.mean_interval() for rows in draws])
+    assert 0.92 < np.mean((low < 0) & (high > 0)) < 0.99
 
 
 def test_a_weak_signal_is_found():
@@ -192,7 +236,8 @@ def test_covariates_under_a_normal_prior_give_generalised_least_squares():
     sd = np.hypot(se, shrunk.prior.sd)
     design = np.column_stack([np.ones(x.size), z / z.std(axis=0)])
     line = design @ np.linalg.lstsq(design / sd[:, None], x / sd, rcond=None)[0]
-    assert_allclose(shrunk.estimate, line + (x - line) * (shrunk.prior.sd / sd) ** 2, atol=1e-3)
+    prior = shrunk.prior
+    assert_allclose(prior.locations + (z - prior.covariate_origin) @ prior.coefficients, line, atol=1e-3)
 
 
 @pytest.mark.parametrize("sparse", [False, True])

@@ -1,8 +1,11 @@
 """`shrink` on awkward data, and what must not change its answer."""
 
+import io
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -166,3 +169,57 @@ def test_plot_joins_raw_and_shrunk_values():
     ax = shrunk.plot(Figure().subplots())
     assert_allclose([line.get_xdata() for line in ax.lines[:9]], np.c_[X[:9], shrunk.estimate[1:]])
     assert len(lb.shrink(np.tile(X, 50)).plot(Figure().subplots()).lines) == 202
+
+
+def test_plot_of_intervals_names_the_rows_in_order():
+    names = ["$a^$", "b", "c", "d", "e"]
+    shrunk = lb.shrink(pd.Series([5, -4, 0, 9, 2], names, name="lift"))
+    ax = shrunk.plot(Figure().subplots(), what="intervals", level=0.8)
+    ax.figure.savefig(io.BytesIO())
+    order = [1, 2, 4, 0, 3]
+    assert [label.get_text() for label in ax.get_yticklabels()] == [names[row] for row in order]
+    ends = np.array(ax.collections[0].get_segments())[:, :, 0]
+    assert_allclose(ends, np.transpose(shrunk.interval(0.8))[order])
+    assert ax.get_xlabel() == "lift"
+    with pytest.raises(ValueError, match="what is 'bars'"):
+        shrunk.plot(what="bars")
+
+
+def test_plot_of_many_intervals_keeps_both_ends():
+    shrunk = lb.shrink(X)
+    labels = shrunk.plot(Figure().subplots(), what="intervals").get_yticklabels()
+    assert [labels[k].get_text() for k in (0, 30, -1)] == [str(X.argmin()), "… 140 more", str(X.argmax())]
+
+
+REGION = np.array(["west", "east", "north"])[np.arange(200) % 3]
+TABLES = {
+    "pandas": pd.DataFrame,
+    "categorical": lambda columns: pd.DataFrame(columns).astype({"region": "category"}),
+    "polars": pl.DataFrame,
+    "dict": dict,
+}
+
+
+@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize("shrink", [lb.shrink, lb.shrink_counts])
+def test_covariates_may_be_categories_and_go_by_name(kind, shrink):
+    x = np.abs(X + 3 * (REGION == "west")).round()
+    shrunk = shrink(x, 1, covariates=TABLES[kind]({"size": SE, "region": REGION}))
+    by_hand = shrink(x, 1, covariates=np.c_[SE, REGION == "north", REGION == "west"])
+    assert_array_equal(summary(shrunk), summary(by_hand))
+    prior = pickle.loads(pickle.dumps(shrunk.prior))
+    assert prior.covariate_names == ["size", "region[north]", "region[west]"]
+    some = {"region": REGION[:9:3], "unused": X[:3], "size": SE[:9:3]}
+    again = shrink(x[:9:3], 1, prior=prior, covariates=TABLES[kind](some))
+    assert_allclose(summary(again), summary(shrunk)[:, :9:3], atol=1e-12)
+    with pytest.raises(ValueError, match=r"column 'region' of covariates holds \['south'\]"):
+        shrink([1], 1, prior=prior, covariates=TABLES[kind]({"size": [1], "region": ["south"]}))
+    with pytest.raises(ValueError, match=r"lacks the columns \['size'\]"):
+        shrink([1], 1, prior=prior, covariates=TABLES[kind]({"region": ["west"]}))
+
+
+def test_a_missing_category_is_a_level_and_a_target_keeps_them_all():
+    region = [None if name == "west" else name for name in REGION.tolist()]
+    prior = lb.shrink(X + 3, SE, toward=0, covariates=region).prior
+    assert prior.covariate_names == ["x0[east]", "x0[north]", "x0[None]"]
+    assert_allclose(prior.coefficients, 3, atol=0.8)

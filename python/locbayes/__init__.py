@@ -15,7 +15,7 @@ from ._jumps import Jumps
 from ._methods import Lepski, Minimax, Tilings, Window
 from ._priors import ConjugatePrior, MixturePrior
 from ._regress import regress
-from ._shrink import shrink, shrink_counts, shrink_rates
+from ._shrink import shrink, shrink_counts, shrink_groups, shrink_rates
 from ._shrunk import Shrunk
 
 __version__ = "0.3.0"
@@ -43,6 +43,7 @@ __all__ = [
     "risk",
     "shrink",
     "shrink_counts",
+    "shrink_groups",
     "shrink_rates",
 ]
 

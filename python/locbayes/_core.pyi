@@ -221,11 +221,17 @@ class PriorComponent:
     sd: float
     uniform: bool
     blurred_atom: bool
+    rival: bool
 
 class PriorTrend:
     coefficients: list[float]
     origin: list[float]
     covariance_root: list[float]
+
+class VariancePrior:
+    df: float
+    se: float
+    df_power: float
 
 class Prior:
     families: dict[str, float]
@@ -234,9 +240,13 @@ class Prior:
     unit: float
     trend: PriorTrend
     best: list[PriorComponent]
-    cautious: list[PriorComponent]
+    averaged: list[PriorComponent]
     se_power: float
     target_sd: float
+    variances: VariancePrior
+    pooled: list[PriorComponent]
+    def mean_interval(self, level: float, /) -> tuple[float, float]: ...
+    def taken_as_certain(self) -> Prior: ...
 
 class CountModel:
     beta_binomial: CountModel
@@ -247,10 +257,22 @@ class PseudoCounts:
     events: float
     exposure: float
 
+class SpreadAlongTrend:
+    power: float
+    slope_sd: float
+
 class CountPrior:
     model: CountModel
-    best: PseudoCounts
-    plausible: list[PseudoCounts]
+    on_link: Prior
+    exposure_degree: int
+    least_log_exposure: float
+    most_log_exposure: float
+    spread: SpreadAlongTrend
+    def rates(self) -> list[PriorComponent]: ...
+    def mean(self) -> float: ...
+    def sd(self) -> float: ...
+    def mean_interval(self, level: float, /) -> tuple[float, float]: ...
+    def taken_as_certain(self) -> CountPrior: ...
 
 class ShrunkRows:
     estimate: _Array
@@ -264,12 +286,14 @@ class Shrunk(ShrunkRows):
     prior: Prior
     x: _Array
     se: _Array
+    df: _Array
     toward: _Array
     covariates: _Array
     def __init__(
         self,
         x: _Array,
         se: _Array | float,
+        df: _Array | float | None,
         prior: str | Prior,
         toward: _Array | float | None,
         covariates: _Array | None,
@@ -281,16 +305,21 @@ class ShrunkCounts(ShrunkRows):
     prior: CountPrior
     events: _Array
     exposure: _Array
+    covariates: _Array
     def __init__(
         self,
         model: CountModel,
         events: _Array,
         exposure: _Array | float,
-        prior: CountPrior | None,
+        prior: str | CountPrior,
+        covariates: _Array | None,
         threads: int,
         /,
     ) -> None: ...
 
+def shrink_groups(
+    y: _Array, groups: NDArray[np.int64], prior: str, covariates: _Array | None, threads: int, /
+) -> tuple[Shrunk, list[float]]: ...
 def james_stein(
     x: _Array,
     se: _Array | float,

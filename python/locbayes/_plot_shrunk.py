@@ -1,18 +1,21 @@
-"""Draws the way from raw to shrunk values."""
+"""Draws shrunk values: the way from the raw ones, or their intervals."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._arrays import Array
-from ._axes import axes_or_new
+from ._axes import axes_or_new, label_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_LINES = 200
+_MOST_NAMES = 60
 
 
 def plot_shrunk(raw: Array, estimate: Array, ax: Axes | None) -> Axes:
@@ -27,4 +30,38 @@ def plot_shrunk(raw: Array, estimate: Array, ax: Axes | None) -> Axes:
     ax.plot(raw[rows], np.ones(rows.size), "o", color="0.35", ms=4, alpha=opacity, label="raw")
     ax.plot(estimate[rows], np.zeros(rows.size), "o", ms=4, alpha=opacity, label="shrunk")
     ax.set_yticks([0, 1], ["shrunk", "raw"])
+    return ax
+
+
+def plot_intervals(
+    raw: Array,
+    estimate: Array,
+    ends: tuple[Array, Array],
+    level: float,
+    names_of: Callable[[NDArray[Any]], list[str]],
+    quantity: object,
+    ax: Axes | None,
+) -> Axes:
+    rows = np.argsort(estimate, kind="stable")
+    hidden = max(rows.size - _MOST_NAMES, 0)
+    places = np.arange(rows.size - hidden)
+    if hidden:
+        rows = np.delete(rows, np.s_[_MOST_NAMES // 2 : -_MOST_NAMES // 2])
+        places[_MOST_NAMES // 2 :] += 1
+    is_new, ax = ax is None, axes_or_new(ax)
+    if is_new:
+        figure: Any = ax.figure
+        figure.set_figheight(max(3, 1.2 + 0.17 * rows.size))
+    ax.hlines(places, ends[0][rows], ends[1][rows], lw=1.5, label=f"{100 * level:g}% interval")
+    ax.plot(estimate[rows], places, "o", ms=4.5, label="shrunk")
+    ax.plot(raw[rows], places, "x", color="0.5", ms=4.5, zorder=1, label="raw")
+    ticks, names = places.tolist(), names_of(rows)
+    if hidden:
+        ticks.insert(_MOST_NAMES // 2, _MOST_NAMES // 2)
+        names.insert(_MOST_NAMES // 2, f"… {hidden:,} more")
+        ax.axhline(_MOST_NAMES // 2, color="0.8", lw=0.8, ls=":")
+    ax.set_yticks(ticks, names, parse_math=False, size="small" if rows.size > 20 else None)
+    ax.set_ylim(-0.8, places[-1] + 0.8)
+    label_axis(ax.xaxis, quantity)
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, borderaxespad=0)
     return ax

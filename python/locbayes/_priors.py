@@ -8,22 +8,24 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array
+from ._covariates import CovariateCoding
+from ._scalars import as_real
 
 
-class MixturePrior:
-    """The prior that `shrink` fitted: a mixture of atoms, normal laws and uniform laws.
+class _FittedPrior:
+    """What the priors of estimates and of counts share."""
 
-    Around one target per row, it is the law of θ − target. With covariates, it is the law of θ
-    where they equal `covariate_origin`. With an `se_power`, it holds at the median se.
-    """
+    _core: _core.Prior | _core.CountPrior
+    _coding: CovariateCoding | None = None  # which earlier releases did not store
 
-    def __init__(self, core: _core.Prior) -> None:
-        self._core = core
+    @property
+    def _mixture(self) -> _core.Prior:
+        return self._core if isinstance(self._core, _core.Prior) else self._core.on_link
 
     @property
     def families(self) -> dict[str, float]:
         """The share of each family in the fit. Only "auto" gives more than one."""
-        return self._core.families
+        return self._mixture.families
 
     @property
     def family(self) -> str:
@@ -33,7 +35,62 @@ class MixturePrior:
     @property
     def weights(self) -> Array:
         """Each component's weight. The points of a grid that got none are listed too."""
-        return np.array([part.weight for part in self._core.best])
+        return np.array([part.weight for part in self._mixture.best])
+
+    @property
+    def coefficients(self) -> Array:
+        """The slope in each covariate, of the log-odds of a rate or the log of a count's."""
+        return self._given(self._mixture.trend.coefficients)
+
+    @property
+    def covariate_origin(self) -> Array:
+        """The covariates at which the prior is described."""
+        return self._given(self._mixture.trend.origin)
+
+    @property
+    def covariate_names(self) -> list[str]:
+        """One for each coefficient. Those of a category are like "region[north]"."""
+        if self._coding is None:
+            return [f"x{k}" for k in range(self.coefficients.size)]
+        return self._coding.terms
+
+    def mean_interval(self, level: float = 0.95) -> tuple[float, float]:
+        """(low, high) for the pooled effect: the mean of the law that the true values come from.
+
+        It allows for the doubt about their spread, and is estimated even if `toward` was given.
+        """
+        return self._core.mean_interval(as_real(level, "level"))
+
+    def _given(self, values: list[float]) -> Array:
+        """Without the terms in the exposure."""
+        return np.array(values[: len(values) - getattr(self._core, "exposure_degree", 0)])
+
+    def _repr(self, *shown: str) -> str:
+        shares = sorted(self.families.items(), key=lambda item: -item[1])
+        blend = " + ".join(f"{share:.0%} {name}" for name, share in shares)
+        parts = [blend if len(shares) > 1 else self.family, *filter(None, shown)]
+        if slopes := ", ".join(f"{slope:.4g}" for slope in self.coefficients):
+            parts.append(f"coefficients=[{slopes}]")
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+class MixturePrior(_FittedPrior):
+    """The prior that fits estimates best: a mixture of atoms, normal laws and uniform laws.
+
+    Around one target per row, it is the law of θ − target. With covariates, it is the law of θ
+    where they equal `covariate_origin`. With an `se_power`, it holds at the median se.
+    """
+
+    _core: _core.Prior
+    _slopes: list[float] | None = None  # of `shrink_groups`, which also has those within groups
+
+    def __init__(
+        self,
+        core: _core.Prior,
+        coding: CovariateCoding | None = None,
+        slopes: list[float] | None = None,
+    ) -> None:
+        self._core, self._coding, self._slopes = core, coding, slopes
 
     @property
     def locations(self) -> Array:
@@ -55,7 +112,11 @@ class MixturePrior:
 
     @property
     def mean(self) -> float:
-        return (self._core.target or 0.0) + float(self.weights @ self._offsets())
+        """The pooled effect, which a row without data gets. It allows for the doubt."""
+        core = self._core
+        # A prior that was stored without the error of its mean keeps that of its best fit.
+        parts = core.averaged if core.pooled else core.best
+        return (core.target or 0.0) + core.unit * sum(part.weight * part.mean for part in parts)
 
     @property
     def sd(self) -> float:
@@ -68,63 +129,84 @@ class MixturePrior:
         return self._core.se_power
 
     @property
-    def coefficients(self) -> Array:
-        """The slope of the prior's centre in each covariate."""
-        return np.array(self._core.trend.coefficients)
+    def se_df(self) -> float:
+        """The degrees of freedom that the other rows lend to each se, if `df` was given; else 0."""
+        return self._core.variances.df
 
     @property
-    def covariate_origin(self) -> Array:
-        return np.array(self._core.trend.origin)
+    def coefficients(self) -> Array:
+        """The slope in each covariate."""
+        return super().coefficients if self._slopes is None else np.array(self._slopes)
 
     def __repr__(self) -> str:
-        shares = sorted(self.families.items(), key=lambda item: -item[1])
-        blend = " + ".join(f"{share:.0%} {name}" for name, share in shares)
-        shown = [
-            blend if len(shares) > 1 else self.family,
+        return self._repr(
             f"mean={self.mean:.4g}, sd={self.sd:.4g}",
-        ]
-        if slopes := ", ".join(f"{slope:.4g}" for slope in self.coefficients):
-            shown.append(f"coefficients=[{slopes}]")
-        if self.se_power:
-            shown.append(f"se_power={self.se_power:g}")
-        return f"MixturePrior({', '.join(shown)})"
+            f"se_power={self.se_power:g}" if self.se_power else "",
+            f"se_df={self.se_df:.3g}" if self.se_df else "",
+        )
 
     def _offsets(self) -> Array:
         return np.array([self._core.unit * part.mean for part in self._core.best])
 
 
-class ConjugatePrior:
-    """Beta(alpha, beta) from `shrink_rates`, or from `shrink_counts` the gamma law with shape
-    alpha and rate beta."""
+class ConjugatePrior(_FittedPrior):
+    """The prior that fits rates best: a mixture of beta laws, or for counts of gamma laws.
 
-    def __init__(self, core: _core.CountPrior) -> None:
-        self._core = core
+    With covariates, or where it follows the exposure, it is the law at their average.
+    """
 
-    @property
-    def family(self) -> str:
-        """Either "beta" or "gamma"."""
-        return "beta" if self._core.model == _core.CountModel.beta_binomial else "gamma"
+    _core: _core.CountPrior
 
-    @property
-    def alpha(self) -> float:
-        return self._core.best.events
+    def __init__(self, core: _core.CountPrior, coding: CovariateCoding | None = None) -> None:
+        self._core, self._coding = core, coding
 
     @property
-    def beta(self) -> float:
-        return self._core.best.exposure - (self.alpha if self.family == "beta" else 0)
+    def locations(self) -> Array:
+        """Each component's mean rate."""
+        return np.array([part.mean for part in self._core.rates()])
+
+    @property
+    def scales(self) -> Array:
+        """Each component's standard deviation, which is 0 for an atom."""
+        return np.array([part.sd for part in self._core.rates()])
 
     @property
     def mean(self) -> float:
-        return self.alpha / self._core.best.exposure
+        """The pooled rate, which a row without data gets. It allows for the doubt."""
+        return self._core.mean()
 
     @property
     def sd(self) -> float:
-        if self.family == "gamma":
-            return self.mean / math.sqrt(self.alpha)
-        return math.sqrt(self.mean * (1 - self.mean) / (self.alpha + self.beta + 1))
+        return self._core.sd()
+
+    @property
+    def alpha(self) -> float:
+        """With `beta`, the one beta law with this mixture's moments, or the gamma law's shape."""
+        return self._one_law()[0]
+
+    @property
+    def beta(self) -> float:
+        """That beta law's second parameter, or the gamma law's rate."""
+        return self._one_law()[1]
+
+    @property
+    def follows_exposure(self) -> bool:
+        """Whether "auto" found that the mean rate changes with the trials or the exposure."""
+        return self._core.exposure_degree > 0
 
     def __repr__(self) -> str:
-        return (
-            f"ConjugatePrior({self.family}, alpha={self.alpha:.4g}, beta={self.beta:.4g}, "
-            f"mean={self.mean:.4g}, sd={self.sd:.4g})"
+        single = self.families.keys() <= {"beta", "gamma"}
+        return self._repr(
+            f"alpha={self.alpha:.4g}, beta={self.beta:.4g}" if single else "",
+            f"mean={self.mean:.4g}, sd={self.sd:.4g}",
+            "follows_exposure=True" if self.follows_exposure else "",
         )
+
+    def _one_law(self) -> tuple[float, float]:
+        """Its parameters are vast for an atom, but finite."""
+        mean = float(self.weights @ self.locations)
+        shape = 1 / max((self.sd / mean) ** 2, 1e-18)
+        if self._core.model == _core.CountModel.gamma_poisson:
+            return shape, shape / mean
+        trials = shape * (1 - mean) / mean - 1
+        return trials * mean, trials * (1 - mean)

@@ -1,15 +1,17 @@
-"""The result of `shrink`, `shrink_rates` and `shrink_counts`."""
+"""The result of `shrink`, `shrink_groups`, `shrink_rates` and `shrink_counts`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import Array, read_only
+from ._group_labels import GroupLabels, row_names
 from ._labels import PLAIN, Labelled, Labels
 from ._priors import ConjugatePrior, MixturePrior
 from ._progress import progress_bar
@@ -28,8 +30,8 @@ Answer = TypeVar("Answer")
 class Shrunk(Stored, Generic[FittedPrior]):
     """The posterior of each row's true value θ, in the shape and kind of the caller's data.
 
-    `estimate` uses the prior that fits best. The measures of uncertainty are computed on request,
-    and allow for the prior having been estimated.
+    Every answer comes from that one posterior, which allows for the doubt about the prior. The
+    measures of uncertainty are computed on request.
     """
 
     def __init__(
@@ -47,9 +49,9 @@ class Shrunk(Stored, Generic[FittedPrior]):
         self._answers: dict[str, Array] = {}
         self._estimate = self._shaped(core.estimate)
         self.prior: FittedPrior = prior
-        """The fitted prior. Pass it as `prior=` to apply it to new data."""
+        """The prior that fits best. Pass it as `prior=` to apply it to new data."""
         self.log_likelihood: float = core.log_likelihood
-        """The marginal log-likelihood of the rows that took part, with every constant."""
+        """Of the rows that took part, under that prior and with every constant."""
 
     @property
     def estimate(self) -> Labelled:
@@ -58,12 +60,17 @@ class Shrunk(Stored, Generic[FittedPrior]):
 
     @property
     def raw(self) -> Labelled:
-        """Each row's own estimate: x, or the observed rate, which is NaN without exposure."""
+        """Each row's own estimate: x, a group's mean, or the rate. It is NaN without data."""
         return self._wrap(self._raw)
 
     @property
+    def groups(self) -> Any:
+        """The group of each row of a result of `shrink_groups`, as an array; else None."""
+        return np.array(self._labels.groups) if isinstance(self._labels, GroupLabels) else None
+
+    @property
     def std(self) -> Labelled:
-        """The posterior standard deviation, about `estimate`."""
+        """The posterior standard deviation."""
         return self._wrap(self._once("std"))
 
     @property
@@ -72,7 +79,7 @@ class Shrunk(Stored, Generic[FittedPrior]):
         return self._labels.wrap(self._once("false_sign_rate"), attrs=False)
 
     def interval(self, level: float = 0.95) -> tuple[Labelled, Labelled]:
-        """(low, high), with equal tails, and stretched where needed to hold the estimate."""
+        """(low, high), with equal tails, but never short of the estimate."""
         low, high = self._ask(self._core.interval, as_real(level, "level"))
         return self._wrap(low.reshape(self._shape)), self._wrap(high.reshape(self._shape))
 
@@ -92,11 +99,28 @@ class Shrunk(Stored, Generic[FittedPrior]):
             self._table() | spread | {"false_sign_rate": self._once("false_sign_rate")}
         )
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw a line from each raw value to its shrunk one. Needs matplotlib."""
-        from ._plot_shrunk import plot_shrunk
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        what: Literal["shrinkage", "intervals"] = "shrinkage",
+        level: float = 0.95,
+    ) -> Axes:
+        """Draw a line from each raw value to its shrunk one. Needs matplotlib.
 
-        return plot_shrunk(self._raw.ravel(), self._estimate.ravel(), ax)
+        With `what="intervals"`, draw the rows by name, in the order of their estimates, each with
+        its interval at `level`. Of many rows, those at the two ends are drawn.
+        """
+        from ._plot_shrunk import plot_intervals, plot_shrunk
+
+        raw, estimate = self._raw.ravel(), self._estimate.ravel()
+        if what == "shrinkage":
+            return plot_shrunk(raw, estimate, ax)
+        if what != "intervals":
+            raise ValueError(f'what is {what!r}: give "shrinkage" or "intervals"')
+        ends = self._ask(self._core.interval, as_real(level, "level"))
+        names = partial(row_names, self._labels, self._shape)
+        return plot_intervals(raw, estimate, ends, level, names, self._labels.name, ax)
 
     def __repr__(self) -> str:
         return text_view(self._title(), self._summary())
@@ -142,29 +166,38 @@ class Shrunk(Stored, Generic[FittedPrior]):
         # A rate is not in the units of its counts.
         return self._labels.wrap(values, attrs=isinstance(self._core, _core.Shrunk))
 
-    # The data and the fitted prior determine all the rest.
+    # The data and the fitted prior determine all the rest. The estimates are kept even so, as a
+    # later release may compute them otherwise.
     def _state(self) -> State:
         normal = isinstance(self._core, _core.Shrunk)
-        columns = ("x", "se", "toward", "covariates") if normal else ("events", "exposure")
-        data = {name: getattr(self._core, name) for name in columns}
+        columns = ("x", "se", "df", "toward") if normal else ("events", "exposure")
+        data = {name: getattr(self._core, name) for name in (*columns, "covariates", "estimate")}
         return data | {"prior": self.prior, "shape": self._shape, "labels": self._labels}
 
     @classmethod
     def _from_state(cls, state: State) -> Shrunk[Any]:
-        prior, threads = state["prior"]._core, as_threads(None)
-        core: _core.Shrunk | _core.ShrunkCounts
-        if "x" in state:
-            centre = state["toward"], state["covariates"]
-            core = _core.Shrunk(state["x"], state["se"], prior, *centre, threads)
-        else:
-            core = _core.ShrunkCounts(
-                prior.model, state["events"], state["exposure"], prior, threads
-            )
+        prior = state["prior"]._core
+        core = _apply(prior, state)
+        # Up to release 0.3, they were not stored, and came from the best prior alone.
+        kept = state.get("estimate")
+        core.estimate[:] = (
+            _apply(prior.taken_as_certain(), state).estimate if kept is None else kept
+        )
         return cls(core, state["prior"], state["shape"], state["labels"])
+
+
+def _apply(prior: Any, data: State) -> _core.Shrunk | _core.ShrunkCounts:
+    last = data.get("covariates"), as_threads(None)
+    if "x" in data:
+        return _core.Shrunk(data["x"], data["se"], data.get("df"), prior, data["toward"], *last)
+    return _core.ShrunkCounts(prior.model, data["events"], data["exposure"], prior, *last)
 
 
 def _restore(
     kind: Any, arguments: tuple[Any, ...], prior: FittedPrior, shape: tuple[int, ...]
 ) -> Shrunk[FittedPrior]:
     """Opens the pickles of release 0.1."""
-    return Shrunk(kind(*arguments, as_threads(None)), prior, shape)
+    normal = ("x", "se", "prior", "toward", "covariates")
+    names = normal if kind is _core.Shrunk else ("model", "events", "exposure", "prior")
+    data = dict(zip(names, arguments, strict=True))
+    return Shrunk._from_state(data | {"prior": prior, "shape": shape, "labels": PLAIN})

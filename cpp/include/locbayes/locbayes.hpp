@@ -6,4 +6,5 @@
 #include "locbayes/regress.hpp"
 #include "locbayes/shrink.hpp"
 #include "locbayes/shrink_counts.hpp"
+#include "locbayes/shrink_groups.hpp"
 #include "locbayes/watch.hpp"

@@ -12,16 +12,16 @@ namespace shrinkage {
 class RowLaw;
 }
 
-/// What every empirical Bayes result says about the true value of each row. The estimate uses the
-/// best-fitting prior. The rest is computed on request, and allows for the prior being uncertain.
+/// What every empirical Bayes result says about the true value of each row. All of it comes from
+/// one posterior, which allows for the prior being uncertain.
 class ShrunkRows {
  public:
   std::vector<double> estimate;  ///< the posterior mean
   double log_likelihood = 0;     ///< of the informative rows, under the best-fitting prior
 
-  /// The root of the posterior mean of (true value - estimate)².
+  /// The posterior standard deviation.
   std::vector<double> std() const;
-  /// Equal-tailed (low, high), stretched where needed to hold the estimate.
+  /// Equal-tailed (low, high), but never short of the estimate.
   std::pair<std::vector<double>, std::vector<double>> interval(double level = 0.95) const;
   /// P(true value > threshold), for one threshold or one per row.
   std::vector<double> prob_greater(Values threshold) const;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "shrink/likelihood.hpp"
@@ -25,6 +26,9 @@ constexpr Family kFamilies[] = {{"normal", 0, true},
                                 {"scale_mixture", 2.5, true},
                                 {"unimodal", 4, false},
                                 {"npmle", 4, false}};
+
+// As Stein showed, x itself cannot be beaten with fewer, so the prior is then all but flat.
+double fewest_rows(Centring centring) { return centring.parameters() + 3; }
 
 // Fits families to one sample, with the point-normal fit shared by those that start from it.
 class Fitter {
@@ -59,8 +63,9 @@ void add_share(PriorMixture& total, double share, const PriorMixture& part) {
 
 // Averages the families, each in proportion to e^score. Returns the penalty of the best.
 double blend_families(const WeightedPoints& sample, Centring centring, Prior& prior) {
-  // A family with less would cost time on every row and change nothing.
-  constexpr double kLeastOdds = 0.01;
+  // A family with less would cost time on every row and change nothing. The more rows, the more
+  // alike are the families that fit them.
+  const double least_odds = std::clamp(sample.rows / 2e5, 0.01, 0.5);
   Fitter fitter(sample, centring);
   std::vector<FamilyFit> fits;
   std::vector<double> odds;
@@ -72,13 +77,13 @@ double blend_families(const WeightedPoints& sample, Centring centring, Prior& pr
   const auto best = std::max_element(odds.begin(), odds.end());
   const double top = *best;
   const double penalty = log_likelihood(sample, fits[best - odds.begin()].best) - top;
-  for (double& value : odds) value = std::max(0.0, std::exp(value - top) - kLeastOdds);
+  for (double& value : odds) value = std::max(0.0, std::exp(value - top) - least_odds);
   const double total = std::accumulate(odds.begin(), odds.end(), 0.0);
   for (std::size_t f = 0; f < fits.size(); ++f) {
     if (odds[f] == 0) continue;
     prior.families[kFamilies[f].name] = odds[f] / total;
     add_share(prior.best, odds[f] / total, fits[f].best);
-    add_share(prior.cautious, odds[f] / total, fits[f].cautious);
+    add_share(prior.averaged, odds[f] / total, fits[f].averaged);
   }
   return penalty;
 }
@@ -92,12 +97,15 @@ std::pair<WeightedPoints, std::vector<WeightedPoint>> split_outliers(const Weigh
   const double most = std::min({5.0, sample.rows / 4, sample.rows - fewest_left});
   const double sd = sample.robust_sd();
   const auto distance = [&](const WeightedPoint& point) {
-    return std::abs(point.x) / std::sqrt(std::max(sd * sd, point.variance));
+    const double sds = std::abs(point.x) / std::sqrt(std::max(sd * sd, point.variance));
+    // The log-likelihood of a count falls only linearly, far from its own rate.
+    return is_count(sample.law) ? std::min(sds, std::sqrt(2 * std::abs(point.x) / point.variance))
+                                : sds;
   };
   std::vector<WeightedPoint> points;
   points.reserve(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) {
-    points.push_back({sample.x[i], sample.variance[i], sample.count[i], sample.blur[i]});
+    points.push_back(sample.point(i));
   }
   const auto ranked = std::min<std::ptrdiff_t>(points.size(), 8);
   std::partial_sort(
@@ -111,7 +119,7 @@ std::pair<WeightedPoints, std::vector<WeightedPoint>> split_outliers(const Weigh
     if (distance(points[i]) > std::max(kFar, kGap * distance(points[i + 1]))) outliers = i + 1;
   }
   if (outliers == 0) return {sample, {}};
-  return {make_sample({points.begin() + outliers, points.end()}),
+  return {make_sample(sample.law, {points.begin() + outliers, points.end()}),
           {points.begin(), points.begin() + outliers}};
 }
 
@@ -120,13 +128,13 @@ void fit_one_family(const WeightedPoints& sample, Centring centring, const std::
   FamilyFit fit = Fitter(sample, centring).fit(family);
   prior.families = {{family, 1}};
   prior.best = std::move(fit.best);
-  prior.cautious = std::move(fit.cautious);
+  prior.averaged = std::move(fit.averaged);
 }
 
 // For "auto", and for "point_normal", whose one slab would otherwise serve the outliers alone.
 double fit_around_outliers(const WeightedPoints& sample, Centring centring,
-                           const std::string& family, double fewest_rows, Prior& prior) {
-  const auto [bulk, outliers] = split_outliers(sample, fewest_rows);
+                           const std::string& family, Prior& prior) {
+  const auto [bulk, outliers] = split_outliers(sample, fewest_rows(centring));
   double penalty = kPenaltyPerParameter * outliers.size();
   if (family == "auto") {
     penalty += blend_families(bulk, centring, prior);
@@ -137,11 +145,16 @@ double fit_around_outliers(const WeightedPoints& sample, Centring centring,
   for (const PriorComponent& component : prior.best) mean += component.weight * component.mean;
   // Each outlier gets a normal law as wide as it is far. The last component does that for an
   // outlier in new data: it takes over about 9 sd out, and adds nothing to the prior's variance.
+  // A wide beta or gamma law lies mostly near 0, so for counts each sits further out instead.
+  const bool counts = is_count(sample.law);
   PriorMixture tails;
-  for (const WeightedPoint& outlier : outliers)
-    tails.push_back({outlier.count / sample.rows, mean, std::abs(outlier.x)});
-  if (family == "auto") tails.push_back({1e-16, mean, 1e3 * bulk.reach(0, 4)});
-  for (PriorMixture* mixture : {&prior.best, &prior.cautious}) {
+  for (const WeightedPoint& outlier : outliers) {
+    tails.push_back(
+        {outlier.count / sample.rows, counts ? outlier.x : mean, counts ? 1 : std::abs(outlier.x)});
+  }
+  if (family == "auto")
+    tails.push_back({1e-16, counts ? mean + 3 : mean, counts ? 2 : 1e3 * bulk.reach(0, 4)});
+  for (PriorMixture* mixture : {&prior.best, &prior.averaged}) {
     for (PriorComponent& component : *mixture) component.weight *= bulk.rows / sample.rows;
     add_share(*mixture, 1, tails);
   }
@@ -156,53 +169,79 @@ PriorMixture thinned(PriorMixture mixture) {
   const auto normals = std::stable_partition(mixture.begin(), mixture.end(), [](const auto& part) {
     return part.uniform || part.blurred_atom || part.sd == 0 || part.weight == 0;
   });
-  std::sort(normals, mixture.end(), [](const auto& a, const auto& b) { return a.sd < b.sd; });
+  std::sort(normals, mixture.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.rival, a.sd) < std::tie(b.rival, b.sd);
+  });
   PriorMixture kept(mixture.begin(), normals);
   for (auto part = normals; part != mixture.end();) {
     const PriorComponent first = *part;
-    double weight = 0, shift = 0, square = 0;
-    for (; part != mixture.end() && part->sd <= kWidestRatioOfSds * first.sd; ++part) {
-      const double gap = part->mean - first.mean;
-      if (std::abs(gap) > kFurthestMean * first.sd) break;
-      weight += part->weight;
-      shift += part->weight * gap;
-      square += part->weight * (part->sd * part->sd + gap * gap);
-    }
-    shift /= weight;
-    kept.push_back({weight, first.mean + shift, std::sqrt(square / weight - shift * shift)});
+    const auto last = std::find_if(part, mixture.end(), [&](const PriorComponent& next) {
+      return next.rival != first.rival || next.sd > kWidestRatioOfSds * first.sd ||
+             std::abs(next.mean - first.mean) > kFurthestMean * first.sd;
+    });
+    kept.push_back(merged({&*part, static_cast<std::size_t>(last - part)}));
+    part = last;
   }
   return kept;
 }
 
+bool is_distribution(const PriorMixture& mixture) {
+  double total = 0;
+  for (const PriorComponent& part : mixture) {
+    if (!(part.weight >= 0 && part.sd >= 0 && std::isfinite(part.mean + part.sd))) return false;
+    total += part.weight;
+  }
+  return std::abs(total - 1) < 1e-6;
+}
+
 }  // namespace
 
-void check_family(const std::string& family) {
+void check_family(const std::string& family, const std::string& normal_name) {
   const auto named = [&](const Family& known) { return family == known.name; };
   require(family == "auto" || std::any_of(std::begin(kFamilies), std::end(kFamilies), named),
-          "prior is \"", family,
-          "\": give \"auto\", \"normal\", \"point_normal\", \"scale_mixture\", \"unimodal\", "
+          "prior is \"", family, "\": give \"auto\", \"", normal_name,
+          "\", \"point_normal\", \"scale_mixture\", \"unimodal\", "
           "\"npmle\" or a fitted prior");
+}
+
+void check_fitted(const Prior& prior, std::size_t columns) {
+  const std::size_t fitted = prior.trend.coefficients.size();
+  const VariancePrior& variances = prior.variances;
+  require(is_distribution(prior.best) && is_distribution(prior.averaged) && prior.unit > 0 &&
+              std::isfinite(prior.unit + prior.target.value_or(0) + prior.target_sd) &&
+              std::abs(prior.se_power) <= 2 && prior.trend.origin.size() == fitted &&
+              prior.trend.covariance_root.size() == fitted * fitted && variances.df >= 0 &&
+              variances.se > 0 && std::isfinite(variances.df + variances.se + variances.df_power),
+          "prior is not a distribution: pass the prior of an earlier result, unchanged");
+  require(columns == fitted, "prior was fitted with ", fitted, " covariates, and these data have ",
+          columns, ": give the same columns");
+}
+
+PriorMixture robust_normal(const WeightedPoints& sample, Centring centring) {
+  Prior prior;
+  fit_around_outliers(sample, centring, "normal", prior);
+  return prior.best;
 }
 
 double fit_mixtures(const WeightedPoints& sample, Centring centring, const std::string& family,
                     Prior& prior) {
-  // As Stein showed, x itself cannot be beaten with fewer, so the prior is then all but flat.
-  const double fewest_rows = centring.parameters() + 3;
   double penalty = 0;
-  if (sample.rows < fewest_rows) {
+  if (sample.rows < fewest_rows(centring) && is_count(sample.law)) {
+    fit_one_family(sample, centring, "normal", prior);
+  } else if (sample.rows < fewest_rows(centring)) {
     const double mean =
         std::inner_product(sample.x.begin(), sample.x.end(), sample.count.begin(), 0.0) /
         sample.rows;
     const double widest = *std::max_element(sample.variance.begin(), sample.variance.end());
     const double sd = 1e8 * std::max(sample.reach(0, 1), std::sqrt(widest));
     prior.families = {{"flat", 1}};
-    prior.best = prior.cautious = {{1, centring.estimated ? mean : 0, sd}};
+    prior.best = prior.averaged = {{1, centring.estimated ? mean : 0, sd}};
   } else if (family == "auto" || family == "point_normal") {
-    penalty = fit_around_outliers(sample, centring, family, fewest_rows, prior);
+    penalty = fit_around_outliers(sample, centring, family, prior);
   } else {
     fit_one_family(sample, centring, family, prior);
   }
-  prior.cautious = thinned(std::move(prior.cautious));
+  prior.averaged = thinned(std::move(prior.averaged));
   return penalty;
 }
 

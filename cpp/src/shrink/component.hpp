@@ -10,6 +10,9 @@ namespace locbayes::shrinkage {
 constexpr double kRootTwoPi = 2.506628274631000502416;
 constexpr double kRootThree = 1.732050807568877293527;
 
+/// A rival prior under which a row is this much less likely than under the likeliest is left out.
+constexpr double kLeastRivalDensity = 1e-200;
+
 /// √(2π) times the density of x is factor · e^exponent, which cannot underflow in this form.
 struct Update {
   double exponent;

@@ -2,12 +2,14 @@
 
 #include <memory>
 
-#include "locbayes/shrink_counts.hpp"
+#include "locbayes/shrink.hpp"
+#include "shrink/count_rows.hpp"
 #include "shrink/row_law.hpp"
 
 namespace locbayes::shrinkage {
 
-/// The posterior of each row of `data`, which must outlive it.
-std::unique_ptr<RowLaw> count_law(const ShrunkCounts& data);
+/// The posterior of each row's rate, whose sign is that of its distance from `usual_rate`.
+std::unique_ptr<RowLaw> count_law(const PriorMixture& mixture, const CountRows& rows,
+                                  double usual_rate);
 
 }  // namespace locbayes::shrinkage

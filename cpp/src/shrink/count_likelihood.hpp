@@ -1,37 +1,20 @@
-// The marginal likelihood of counts under a beta or gamma prior.
+// The probability of counts under the components of a prior. likelihood.hpp is the way in.
 #pragma once
 
-#include <vector>
-
-#include "locbayes/shrink_counts.hpp"
-#include "locbayes/span.hpp"
+#include "locbayes/shrink.hpp"
+#include "shrink/measurements.hpp"
 
 namespace locbayes::shrinkage {
 
-/// Whether a row says anything about its rate.
-inline bool is_informative(double events, double exposure) { return events >= 0 && exposure > 0; }
+/// As `ComponentDensities` holds them, without the factor that no prior touches.
+void fill_count_columns(const Measurements& rows, const PriorMixture& components, double* densities,
+                        double* log_scale);
 
-/// Of the rows themselves, with every constant.
-double log_likelihood(CountModel model, const PseudoCounts& prior, Values events, Values exposure);
+/// Writes each row's posterior mean rate and its log probability, without that factor.
+void mix_counts(const PriorMixture& mixture, const Measurements& rows, double* mean,
+                double* log_density);
 
-/// Values with their weights.
-struct Tally {
-  std::vector<double> value, weight;
-  std::vector<double> log_factorial;  // of each value, if they are counts
-};
-
-/// The log-likelihood is a sum over each column alone, so a few thousand terms stand for all rows,
-/// to within about 1e-7 a row.
-struct CountSummary {
-  CountSummary(CountModel model, Values events, Values exposure);
-
-  double log_likelihood(const PseudoCounts& prior) const;
-
-  bool binomial;
-  double rows = 0, total_events = 0, total_exposure = 0;
-  Tally events, exposures;
-  Tally failures;            // binomial only
-  Tally events_by_exposure;  // Poisson only: the exposures, weighted by their events
-};
+/// The sum of the logs of those factors.
+double count_constants(const Measurements& rows);
 
 }  // namespace locbayes::shrinkage

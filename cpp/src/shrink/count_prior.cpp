@@ -1,101 +1,100 @@
 #include "shrink/count_prior.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
-#include "shrink/count_likelihood.hpp"
-#include "shrink/search.hpp"
+#include "shrink/choice.hpp"
+#include "shrink/columns.hpp"
+#include "shrink/count_rows.hpp"
+#include "shrink/count_spread.hpp"
+#include "shrink/count_trend.hpp"
+#include "support/parallel.hpp"
+#include "support/quantile.hpp"
 #include "support/require.hpp"
 
 namespace locbayes::shrinkage {
 namespace {
 
-// `level` is the log-odds of the prior mean, or its log, and `spread` is about the sd on that
-// scale: spread² = 1/a + 1/b for a beta law, and 1/a for a gamma law. So rare events get one prior
-// in both.
-PseudoCounts prior_of(bool binomial, double level, double spread) {
-  const double worth = 1 / (spread * spread);
-  if (binomial) {
-    const double events = worth * (1 + std::exp(level));
-    return {1, events, events * (1 + std::exp(-level))};
+struct InformativeRows {
+  std::vector<double> events, exposure, covariates;
+};
+
+InformativeRows informative_rows(Values events, Values exposure, Values covariates) {
+  const std::size_t columns = covariates.size() / events.size();
+  InformativeRows rows;
+  for (std::size_t row = 0; row < events.size(); ++row) {
+    if (row % 4096 == 0) checkpoint();
+    if (!is_informative(events[row], at(exposure, row))) continue;
+    rows.events.push_back(events[row]);
+    rows.exposure.push_back(at(exposure, row));
+    const Values own = covariates.subspan(row * columns, columns);
+    rows.covariates.insert(rows.covariates.end(), own.begin(), own.end());
   }
-  return {1, worth, worth * std::exp(-level)};
+  return rows;
 }
 
-// About the level: the sum over rows of 1 / (the variance of the raw rate, on the level's scale).
-double information(const CountSummary& data, const PseudoCounts& prior) {
-  double sum = 0;
-  for (std::size_t i = 0; i < data.exposures.value.size(); ++i) {
-    const double n = data.exposures.value[i];
-    sum += data.exposures.weight[i] * n / (n + prior.exposure);
+// The median of the rows' own levels. One with no events, or no failures, gives only a bound, and
+// takes the pooled level if that is within it.
+double typical_level(const CountRows& rows) {
+  const double events = std::accumulate(rows.events.begin(), rows.events.end(), 0.0);
+  const double exposure = std::accumulate(rows.exposure.begin(), rows.exposure.end(), 0.0);
+  const double pooled = CountRows{rows.law, {&events, 1}, {&exposure, 1}}.own_level(0);
+  std::vector<double> levels(rows.events.size());
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    if (i % 4096 == 0) checkpoint();
+    levels[i] = rows.own_level(i);
+    if (rows.events[i] == 0) levels[i] = std::min(levels[i], pooled);
+    if (rows.law == ErrorLaw::kBinomial && rows.events[i] == rows.exposure[i])
+      levels[i] = std::max(levels[i], pooled);
   }
-  const double mean = prior.events / prior.exposure;
-  return 0.5 + sum * (data.binomial ? mean * (1 - mean) * (prior.exposure + 1) : prior.events);
+  return select_median(levels);
+}
+
+// One beta or gamma law misplaces the mean of a prior of another shape, and understates its spread.
+// So its posterior is moved to the fitted mean, and is no narrower than the fitted spread allows.
+void fit_pooled_rate(const WeightedPoints& sample, int slopes, CountPrior& prior) {
+  prior.on_link.pooled = pooled_mean(sample, slopes);
+  const bool binomial = sample.law == ErrorLaw::kBinomial;
+  const double mean = prior.mean(), failing = binomial ? 1 - mean : 1;
+  const double level = std::log(mean / failing) - prior.on_link.target.value_or(0);
+  const double relative = std::pow(prior.sd() / mean, 2);
+  const double spread =
+      relative / (binomial ? failing * std::max(failing - relative * mean, 1e-9) : 1);
+  const double least_sd = 1 / std::sqrt(sample.information(level, std::sqrt(spread)) + 0.25);
+  for (PriorComponent& part : prior.on_link.pooled)
+    part.mean = level, part.sd = std::max(part.sd, least_sd);
 }
 
 }  // namespace
 
-CountPrior fit_count_prior(CountModel model, Values events, Values exposure) {
-  const CountSummary data(model, events, exposure);
-  const bool binomial = data.binomial;
-  const auto prior_at = [&](double level, double spread) {
-    return prior_of(binomial, level, spread);
-  };
-  require(data.rows > 0, "no row has both a count and positive ", binomial ? "trials" : "exposure",
-          " to fit a prior to: give some, or a fitted prior");
-  const double pooled =
-      std::log(data.total_events + 0.5) -
-      std::log(binomial ? data.total_exposure - data.total_events + 0.5 : data.total_exposure);
-  const Range levels = binomial ? Range{-60, 30} : Range{pooled - 60, pooled + 60};
-  // spread = resolution · sinh u, where the resolution is the spread that one row can just show.
-  const double failing = binomial ? 1 - data.total_events / data.total_exposure : 1;
-  const double resolution = 1 / std::sqrt(1 + data.total_events * failing / data.rows);
-  const auto spread_at = [&](double u) { return resolution * std::sinh(u); };
-  const Range range{1e-4, std::asinh(1e3 / resolution)};
+CountPrior fit_count_prior(CountModel model, Values events, Values exposure, Values covariates,
+                           std::string family) {
+  const ErrorLaw law = law_of(model);
+  const bool binomial = law == ErrorLaw::kBinomial;
+  const std::string conjugate = binomial ? "beta" : "gamma";
+  if (family.empty()) family = "auto";
+  if (family != conjugate) check_family(family, conjugate);
+  const InformativeRows rows = informative_rows(events, exposure, covariates);
+  require(!rows.events.empty(), "no row has both a count and positive ",
+          binomial ? "trials" : "exposure", " to fit a prior to: give some, or a fitted prior");
 
-  double level = pooled;  // each search starts where the last one ended
-  const auto fit_level = [&](double u) {
-    // Jeffreys' half event, and half failure, keep the mean off 0 and 1. The gamma law's half event
-    // is paid for by as much exposure, so that it cannot run off when no event was seen.
-    const auto height = [&](double trial) {
-      const double excess = binomial ? trial : trial - pooled;
-      return data.log_likelihood(prior_at(trial, spread_at(u))) + excess / 2 -
-             std::log1p(std::exp(excess));
-    };
-    const double step = 1 / std::sqrt(information(data, prior_at(level, spread_at(u))));
-    const Peak peak = maximise(height, level, step, levels, 0.05);
-    level = peak.place;
-    return peak.height;
-  };
-  // 2.5 is the usual scale of a weak prior on log-odds.
-  const double typical = binomial ? 2.5 : 1;
-  // The level is integrated out by Laplace's method, and the spread has a half-Cauchy prior.
-  const auto log_posterior = [&](double u) {
-    const double height = fit_level(u), spread = spread_at(u);
-    return height - std::log(information(data, prior_at(level, spread))) / 2 +
-           std::log(std::cosh(u) / (typical * typical + spread * spread));
-  };
-  const double mode = maximise(log_posterior, std::asinh(0.5 / resolution), 0.3, range, 0.1).place;
-  const std::vector<WeightedPlace> nodes =
-      discretise(log_posterior, mode, 1 / std::sqrt(data.rows), range);
-
-  CountPrior prior{model, {}, {}};
-  double total = 0;
-  for (const WeightedPlace& node : nodes) {
-    fit_level(node.place);
-    const double spread = spread_at(node.place);
-    const double error = 1 / std::sqrt(information(data, prior_at(level, spread)));
-    // Each row helped to fit the prior that it is then judged by, and so favours a narrow one. The
-    // factor error³ gives back three degrees of freedom.
-    for (const double side : {-error, error}) {
-      prior.plausible.push_back(prior_at(level + side, spread));
-      total += prior.plausible.back().weight = node.weight * error * error * error;
-    }
+  CountPrior prior;
+  prior.model = model;
+  prior.on_link.target = typical_level({law, rows.events, rows.exposure});
+  Centring centring;
+  const std::vector<double> centre = fit_count_trend(rows.events, rows.exposure, rows.covariates,
+                                                     family == "auto", prior, centring);
+  WeightedPoints sample = summarise(CountRows{law, rows.events, rows.exposure, centre, {}, &prior});
+  if (centring.slopes > 0)
+    prior.spread = fit_spread(sample, centring, prior.on_link.target.value_or(0));
+  fit_mixtures(sample, centring, family == conjugate ? "normal" : family, prior.on_link);
+  if (auto share = prior.on_link.families.extract("normal")) {
+    share.key() = conjugate;
+    prior.on_link.families.insert(std::move(share));
   }
-  for (PseudoCounts& law : prior.plausible) law.weight /= total;
-  const double middle = median(nodes);
-  fit_level(middle);
-  prior.best = prior_at(level, spread_at(middle));
+  fit_pooled_rate(sample, centring.slopes, prior);
   return prior;
 }
 

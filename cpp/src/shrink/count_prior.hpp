@@ -1,11 +1,14 @@
 #pragma once
 
+#include <string>
+
 #include "locbayes/shrink_counts.hpp"
 #include "locbayes/span.hpp"
 
 namespace locbayes::shrinkage {
 
-/// Fits a beta or gamma prior to checked data.
-CountPrior fit_count_prior(CountModel model, Values events, Values exposure);
+/// Fits a prior to checked counts. `covariates` may be empty.
+CountPrior fit_count_prior(CountModel model, Values events, Values exposure, Values covariates,
+                           std::string family);
 
 }  // namespace locbayes::shrinkage

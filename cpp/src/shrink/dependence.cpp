@@ -22,7 +22,8 @@ namespace locbayes::shrinkage {
 namespace {
 
 // The power is chosen on this many rows. A dependence that they cannot show does no harm.
-constexpr std::size_t kRowsTried = 2048;
+// An estimated se says less about the true one, so more rows are then needed.
+constexpr std::size_t rows_tried(ErrorLaw law) { return law == ErrorLaw::kStudent ? 8192 : 2048; }
 
 using Doubles = std::vector<double>;
 
@@ -47,26 +48,29 @@ double trend_in(const WeightedPoints& sample, const Doubles& score) {
 bool seems_dependent(const WeightedPoints& sample, const PriorMixture& mixture) {
   constexpr double kAlarm = 2;  // standard errors
   constexpr double kWider = 1.1;
-  Doubles shift(sample.size()), widening(sample.size()), plain(sample.size());
   const double centre = sample.quantile(0.5);
   PriorMixture wider = mixture;
   for (PriorComponent& part : wider) {
     part.mean = centre + kWider * (part.mean - centre);
     part.sd *= kWider;
   }
-  apply_mixture(wider, sample.x, sample.variance, shift.data(), widening.data());
-  apply_mixture(mixture, sample.x, sample.variance, shift.data(), plain.data());
+  const Doubles plain = apply_mixture(mixture, sample).log_density;
+  Doubles widening = apply_mixture(wider, sample).log_density, shift(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) {
     // Bounded, or a few rows would have the whole say.
     shift[i] = sample.x[i] > centre ? 1 : -1;
     widening[i] = std::clamp(widening[i] - plain[i], -0.3, 0.3);
   }
   return std::max(trend_in(sample, shift), trend_in(sample, widening)) >
-         kAlarm * kAlarm * std::max(1.0, sample.rows / kRowsTried);
+         kAlarm * kAlarm * std::max(1.0, sample.rows / rows_tried(sample.law));
 }
 
+struct TriedRows {
+  Doubles x, se, inverse_df;
+};
+
 // Evenly spaced in the order of se, so that the caller's order does not matter.
-std::pair<Doubles, Doubles> some_rows(const Doubles& x, const Doubles& se) {
+TriedRows some_rows(const Doubles& x, const Doubles& se, Values inverse_df) {
   struct RowByError {
     double x;  // ln se
     std::size_t index;
@@ -77,12 +81,13 @@ std::pair<Doubles, Doubles> some_rows(const Doubles& x, const Doubles& se) {
     return std::tie(a.x, x[a.index]) < std::tie(b.x, x[b.index]);
   };
   sort_by_x(rows, precedes, 1);
-  const std::size_t count = std::min(x.size(), kRowsTried);
-  std::pair<Doubles, Doubles> some;
+  const std::size_t count = std::min(x.size(), rows_tried(NoisyRows{x, se, inverse_df}.law()));
+  TriedRows some;
   for (std::size_t k = 0; k < count; ++k) {
     const std::size_t index = rows[(2 * k + 1) * x.size() / (2 * count)].index;
-    some.first.push_back(x[index]);
-    some.second.push_back(se[index]);
+    some.x.push_back(x[index]);
+    some.se.push_back(se[index]);
+    if (!inverse_df.empty()) some.inverse_df.push_back(inverse_df[index]);
   }
   return some;
 }
@@ -94,7 +99,8 @@ struct Stretched {
 };
 
 // x / stretch = target / stretch + draw + error, so the target is the slope on 1 / stretch.
-std::optional<Stretched> fit_stretched(Doubles x, Doubles se, Centring centring, double power) {
+std::optional<Stretched> fit_stretched(Doubles x, Doubles se, Values inverse_df, Centring centring,
+                                       double power) {
   Stretched fit;
   Doubles inverse(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) {
@@ -107,7 +113,7 @@ std::optional<Stretched> fit_stretched(Doubles x, Doubles se, Centring centring,
   }
   if (centring.estimated && (centring.symmetric || power != 0)) {
     Centring own{!centring.symmetric};
-    const PriorTrend trend = remove_trend(x, se, inverse, false, own);
+    const PriorTrend trend = remove_trend(x, se, inverse_df, inverse, false, own);
     centring = {own.estimated, centring.slopes + own.slopes, centring.symmetric};
     fit.target = trend.coefficients[0];
     fit.target_sd = std::abs(trend.covariance_root[0]) / std::sqrt(kShareKnown);
@@ -117,21 +123,21 @@ std::optional<Stretched> fit_stretched(Doubles x, Doubles se, Centring centring,
       for (double& value : x) value -= median;
     }
   }
-  fit.score -= fit_mixtures(summarise(x, se), centring, "auto", fit.prior);
-  if (x.size() <= kRowsTried) {  // only such fits are compared
-    for (double& value : se) value *= value;
-    Doubles mean(x.size()), log_density(x.size());
-    apply_mixture(fit.prior.best, x, se, mean.data(), log_density.data());
+  const NoisyRows rows{x, se, inverse_df};
+  fit.score -= fit_mixtures(summarise(rows), centring, "auto", fit.prior);
+  if (x.size() <= rows_tried(rows.law())) {  // only such fits are compared
+    const Doubles log_density = apply_mixture(fit.prior.best, rows.slice(0, x.size())).log_density;
     fit.score = std::accumulate(log_density.begin(), log_density.end(), fit.score);
   }
   return fit;
 }
 
-double best_power(const Doubles& x, const Doubles& se, Centring centring) {
+double best_power(const TriedRows& rows, Centring centring) {
   constexpr double kPenalty = 3;
   const auto score = [&](double power, bool symmetric) {
     centring.symmetric = symmetric;
-    const std::optional<Stretched> fit = fit_stretched(x, se, centring, power);
+    const std::optional<Stretched> fit =
+        fit_stretched(rows.x, rows.se, rows.inverse_df, centring, power);
     return fit ? fit->score - (power != 0 ? kPenalty : 0) : -kInfinity;
   };
   double best = 0, top = score(0, true);
@@ -145,25 +151,26 @@ double best_power(const Doubles& x, const Doubles& se, Centring centring) {
 
 }  // namespace
 
-double allow_for_dependence(Doubles x, Doubles se, const WeightedPoints& sample, Centring centring,
-                            Prior& prior) {
+double allow_for_dependence(Doubles x, Doubles se, Values inverse_df, const WeightedPoints& sample,
+                            Centring centring, Prior& prior) {
   constexpr int kFewestRows = 8;
   const auto [least, most] = std::minmax_element(sample.variance.begin(), sample.variance.end());
   if (sample.rows < centring.parameters() + kFewestRows || *most < 1.5 * *least ||
       !seems_dependent(sample, prior.best)) {
     return 0;
   }
-  const auto [some_x, some_se] = some_rows(x, se);
-  const double power = best_power(some_x, some_se, centring);
+  const double power = best_power(some_rows(x, se, inverse_df), centring);
   if (power == 0) return 0;
   centring.symmetric = true;
-  std::optional<Stretched> fit = fit_stretched(std::move(x), std::move(se), centring, power);
+  std::optional<Stretched> fit =
+      fit_stretched(std::move(x), std::move(se), inverse_df, centring, power);
   if (!fit) return 0;
   prior.families = std::move(fit->prior.families);
   prior.best = std::move(fit->prior.best);
-  prior.cautious = std::move(fit->prior.cautious);
+  prior.averaged = std::move(fit->prior.averaged);
   prior.se_power = power;
   prior.target_sd = prior.unit * fit->target_sd;
+  if (centring.estimated) prior.pooled = {{1, 0, fit->target_sd}};
   return prior.unit * fit->target;
 }
 

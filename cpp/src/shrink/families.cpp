@@ -16,7 +16,7 @@ FamilyFit fit_weights(const WeightedPoints& sample, PriorMixture components) {
   WeightSolver solver(sample, std::move(components));
   FamilyFit fit;
   solver.descend_to(1);
-  fit.cautious = solver.mixture();
+  fit.averaged = solver.mixture();
   solver.descend_to(kLastLevel);
   fit.best = solver.mixture();
 
@@ -33,18 +33,36 @@ FamilyFit fit_weights(const WeightedPoints& sample, PriorMixture components) {
 }
 
 void blur_centre(const WeightedPoints& sample, FamilyFit& fit) {
-  double information = 0;
-  for (const PriorComponent& component : fit.cautious) {
-    for (std::size_t i = 0; i < sample.size(); ++i) {
-      information +=
-          component.weight * sample.count[i] / (sample.variance[i] + component.sd * component.sd);
-    }
-  }
-  const double blur = 1 / std::sqrt(kShareKnown * information);
-  for (PriorComponent& component : fit.cautious) {
+  double information = 0, about_variance = 0;
+  for (const PriorComponent& component : fit.averaged)
+    information += component.weight * sample.information(fit.centre, component.sd);
+  for (std::size_t i = 0; i < sample.size(); ++i)
+    about_variance += sample.count[i] / std::pow(sample.total_variance(i, fit.centre, 0), 2) / 2;
+  // Nor can the rows tell an atom from a law with a tenth of the variance that they could just
+  // detect. Were it exact, all its rows would share the sign of its place, and that sign's error.
+  const double blur =
+      std::sqrt(std::max(1 / (kShareKnown * information), 0.1 / std::sqrt(about_variance)));
+  for (PriorComponent& component : fit.averaged) {
     component.blurred_atom = component.sd == 0;
     if (!component.uniform) component.sd = std::hypot(component.sd, blur);
   }
+}
+
+PriorComponent merged(Span<const PriorComponent> parts) {
+  double weight = 0, shift = 0, square = 0;
+  for (const PriorComponent& part : parts) {
+    const double gap = part.mean - parts[0].mean;
+    weight += part.weight;
+    shift += part.weight * gap;
+    square += part.weight * (part.sd * part.sd + gap * gap);
+  }
+  shift /= weight;
+  return {weight,
+          parts[0].mean + shift,
+          std::sqrt(std::max(square / weight - shift * shift, 0.0)),
+          false,
+          false,
+          parts[0].rival};
 }
 
 double score(const WeightedPoints& sample, const FamilyFit& fit) {

@@ -16,17 +16,21 @@ struct Centring {
 };
 
 struct FamilyFit {
-  PriorMixture best, cautious;
+  PriorMixture best, averaged;
   double centre = 0;
   double parameters = 0;  // the number that `best` fitted
 };
 
+/// For counts, this is one beta or gamma law.
 FamilyFit fit_normal(const WeightedPoints& sample, Centring centring);
 FamilyFit fit_point_normal(const WeightedPoints& sample, Centring centring);
 /// These two search for their centre around `start`, for which the point-normal's centre serves.
 FamilyFit fit_scale_mixture(const WeightedPoints& sample, Centring centring, double start);
 FamilyFit fit_unimodal(const WeightedPoints& sample, Centring centring, double start);
 FamilyFit fit_npmle(const WeightedPoints& sample, Centring centring);
+
+/// The posterior law of the normal family's mean, after `slopes` other coefficients were fitted.
+PriorMixture pooled_mean(const WeightedPoints& sample, int slopes);
 
 /// Fits the weights of components that come with their pseudo-counts as weights.
 FamilyFit fit_weights(const WeightedPoints& sample, PriorMixture components);
@@ -35,8 +39,11 @@ FamilyFit fit_weights(const WeightedPoints& sample, PriorMixture components);
 /// known. About this share of it is left.
 constexpr double kShareKnown = 0.5;
 
-/// Allows for the error of a centre that the components of `fit.cautious` share.
+/// Allows for the error of a centre that the components of `fit.averaged` share.
 void blur_centre(const WeightedPoints& sample, FamilyFit& fit);
+
+/// The normal law with the weight, mean and variance of these.
+PriorComponent merged(Span<const PriorComponent> parts);
 
 /// Akaike's penalty is 1. Estimates follow the slope of the log density, which noise harms more.
 constexpr double kPenaltyPerParameter = 1.5;

@@ -6,6 +6,7 @@
 #include "shrink/component.hpp"
 #include "shrink/families.hpp"
 #include "shrink/search.hpp"
+#include "shrink/two_points.hpp"
 #include "shrink/weight_solver.hpp"
 
 namespace locbayes::shrinkage {
@@ -22,20 +23,46 @@ std::vector<double> ladder(const WeightedPoints& sample, double reach, double sp
   return widths;
 }
 
+PriorComponent rung(ComponentShape shape, double weight, double centre, double width) {
+  if (shape == ComponentShape::kNormal) return {weight, centre, width};
+  return {weight, centre + width / 2, std::abs(width / 2) / kRootThree, true};
+}
+
 PriorMixture components(ComponentShape shape, double centre, const std::vector<double>& widths) {
   constexpr double kPseudoRows = 2;
   PriorMixture mixture{{0, centre, 0}};
   for (const double width : widths) {
-    if (shape == ComponentShape::kNormal) {
-      mixture.push_back({0, centre, width});
-      continue;
-    }
-    for (const double half : {-width / 2, width / 2}) {
-      mixture.push_back({0, centre + half, std::abs(half) / kRootThree, true});
-    }
+    if (shape == ComponentShape::kUniform) mixture.push_back(rung(shape, 0, centre, -width));
+    mixture.push_back(rung(shape, 0, centre, width));
   }
   for (PriorComponent& component : mixture) component.weight = kPseudoRows / mixture.size();
   return mixture;
+}
+
+// Every component costs time on every row. So each run of rungs, which spans about a doubling of
+// the width, becomes the two that keep its weight and three moments. The last rung holds the
+// farthest row, and stays.
+PriorMixture fewer_rungs(const PriorMixture& fitted, ComponentShape shape,
+                         const std::vector<double>& widths, double resolution) {
+  constexpr double kRun = 0.8;
+  const std::size_t sides = shape == ComponentShape::kNormal ? 1 : 2;
+  const std::size_t last = widths.size() - 1;
+  PriorMixture kept{fitted[0]};
+  for (std::size_t side = 0; side < sides; ++side) {
+    const double sign = side + 1 < sides ? -1 : 1;
+    kept.push_back(fitted[1 + last * sides + side]);
+    for (std::size_t k = 0; k < last;) {
+      const double first = widths[k], end = std::asinh(first / resolution) + kRun;
+      TwoPoints run;
+      for (; k < last && std::asinh(widths[k] / resolution) < end; ++k)
+        run.add(widths[k] / first, fitted[1 + k * sides + side].weight);
+      run.each(1e-12, [&](double step, double weight) {
+        kept.push_back(
+            rung(shape, weight, fitted[0].mean, sign * first * (run.origin + run.shift() + step)));
+      });
+    }
+  }
+  return kept;
 }
 
 // A coarse ladder is enough to place the centre.
@@ -60,9 +87,9 @@ FamilyFit fit_ladder(const WeightedPoints& sample, Centring centring, ComponentS
   const double spacing = std::min(0.35, 1.3 * std::pow(sample.rows, -0.25));
   const int most_rungs =
       shape == ComponentShape::kNormal ? 56 : 40;  // a uniform rung has two sides
-  FamilyFit fit = fit_weights(
-      sample,
-      components(shape, centre, ladder(sample, sample.reach(centre, 4), spacing, most_rungs)));
+  const std::vector<double> widths = ladder(sample, sample.reach(centre, 4), spacing, most_rungs);
+  FamilyFit fit = fit_weights(sample, components(shape, centre, widths));
+  fit.averaged = fewer_rungs(fit.averaged, shape, widths, sample.resolution);
   fit.centre = centre;
   if (centring.estimated) {
     fit.parameters += 1;

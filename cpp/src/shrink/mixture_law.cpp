@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "shrink/mixture_posterior.hpp"
@@ -18,7 +17,7 @@ namespace {
 class MixtureLaw : public RowLaw {
  public:
   MixtureLaw(const PriorMixture& mixture, const ScaledRows& rows)
-      : rows_(rows), posterior_(mixture) {}
+      : rows_(rows), posterior_(mixture, rows.law()) {}
 
   // Rows that are alike need the same parts of the prior, and equally many steps.
   void arrange(std::vector<std::size_t>& rows) override {
@@ -68,16 +67,13 @@ class MixtureLaw : public RowLaw {
     return ends;
   }
 
-  // An atom that cannot be told from 0 is taken for 0, which makes either sign wrong.
+  // An atom at 0 makes either sign wrong.
   Lanes false_sign_rate(RowBatch batch) override {
-    constexpr double kTellingDistance = 3;
     select(batch);
     Lanes zero = scaled({}), rate{};
-    for (NormalPart& normal : posterior_.normals) {
+    for (const NormalPart& normal : posterior_.normals) {
       for (std::size_t i = 0; normal.atom && i < kLanes; ++i) {
-        const double gap = (normal.prior_mean - zero[i]) / kTellingDistance;
-        if (gap * gap <= normal.prior_sd * normal.prior_sd + posterior_.added_variance[i])
-          rate[i] += std::exchange(normal.share[i], 0);
+        if (normal.variance[i] == 0 && normal.mean[i] == zero[i]) rate[i] += normal.share[i];
       }
     }
     const Lanes positive = posterior_.tail(zero, 1).mass;
@@ -92,7 +88,7 @@ class MixtureLaw : public RowLaw {
 
  private:
   WeightedPoint point(std::size_t row, double unit) const {
-    return rows_.is_exact(row) ? WeightedPoint{0, 1, 0} : rows_.point(row, unit);
+    return rows_.is_exact(row) ? WeightedPoint{} : rows_.point(row, unit);
   }
 
   // The least share must keep products with it from being slow, subnormal numbers.
@@ -106,6 +102,7 @@ class MixtureLaw : public RowLaw {
       const double added_sd = at(rows_.centre_sd, row) / unit_[i];
       posterior_.x[i] = own.x;
       posterior_.variance[i] = own.variance;
+      posterior_.inverse_df[i] = own.inverse_df;
       posterior_.added_variance[i] = added_sd * added_sd;
     }
     posterior_.observe(least_share);

@@ -12,9 +12,12 @@
 namespace locbayes::shrinkage {
 
 /// The data, and their place on a prior's scale. All but x hold one value, or one per row.
+/// `inverse_df` is empty if the errors are normal.
 struct ScaledRows {
-  Values x, se, centre, centre_sd;
+  Values x, se, inverse_df, centre, centre_sd;
   double typical_unit, se_power;
+
+  ErrorLaw law() const { return inverse_df.empty() ? ErrorLaw::kNormal : ErrorLaw::kStudent; }
 
   double unit(std::size_t row) const {
     if (se_power == 0) return typical_unit;
@@ -25,9 +28,10 @@ struct ScaledRows {
   /// In the row's unit. One that was not observed is so vague that it leaves the prior as it is.
   WeightedPoint point(std::size_t row, double unit) const {
     const double error = at(se, row);
-    if (!is_observed(x[row], error)) return {0, std::pow(kWidestRatio, 3), 0};
+    if (!is_observed(x[row], error)) return {{0, std::pow(kWidestRatio, 3)}, 0};
     const double scaled = std::clamp(error / unit, 1 / kWidestRatio, kWidestRatio);
-    return {(x[row] - at(centre, row)) / unit, scaled * scaled, error > 0 ? 1.0 : 0.0};
+    const double tail = inverse_df.empty() ? 0 : at(inverse_df, row);
+    return {{(x[row] - at(centre, row)) / unit, scaled * scaled, tail}, error > 0 ? 1.0 : 0.0};
   }
 
   bool is_exact(std::size_t row) const { return at(se, row) == 0 && !std::isnan(x[row]); }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "locbayes/shrink.hpp"
+#include "shrink/measurements.hpp"
 #include "shrink/row_law.hpp"
 
 namespace locbayes::shrinkage {
@@ -12,13 +13,15 @@ namespace locbayes::shrinkage {
 struct PosteriorPart {
   Lanes exponent, share, mean, variance;
   double prior_weight = 0;
-  bool matters = true;  // to some lane
+  std::size_t node = 0;  // of Student's law, for each of which a component has a part
+  bool matters = true;   // to some lane
 };
 
 /// A normal law or an atom.
 struct NormalPart : PosteriorPart {
   Lanes per_sd;  // 0 for an exact atom
   double prior_mean = 0, prior_sd = 0;
+  bool rival = false;
   bool atom = false;  // exact, or blurred by the error of its place
 };
 
@@ -36,8 +39,13 @@ struct LaneMoments {
   Lanes first, second;
 };
 
+/// One of the normal laws that the error is a mixture of.
+struct ErrorNode {
+  Lanes variance, per_se, weight;
+};
+
 struct MixturePosterior {
-  explicit MixturePosterior(const PriorMixture& prior);
+  MixturePosterior(const PriorMixture& prior, ErrorLaw law);
 
   /// Takes in `x`, with normal parts widened by `added_variance`. Shares below `least` become 0.
   void observe(double least);
@@ -46,7 +54,8 @@ struct MixturePosterior {
   /// Of side · θ beyond u, where `side` is 1 or -1.
   TailMass tail(const Lanes& u, double side) const;
 
-  Lanes x{}, variance{}, added_variance{};
+  Lanes x{}, variance{}, inverse_df{}, added_variance{};
+  std::vector<ErrorNode> nodes;
   std::vector<NormalPart> normals;  // by rising mean
   std::vector<UniformPart> steps;
   /// A part's share is its weight · factor · e^(exponent - top) · per_total.

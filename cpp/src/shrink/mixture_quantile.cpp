@@ -139,7 +139,7 @@ Lanes quantile(const MixturePosterior& posterior, Search& search) {
   for (const NormalPart& normal : posterior.normals) {
     if (!normal.atom || !normal.matters) continue;
     blurred = blurred || normal.prior_sd > 0;
-    if (normal.prior_sd > 0) continue;
+    if (normal.prior_sd > 0 || normal.node > 0) continue;
     Atom atom{normal.share, normal.mean, normal.variance};
     for (double& mean : atom.mean.values) mean *= search.side;
     look_at(atom);

@@ -1,6 +1,7 @@
 // The nonparametric maximum-likelihood prior: atoms on a grid that is finest where the data are.
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <queue>
 
 #include "shrink/families.hpp"
@@ -46,6 +47,8 @@ LOCBAYES_VECTORISED AtomInterval measure(const WeightedPoints& sample, const dou
     blur = simd::max(blur, near ? blurs[i] : 0.0);
     unresolved += coarseness == 1 ? weight : 0.0;
   }
+  // The likelihood of a small count is too lopsided for that rule.
+  if (is_count(sample.law)) first = low, last = high;
   return {simd::max(low, first), simd::min(high, last), loss, precision, rows, unresolved, blur};
 }
 
@@ -88,6 +91,25 @@ std::vector<AtomInterval> cover(const WeightedPoints& sample) {
   return done;
 }
 
+// Every component costs time on every row. So neighbours that the rows can hardly tell apart become
+// one normal law, with their moments. An exact atom stays. `grid` runs away from 0.
+PriorMixture merge_neighbours(const PriorMixture& grid, double resolution) {
+  constexpr double kWidestInErrors = 1.2;
+  const double widest = kWidestInErrors * resolution;
+  PriorMixture kept;
+  for (auto part = grid.begin(); part != grid.end();) {
+    const PriorComponent first = *part;
+    const auto last = std::find_if(part + 1, grid.end(), [&](const PriorComponent& next) {
+      const double narrower = std::min(first.sd, next.sd);
+      return narrower == 0 || std::abs(next.mean - first.mean) > std::max(widest, narrower);
+    });
+    kept.push_back(merged({&*part, static_cast<std::size_t>(last - part)}));
+    kept.back().blurred_atom = first.blurred_atom;
+    part = last;
+  }
+  return kept;
+}
+
 }  // namespace
 
 FamilyFit fit_npmle(const WeightedPoints& sample, Centring centring) {
@@ -99,13 +121,16 @@ FamilyFit fit_npmle(const WeightedPoints& sample, Centring centring) {
   std::vector<double> blurs;
   for (const AtomInterval& stretch : cover(sample)) {
     const double length = stretch.high - stretch.low;
-    const double errors = length * std::sqrt(stretch.precision / stretch.rows);
+    const bool empty = stretch.rows == 0;
+    const double errors = empty ? 0 : length * std::sqrt(stretch.precision / stretch.rows);
     // Where the grid is too coarse for its rows, an atom would drag them; a bump leaves them be.
-    const double sd = std::max(stretch.unresolved > 0 ? length / 2 : 0, 2 * stretch.blur);
+    const double sd = std::max(empty || stretch.unresolved > 0 ? length / 2 : 0, 2 * stretch.blur);
     grid.push_back({kPseudoRowsPerError * std::clamp(errors, 0.05, 1.0),
                     (stretch.low + stretch.high) / 2, sd});
-    blurs.push_back(
-        std::hypot(std::max(length / 2, sd), kBlurInErrors / std::sqrt(stretch.precision)));
+    double blur = empty ? 0 : kBlurInErrors / std::sqrt(stretch.precision);
+    // A beta or gamma law that is wider than this piles up at 0.
+    if (is_count(sample.law)) blur = std::min(blur, 1.0);
+    blurs.push_back(std::hypot(std::max(length / 2, sd), blur));
   }
   if (!centring.estimated) {
     const auto place = std::partition_point(
@@ -122,9 +147,17 @@ FamilyFit fit_npmle(const WeightedPoints& sample, Centring centring) {
         std::max(spread, std::abs(grid[k].mean)) / std::max(3 * sample.resolution, grid[k].sd);
     fit.parameters +=
         std::min(1.0, fit.best[k].weight * sample.rows) * std::log(std::max(places, 1.0));
-    fit.cautious[k].sd = blurs[k];
-    fit.cautious[k].blurred_atom = grid[k].sd == 0;
+    fit.averaged[k].sd = blurs[k];
+    fit.averaged[k].blurred_atom = grid[k].sd == 0;
   }
+  // Outward on each side, so that mirrored rows get the mirrored prior
+  const auto middle =
+      std::partition_point(fit.averaged.begin(), fit.averaged.end(),
+                           [](const PriorComponent& part) { return part.mean < 0; });
+  const PriorMixture below = merge_neighbours(
+      {std::make_reverse_iterator(middle), fit.averaged.rend()}, sample.resolution);
+  fit.averaged = merge_neighbours({middle, fit.averaged.end()}, sample.resolution);
+  fit.averaged.insert(fit.averaged.begin(), below.begin(), below.end());
   return fit;
 }
 

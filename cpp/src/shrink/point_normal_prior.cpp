@@ -44,7 +44,7 @@ class PointNormal {
 
   // The log posterior at the best p.
   double fit_share(double centre, double u) {
-    const ComponentDensities likelihood(sample_.x, sample_.variance, mixture(centre, u));
+    const ComponentDensities likelihood(sample_, mixture(centre, u));
     const double* atom = likelihood.column(0);
     const double* slab = likelihood.column(1);
     const double least = kPseudoCount / (sample_.rows + 2);
@@ -101,14 +101,16 @@ FamilyFit fit_point_normal(const WeightedPoints& sample, Centring centring) {
   fit.best = model.mixture(fit.centre, slab.place);
   fit.parameters = centring.estimated ? 3 : 2;
 
-  // The posterior of τ under a prior that is flat in u.
-  const auto log_posterior = [&](double u) { return model.fit_share(fit.centre, u); };
-  fit.cautious = {{0, fit.centre, 0}};
+  // The posterior of τ under a flat prior.
+  const auto log_posterior = [&](double u) {
+    return model.fit_share(fit.centre, u) + std::log(std::cosh(u));
+  };
+  fit.averaged = {{0, fit.centre, 0}};
   for (const WeightedPlace& node : discretise(log_posterior, slab.place, step, model.range())) {
     model.fit_share(fit.centre, node.place);
     const PriorMixture pair = model.mixture(fit.centre, node.place);
-    fit.cautious[0].weight += node.weight * pair[0].weight;
-    fit.cautious.push_back({node.weight * pair[1].weight, fit.centre, pair[1].sd});
+    fit.averaged[0].weight += node.weight * pair[0].weight;
+    fit.averaged.push_back({node.weight * pair[1].weight, fit.centre, pair[1].sd});
   }
   if (centring.estimated) blur_centre(sample, fit);
   return fit;

@@ -4,11 +4,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "shrink/choice.hpp"
 #include "shrink/columns.hpp"
 #include "shrink/fit_prior.hpp"
 #include "shrink/likelihood.hpp"
 #include "shrink/mixture_law.hpp"
 #include "shrink/trend.hpp"
+#include "shrink/variance_prior.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 
@@ -17,38 +19,26 @@ namespace {
 
 using shrinkage::ScaledRows;
 
-void check_covariates(Values covariates, std::size_t rows) {
-  require(covariates.size() % rows == 0, "covariates has ", covariates.size(), " values for ", rows,
-          " rows: give each row the same number");
-  const std::size_t columns = covariates.size() / rows;
-  require(columns <= shrinkage::kMostCovariates, "covariates has ", columns,
-          " columns: give at most ", shrinkage::kMostCovariates);
-  for (std::size_t i = 0; i < covariates.size(); ++i) {
-    if (!std::isfinite(covariates[i])) {
-      refuse("covariates is ", covariates[i], " at row ", i / columns, ", column ", i % columns,
-             ": fill in that value, or leave the row out");
+void check_df(Values df, std::size_t rows) {
+  if (!df.empty()) shrinkage::check_length(df, "df", rows);
+  for (std::size_t row = 0; row < df.size(); ++row) {
+    if (df[row] < 0) {
+      refuse("df is ", df[row], " at row ", row,
+             ": degrees of freedom cannot be negative; use infinity where se is known");
     }
   }
 }
 
-bool is_distribution(const PriorMixture& mixture) {
-  double total = 0;
-  for (const PriorComponent& part : mixture) {
-    if (!(part.weight >= 0 && part.sd >= 0 && std::isfinite(part.mean + part.sd))) return false;
-    total += part.weight;
-  }
-  return std::abs(total - 1) < 1e-6;
+// An se counts toward the law of the errors only if its row has an estimate.
+VariancePrior fit_variances(Values x, Values se, Values df) {
+  std::vector<double> observed(x.size());
+  for (std::size_t row = 0; row < x.size(); ++row)
+    observed[row] = std::isnan(x[row]) ? NAN : shrinkage::at(se, row);
+  return shrinkage::fit_variance_prior(observed, df, true);
 }
 
 void check_prior_suits(const Prior& prior, Values toward, std::size_t columns) {
-  const std::size_t fitted = prior.trend.coefficients.size();
-  require(is_distribution(prior.best) && is_distribution(prior.cautious) && prior.unit > 0 &&
-              std::isfinite(prior.unit + prior.target.value_or(0) + prior.target_sd) &&
-              std::abs(prior.se_power) <= 2 && prior.trend.origin.size() == fitted &&
-              prior.trend.covariance_root.size() == fitted * fitted,
-          "prior is not a distribution: pass the prior of an earlier result, unchanged");
-  require(columns == fitted, "prior was fitted with ", fitted, " covariates, and these data have ",
-          columns, ": give the same columns");
+  shrinkage::check_fitted(prior, columns);
   require(prior.target || !toward.empty(),
           "prior was fitted around one target per row: give toward for these rows too");
   require(prior.target_was_given || toward.empty(),
@@ -56,29 +46,35 @@ void check_prior_suits(const Prior& prior, Values toward, std::size_t columns) {
 }
 
 // Writes the posterior means and returns the log-likelihood.
-double apply_prior(const PriorMixture& mixture, const ScaledRows& rows, int threads,
-                   Span<double> estimate) {
-  constexpr std::size_t kChunk = 4096;
+double apply_prior(const Prior& prior, const ScaledRows& rows, int threads, Span<double> estimate) {
+  constexpr std::size_t kChunk = 1024;
   std::vector<double> sums((estimate.size() + kChunk - 1) / kChunk);
   const double log_unit = std::log(rows.typical_unit);
   parallel_for(sums.size(), threads, [&](std::size_t chunk) {
     const std::size_t first = chunk * kChunk;
     const std::size_t count = std::min(kChunk, estimate.size() - first);
-    std::vector<double> x(count), variance(count), counted(count), unit(count), log_density(count);
+    std::vector<double> counted(count), unit(count);
+    shrinkage::Measurements points(rows.law());
     for (std::size_t i = 0; i < count; ++i) {
       unit[i] = rows.unit(first + i);
       const shrinkage::WeightedPoint point = rows.point(first + i, unit[i]);
       if (point.count > 0) shrinkage::check_distance(point.x / 4);
-      x[i] = point.x, variance[i] = point.variance, counted[i] = point.count;
+      points.push_back(point);
+      counted[i] = point.count;
     }
-    shrinkage::apply_mixture(mixture, x, variance, &estimate[first], log_density.data());
+    points.finish();
+    const std::vector<double> log_density = apply_mixture(prior.best, points).log_density;
+    const bool centres_known = rows.centre_sd.size() == 1 && rows.centre_sd[0] == 0;
+    for (std::size_t i = 0; !centres_known && i < count; ++i)
+      points.added_variance.push_back(
+          std::pow(shrinkage::at(rows.centre_sd, first + i) / unit[i], 2));
+    const std::vector<double> mean = apply_mixture(prior.averaged, points).mean;
     double sum = 0;
     for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
       if (counted[i] > 0)
         sum += log_density[i] - (rows.se_power == 0 ? log_unit : std::log(unit[i]));
-      estimate[row] = rows.is_exact(row)
-                          ? rows.x[row]
-                          : shrinkage::at(rows.centre, row) + unit[i] * estimate[row];
+      estimate[row] =
+          rows.is_exact(row) ? rows.x[row] : shrinkage::at(rows.centre, row) + unit[i] * mean[i];
     }
     sums[chunk] = sum;
   });
@@ -91,13 +87,26 @@ Shrunk::Shrunk(Values x_in, Values se_in, const ShrinkOptions& options)
     : ShrunkRows(options.threads) {
   shrinkage::check_errors_and_targets(x_in, se_in, options.toward);
   shrinkage::check_no_infinity(x_in);
-  check_covariates(options.covariates, x_in.size());
-  if (const Prior* fitted = std::get_if<Prior>(&options.prior)) {
-    check_prior_suits(*fitted, options.toward, options.covariates.size() / x_in.size());
+  check_df(options.df, x_in.size());
+  shrinkage::check_covariates(options.covariates, x_in.size());
+  const Prior* fitted = std::get_if<Prior>(&options.prior);
+  if (fitted) check_prior_suits(*fitted, options.toward, options.covariates.size() / x_in.size());
+
+  df.assign(options.df.begin(), options.df.end());
+  VariancePrior variances;
+  if (!std::all_of(df.begin(), df.end(), [](double d) { return std::isinf(d); })) {
+    variances = fitted ? fitted->variances : fit_variances(x_in, se_in, df);
+    shrinkage::ModeratedErrors errors = shrinkage::moderate(variances, se_in, df, x_in.size());
+    moderated_se_ = std::move(errors.se);
+    inverse_df_ = std::move(errors.inverse_df);
+  }
+  if (fitted) {
     prior = *fitted;
   } else {
-    prior = shrinkage::fit_prior(x_in, se_in, options.toward, options.covariates,
+    prior = shrinkage::fit_prior({x_in, inverse_df_.empty() ? se_in : moderated_se_, inverse_df_},
+                                 options.toward, options.covariates,
                                  std::get<std::string>(options.prior));
+    prior.variances = variances;
   }
 
   checkpoint();
@@ -114,13 +123,21 @@ Shrunk::Shrunk(Values x_in, Values se_in, const ShrinkOptions& options)
     for (double& sd : centre_sd_) sd = prior.target_sd > 0 ? std::hypot(sd, prior.target_sd) : sd;
   }
   estimate.resize(x.size());
-  log_likelihood = apply_prior(prior.best, {x, se, centre_, centre_sd_, prior.unit, prior.se_power},
-                               threads_, estimate);
+  log_likelihood = apply_prior(prior, scaled_rows(), threads_, estimate);
+}
+
+ScaledRows Shrunk::scaled_rows() const {
+  return {x,
+          inverse_df_.empty() ? se : moderated_se_,
+          inverse_df_,
+          centre_,
+          centre_sd_,
+          prior.unit,
+          prior.se_power};
 }
 
 std::unique_ptr<shrinkage::RowLaw> Shrunk::row_law() const {
-  return shrinkage::mixture_law(prior.cautious,
-                                {x, se, centre_, centre_sd_, prior.unit, prior.se_power});
+  return shrinkage::mixture_law(prior.averaged, scaled_rows());
 }
 
 }  // namespace locbayes

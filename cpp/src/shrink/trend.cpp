@@ -1,31 +1,20 @@
 #include "shrink/trend.hpp"
 
 #include <Eigen/Core>
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 
 #include "shrink/likelihood.hpp"
+#include "shrink/linear_model.hpp"
 #include "shrink/weighted_points.hpp"
 #include "support/parallel.hpp"
+#include "support/require.hpp"
 
 namespace locbayes::shrinkage {
 namespace {
 
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
-// Row-major n × p data, seen as one column per row.
-using CovariateMap = Eigen::Map<const MatrixXd>;
-constexpr Eigen::Index kChunk = 1024;
-
-// Calls job(first, count) on blocks of rows that fit the cache.
-template <class Job>
-void in_blocks(Eigen::Index rows, const Job& job) {
-  for (Eigen::Index first = 0; first < rows; first += kChunk) {
-    checkpoint();
-    job(first, std::min(kChunk, rows - first));
-  }
-}
 
 // The prior, centred on 0, by which the rows are weighted.
 PriorMixture working_prior(const WeightedPoints& sample, int fitted, bool normal_only) {
@@ -38,62 +27,37 @@ PriorMixture working_prior(const WeightedPoints& sample, int fitted, bool normal
   return score(sample, mixture) > score(sample, normal) ? mixture.best : normal.best;
 }
 
-// E[1 / (se² + sd²) | residual]: least squares with these weights is a step of EM.
-VectorXd precisions(PriorMixture prior, const VectorXd& residual, Values se) {
-  prior.erase(std::remove_if(prior.begin(), prior.end(),
-                             [](const PriorComponent& part) { return part.weight == 0; }),
-              prior.end());
-  VectorXd result(residual.size());
+VectorXd precisions(const PriorMixture& prior, const NoisyRows& rows) {
+  VectorXd result(rows.x.size());
   in_blocks(result.size(), [&](Eigen::Index first, Eigen::Index count) {
-    const Eigen::ArrayXd variance = Eigen::Map<const Eigen::ArrayXd>(&se[first], count).square();
-    const ComponentDensities likelihood({residual.data() + first, static_cast<std::size_t>(count)},
-                                        variance, prior);
-    Eigen::ArrayXd total = Eigen::ArrayXd::Zero(count), precision = total;
-    for (std::size_t k = 0; k < prior.size(); ++k) {
-      const auto share =
-          prior[k].weight * Eigen::Map<const Eigen::ArrayXd>(likelihood.column(k), count);
-      total += share;
-      precision += share / (variance + prior[k].sd * prior[k].sd);
-    }
-    result.segment(first, count) = precision / total;
+    const PointPosteriors own = apply_mixture(prior, rows.slice(first, count));
+    std::copy(own.precision.begin(), own.precision.end(), &result[first]);
   });
   return result;
 }
 
-// R with RᵀR the pseudo-inverse of `gram`, and a row of zeros for each dependent column.
-MatrixXd inverse_root(const MatrixXd& gram) {
-  const VectorXd scale =
-      gram.diagonal().unaryExpr([](double d) { return d > 0 ? 1 / std::sqrt(d) : 0.0; });
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(scale.asDiagonal() * gram *
-                                                       scale.asDiagonal());
-  const VectorXd roots =
-      solver.eigenvalues().unaryExpr([](double e) { return e > 1e-11 ? 1 / std::sqrt(e) : 0.0; });
-  return roots.asDiagonal() * solver.eigenvectors().transpose() * scale.asDiagonal();
-}
-
-std::vector<double> to_vector(const MatrixXd& values) {
-  return {values.data(), values.data() + values.size()};
-}
-
 }  // namespace
 
-PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bool normal_only,
-                        Centring& centring) {
+void check_covariates(Values covariates, std::size_t rows) {
+  require(covariates.size() % rows == 0, "covariates has ", covariates.size(), " values for ", rows,
+          " rows: give each row the same number");
+  const std::size_t columns = covariates.size() / rows;
+  require(columns <= kMostCovariates, "covariates has ", columns, " columns: give at most ",
+          kMostCovariates);
+  for (std::size_t i = 0; i < covariates.size(); ++i) {
+    if (!std::isfinite(covariates[i])) {
+      refuse("covariates is ", covariates[i], " at row ", i / columns, ", column ", i % columns,
+             ": fill in that value, or leave the row out");
+    }
+  }
+}
+
+PriorTrend remove_trend(std::vector<double>& x, Values se, Values inverse_df, Values covariates,
+                        bool normal_only, Centring& centring) {
   constexpr int kMostSteps = 50;
   const auto rows = static_cast<Eigen::Index>(x.size());
   const auto columns = static_cast<Eigen::Index>(covariates.size() / x.size());
-  // Measured from the first row, a constant column is exactly 0; scaled, no square overflows.
-  const CovariateMap given(covariates.data(), columns, rows);
-  VectorXd origin = centring.estimated ? VectorXd(given.col(0)) : VectorXd::Zero(columns);
-  MatrixXd design(columns, rows);
-  VectorXd size = VectorXd::Zero(columns);
-  in_blocks(rows, [&](Eigen::Index first, Eigen::Index count) {
-    auto block = design.middleCols(first, count);
-    block = given.middleCols(first, count).colwise() - origin;
-    size = size.cwiseMax(block.cwiseAbs().rowwise().maxCoeff());
-  });
-  size = size.unaryExpr([](double s) { return s > 0 ? s : 1.0; });
-  design.array().colwise() /= size.array();
+  auto [design, origin, size] = scaled_design(covariates, x.size(), centring.estimated);
 
   VectorXd residual = Eigen::Map<const VectorXd>(x.data(), rows);
   VectorXd slopes = VectorXd::Zero(columns);
@@ -101,8 +65,8 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
   double intercept = 0;
   for (int step = 0; step < kMostSteps; ++step) {
     const int fitted = step == 0 ? 0 : centring.parameters();
-    const VectorXd weight =
-        precisions(working_prior(summarise(residual, se), fitted, normal_only), residual, se);
+    const NoisyRows left{residual, se, inverse_df};
+    const VectorXd weight = precisions(working_prior(summarise(left), fitted, normal_only), left);
     double gain = 0;
     if (centring.estimated) {
       const double total = weight.sum();
@@ -114,15 +78,9 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
       intercept += shift + mean.dot(slopes);
       gain = total * shift * shift;
     }
-    MatrixXd gram = MatrixXd::Zero(columns, columns);
-    in_blocks(rows, [&](Eigen::Index first, Eigen::Index count) {
-      const MatrixXd weighted =
-          design.middleCols(first, count) * weight.segment(first, count).asDiagonal();
-      gram.noalias() += weighted * design.middleCols(first, count).transpose();
-    });
-    root = inverse_root(gram);
+    root = inverse_root(weighted_gram(design, weight));
     checkpoint();
-    centring.slopes = static_cast<int>((root.rowwise().squaredNorm().array() > 0).count());
+    centring.slopes = rank_of(root);
     const VectorXd score = root * (design * weight.cwiseProduct(residual));
     const VectorXd change = root.transpose() * score;
     slopes += change;
@@ -133,8 +91,7 @@ PriorTrend remove_trend(std::vector<double>& x, Values se, Values covariates, bo
 
   // The intercept stays in x, where the prior's own centre will find it.
   Eigen::Map<VectorXd>(x.data(), rows) = residual.array() + intercept;
-  return {to_vector(slopes.cwiseQuotient(size)), to_vector(origin),
-          to_vector((root * size.cwiseInverse().asDiagonal()).transpose())};
+  return make_trend(slopes, root, origin, size);
 }
 
 std::vector<double> add_trend(const PriorTrend& trend, Values covariates,

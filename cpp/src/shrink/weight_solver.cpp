@@ -64,15 +64,14 @@ WeightSolver::WeightSolver(const WeightedPoints& sample, PriorMixture components
 
 void WeightSolver::add_group(const WeightedPoints& sample, const std::vector<std::size_t>& points) {
   const std::size_t size = points.size(), start = count_.size();
-  Entries x(size), variance(size);
-  count_.resize(start + size);
-  for (std::size_t i = 0; i < size; ++i) {
-    x[i] = sample.x[points[i]];
-    variance[i] = sample.variance[points[i]];
-    count_[start + i] = sample.count[points[i]];
+  Measurements own(sample.law);
+  for (const std::size_t i : points) {
+    own.push_back(sample.row(i));
+    count_.push_back(sample.count[i]);
   }
+  own.finish();
   ErrorGroup& group =
-      groups_.emplace_back(ErrorGroup{start, ComponentDensities(x, variance, components_), {}});
+      groups_.emplace_back(ErrorGroup{start, ComponentDensities(own, components_), {}});
   for (std::size_t k = 0; k < components_.size(); ++k) {
     const double* column = group.likelihood.column(k);
     std::size_t first = 0, last = size;

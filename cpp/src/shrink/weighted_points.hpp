@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "locbayes/span.hpp"
+#include "shrink/measurements.hpp"
 
 namespace locbayes::shrinkage {
 
@@ -19,13 +22,23 @@ inline double stretch(double se, double power) {
   return power == 0 ? 1 : std::pow(std::clamp(se, 1 / kWidest, kWidest), power);
 }
 
+struct WeightedPoint : Measurement {
+  double count = 1;
+  /// The sd of the rows that it stands for, if their errors are smaller. `variance` includes it.
+  double blur = 0;
+};
+
 /// What a prior is fitted to: weighted points, sorted by x, that stand for the rows.
-struct WeightedPoints {
-  std::vector<double> x, variance, count, blur;
+struct WeightedPoints : Measurements {
+  using Measurements::Measurements;
+
+  std::vector<double> count, blur;
   double rows = 0;        // Σ count
   double resolution = 1;  // the se of the more precise rows
 
-  std::size_t size() const { return x.size(); }
+  WeightedPoint point(std::size_t i) const { return {row(i), count[i], blur[i]}; }
+  /// The information about the mean of a normal prior.
+  double information(double mean, double sd) const;
   double quantile(double probability) const;
   /// The distance from `centre` that holds every point and `errors` times its se.
   double reach(double centre, double errors) const;
@@ -33,17 +46,39 @@ struct WeightedPoints {
   double robust_sd() const;
 };
 
-struct WeightedPoint {
-  double x, variance, count;
-  /// The sd of the rows that it stands for, if their errors are smaller. `variance` includes it.
-  double blur = 0;
-};
+WeightedPoints make_sample(ErrorLaw law, std::vector<WeightedPoint> points);
 
-WeightedPoints make_sample(std::vector<WeightedPoint> points);
+/// Estimates with their errors, which are normal if `inverse_df` is empty.
+struct NoisyRows {
+  Values x, se, inverse_df;
+
+  ErrorLaw law() const { return inverse_df.empty() ? ErrorLaw::kNormal : ErrorLaw::kStudent; }
+  Measurement row(std::size_t i) const {
+    return {x[i], se[i] * se[i], inverse_df.empty() ? 0 : inverse_df[i]};
+  }
+  Measurements slice(std::size_t first, std::size_t count) const;
+};
 
 /// The rows themselves if they are few; otherwise at most a few thousand points whose likelihood,
 /// under any prior, is nearly theirs. x is measured from its centre, and se in its typical size.
 /// `fine` doubles the points, for a family so flexible that it would fit their coarseness.
-WeightedPoints summarise(Values x, Values se, bool fine = false);
+WeightedPoints summarise(const NoisyRows& rows, bool fine = false);
+
+/// What else is known of each row. Any of it may be empty.
+struct Carried {
+  /// Each point gets the values that are usual where it lies.
+  std::array<Values, 2> columns{};
+  /// Rows of different kinds share no point.
+  Span<const std::uint8_t> kind{};
+};
+
+struct SummaryPoint {
+  double x, variance, count, blur;
+  std::array<double, 2> carried;
+  unsigned kind;
+};
+
+/// The points of that summary, for any rows that an x and an se describe.
+std::vector<SummaryPoint> summary_points(Values x, Values se, const Carried& carried, bool fine);
 
 }  // namespace locbayes::shrinkage
