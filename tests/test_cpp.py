@@ -35,6 +35,8 @@ RESULTS = {law: lambda law=law: lb.regress(X, Y, noise=law) for law in LAWS} | {
     "picture": lambda: lb.denoise(Y.reshape(10, -1)),
     "shrink": lambda: lb.shrink(Y),
     "trend": lambda: lb.shrink(Y, prior="normal", covariates=POINTS),
+    "estimated": lambda: lb.shrink(Y, df=4),
+    "groups": lambda: lb.shrink_groups(Y, np.arange(Y.size) // 10),
     "rates": lambda: lb.shrink_rates(COUNTS, 40),
     "counts": lambda: lb.shrink_counts(COUNTS, 2),
 }

@@ -157,9 +157,12 @@ def test_what_a_release_stored_opens_whole(path):
     for result, expected in pickle.loads(path.read_bytes()):
         assert repr(result)
         for name, values in read(result).items():
-            # The intervals of rates were those of one beta law, and now follow the whole posterior.
-            redrawn = name == "interval" and isinstance(getattr(result, "prior", 0), lb.ConjugatePrior)
-            assert_allclose(values, expected[name], rtol=1e-7, atol=0.01 * redrawn, err_msg=name)
+            prior = getattr(result, "prior", None)
+            if name == "interval" and isinstance(prior, lb.ConjugatePrior):
+                # These were a single beta or gamma law's, and now follow the whole posterior.
+                assert np.all(abs(values - expected[name]) < 0.5 * expected["std"])
+            else:
+                assert_allclose(values, expected[name], rtol=1e-7, err_msg=name)
         if isinstance(result, lb.Shrunk):
             assert_array_equal(pickle.loads(pickle.dumps(result)).estimate, result.estimate)
         if not isinstance(result, lb.JamesStein):

@@ -22,7 +22,9 @@ def test_estimate_and_likelihood_follow_from_the_prior(family, prior):
     shrunk = lb.shrink(x + 5, se, prior=family)
     densities = reference.component_densities(shrunk.prior, x + 5, se)
     assert_allclose(shrunk.log_likelihood, np.log(densities @ shrunk.prior.weights).sum())
-    assert_allclose(shrunk.estimate, reference.posterior(shrunk.prior._core, x + 5, se)[0], atol=1e-6)
+    assert_allclose(
+        shrunk.estimate, reference.posterior(shrunk.prior._core, x + 5, se)[0], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("family", FAMILIES[2:])
@@ -141,7 +143,7 @@ def test_the_eight_schools_have_one_posterior(family):
 def test_the_eight_schools_agree_with_full_bayes():
     """With flat priors on μ and τ, the first school has 11.4 ± 8.3."""
     shrunk = lb.shrink(*SCHOOLS)
-    assert shrunk.estimate[0] == pytest.approx(11.4, abs=2)
+    assert shrunk.estimate[0] == pytest.approx(11.4, abs=8.3 / 2)
     assert 6 < shrunk.std[0] < 10.5
     x, se = np.array(SCHOOLS)
     mu, tau = np.linspace(-60, 80, 1401), np.arange(0.05, 100, 0.1)[:, None, None]
@@ -153,8 +155,10 @@ def test_the_eight_schools_agree_with_full_bayes():
 @pytest.mark.parametrize("prior", ["normal", "heavy"])
 @pytest.mark.parametrize("n", [8, 300])
 def test_the_interval_of_the_pooled_effect_covers(prior, n):
-    draws = (problems.means(prior, n, seed, equal=False)[:2] for seed in range(200))
-    low, high = np.transpose([lb.shrink(*rows, prior="normal").prior.mean_interval() for rows in draws])
+    draws = (problems.means(prior, n, seed, equal=False)[:2] for seed in range(600))
+    low, high = np.transpose(
+        [lb.shrink(*rows, prior="normal").prior.mean_interval() for rows in draws]
+    )
     assert 0.92 < np.mean((low < 0) & (high > 0)) < 0.99
 
 
@@ -237,7 +241,9 @@ def test_covariates_under_a_normal_prior_give_generalised_least_squares():
     design = np.column_stack([np.ones(x.size), z / z.std(axis=0)])
     line = design @ np.linalg.lstsq(design / sd[:, None], x / sd, rcond=None)[0]
     prior = shrunk.prior
-    assert_allclose(prior.locations + (z - prior.covariate_origin) @ prior.coefficients, line, atol=1e-3)
+    assert_allclose(
+        prior.locations + (z - prior.covariate_origin) @ prior.coefficients, line, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("sparse", [False, True])

@@ -57,7 +57,9 @@ def test_the_posterior_against_a_fine_quadrature(prior, df):
     assert_allclose((shrunk.estimate[:80] - mean) / scale[:80], 0, atol=0.02)
     assert_allclose(shrunk.prob_greater(0.7)[:80], above, atol=0.005)
     high = shrunk.interval(0.9)[1]
-    assert_allclose(shrunk.prob_greater(high)[(high != 0) & (high != shrunk.estimate)], 0.05, atol=1e-5)
+    assert_allclose(
+        shrunk.prob_greater(high)[(high != 0) & (high != shrunk.estimate)], 0.05, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -184,7 +186,11 @@ def test_whole_numbers_and_groups_of_one_are_covered(readings):
     rng = np.random.default_rng(0)
     group = np.repeat(np.arange(1000), rng.geometric(0.12, 1000))
     level = rng.normal(6, 1.5, 1000) if readings == "marks" else rng.beta(6, 12, 1000)
-    y = rng.normal(level[group], 2).round() if readings == "marks" else rng.random(group.size) < level[group]
+    y = (
+        rng.normal(level[group], 2).round()
+        if readings == "marks"
+        else rng.random(group.size) < level[group]
+    )
     assert 0.93 < coverage(lb.shrink_groups(y, group), level) < 0.98
 
 
@@ -209,7 +215,9 @@ NAMES = np.array(list("abcdefghijkl"))
 def test_groups_as_users_hold_them(kind):
     order = np.random.default_rng(0).permutation(Y.size)
     y, names = [*Y[order], np.nan, 99], [*NAMES[GROUP][order].tolist(), "m", None]
-    shrunk = lb.shrink_groups(kind(y), kind(np.array(names, object) if kind is xr.DataArray else names))
+    shrunk = lb.shrink_groups(
+        kind(y), kind(np.array(names, object) if kind is xr.DataArray else names)
+    )
     plain = lb.shrink_groups(Y, GROUP)
     assert_allclose(shrunk.estimate, [*plain.estimate, plain.prior.mean], atol=1e-6)
     assert_allclose(plain.raw, np.bincount(GROUP, Y) / np.bincount(GROUP))
@@ -231,7 +239,9 @@ def test_pandas_groups_become_the_index():
 def test_groups_in_any_unit(scale, offset):
     z = np.cos(np.arange(Y.size))
     moved = lb.shrink_groups(Y * scale + offset, GROUP, z / scale + offset)
-    assert_allclose((moved.estimate - offset) / scale, lb.shrink_groups(Y, GROUP, z).estimate, atol=1e-4)
+    assert_allclose(
+        (moved.estimate - offset) / scale, lb.shrink_groups(Y, GROUP, z).estimate, atol=1e-4
+    )
 
 
 def test_groups_without_noise_are_exact():

@@ -188,7 +188,11 @@ def test_plot_of_intervals_names_the_rows_in_order():
 def test_plot_of_many_intervals_keeps_both_ends():
     shrunk = lb.shrink(X)
     labels = shrunk.plot(Figure().subplots(), what="intervals").get_yticklabels()
-    assert [labels[k].get_text() for k in (0, 30, -1)] == [str(X.argmin()), "… 140 more", str(X.argmax())]
+    assert [labels[k].get_text() for k in (0, 30, -1)] == [
+        str(X.argmin()),
+        "… 140 more",
+        str(X.argmax()),
+    ]
 
 
 REGION = np.array(["west", "east", "north"])[np.arange(200) % 3]

@@ -1,6 +1,7 @@
 #include "cases.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <iomanip>
 #include <limits>
 #include <numeric>
@@ -318,9 +319,18 @@ void shrink(Choices& choose) {
     return;
   }
   const bool trend = choose.mostly({0, 1}, "covariates") == 1;
-  expect_sound(lb::shrink(
-      x, se,
-      {prior, toward, trend ? lb::Values(z) : lb::Values(), choose.among({1, 3}, "threads")}));
+  const int threads = choose.among({1, 3}, "threads");
+  const lb::Values covariates = trend ? lb::Values(z) : lb::Values();
+  const std::string errors = choose.among({"known", "estimated", "groups"}, "errors");
+  if (errors == "groups") {
+    const std::size_t count = 1 + choose.below(12, "groups");
+    std::vector<std::int64_t> groups(n);
+    for (std::size_t row = 0; row < n; ++row) groups[row] = row % count;
+    return expect_sound(lb::shrink_groups(x, groups, {prior, covariates, threads}).levels);
+  }
+  Vector df(errors == "known" ? 0 : n, choose.among({4.0, 1.0, 1e-3, 1e9}, "df"));
+  if (!df.empty()) spoil(choose, df, "odd_df");
+  expect_sound(lb::shrink(x, se, {prior, toward, covariates, threads, df}));
 }
 
 void shrink_counts(Choices& choose) {
@@ -332,7 +342,10 @@ void shrink_counts(Choices& choose) {
   spoil(choose, events, "odd_count");
   spoil(choose, amounts, "odd_amount");
   hide(choose, events);
-  expect_sound(rates ? lb::shrink_rates(events, amounts) : lb::shrink_counts(events, amounts));
+  const std::string prior = choose.among(
+      {"auto", "normal", "point_normal", "scale_mixture", "unimodal", "npmle"}, "prior");
+  const Vector z = choose.below(2, "covariates") == 1 ? design(choose, n) : Vector();
+  expect_sound((rates ? lb::shrink_rates : lb::shrink_counts)(events, amounts, {prior, 1, z}));
 }
 
 }  // namespace

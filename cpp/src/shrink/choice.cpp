@@ -19,18 +19,17 @@ struct Family {
   // Paid once, beside the penalty per parameter: a grid offers many ways to spend each of those.
   double entry_penalty;
   bool symmetric;
+  bool counts_only = false;  // and only as a part of "auto"
 };
 
-constexpr Family kFamilies[] = {{"normal", 0, true},
-                                {"point_normal", 0.5, true},
-                                {"scale_mixture", 2.5, true},
-                                {"unimodal", 4, false},
-                                {"npmle", 4, false}};
+constexpr Family kFamilies[] = {{"normal", 0, true},          {"point_normal", 0.5, true},
+                                {"scale_mixture", 2.5, true}, {"unimodal", 4, false},
+                                {"npmle", 4, false},          {"two_clusters", 2.5, false, true}};
 
 // As Stein showed, x itself cannot be beaten with fewer, so the prior is then all but flat.
 double fewest_rows(Centring centring) { return centring.parameters() + 3; }
 
-// Fits families to one sample, with the point-normal fit shared by those that start from it.
+// Fits families to one sample, and keeps the fits that others start from.
 class Fitter {
  public:
   Fitter(const WeightedPoints& sample, Centring centring) : sample_(sample), centring_(centring) {}
@@ -38,7 +37,8 @@ class Fitter {
   FamilyFit fit(const std::string& family) {
     if (family == "normal") return fit_normal(sample_, centring_);
     if (family == "point_normal") return point_normal();
-    if (family == "npmle") return fit_npmle(sample_, centring_);
+    if (family == "npmle") return npmle();
+    if (family == "two_clusters") return fit_two_clusters(sample_, npmle().best);
     const double start = centring_.estimated ? point_normal().centre : 0;
     return (family == "unimodal" ? fit_unimodal : fit_scale_mixture)(sample_, centring_, start);
   }
@@ -49,9 +49,14 @@ class Fitter {
     return *point_normal_;
   }
 
+  const FamilyFit& npmle() {
+    if (!npmle_) npmle_ = fit_npmle(sample_, centring_);
+    return *npmle_;
+  }
+
   const WeightedPoints& sample_;
   Centring centring_;
-  std::optional<FamilyFit> point_normal_;
+  std::optional<FamilyFit> point_normal_, npmle_;
 };
 
 void add_share(PriorMixture& total, double share, const PriorMixture& part) {
@@ -71,6 +76,7 @@ double blend_families(const WeightedPoints& sample, Centring centring, Prior& pr
   std::vector<double> odds;
   for (const Family& family : kFamilies) {
     if (centring.symmetric && !family.symmetric) break;
+    if (family.counts_only && !is_count(sample.law)) break;
     fits.push_back(fitter.fit(family.name));
     odds.push_back(score(sample, fits.back()) - family.entry_penalty);
   }
@@ -197,7 +203,9 @@ bool is_distribution(const PriorMixture& mixture) {
 }  // namespace
 
 void check_family(const std::string& family, const std::string& normal_name) {
-  const auto named = [&](const Family& known) { return family == known.name; };
+  const auto named = [&](const Family& known) {
+    return family == known.name && !known.counts_only;
+  };
   require(family == "auto" || std::any_of(std::begin(kFamilies), std::end(kFamilies), named),
           "prior is \"", family, "\": give \"auto\", \"", normal_name,
           "\", \"point_normal\", \"scale_mixture\", \"unimodal\", "

@@ -63,12 +63,16 @@ LOCBAYES_INLINE RisingFactorial rising_factorial(double a, double k) {
 
 /// The probability of k events in n, without the factor that the prior does not touch:
 ///   (a)ₖ (b)ₙ₋ₖ / (a + b)ₙ   or   (a)ₖ (1 + b/n)^-k (1 + n/b)^-a.
-template <bool kBinomial>
+/// (b)ₙ₋ₖ / (a + b)ₙ is also (b)ₐ / (b + n - k)ₐ₊ₖ, which keeps more digits if the failures dwarf
+/// a.
+template <bool kBinomial, bool kFewTrials = false>
 LOCBAYES_INLINE double log_marginal(ConjugateLaw law, double k, double n) {
   const RisingFactorial events = rising_factorial(law.a, k);
   if constexpr (kBinomial) {
-    const RisingFactorial failures = rising_factorial(law.b, n - k);
-    const RisingFactorial trials = rising_factorial(law.a + law.b, n);
+    const double shorter = kFewTrials ? n - k : simd::min(law.a, n - k);
+    const double longer = kFewTrials ? law.a : simd::max(law.a, n - k);
+    const RisingFactorial failures = rising_factorial(law.b, shorter);
+    const RisingFactorial trials = rising_factorial(law.b + longer, shorter + k);
     return events.exponent + (failures.exponent - trials.exponent) +
            simd::log(events.factor * failures.factor / trials.factor);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <type_traits>
 #include <vector>
 
 #include "shrink/conjugate.hpp"
@@ -24,17 +25,18 @@ LOCBAYES_INLINE void update_block(const Measurements& rows, std::size_t first, s
   const auto law_of_row = [&](std::size_t i) LOCBAYES_INLINE_LAMBDA {
     return conjugate_law<kBinomial>(odds * base[i], variance * widening[i] + added[i]);
   };
-  const auto update_rows = [&](const auto& law_at) LOCBAYES_INLINE_LAMBDA {
+  const auto update_rows = [&](const auto& law_at, auto few_trials) LOCBAYES_INLINE_LAMBDA {
     LOCBAYES_INDEPENDENT
     for (std::size_t i = 0; i < size; ++i) {
       const ConjugateLaw law = law_at(i);
-      log_density[i] = log_marginal<kBinomial>(law, k[i], n[i]);
+      log_density[i] = log_marginal<kBinomial, decltype(few_trials)::value>(law, k[i], n[i]);
       mean[i] = mean_of<kBinomial>(updated<kBinomial>(law, k[i], n[i]));
     }
   };
-  if (!rows.one_centre) return update_rows(law_of_row);
+  if (!rows.one_centre || !rows.few_trials) return update_rows(law_of_row, std::false_type());
   // Half the work then moves out of the loop.
-  update_rows([law = law_of_row(0)](std::size_t) LOCBAYES_INLINE_LAMBDA { return law; });
+  update_rows([law = law_of_row(0)](std::size_t) LOCBAYES_INLINE_LAMBDA { return law; },
+              std::true_type());
 }
 
 LOCBAYES_VECTORISED void update(const Measurements& rows, std::size_t first, std::size_t size,

@@ -28,6 +28,8 @@ FamilyFit fit_point_normal(const WeightedPoints& sample, Centring centring);
 FamilyFit fit_scale_mixture(const WeightedPoints& sample, Centring centring, double start);
 FamilyFit fit_unimodal(const WeightedPoints& sample, Centring centring, double start);
 FamilyFit fit_npmle(const WeightedPoints& sample, Centring centring);
+/// Starts from the best fit of `fit_npmle`.
+FamilyFit fit_two_clusters(const WeightedPoints& sample, const PriorMixture& grid);
 
 /// The posterior law of the normal family's mean, after `slopes` other coefficients were fitted.
 PriorMixture pooled_mean(const WeightedPoints& sample, int slopes);

@@ -52,6 +52,7 @@ void Measurements::push_back(const Measurement& row) {
   base.push_back(row.base);
   widening.push_back(row.widening);
   added_variance.push_back(row.added_variance);
+  few_trials = few_trials && (law == ErrorLaw::kPoisson || row.exposure < 1e7);
   one_centre = one_centre && row.base == base[0] && row.added_variance == added_variance[0];
 }
 

@@ -51,6 +51,7 @@ struct Measurements {
   /// empty unless the caller fills it.
   std::vector<double> added_variance;
   bool one_centre = true;  // for counts: whether all rows have the same prior
+  bool few_trials = true;  // and no binomial row has so many that digits are at stake
 };
 
 }  // namespace locbayes::shrinkage

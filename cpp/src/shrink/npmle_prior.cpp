@@ -116,7 +116,7 @@ FamilyFit fit_npmle(const WeightedPoints& sample, Centring centring) {
   constexpr double kPseudoRowsPerError = 0.5;
   // The rows near an atom place it to 1/√precision, but it is they who chose it, and a lone row
   // must keep nearly its whole se.
-  constexpr double kBlurInErrors = 4;
+  constexpr double kBlurInErrors = 3;
   PriorMixture grid;
   std::vector<double> blurs;
   for (const AtomInterval& stretch : cover(sample)) {

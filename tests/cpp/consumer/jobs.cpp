@@ -97,6 +97,11 @@ int main() try {
   print("stein", lb::james_stein(y, Column{1}).estimate);
   print("shrink", lb::shrink(y, Column{1}));
   print("trend", lb::shrink(y, Column{1}, {std::string("normal"), {}, points}));
+  const Column df{4};
+  print("estimated", lb::shrink(y, Column{1}, {std::string("auto"), {}, {}, 0, df}));
+  std::vector<std::int64_t> groups(y.size());
+  for (std::size_t row = 0; row < y.size(); ++row) groups[row] = row / 10;
+  print("groups", lb::shrink_groups(y, groups).levels);
   print("rates", lb::shrink_rates(counts, Column{40}));
   print("counts", lb::shrink_counts(counts, Column{2}));
   print("stops", Column{static_cast<double>(stops())});
