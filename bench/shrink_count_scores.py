@@ -18,7 +18,7 @@ from shrink_speed import Check, report
 from timing import best_seconds
 
 # The weight, mean and shape a of each beta or gamma law
-PRIORS = {
+PRIORS: dict[str, list[tuple[float, float, float]]] = {
     "one law": [(1, 0.2, 3)],
     "two clusters": [(0.7, 0.08, 25), (0.3, 0.3, 40)],
     "rare winners": [(0.98, 0.05, 50), (0.02, 0.2, 15)],
@@ -40,7 +40,7 @@ def draw(kind: str, prior: str, rows: int, seed: int) -> tuple[Array, Array, Arr
         k = rng.poisson(n * (truth := rng.gamma(a[pick], (mean / a)[pick])))
         share = weight * stats.nbinom.pmf(k[:, None], a, a / (a + mean * n[:, None]))
     bayes = (share * (a + k[:, None]) / (a / mean + n[:, None])).sum(1) / share.sum(1)
-    return k, n, truth, bayes
+    return 1.0 * k, n, truth, bayes
 
 
 def scores(kind: str, prior: str, rows: int, draws: int) -> tuple[float, float]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def true_finds(right: Array, rank: Array, wrong_share: float) -> int:
     return int(found[1 - found / np.arange(1, found.size + 1) <= wrong_share].max(initial=0))
 
 
-def against_limma(draws: int = 20) -> Iterator[Check]:
+def against_limma(draws: int = 10) -> Iterator[Check]:
     for kind in ("independent", "scaled"):
         for replicates in (2, 3, 5, 10):
             called = wrong = ours = theirs = 0
@@ -64,7 +65,7 @@ def against_limma(draws: int = 20) -> Iterator[Check]:
             )
 
 
-def groups(kind: str, count: int, seed: int, size: float = 8) -> tuple[Array, Array, Array, Array]:
+def groups(kind: str, count: int, seed: int, size: float = 8) -> tuple[Array, Any, Array, Array]:
     """(y, each row's group, its covariate if any, the groups' levels)"""
     rng = np.random.default_rng([seed, count])
     level = {

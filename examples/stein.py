@@ -55,7 +55,11 @@ def baseball() -> Figure:
     stein = lb.james_stein(average, np.sqrt(average.mean() * (1 - average.mean()) / at_bats))
     rates = lb.shrink_rates(hits, at_bats)
     print(f"Total error on 18 batting averages (Stein's factor is {stein.factor:.3f})")
-    for name, estimate in {"raw": average, "Stein": stein.estimate, "beta": rates.estimate}.items():
+    for name, estimate in {
+        "raw": average,
+        "Stein": stein.estimate,
+        "rates": rates.estimate,
+    }.items():
         print(f"   {name}: {np.sum((estimate - truth) ** 2):.4f}")
 
     figure = Figure(figsize=(7, 3), layout="constrained")

@@ -67,6 +67,8 @@ def read_covariates(
             f"covariates has {width} columns, counting one for each level of a category:"
             f" give at most {_MOST_COLUMNS}"
         )
+    if type(covariates) is np.ndarray and not any(coding.levels):
+        return as_floats(covariates, "covariates"), coding
     parts: list[Any] = [np.empty((rows, 0))]
     for k, (column, levels) in enumerate(zip(columns, coding.levels, strict=True)):
         name = f"column {coding.names[k] if coding.names else k!r} of covariates"

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_LINES = 200
-_MOST_NAMES = 60
+_MOST_NAMES = 100
+_NAMES_AT_AN_END = 30
 
 
 def plot_shrunk(raw: Array, estimate: Array, ax: Axes | None) -> Axes:
@@ -43,11 +44,11 @@ def plot_intervals(
     ax: Axes | None,
 ) -> Axes:
     rows = np.argsort(estimate, kind="stable")
-    hidden = max(rows.size - _MOST_NAMES, 0)
+    hidden = rows.size - 2 * _NAMES_AT_AN_END if rows.size > _MOST_NAMES else 0
     places = np.arange(rows.size - hidden)
     if hidden:
-        rows = np.delete(rows, np.s_[_MOST_NAMES // 2 : -_MOST_NAMES // 2])
-        places[_MOST_NAMES // 2 :] += 1
+        rows = np.delete(rows, np.s_[_NAMES_AT_AN_END:-_NAMES_AT_AN_END])
+        places[_NAMES_AT_AN_END:] += 1
     is_new, ax = ax is None, axes_or_new(ax)
     if is_new:
         figure: Any = ax.figure
@@ -57,9 +58,9 @@ def plot_intervals(
     ax.plot(raw[rows], places, "x", color="0.5", ms=4.5, zorder=1, label="raw")
     ticks, names = places.tolist(), names_of(rows)
     if hidden:
-        ticks.insert(_MOST_NAMES // 2, _MOST_NAMES // 2)
-        names.insert(_MOST_NAMES // 2, f"… {hidden:,} more")
-        ax.axhline(_MOST_NAMES // 2, color="0.8", lw=0.8, ls=":")
+        ticks.insert(_NAMES_AT_AN_END, _NAMES_AT_AN_END)
+        names.insert(_NAMES_AT_AN_END, f"… {hidden:,} more")
+        ax.axhline(_NAMES_AT_AN_END, color="0.8", lw=0.8, ls=":")
     ax.set_yticks(ticks, names, parse_math=False, size="small" if rows.size > 20 else None)
     ax.set_ylim(-0.8, places[-1] + 0.8)
     label_axis(ax.xaxis, quantity)

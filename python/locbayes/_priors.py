@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from . import _core
 from ._arrays import Array
+from ._core import CountModel, CountPrior, Prior
 from ._covariates import CovariateCoding
 from ._scalars import as_real
 
@@ -15,12 +15,12 @@ from ._scalars import as_real
 class _FittedPrior:
     """What the priors of estimates and of counts share."""
 
-    _core: _core.Prior | _core.CountPrior
+    _core: Prior | CountPrior
     _coding: CovariateCoding | None = None  # which earlier releases did not store
 
     @property
-    def _mixture(self) -> _core.Prior:
-        return self._core if isinstance(self._core, _core.Prior) else self._core.on_link
+    def _mixture(self) -> Prior:
+        return self._core if isinstance(self._core, Prior) else self._core.on_link
 
     @property
     def families(self) -> dict[str, float]:
@@ -81,12 +81,12 @@ class MixturePrior(_FittedPrior):
     where they equal `covariate_origin`. With an `se_power`, it holds at the median se.
     """
 
-    _core: _core.Prior
+    _core: Prior
     _slopes: list[float] | None = None  # of `shrink_groups`, which also has those within groups
 
     def __init__(
         self,
-        core: _core.Prior,
+        core: Prior,
         coding: CovariateCoding | None = None,
         slopes: list[float] | None = None,
     ) -> None:
@@ -155,9 +155,9 @@ class ConjugatePrior(_FittedPrior):
     With covariates, or where it follows the exposure, it is the law at their average.
     """
 
-    _core: _core.CountPrior
+    _core: CountPrior
 
-    def __init__(self, core: _core.CountPrior, coding: CovariateCoding | None = None) -> None:
+    def __init__(self, core: CountPrior, coding: CovariateCoding | None = None) -> None:
         self._core, self._coding = core, coding
 
     @property
@@ -206,7 +206,7 @@ class ConjugatePrior(_FittedPrior):
         """Its parameters are vast for an atom, but finite."""
         mean = float(self.weights @ self.locations)
         shape = 1 / max((self.sd / mean) ** 2, 1e-18)
-        if self._core.model == _core.CountModel.gamma_poisson:
+        if self._core.model == CountModel.gamma_poisson:
             return shape, shape / mean
         trials = shape * (1 - mean) / mean - 1
         return trials * mean, trials * (1 - mean)

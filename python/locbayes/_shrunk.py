@@ -120,7 +120,8 @@ class Shrunk(Stored, Generic[FittedPrior]):
             raise ValueError(f'what is {what!r}: give "shrinkage" or "intervals"')
         ends = self._ask(self._core.interval, as_real(level, "level"))
         names = partial(row_names, self._labels, self._shape)
-        return plot_intervals(raw, estimate, ends, level, names, self._labels.name, ax)
+        quantity = self._labels.name if isinstance(self._core, _core.Shrunk) else "rate"
+        return plot_intervals(raw, estimate, ends, level, names, quantity, ax)
 
     def __repr__(self) -> str:
         return text_view(self._title(), self._summary())
@@ -170,7 +171,7 @@ class Shrunk(Stored, Generic[FittedPrior]):
     # later release may compute them otherwise.
     def _state(self) -> State:
         normal = isinstance(self._core, _core.Shrunk)
-        columns = ("x", "se", "df", "toward") if normal else ("events", "exposure")
+        columns = ["x", "se", "df", "toward"] if normal else ["events", "exposure"]
         data = {name: getattr(self._core, name) for name in (*columns, "covariates", "estimate")}
         return data | {"prior": self.prior, "shape": self._shape, "labels": self._labels}
 

@@ -2,6 +2,7 @@
 // line after its name.
 #include <Eigen/Core>
 #include <cmath>
+#include <cstdint>
 #include <exception>
 #include <iostream>
 #include <locbayes/locbayes.hpp>
