@@ -40,7 +40,7 @@ def draw(kind: str, prior: str, rows: int, seed: int) -> tuple[Array, Array, Arr
         k = rng.poisson(n * (truth := rng.gamma(a[pick], (mean / a)[pick])))
         share = weight * stats.nbinom.pmf(k[:, None], a, a / (a + mean * n[:, None]))
     bayes = (share * (a + k[:, None]) / (a / mean + n[:, None])).sum(1) / share.sum(1)
-    return 1.0 * k, n, truth, bayes
+    return k.astype(np.float64), n, truth, bayes
 
 
 def scores(kind: str, prior: str, rows: int, draws: int) -> tuple[float, float]:

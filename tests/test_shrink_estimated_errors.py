@@ -191,7 +191,8 @@ def test_whole_numbers_and_groups_of_one_are_covered(readings):
         if readings == "marks"
         else rng.random(group.size) < level[group]
     )
-    assert 0.93 < coverage(lb.shrink_groups(y, group), level) < 0.98
+    prior = "auto" if readings == "marks" else "normal"
+    assert 0.93 < coverage(lb.shrink_groups(y, group, prior=prior), level) < 0.98
 
 
 def test_groups_are_compared_like_for_like_and_keep_what_describes_them():

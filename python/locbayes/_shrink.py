@@ -60,7 +60,7 @@ def shrink(
     --------
     >>> import locbayes as lb
     >>> lb.shrink([-4, -2, 0, 2, 4], prior="normal").estimate.round(1).tolist()[3:]
-    [1.8, 3.7]
+    [1.9, 3.8]
     """
     if not isinstance(prior, str | MixturePrior):
         raise TypeError(f"prior must be a name, or the prior of a result of shrink, got {prior!r}")

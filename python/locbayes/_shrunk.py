@@ -171,7 +171,7 @@ class Shrunk(Stored, Generic[FittedPrior]):
     # later release may compute them otherwise.
     def _state(self) -> State:
         normal = isinstance(self._core, _core.Shrunk)
-        columns = ["x", "se", "df", "toward"] if normal else ["events", "exposure"]
+        columns: list[str] = ["x", "se", "df", "toward"] if normal else ["events", "exposure"]
         data = {name: getattr(self._core, name) for name in (*columns, "covariates", "estimate")}
         return data | {"prior": self.prior, "shape": self._shape, "labels": self._labels}
 

@@ -14,7 +14,6 @@ namespace locbayes {
 namespace {
 
 using shrinkage::GroupMeans;
-using Doubles = std::vector<double>;
 
 std::size_t count_groups(Values y, Span<const std::int64_t> groups) {
   require(!y.empty(), "y is empty: give at least one row");
@@ -31,7 +30,8 @@ std::size_t count_groups(Values y, Span<const std::int64_t> groups) {
 
 // The excess kurtosis within groups, from Fisher's unbiased k-statistics, so that unequal variances
 // do not pass for long tails. `squares` and `fourths` are each group's sums of powers of residuals.
-double excess_kurtosis(const Doubles& size, const Doubles& squares, const Doubles& fourths) {
+double excess_kurtosis(const std::vector<double>& size, const std::vector<double>& squares,
+                       const std::vector<double>& fourths) {
   double cumulant = 0, squared_variance = 0;
   for (std::size_t g = 0; g < size.size(); ++g) {
     const double n = size[g];
@@ -50,8 +50,8 @@ shrinkage::ModeratedErrors errors_of(const GroupMeans& groups) {
   const std::size_t count = groups.size.size();
   double unit = 0;
   for (const double residual : groups.residual) unit = std::max(unit, std::abs(residual));
-  if (unit == 0) return {Doubles(count), Doubles(count)};
-  Doubles squares(count), fourths(count);
+  if (unit == 0) return {std::vector<double>(count), std::vector<double>(count)};
+  std::vector<double> squares(count), fourths(count);
   for (std::size_t i = 0; i < groups.group.size(); ++i) {
     if (i % 4096 == 0) checkpoint();
     const double square = std::pow(groups.residual[i] / unit, 2);
@@ -64,7 +64,7 @@ shrinkage::ModeratedErrors errors_of(const GroupMeans& groups) {
   const double kurtosis = excess_kurtosis(groups.size, squares, fourths);
 
   // Var(s²) / σ⁴ = 2 / (n - 1) + kurtosis / n, which is 2 / df for a χ² law.
-  Doubles sd(count), df(count);
+  std::vector<double> sd(count), df(count);
   double all = 0, varying = 0;
   for (std::size_t g = 0; g < count; ++g) {
     const double n = groups.size[g];
@@ -95,12 +95,12 @@ ShrunkGroups shrink_groups(Values y, Span<const std::int64_t> groups, const Grou
   shrinkage::check_covariates(options.covariates, y.size());
   const GroupMeans means = shrinkage::group_means(y, groups, count, options.covariates);
   const auto [se, inverse_df] = errors_of(means);
-  Doubles df;
+  std::vector<double> df;
   df.reserve(count);
   for (const double inverse : inverse_df) df.push_back(1 / inverse);
   const Prior prior =
       shrinkage::fit_prior({means.mean, se, inverse_df}, {}, means.covariates, options.prior);
-  Doubles coefficients = means.slopes;
+  std::vector<double> coefficients = means.slopes;
   for (std::size_t c = 0; c < coefficients.size(); ++c)
     coefficients[c] += prior.trend.coefficients[c];
   return {{means.mean, se, {prior, {}, means.covariates, options.threads, df}}, coefficients};

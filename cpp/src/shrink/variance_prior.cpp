@@ -18,11 +18,9 @@
 namespace locbayes::shrinkage {
 namespace {
 
-using Doubles = std::vector<double>;
-
 // The slope of ln s² on ln(1 + d). It is -1 for the means of groups of unequal size, which is what
 // a few rows assume.
-double slope_on_df(const Doubles& log_variance, const Doubles& df) {
+double slope_on_df(const std::vector<double>& log_variance, const std::vector<double>& df) {
   constexpr double kUsual = -1, kPriorVariance = 0.25;
   double x = 0, y = 0, xx = 0, xy = 0, yy = 0, noise = 0;
   const auto rows = static_cast<double>(df.size());
@@ -91,7 +89,7 @@ VariancePrior fit_variance_prior(Values se, Values df, bool follow_df) {
     return at(se, row) > least && at(se, row) < kInfinity && at(df, row) > 0 &&
            at(df, row) < kInfinity;
   };
-  Doubles log_variance, own_df;
+  std::vector<double> log_variance, own_df;
   for (std::size_t row = 0; row < rows; ++row) {
     if (is_estimate(row, 0)) log_variance.push_back(at(se, row));
   }
@@ -113,7 +111,7 @@ VariancePrior fit_variance_prior(Values se, Values df, bool follow_df) {
       log_variance[i] -= 2 * prior.df_power * simd::log(1 + own_df[i]);
   }
   const double total_df = std::accumulate(own_df.begin(), own_df.end(), 0.0);
-  Doubles& errors = own_df;
+  std::vector<double>& errors = own_df;
   for (double& value : errors) value = std::sqrt(2 / value);
   FisherLikelihood likelihood(summary_points(log_variance, errors, {}, false));
 
@@ -131,7 +129,7 @@ VariancePrior fit_variance_prior(Values se, Values df, bool follow_df) {
 
 // σ² given s² is worth d₀ + d degrees of freedom, around (d₀ s₀² + d s²) / (d₀ + d).
 ModeratedErrors moderate(const VariancePrior& prior, Values se, Values df, std::size_t rows) {
-  ModeratedErrors errors{Doubles(rows), Doubles(rows)};
+  ModeratedErrors errors{std::vector<double>(rows), std::vector<double>(rows)};
   double last_df = NAN, usual = prior.se;
   for (std::size_t row = 0; row < rows; ++row) {
     if (row % 4096 == 0) checkpoint();
