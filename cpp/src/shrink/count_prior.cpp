@@ -80,6 +80,10 @@ CountPrior fit_count_prior(CountModel model, Values events, Values exposure, Val
   require(!rows.events.empty(), "no row has both a count and positive ",
           binomial ? "trials" : "exposure", " to fit a prior to: give some, or a fitted prior");
 
+  // With no event at all, or no failure, the rows show no shape.
+  const bool none = *std::max_element(rows.events.begin(), rows.events.end()) == 0;
+  if (family == "auto" && (none || (binomial && rows.events == rows.exposure))) family = conjugate;
+
   CountPrior prior;
   prior.model = model;
   prior.on_link.target = typical_level({law, rows.events, rows.exposure});

@@ -14,8 +14,8 @@ namespace locbayes::shrinkage {
 
 SpreadAlongTrend fit_spread(WeightedPoints& sample, Centring centring, double target) {
   PriorMixture working = robust_normal(sample, centring);
-  std::vector<double> centre;
-  for (const double base : sample.base) centre.push_back(std::log(base));
+  std::vector<double> centre = sample.base;
+  for (double& value : centre) value = std::log(value);
   const auto apply = [&](SpreadAlongTrend spread) {
     for (std::size_t i = 0; i < sample.size(); ++i) {
       Measurement row = sample.row(i);

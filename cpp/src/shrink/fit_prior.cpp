@@ -103,9 +103,10 @@ Prior fit_prior(const NoisyRows& data, Values toward, Values covariates,
   const WeightedPoints sample = summarise({rows.x, rows.se, rows.inverse_df}, family == "npmle");
   fit_mixtures(sample, centring, exact ? "normal" : family, prior);
   prior.pooled = pooled_mean(sample, centring.slopes);
-  if (family == "auto" && data.se.size() > 1)
+  if (family == "auto" && data.se.size() > 1) {
     target += allow_for_dependence(std::move(rows.x), std::move(rows.se), rows.inverse_df, sample,
                                    centring, prior);
+  }
   if (toward.size() <= 1) prior.target = target;
   return prior;
 }

@@ -65,9 +65,10 @@ double apply_prior(const Prior& prior, const ScaledRows& rows, int threads, Span
     points.finish();
     const std::vector<double> log_density = apply_mixture(prior.best, points).log_density;
     const bool centres_known = rows.centre_sd.size() == 1 && rows.centre_sd[0] == 0;
-    for (std::size_t i = 0; !centres_known && i < count; ++i)
-      points.added_variance.push_back(
-          std::pow(shrinkage::at(rows.centre_sd, first + i) / unit[i], 2));
+    for (std::size_t i = 0; !centres_known && i < count; ++i) {
+      const double sd = shrinkage::at(rows.centre_sd, first + i) / unit[i];
+      points.added_variance.push_back(sd * sd);
+    }
     const std::vector<double> mean = apply_mixture(prior.averaged, points).mean;
     double sum = 0;
     for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
