@@ -32,16 +32,21 @@ FamilyFit fit_weights(const WeightedPoints& sample, PriorMixture components) {
   return fit;
 }
 
+double error_of_variance(const WeightedPoints& sample, const PriorComponent& part) {
+  double sum = 0;
+  for (std::size_t i = 0; i < sample.size(); ++i)
+    sum += sample.count[i] / std::pow(sample.total_variance(i, part.mean, part.sd), 2);
+  return std::sqrt(2 / (part.weight * sum));
+}
+
 void blur_centre(const WeightedPoints& sample, FamilyFit& fit) {
-  double information = 0, about_variance = 0;
+  double information = 0;
   for (const PriorComponent& component : fit.averaged)
     information += component.weight * sample.information(fit.centre, component.sd);
-  for (std::size_t i = 0; i < sample.size(); ++i)
-    about_variance += sample.count[i] / std::pow(sample.total_variance(i, fit.centre, 0), 2) / 2;
-  // Nor can the rows tell an atom from a law with a tenth of the variance that they could just
+  // Nor can the rows tell an atom from a law with a third of the variance that they could just
   // detect. Were it exact, all its rows would share the sign of its place, and that sign's error.
-  const double blur =
-      std::sqrt(std::max(1 / (kShareKnown * information), 0.1 / std::sqrt(about_variance)));
+  const double blur = std::sqrt(
+      std::max(1 / (kShareKnown * information), error_of_variance(sample, {1, fit.centre, 0}) / 3));
   for (PriorComponent& component : fit.averaged) {
     component.blurred_atom = component.sd == 0;
     if (!component.uniform) component.sd = std::hypot(component.sd, blur);

@@ -41,6 +41,9 @@ FamilyFit fit_weights(const WeightedPoints& sample, PriorMixture components);
 /// known. About this share of it is left.
 constexpr double kShareKnown = 0.5;
 
+/// The standard error of a component's variance, if its share of the rows were known.
+double error_of_variance(const WeightedPoints& sample, const PriorComponent& part);
+
 /// Allows for the error of a centre that the components of `fit.averaged` share.
 void blur_centre(const WeightedPoints& sample, FamilyFit& fit);
 

@@ -66,8 +66,12 @@ FamilyFit fit_two_clusters(const WeightedPoints& sample, const PriorMixture& gri
   }
   fit.parameters = 5;
   fit.averaged = pair;
-  for (PriorComponent& part : fit.averaged)
-    part.sd = std::hypot(part.sd, error_of_mean(part) / std::sqrt(kShareKnown));
+  // The best fit understates a cluster's variance, the more so as it chose the cluster's rows.
+  for (PriorComponent& part : fit.averaged) {
+    const double added = std::pow(error_of_mean(part), 2) / kShareKnown +
+                         std::min(error_of_variance(sample, part), 1.0);
+    part.sd = std::sqrt(part.sd * part.sd + added);
+  }
   return fit;
 }
 
