@@ -47,6 +47,9 @@ RESULTS = {
     "shrink": lambda: lb.shrink(pd.Series(GAPPY), SE, covariates=POINTS),
     "power": lambda: lb.shrink(5 * SE**4 * (-1) ** X, SE**4),
     "rates": lambda: lb.shrink_rates(X, 50),
+    "estimated_errors": lambda: lb.shrink(Y, SE, df=1 + X % 4),
+    "groups": lambda: lb.shrink_groups(pd.Series(Y), X // 4, {"side": np.where(X % 2, "l", "r")}),
+    "events": lambda: lb.shrink_counts(Y.round(), SE, covariates=POINTS),
     "stein": lambda: lb.james_stein(Y, SE),
 }
 
@@ -154,7 +157,14 @@ def test_what_a_release_stored_opens_whole(path):
     for result, expected in pickle.loads(path.read_bytes()):
         assert repr(result)
         for name, values in read(result).items():
-            assert_allclose(values, expected[name], rtol=1e-7, err_msg=name)
+            prior = getattr(result, "prior", None)
+            if name == "interval" and isinstance(prior, lb.ConjugatePrior):
+                # These were a single beta or gamma law's, and now follow the whole posterior.
+                assert np.all(abs(values - expected[name]) < 0.5 * expected["std"])
+            else:
+                assert_allclose(values, expected[name], rtol=1e-7, err_msg=name)
+        if isinstance(result, lb.Shrunk):
+            assert_array_equal(pickle.loads(pickle.dumps(result)).estimate, result.estimate)
         if not isinstance(result, lb.JamesStein):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "this fit was stored by another release")
