@@ -89,6 +89,24 @@ const std::map<std::string, Job>& jobs() {
       {"window_student", curve(600, lb::noise::Student{}, lb::Window{0.1, 1})},
       {"wandering_series", series(5000, {})},
       {"seasonal_counts", series(5000, lb::noise::NegativeBinomial{})},
+      {"table",
+       {3000,
+        [](const Data& data, int threads) {
+          Vector x;
+          for (std::size_t i = 0; i < data.y.size(); ++i)
+            x.insert(x.end(), {i % 9 == 0 ? std::nan("") : data.x[i], data.counts[i],
+                               static_cast<double>(i % 100)});
+          lb::RegressOptions options{{}, {}, {}, threads};
+          options.categories = {1, 2};
+          return lb::regress(x, 3, data.y, options).effect(0).estimate;
+        }}},
+      {"kriging",
+       {600,
+        [](const Data& data, int threads) {
+          Vector x = data.plane;
+          for (double& value : x) value = std::floor(9 * value);
+          return lb::regress(x, 2, data.y, {{}, {}, {}, threads}).interval().high;
+        }}},
       {"surface", surface(3000, {})},
       {"surface_floor", surface(1000, lb::noise::Exponential{})},
       {"surface_counts", surface(1000, lb::noise::NegativeBinomial{})},

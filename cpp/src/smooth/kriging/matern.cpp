@@ -31,6 +31,7 @@ std::vector<std::vector<Index>> blocks_of(std::size_t count) {
     return block;
   };
   std::vector<std::vector<Index>> blocks;
+  blocks.reserve(2 * kRuns);
   const std::size_t runs = std::clamp<std::size_t>(count / kLength, 1, kRuns);
   for (std::size_t k = 0; k < runs; ++k) blocks.push_back(run(k * count / runs, 1));
   for (std::size_t stride = count / kLength; stride > 2; stride /= 8)

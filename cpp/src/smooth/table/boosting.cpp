@@ -71,7 +71,7 @@ class BoostedTrees::Sequence {
         tree.splits.push_back(best_split(level, seed));
       descend(x_.of(tree.splits[level].feature), tree.splits[level].bin, leaf_);
     }
-    std::array<double, 1U << kDeepest> pulls{}, weights{};
+    std::array<double, 1U << unsigned{kDeepest}> pulls{}, weights{};
     for (std::size_t i = 0; i < x_.rows; ++i) {
       pulls[leaf_[i]] += rows_[i].pull;
       weights[leaf_[i]] += rows_[i].weight;
@@ -79,7 +79,7 @@ class BoostedTrees::Sequence {
     // Much data leaves little to average over, and little time.
     const double rate =
         std::min(tuning::kLearningRate * std::max(std::cbrt(x_.rows / 5e3), 1.0), 0.6);
-    tree.leaves.resize(std::size_t{1} << depth);
+    tree.leaves.resize(std::size_t{1} << static_cast<unsigned>(depth));
     for (std::size_t k = 0; k < tree.leaves.size(); ++k)
       tree.leaves[k] = static_cast<float>(rate * pulls[k] / (weights[k] + tuning::kLeafRows));
     for (std::size_t i = 0; i < x_.rows; ++i)
@@ -107,7 +107,7 @@ class BoostedTrees::Sequence {
     for (std::size_t feature = 0; feature < features; ++feature) {
       if (feature != seed % features && mix(seed, feature) * 0x1p-64 > tuning::kColumnShare)
         continue;
-      histogram_.assign(std::size_t{kBins} << level, {0, 0});
+      histogram_.assign(std::size_t{kBins} << static_cast<unsigned>(level), {0, 0});
       const std::uint8_t* bins = x_.of(feature);
       for (std::size_t i = seed % stride; i < x_.rows; i += stride) {
         PullAndWeight& cell = histogram_[leaf_[i] * kBins + bins[i]];

@@ -94,9 +94,10 @@ Eigen::MatrixXd ColumnBasis::terms(std::vector<Term>& kinds) const {
   if (count > 2) add(warped, kLinear, tuning::kWarpedLine);
   if (count > 2) add((warped - 0.5).square(), kParabola, 1);
   const auto cosines = std::min<Eigen::Index>(count / 2, distinct_ - 1);
-  for (int k = 1; k <= cosines && count > 2; ++k)
+  for (int k = 1; k <= cosines && count > 2; ++k) {
     add((kPi * k * warped).cos(), kBend,
         std::pow(k + tuning::kFirstFrequency, -tuning::kSmoothness));
+  }
   if (shares_[count] > 0) {
     auto missing = all.col(static_cast<Eigen::Index>(kinds.size()));
     missing.setConstant(-shares_[count]);
