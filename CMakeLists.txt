@@ -32,7 +32,7 @@ include(cpp/cmake/vectorise.cmake)
 
 if(LOCBAYES_TUNING)
   file(GLOB_RECURSE tuned_sources CONFIGURE_DEPENDS cpp/src/smooth/curve/*.cpp cpp/src/fit/auto/*.cpp
-    cpp/src/structural/*.cpp cpp/src/series/*.cpp cpp/src/changes/*.cpp)
+    cpp/src/structural/*.cpp cpp/src/series/*.cpp cpp/src/changes/*.cpp cpp/src/smooth/grid/*.cpp)
   set_source_files_properties(${tuned_sources} PROPERTIES COMPILE_DEFINITIONS LOCBAYES_TUNING)
 endif()
 

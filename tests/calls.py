@@ -108,7 +108,7 @@ class Call:
         return lb.denoise(
             y.reshape(shape) if isinstance(y, np.ndarray) else np.reshape(y, shape).tolist(),
             method=method or METHODS[self.method](max(shape[0], 8)),
-            axes=0 if self.entry == "stack" else None,
+            axes=0 if self.entry == "stack" else range(len(shape)),
             weights=None if weights is None else np.reshape(weights, shape),
             **options,
         )

@@ -143,7 +143,8 @@ def test_bounded_noise_is_easier_than_its_variance_says():
         mean_error(lambda rng: rng.uniform(F - 35, F + 35), noise=law)
         for law in ("auto", "gaussian")
     )
-    assert auto / gaussian < 0.45
+    assert auto < 1.13
+    assert auto / gaussian < 0.55
 
 
 @pytest.mark.parametrize(

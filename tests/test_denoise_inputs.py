@@ -134,13 +134,31 @@ def test_small_and_odd_arrays_give_finite_ordered_results(law, shape):
         assert np.abs(fit.estimate).max() < 40
 
 
-def test_channels_are_separate_pictures():
+@pytest.mark.parametrize("law", ["auto", "gaussian", "poisson", "gamma", "uniform"])
+@pytest.mark.parametrize(
+    "shape", [(2, 2, 3), (1, 9, 2), (5, 40, 4), (33, 18, 7), (9, 8, 7, 2)], ids=str
+)
+def test_small_and_odd_channels_give_finite_ordered_results(law, shape):
+    rng = np.random.default_rng(sum(shape))
+    y = rng.integers(20, 30, shape).astype(float)
+    sparse = np.where(rng.random(shape) < 0.6, np.nan, y)
+    sparse[0, :2] = y[0, :2]
+    for array in (y, sparse, y[..., :1] + 0 * y):
+        fit = lb.denoise(array, noise=law, channel_axis=-1)
+        low, high = fit.interval()
+        assert np.isfinite([low, high, fit.bandwidth, *fit.interval(kind="reading")]).all()
+        assert np.all((low <= fit.estimate) & (fit.estimate <= high))
+        assert np.abs(fit.estimate - 25).max() < 20
+
+
+def test_channels_have_their_own_noise():
     sd = np.array([4, 8, 16])
     y = noisy(F[..., None] + np.zeros(3), sd)
     y[5, 6, 2] = 1e4
     fit = lb.denoise(y, axes=(0, 1))
     np.testing.assert_allclose(fit.noise.sd, sd, rtol=0.1)
-    np.testing.assert_array_equal(fit.estimate[..., 1], lb.denoise(y[..., 1]).estimate)
+    apart = lb.denoise(np.moveaxis(y, 2, 0), axes=(1, 2))
+    np.testing.assert_array_equal(apart.estimate[1], lb.denoise(y[..., 1]).estimate)
     assert fit.findings.outliers.tolist() == [np.ravel_multi_index((5, 6, 2), y.shape)]
     np.testing.assert_array_equal(fit.predict([[3, 4], [7, 8]]), fit.estimate[[3, 7], [4, 8]])
 
@@ -262,6 +280,10 @@ def spoilt(value):
     ("array", "options", "message"),
     [
         (np.zeros((8, 8, 3)), {}, "colour: give axes"),
+        (np.zeros((4, 8, 8)), {}, "first axis .* channel_axis=0"),
+        (np.zeros((8, 8, 5)), {"channel_axis": 3}, "channel_axis is 3"),
+        (np.zeros((8, 8, 5)), {"channel_axis": -1, "axes": (0, 2)}, "which is the channel_axis"),
+        (Y[0], {"channel_axis": 0}, "only axis"),
         (Y, {"axes": 2}, "axes holds 2"),
         (Y, {"axes": (0, -2)}, "each once"),
         (Y, {"axes": "u"}, "unnamed"),

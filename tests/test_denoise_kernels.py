@@ -6,6 +6,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy.fft import dctn, idctn
+from scipy.linalg import block_diag
 
 from kernels import build_kernels
 
@@ -14,7 +15,9 @@ MEAN, BAND, FLOOR, CEILING = range(4)
 
 @pytest.fixture(scope="module")
 def stage(tmp_path_factory):
-    parts = [f"smooth/grid/stages/{part}" for part in ("tile", "boxes", "wiener", "facets")]
+    parts = [
+        f"smooth/grid/stages/{part}" for part in ("tile", "boxes", "wiener", "facets", "nonlocal")
+    ]
     call = build_kernels(tmp_path_factory.mktemp("kernels"), "grid_kernels", parts)
 
     def run(name, fields, *settings):
@@ -145,3 +148,50 @@ def test_facets_are_weighted_least_squares(stage, shape):
         ridge = np.diag([0] + [0.1 * 2**2 * share.sum()] * len(shape))
         plane = np.linalg.solve(design.T * share @ design + ridge, design.T * share @ value.ravel())
         np.testing.assert_allclose(found[(..., *cell)], plane[:2], atol=2e-3)
+
+
+def nonlocal_by_hand(y, guide, variance, cells, correlation, size, trust, penalty):
+    """The change at each cell, from one group after another."""
+    inside = [
+        anchor
+        for anchor in np.ndindex(variance.shape)
+        if ((anchor + cells >= 0) & (anchor + cells < variance.shape)).all()
+        and variance[tuple((anchor + cells).T)].max() < 1e29
+    ]
+    anchors = np.array(inside)
+    rows, columns = np.moveaxis(anchors[:, None] + cells, 2, 0)
+    patches, guides = (np.hstack(layers[:, rows, columns]) for layers in (y, guide))
+    noise = variance[rows, columns].mean(axis=1)
+    detail = np.abs(np.diff(np.diff(y[0] - guide[0], axis=0), axis=1))[tuple(anchors.T)]
+    sums, counts = np.zeros(y.shape), np.zeros(variance.shape)
+    for k, anchor in enumerate(anchors):
+        apart = ((anchors - anchor) ** 2).sum(axis=1)
+        if detail[k] < detail[apart <= 2.3**2].max():
+            continue
+        distance = ((guides - guides[k]) ** 2).sum(axis=1) / noise[k] + penalty * apart
+        distance[np.abs(anchors - anchor).max(axis=1) > 15] = np.inf
+        # The limit has 7 bits after its first, and patches that tie to those are left out.
+        fraction, exponent = np.frexp(np.sort(distance)[size])
+        group = distance < np.ldexp(np.floor(256 * fraction) / 256, exponent)
+        sigma = noise[group].mean() * correlation
+        gain = np.linalg.solve(trust * np.cov(guides[group].T) + sigma, sigma)
+        f = patches[group] - (patches[group] - patches[group].mean(axis=0)) @ gain
+        for layer, change in zip(sums, np.hsplit(f - guides[group], 2), strict=True):
+            np.add.at(layer, (rows[group], columns[group]), change)
+        np.add.at(counts, (rows[group], columns[group]), 1)
+    return sums / (counts + 1)
+
+
+@pytest.mark.parametrize(("count", "radius"), [(12, 1.6), (24, 2.6)])
+def test_groups_of_patches(stage, count, radius):
+    rng = np.random.default_rng(count)
+    guide = rng.normal(size=(2, 45, 21)).cumsum(axis=2).astype(np.float32).astype(float)
+    y, variance = guide + rng.normal(size=guide.shape), rng.uniform(0.5, 2, guide.shape[1:])
+    variance[20:23, 5:8] = 1e30
+    cells = np.argwhere(np.hypot(*np.indices((8, 8)) - 3.5) < radius) - 3
+    apart = np.abs(cells[:, None] - cells).sum(axis=2)
+    correlations = np.array([0.5**apart, 2.0 * (apart == 0)], np.float32)
+    found = stage("nonlocal", [*y, *guide, variance], count, correlations, 20, 0.8, 0.01)
+    wanted = nonlocal_by_hand(y, guide, variance, cells, block_diag(*correlations), 20, 0.8, 0.01)
+    assert np.abs(wanted).mean() > 0.1
+    np.testing.assert_allclose(found, wanted, atol=2e-3)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import locbayes as lb
+from scenes import scene
 from seeds import over_seeds
 
 DRAWS = {
@@ -104,13 +105,44 @@ def test_a_stack_answers_as_its_series_do():
         np.testing.assert_allclose(band[..., 1], one.interval(at, kind="reading"))
 
 
-def test_a_picture_says_what_it_lacks():
-    fit = lb.denoise(np.random.default_rng(0).normal(size=(20, 30)))
+def test_a_picture_keeps_its_readings():
+    y = np.random.default_rng(0).normal(size=(20, 30))
+    given = np.ma.array(y.copy(), mask=y > 2)
+    fit = lb.denoise(given)
+    given[:] = 0
     np.testing.assert_allclose(fit.noise_sd_at([[3, 4]]), fit.noise_sd[3, 4])
+    np.testing.assert_array_equal(fit.residuals, np.where(y > 2, np.nan, y) - fit.estimate)
+    stored = pickle.loads(pickle.dumps(fit))
+    np.testing.assert_array_equal(stored.interval(kind="reading"), fit.interval(kind="reading"))
+
+
+def test_a_picture_too_large_to_copy_notices_a_change(monkeypatch):
+    monkeypatch.setattr("locbayes._picture_readings._MOST_COPIED_BYTES", 100)
+    y = np.random.default_rng(0).normal(size=(20, 30))
+    read, unread = lb.denoise(y), lb.denoise(y)
+    np.testing.assert_array_equal(read.residuals, y - read.estimate)
+    y[4, 5] += 1
     with pytest.raises(ValueError, match="subtract the estimate"):
-        _ = fit.residuals
-    with pytest.raises(ValueError, match="combine std and noise_sd"):
-        fit.interval(kind="reading")
+        _ = unread.residuals
+
+
+@pytest.mark.parametrize(
+    ("law", "draw"),
+    [
+        ("auto", lambda rng, f: rng.normal(f, 9)),
+        ("student", lambda rng, f: f + 5 * rng.standard_t(2, f.shape)),
+        ("exponential", lambda rng, f: f + rng.exponential(9, f.shape)),
+        ("multiplicative_uniform", lambda rng, f: rng.uniform(0, f)),
+        ("gamma", lambda rng, f: rng.gamma(2, f / 2)),
+        (lb.noise.Poisson(3), lambda rng, f: rng.poisson(3 * f)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_band_of_a_picture_holds_a_new_reading(law, draw):
+    rng, f = np.random.default_rng(0), scene()
+    low, high = lb.denoise(draw(rng, f), noise=law).interval(level=0.9, kind="reading")
+    new = draw(rng, f) / getattr(law, "exposure", 1)
+    assert [np.mean(new < low), np.mean(new > high)] == pytest.approx([0.05, 0.05], abs=0.025)
 
 
 def test_an_unknown_kind_of_interval_is_refused():

@@ -10,16 +10,18 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tuning import curves, messy, series, table
-from tuning.curves import Array, Problem
-from tuning.measure import SCORES, Scores, measure
+from tuning import curves, messy, pictures, series, table
+from tuning.curves import Array
+from tuning.measure import SCORES, Problems, Scores, measure
 from tuning.table import Entry
 
-Measure = Callable[[Sequence[Problem], Mapping[str, float]], Scores]
+Measure = Callable[[Problems, Mapping[str, float]], Scores]
 
 PROBLEMS = {"curve": curves.problems, "auto": messy.problems, "series": series.problems}
 LOSS = {"error": 0.4, "grid_error": 0.2, "roughness": 0.2, "interval": 0.2, "wrong_jumps": 0.2}
@@ -39,7 +41,7 @@ def mean_and_error(differences: Array) -> tuple[float, float]:
 class Experiment:
     """Problems, and their scores under the constants that have been accepted so far."""
 
-    def __init__(self, problems: Sequence[Problem], measure: Measure = measure) -> None:
+    def __init__(self, problems: Problems, measure: Measure = measure) -> None:
         self.problems, self.measure = problems, measure
         self.laws = np.array([problem.law for problem in problems])
         self.constants: dict[str, float] = {}
@@ -128,7 +130,7 @@ def fit(entries: Sequence[Entry], training: Experiment, fresh: Experiment) -> di
     return training.constants
 
 
-def obeys_environment(problems: Sequence[Problem]) -> bool:
+def obeys_environment(problems: Problems) -> bool:
     usual, changed = (measure(problems[:1], one) for one in ({}, {"kVarianceLeft": 100.0}))
     return bool(loss(usual)[0] != loss(changed)[0])
 
@@ -141,9 +143,16 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=180, help="problems for each law")
     parser.add_argument("--seed", type=int, default=0, help="`fit` confirms on the next one")
     parser.add_argument("--write", action="store_true", help="put the fitted values in the table")
+    parser.add_argument("--photographs", type=Path, help="a folder, for the picture table")
     options = parser.parse_intermixed_args()
 
-    path, draw = table.TABLES[options.table], PROBLEMS[options.table]
+    if options.table == "picture" and not (options.photographs and options.photographs.is_dir()):
+        parser.error("the picture table needs --photographs, a folder of clean ones")
+    draws: dict[str, Callable[[int, int], Problems]] = {
+        **PROBLEMS,
+        "picture": partial(pictures.problems, folder=options.photographs),
+    }
+    path, draw = table.TABLES[options.table], draws[options.table]
     entries = table.read(path)
     if unknown := set(options.names) - {entry.name for entry in entries}:
         parser.error(f"not in the {options.table} table: {', '.join(sorted(unknown))}")

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuning.curves import Array, Problem
+from tuning.pictures import Picture
 
 if TYPE_CHECKING:
     from locbayes import Fit
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 TAIL = 0.025
 MOST_SECONDS = 5  # of CPU for one fit, since a wild constant can keep a loop from ending
 
+Problems = Sequence[Problem | Picture]
 Scores = NDArray[np.void]
 SCORES = np.dtype(
     [
@@ -53,11 +55,24 @@ def _score_readings(problem: Problem, fit: Fit, seconds: float) -> tuple[float, 
     return (*errors, 0, interval, np.mean(miss == 0), 0, np.log(max(seconds, 1e-6)))
 
 
-def _score(problem: Problem) -> tuple[float, ...]:
+def _score_picture(picture: Picture, fit: Fit, seconds: float) -> tuple[float, ...]:
+    """The errors are those at all the cells, and at those that were observed."""
+    squares = (fit.estimate - picture.truth) ** 2 + picture.least_error
+    low, high = fit.interval()
+    miss = np.maximum(low - picture.truth, 0) + np.maximum(picture.truth - high, 0)
+    errors = np.log([squares.mean(), squares[~np.isnan(picture.y)].mean()])
+    interval = np.log(np.mean(high - low + miss / TAIL) + np.sqrt(picture.least_error))
+    return (*errors, 0, interval, np.mean(miss == 0), 0, np.log(max(seconds, 1e-6)))
+
+
+def _score(problem: Problem | Picture) -> tuple[float, ...]:
     import locbayes as lb
 
     signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
     start = time.process_time()
+    if isinstance(problem, Picture):
+        fit = lb.denoise(problem.y, axes=(0, 1), threads=1)
+        return _score_picture(problem, fit, time.process_time() - start)
     fit = lb.regress(problem.x, problem.y, noise=problem.law, threads=1)
     seconds = time.process_time() - start
     if problem.truth is None:
@@ -78,12 +93,12 @@ def _score(problem: Problem) -> tuple[float, ...]:
     )
 
 
-def _work(problems: Sequence[Problem], constants: Mapping[str, float], out: Connection) -> None:
+def _work(problems: Problems, constants: Mapping[str, float], out: Connection) -> None:
     os.environ.update({f"LOCBAYES_{name}": repr(value) for name, value in constants.items()})
     out.send(np.array([_score(problem) for problem in problems], SCORES))
 
 
-def measure(problems: Sequence[Problem], constants: Mapping[str, float]) -> Scores:
+def measure(problems: Problems, constants: Mapping[str, float]) -> Scores:
     """A row of `SCORES` for each problem, or NaN throughout if a fit fails or does not end.
 
     The core reads its constants as it is loaded. So each call forks a process, and the caller must

@@ -12,6 +12,7 @@ TABLES = {
     "curve": _SOURCE / "smooth/curve/tuning.hpp",
     "auto": _SOURCE / "fit/auto/tuning.hpp",
     "series": _SOURCE / "structural/tuning.hpp",
+    "picture": _SOURCE / "smooth/grid/tuning.hpp",
 }
 EDGE_HEADING = "\n// Under a sharp edge only"
 

@@ -38,12 +38,14 @@ template <class Job>
 auto on_grid(Job job) {
   return [job](const py::array& array, const std::optional<py::array>& mask,
                const std::optional<py::array>& weights, Noise noise, const Method& method,
-               std::vector<int> axes, int threads, const std::optional<SurveyHandle>& survey) {
+               std::vector<int> axes, std::optional<int> channel_axis, int threads,
+               const std::optional<SurveyHandle>& survey) {
     DenoiseOptions options{std::move(noise), method, std::move(axes)};
     if (weights) options.weights = grid_view(*weights);
     if (mask) options.mask = grid_view(*mask);
     if (survey) options.survey = survey->found;
     options.threads = threads;
+    options.channel_axis = channel_axis;
     const GridView grid = grid_view(array);
     return without_gil([&] { return job(grid, options); });
   };
@@ -85,7 +87,11 @@ void register_denoise(py::module_& module) {
   module.def("survey_noise", on_grid([](const GridView& grid, const DenoiseOptions& options) {
                return SurveyHandle{survey_noise(grid, options)};
              }));
-  module.def("smoothed_axes", &smoothed_axes);
+  module.def("resolve_axes", [](const std::vector<std::ptrdiff_t>& shape, std::vector<int> axes,
+                                std::optional<int> channel_axis) {
+    GridAxes found = resolve_axes(shape, std::move(axes), channel_axis);
+    return std::pair(std::move(found.smoothed), found.channel);
+  });
   module.def("survey_cells", &survey_cells);
   module.def("overlap", &overlap);
 }

@@ -6,7 +6,6 @@
 #include "smooth/grid/stages/plan.hpp"
 #include "smooth/grid/state.hpp"
 #include "smooth/grid/survey/patches.hpp"
-#include "smooth/grid/survey/survey.hpp"
 #include "support/parallel.hpp"
 #include "support/require.hpp"
 #include "support/thread_pool.hpp"
@@ -29,7 +28,7 @@ void require_series(std::size_t series, std::size_t count) {
 
 Denoised denoise(const GridView& array, const DenoiseOptions& options) {
   grid::check_shapes(array, options);
-  const grid::Layout layout(array.shape, options.axes);
+  const grid::Layout layout(array.shape, options);
   const bool picture =
       long_axes(layout.extents()) >= 2 && std::holds_alternative<Tilings>(options.method);
   const auto fit = picture ? grid::fit_pictures : grid::regress_each;
@@ -55,16 +54,14 @@ std::vector<std::vector<std::ptrdiff_t>> survey_cells(const std::vector<std::ptr
 std::shared_ptr<const NoiseSurvey> survey_noise(const GridView& array,
                                                 const DenoiseOptions& options) {
   grid::check_shapes(array, options);
-  const grid::Layout layout(array.shape, options.axes);
+  const grid::Layout layout(array.shape, options);
   auto found = std::make_shared<NoiseSurvey>();
   if (long_axes(layout.extents()) < 2) {
     found->laws = grid::steady_laws(array, options, layout, resolve_threads(options.threads));
     return found;
   }
-  found->series.resize(layout.series_count());
-  parallel_for(layout.series_count(), resolve_threads(options.threads), [&](std::size_t series) {
-    found->series[series] = grid::survey({array, options, layout, series}, options.noise, 1);
-  });
+  found->pictures =
+      grid::divide_by_series(array, options, layout, resolve_threads(options.threads)).survey;
   return found;
 }
 

@@ -53,10 +53,12 @@ class Chunks:
             *cell_parameter(grid.noise).values(),
             *([] if grid.weights is None else [grid.weights]),
         ]
+        series_chunks = {axis: self._pieces[axis] for axis in grid.others}
         layers = [array] + [
             dask.broadcast_to(dask.asarray(extra), grid.shape).rechunk(array.chunks)
             for extra in extras
         ]
+        layers = [layer.rechunk(series_chunks, method="tasks") for layer in layers]
         self._samples = [self._sample(layer) for layer in layers]
         shared = self._samples if self._depth else []
         self._coarse = self._fit_coarsely(layers)
@@ -102,6 +104,11 @@ class Chunks:
     def _divide(self) -> tuple[tuple[tuple[int, ...], ...], dict[int, int]]:
         """The pieces' sizes, and their overlap along each axis that has several."""
         pieces, depths = list(self.array.chunks), {}
+        if (channel := self._grid.channel_axis) is not None:
+            pieces[channel] = (self.array.shape[channel],)
+        elif self.array.ndim == 3 and self._grid.axes == (0, 1) and {3, 4} & set(pieces[2]):
+            # The core would take such a piece for colour.
+            pieces[2] = (1,) * self.array.shape[2]
         for axis in self._long:
             sizes, extent = pieces[axis], self.array.shape[axis]
             if len(sizes) == 1:

@@ -196,6 +196,7 @@ def denoise(
     noise: _Noise,
     method: _Method,
     axes: tuple[int, ...],
+    channel_axis: int | None,
     threads: int,
     survey: NoiseSurvey | None,
     /,
@@ -207,11 +208,14 @@ def survey_noise(
     noise: _Noise,
     method: _Method,
     axes: tuple[int, ...],
+    channel_axis: int | None,
     threads: int,
     survey: None,
     /,
 ) -> NoiseSurvey: ...
-def smoothed_axes(shape: tuple[int, ...], axes: list[int], /) -> list[int]: ...
+def resolve_axes(
+    shape: tuple[int, ...], axes: list[int], channel_axis: int | None, /
+) -> tuple[list[int], int | None]: ...
 def survey_cells(extents: tuple[int, ...], /) -> list[list[int]]: ...
 def overlap(axes: int, /) -> int: ...
 

@@ -16,6 +16,7 @@ from ._grid import Grid, as_grid, cell_parameter, require_fit
 from ._grid_fit import GridFit
 from ._labels import labels_of
 from ._methods import Method, Tilings
+from ._picture_readings import Readings
 from ._progress import progress_bar
 from ._regress import regress
 from ._scalars import as_integer, as_threads
@@ -28,6 +29,7 @@ def denoise(
     noise: str | Law = "auto",
     method: Method | None = None,
     axes: Hashable | Iterable[Hashable] | None = None,
+    channel_axis: Hashable | None = None,
     weights: ArrayLike | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -45,9 +47,12 @@ def denoise(
     method
         `Tilings` (the default), `Lepski`, `Window` or `Minimax`. Widths are in cells.
     axes
-        The axes to smooth along, by number or by xarray's names. By default all of them. The
-        others count independent series or channels, each with its own noise. It must be given
-        for a DataFrame of several columns, and for what looks like a colour picture.
+        The axes to smooth along, by number or by xarray's names. By default all but the
+        `channel_axis`. The others count independent series, each with its own noise. One of the
+        two must be given for a DataFrame of several columns, and for what looks like colour.
+    channel_axis
+        The axis of a picture's colours or bands, which `Tilings` fits together. With
+        `axes=(0, 1)`, a third and last axis of 3 or 4 cells is taken for it.
     weights
         Relative precisions. Weight w divides an additive law's scale by √w, and 0 drops the cell.
     threads
@@ -79,19 +84,20 @@ def denoise(
     if not shape or 0 in shape:
         raise ValueError(f"array must have one axis or more and a cell, got the shape {shape}")
     is_table = any(is_from(array, library, "DataFrame") for library in ("pandas", "polars"))
-    if axes is None and is_table and shape[1] > 1:
+    if axes is None and channel_axis is None and is_table and shape[1] > 1:
         raise ValueError(
             "the columns of a DataFrame may be separate series or one picture: give axes=0 to"
             " smooth each column, or axes=(0, 1) to smooth across them too"
         )
-    smoothed = _read_axes(axes, shape, array.dims if is_from(array, "xarray", "DataArray") else ())  # type: ignore[union-attr]
+    names = array.dims if is_from(array, "xarray", "DataArray") else ()  # type: ignore[union-attr]
+    smoothed, channel = _read_axes(axes, channel_axis, shape, names)
 
     if not isinstance(method, Tilings | None):
         # No polynomial is determined along an axis of one cell.
         smoothed = tuple(axis for axis in smoothed if shape[axis] > 1) or smoothed[:1]
 
     method = Tilings() if method is None else method
-    grid = Grid(shape, smoothed, noise, method, None)
+    grid = Grid(shape, smoothed, noise, method, None, channel)
 
     def aligned(values: Any, name: str, is_kept: bool = True) -> Any:
         values = _bare(labels.align(values, name))
@@ -126,7 +132,7 @@ def denoise(
     with progress_bar(progress):
         core = grid.run(_core.denoise, cells, as_threads(threads))
     grid = grid if keeps_weights else dataclasses.replace(grid, weights=None)
-    return GridFit(core, grid, labels, progress)
+    return GridFit(core, grid, labels, progress, Readings(cells) if grid.is_picture else None)
 
 
 def _bare(values: Any) -> Any:
@@ -137,18 +143,26 @@ def _is_lazy(values: object) -> bool:
     return is_from(values, "dask.array", "Array")
 
 
-def _read_axes(axes: Any, shape: tuple[int, ...], names: tuple[Hashable, ...]) -> tuple[int, ...]:
-    """The smoothed axes, rising."""
+def _read_axes(
+    axes: Any, channel_axis: Any, shape: tuple[int, ...], names: tuple[Hashable, ...]
+) -> tuple[tuple[int, ...], int | None]:
+    """The smoothed axes, rising, and that of the channels."""
+
+    def number(axis: Any, argument: str, subject: str) -> int:
+        if not isinstance(axis, str):
+            return as_integer(axis, subject)
+        if axis not in names:
+            raise ValueError(
+                f"{argument} names {axis!r}, but the array's dimensions are {names or 'unnamed'}"
+            )
+        return names.index(axis)
+
     given = list(axes) if np.iterable(axes) and not isinstance(axes, str) else [axes]
     if not given:
         raise ValueError(f"axes must name one axis or more, got {axes!r}")
-    numbers = []
-    for axis in [] if axes is None else given:
-        if isinstance(axis, str) and axis not in names:
-            raise ValueError(
-                f"axes names {axis!r}, but the array's dimensions are {names or 'unnamed'}"
-            )
-        numbers.append(
-            names.index(axis) if isinstance(axis, str) else as_integer(axis, "each of axes")
-        )
-    return tuple(_core.smoothed_axes(shape, numbers))
+    smoothed, channel = _core.resolve_axes(
+        shape,
+        [] if axes is None else [number(axis, "axes", "each of axes") for axis in given],
+        None if channel_axis is None else number(channel_axis, "channel_axis", "channel_axis"),
+    )
+    return tuple(smoothed), channel

@@ -58,6 +58,7 @@ class Grid(Stored):
     noise: str | Law
     method: Method
     weights: NDArray[Any] | None
+    channel_axis: int | None = None
 
     @property
     def extents(self) -> tuple[int, ...]:
@@ -114,6 +115,7 @@ class Grid(Stored):
             _core.noise_named(law) if isinstance(law, str) else law._to_core(),
             self.method._to_core(self.space),
             self.axes,
+            self.channel_axis,
             threads,
             survey,
         )

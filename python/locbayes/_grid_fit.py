@@ -21,6 +21,7 @@ from ._grid import Grid
 from ._interpolate import interpolate
 from ._jumps import Jumps
 from ._labels import PLAIN, Labelled, Labels, PandasLabels, XarrayLabels
+from ._picture_readings import Readings, reading_band
 from ._query import BandKind, ValueKind, derivative_unit, read_level, read_order
 from ._scattered import ScatteredFit
 from ._stored import State
@@ -47,8 +48,14 @@ class GridFit(Fit):
     """
 
     def __init__(
-        self, core: _core.Denoised | None, grid: Grid, labels: Labels, progress: bool = False
+        self,
+        core: _core.Denoised | None,
+        grid: Grid,
+        labels: Labels,
+        progress: bool = False,
+        readings: Readings | None = None,
     ) -> None:
+        self._readings = readings
         self._denoised = core
         self._known: State = {}
         self._grid = grid
@@ -103,8 +110,9 @@ class GridFit(Fit):
 
     @property
     def residuals(self) -> Labelled:
-        """y less the estimate. A picture under `Tilings` does not keep its readings."""
-        self._refuse_picture("residuals", "subtract the estimate from the array")
+        """y less the estimate. A count is first divided by its exposure or its trials."""
+        if self._grid.is_picture:
+            return self._at_inputs(self._result("residuals"))
         by_series = [fit.residuals for fit in self._series_fits()]
         return self._at_inputs(read_only(self._grid.by_cell(by_series)))
 
@@ -160,24 +168,27 @@ class GridFit(Fit):
     ) -> tuple[Labelled, Labelled]:
         """(low, high): an interval at the cells or at `x`, for each series as in `Fit`.
 
-        A picture under `Tilings` has only the pointwise interval of f.
+        A picture under `Tilings` has only pointwise intervals, of f and of a reading.
         """
         level, order = read_level(level), read_order(derivative, kind, BandKind)
         derivative_unit(per, order, self._grid.space)
         if order:
             self._refuse_picture("interval of a derivative", "leave out derivative")
-        if kind != "curve":
-            remedy = "combine std and noise_sd" if kind == "reading" else "leave out kind"
-            self._refuse_picture(f"interval of kind {kind!r}", remedy)
+        if kind == "simultaneous":
+            self._refuse_picture(f"interval of kind {kind!r}", "leave out kind")
 
         def ask(fit: Fit) -> tuple[Array, Array]:
             return fit.interval(x, level, kind, order, per)
 
-        if x is None:
+        if self._grid.is_picture:
+            band = self._reading_band(level) if kind == "reading" else self._band(level)
+            low, high = (
+                self._at_inputs(end) if x is None else self._between_cells(end, x, False)
+                for end in band
+            )
+        elif x is None:
             band = self._band_by_series(ask) if order or kind != "curve" else self._band(level)
             low, high = (self._at_inputs(end, attrs=not order) for end in band)
-        elif self._grid.is_picture:
-            low, high = (self._between_cells(end, x, False) for end in self._band(level))
         else:
             both = self._from_series(x, lambda fit: np.stack(ask(fit), axis=-1))
             low, high = both[..., 0], both[..., 1]
@@ -262,6 +273,13 @@ class GridFit(Fit):
             if grid.is_picture:
                 return np.broadcast_to(False, grid.shape)
             return read_only(grid.by_cell([fit.violated for fit in self._series_fits()]))
+        if name == "residuals":
+            if self._readings is None or not self._readings.are_intact():
+                raise ValueError(
+                    "the fit no longer has its readings, as it was stored without them or a large"
+                    " array has changed since: subtract the estimate from the array, or fit again"
+                )
+            return read_only(self._rates(self._readings.floats()) - self._result("estimate"))
         assert core is not None  # A pickle holds all the rest.
         if name == "limits":
             return core.limits()
@@ -281,6 +299,17 @@ class GridFit(Fit):
         else:
             return self._band_by_series(lambda fit: fit.interval(None, level))
         return low.reshape(self._shape), high.reshape(self._shape)
+
+    def _rates(self, readings: Any) -> Any:
+        law = self._grid.noise
+        with np.errstate(invalid="ignore"):
+            return readings if isinstance(law, str) else readings / law._divisor()
+
+    def _reading_band(self, level: float) -> tuple[Array, Array]:
+        tables = (self._result(name) for name in ("estimate", "std", "noise_sd", "residuals"))
+        estimate, std, noise_sd, residuals = tables
+        low, high = reading_band(estimate, std, noise_sd, residuals, level)
+        return np.clip(low, *self._result("limits")), np.clip(high, *self._result("limits"))
 
     def _band_by_series(self, ask: Callable[[Fit], tuple[Array, Array]]) -> tuple[Array, Array]:
         bands = map(ask, self._series_fits())
@@ -336,13 +365,15 @@ class GridFit(Fit):
         results = {name: self._result(name) for name in (*_TABLES, "laws", "findings", "limits")}
         if not self._grid.is_picture:
             results["series"] = list(self._series_fits())
+        elif "residuals" in self._known or (self._readings and self._readings.are_intact()):
+            results["residuals"] = self._result("residuals")
         return {"grid": self._grid, "labels": self._labels, "results": results}
 
     @classmethod
     def _from_state(cls, state: State) -> GridFit:
         fit = cls(None, state["grid"], state["labels"])
         fit._known = state["results"]
-        for name in _TABLES:
+        for name in fit._known.keys() & {*_TABLES, "residuals"}:
             read_only(fit._known[name])
         return fit
 

@@ -41,7 +41,12 @@ class LazyFit(GridFit):
                 "cycles needs an array in memory, as the periods are not known before the fit has"
                 " run: estimate - trend is the sum of the cycles, and is lazy"
             )
+        if name == "residuals":
+            return self._rates(self._chunks.array) - self._result("estimate")
         return self._chunks.table(name)
+
+    def _reading_band(self, level: float) -> Any:
+        raise _needs_memory('an interval of kind "reading"')
 
     def _band(self, level: float) -> tuple[Any, Any]:
         return self._chunks.table("low", level), self._chunks.table("high", level)

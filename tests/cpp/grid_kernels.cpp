@@ -1,9 +1,12 @@
 // The stages of Tilings on grids behind a C interface, for test_denoise_kernels.py.
 #include <algorithm>
+#include <array>
 #include <initializer_list>
+#include <vector>
 
 #include "smooth/grid/stages/boxes.hpp"
 #include "smooth/grid/stages/facets.hpp"
+#include "smooth/grid/stages/nonlocal.hpp"
 #include "smooth/grid/stages/wiener.hpp"
 
 using namespace locbayes::grid;
@@ -60,6 +63,25 @@ void wiener(const Offset* shape, std::size_t axes, float* fields, const Offset* 
   const Filtered result =
       wiener_filter(call.in(0), call.in(1), call.in(2), call.in(3), model, call.workspace);
   call.out({&result.mean, &result.variance});
+}
+
+// The fields are the readings and then the guides of two layers, and the noise's variance.
+void nonlocal(const Offset* shape, std::size_t axes, float* fields, Offset cells,
+              const float* correlations, Offset group_size, double trust, double penalty) {
+  Call call(shape, axes, fields);
+  const Offset size = cells * cells;
+  const NonlocalModel model{
+      round_patch(cells),
+      {{correlations, correlations + size}, {correlations + size, correlations + 2 * size}},
+      group_size,
+      static_cast<float>(trust),
+      static_cast<float>(penalty),
+      2.3};
+  const std::array<Field, 4> in{call.in(0), call.in(1), call.in(2), call.in(3)};
+  const std::vector<Field> changes =
+      nonlocal_changes({{&in[0], &in[2]}, {&in[1], &in[3]}}, call.in(4), Field(in[0].size(), 1),
+                       model, call.workspace);
+  call.out({&changes[0], &changes[1]});
 }
 
 // The fields are the values, the weights, the tolerances and the slopes.

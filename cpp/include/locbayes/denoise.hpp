@@ -35,8 +35,9 @@ struct DenoiseOptions {
   /// A parameter with one value for each cell lists them row by row.
   Noise noise{};
   Method method{};
-  /// The axes to smooth along, or all if empty. The others count independent series, each with its
-  /// own noise. It must be given if the last of three axes has 3 or 4 cells, as colour does.
+  /// The axes to smooth along, or if empty all but `channel_axis`. The others count series, each
+  /// with its own noise. If the first or the last of three axes has 3 or 4 cells, as colour does,
+  /// one of the two must be given.
   std::vector<int> axes{};
   /// Relative precisions, in the array's shape. Weight w divides an additive law's scale by √w.
   std::optional<GridView> weights{};
@@ -46,6 +47,9 @@ struct DenoiseOptions {
   int threads = 0;
   /// For a piece of a larger array: the noise of the whole, in place of the piece's own.
   std::shared_ptr<const NoiseSurvey> survey{};
+  /// The series along this axis are the channels of one picture, and Tilings fits them together.
+  /// With the axes {0, 1}, a third and last axis of 3 or 4 cells is taken for it.
+  std::optional<int> channel_axis{};
 };
 
 /// A fitted grid. It is immutable, cheap to copy, and safe to use from several threads. Results
@@ -89,7 +93,17 @@ class Denoised {
 /// in.
 Denoised denoise(const GridView& array, const DenoiseOptions& options = {});
 
-/// What `denoise` makes of `DenoiseOptions::axes`: counted from 0, and rising.
+/// Counted from 0.
+struct GridAxes {
+  /// Rising.
+  std::vector<int> smoothed;
+  std::optional<int> channel;
+};
+
+/// What `denoise` makes of `DenoiseOptions::axes` and `channel_axis`.
+GridAxes resolve_axes(const std::vector<std::ptrdiff_t>& shape, std::vector<int> axes,
+                      std::optional<int> channel_axis);
+/// The same without a `channel_axis`.
 std::vector<int> smoothed_axes(const std::vector<std::ptrdiff_t>& shape, std::vector<int> axes);
 
 // An array too large for memory can be denoised in overlapping pieces, under Tilings.

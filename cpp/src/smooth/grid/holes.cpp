@@ -4,9 +4,11 @@
 #include <bitset>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "smooth/grid/stages/boxes.hpp"
+#include "smooth/grid/tuning.hpp"
 #include "support/parallel.hpp"
 
 namespace locbayes::grid {
@@ -105,6 +107,64 @@ struct Coarse {
   }
 };
 
+// Calls `visit(step)` with the step from a cell to each next one that has `room` cells in line.
+template <class Visit>
+void for_ways(const SeriesView& series, const MultiIndex& cell, Offset room, const Visit& visit) {
+  for (std::size_t axis = 0; axis < cell.size(); ++axis) {
+    if (cell[axis] >= room) visit(-series.place.steps[axis]);
+    if (cell[axis] + room < series.shape[axis]) visit(series.place.steps[axis]);
+  }
+}
+
+// Half the mean squared difference of known neighbours, plus their own variance, in squared units
+double semivariance(const SeriesView& series) {
+  constexpr Offset kEnough = 1 << 18;
+  const Offset every = cells_in(series.shape) / kEnough + 1;
+  double sum = 0;
+  double pairs = 0;
+  Offset next = 0;
+  whole(series.shape).for_rows([&](MultiIndex cell) {
+    for (cell.back() = next; cell.back() < series.shape.back(); cell.back() += every) {
+      const Offset index = series.place(cell);
+      for_ways(series, cell, 1, [&](Offset step) {
+        const double gap = (series.estimate[index + step] - series.estimate[index]) / series.unit;
+        if (std::isnan(gap)) return;
+        sum += gap * gap / 2 + unpack(series.variance[index]);
+        pairs += 1;
+      });
+    }
+    next = cell.back() - series.shape.back();
+  });
+  return pairs > 0 ? sum / pairs : 0;
+}
+
+std::uint16_t pack_known(double variance) {
+  return pack(static_cast<float>(std::min<double>(variance, kUnknown)));
+}
+
+// The first cells of a hole carry on the slope at its rim, as a membrane with some stiffness would.
+void extend_rims(const SeriesView& series, Range range) {
+  const Gaps gaps(series);
+  const double spread = tuning::kHoleVariance * semivariance(series);
+  const double* f = series.estimate;
+  std::vector<std::pair<Offset, double>> rim;
+  gaps.for_each([&](const MultiIndex& cell, Offset index) {
+    double mean = 0;
+    double variance = 0;
+    double count = 0;
+    for_ways(series, cell, 2, [&](Offset step) {
+      const double slope = f[index + step] - f[index + 2 * step];
+      if (std::isnan(slope)) return;
+      mean += (f[index + step] + tuning::kRimSlope * slope - mean) / ++count;
+      variance = std::max<double>(variance, unpack(series.variance[index + step]));
+    });
+    if (count == 0) return;
+    rim.emplace_back(index, std::clamp(mean, range.low, range.high));
+    series.variance[index] = pack_known(variance + spread);
+  });
+  for (const auto& [index, value] : rim) series.estimate[index] = value;
+}
+
 // Gauss–Seidel, over-relaxed
 void relax(const SeriesView& series, const Gaps& gaps, int sweeps) {
   for (int sweep = 0; sweep < sweeps; ++sweep) {
@@ -112,13 +172,10 @@ void relax(const SeriesView& series, const Gaps& gaps, int sweeps) {
       const double own = series.estimate[index];
       double pull = 0;
       double count = 0;
-      for (std::size_t axis = 0; axis < cell.size(); ++axis) {
-        for (const Offset side : {-1, 1}) {
-          if (cell[axis] + side < 0 || cell[axis] + side == series.shape[axis]) continue;
-          pull += series.estimate[index + side * series.place.steps[axis]] - own;
-          count += 1;
-        }
-      }
+      for_ways(series, cell, 1, [&](Offset step) {
+        pull += series.estimate[index + step] - own;
+        count += 1;
+      });
       series.estimate[index] = own + (sweep + 2 < sweeps ? 1.6 : 1) * pull / count;
     });
   }
@@ -136,8 +193,11 @@ void fill(const SeriesView& series, double fallback, int sweeps) {
   // A large picture skips the first coarser grid, which would take 2.5 bytes for each of its cells.
   const bool skips = series.shape.size() == 2 && cells_in(series.shape) > (1 << 22);
   const Offset factor = skips ? 4 : 2;
-  const float growth = skips ? 1.3F * 1.3F : 1.3F;
+  const double own = semivariance(series);
   const Coarse coarse(series, factor);
+  std::vector<bool> was_known(coarse.estimate.size());
+  for (std::size_t i = 0; i < was_known.size(); ++i) was_known[i] = !std::isnan(coarse.estimate[i]);
+  const double spread = tuning::kHoleVariance * std::max(own, semivariance(coarse.view));
   fill(coarse.view, fallback, std::min(2 * sweeps, 100));
   gaps.for_each([&](const MultiIndex& cell, Offset index) {
     Offset above = 0;
@@ -145,13 +205,17 @@ void fill(const SeriesView& series, double fallback, int sweeps) {
       above += cell[axis] / factor * coarse.view.place.steps[axis];
     }
     series.estimate[index] = coarse.estimate[above];
-    series.variance[index] = pack(std::min(growth * unpack(coarse.variance[above]), kUnknown));
+    series.variance[index] =
+        pack_known(unpack(coarse.variance[above]) + (was_known[above] ? spread : 0));
   });
   relax(series, gaps, sweeps);
 }
 
 }  // namespace
 
-void fill_holes(const SeriesView& series, double fallback) { fill(series, fallback, 16); }
+void fill_holes(const SeriesView& series, double fallback, Range range) {
+  extend_rims(series, range);
+  fill(series, fallback, 16);
+}
 
 }  // namespace locbayes::grid

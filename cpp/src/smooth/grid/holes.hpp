@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "smooth/grid/source.hpp"
+#include "support/range.hpp"
 #include "support/simd.hpp"
 
 namespace locbayes::grid {
@@ -25,9 +26,9 @@ struct SeriesView {
   double unit;
 };
 
-/// Replaces each NaN in the estimate by the harmonic surface that meets the hole's rim. Its
-/// variance is that of the estimate over a region as wide as the way to the rim. With no estimate
-/// anywhere, it takes `fallback`.
-void fill_holes(const SeriesView& series, double fallback);
+/// Replaces each NaN in the estimate by a membrane that leaves the hole's rim with the slope there,
+/// within `range`. Its variance is that of the difference between two cells as far apart as it is
+/// from the rim. With no estimate anywhere, it takes `fallback`.
+void fill_holes(const SeriesView& series, double fallback, Range range);
 
 }  // namespace locbayes::grid

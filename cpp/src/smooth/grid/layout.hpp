@@ -1,9 +1,11 @@
 // Where each series lies in an array.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "locbayes/denoise.hpp"
 #include "smooth/grid/shape.hpp"
 
 namespace locbayes::grid {
@@ -14,12 +16,17 @@ std::string text_of(const MultiIndex& shape);
 /// How an array's axes divide into those that are smoothed and those that count series.
 class Layout {
  public:
-  Layout(MultiIndex shape, const std::vector<int>& axes);
+  Layout(MultiIndex shape, const DenoiseOptions& options);
 
   const MultiIndex& shape() const { return shape_; }
   /// The shape of one series.
   const MultiIndex& extents() const { return extents_; }
   std::size_t series_count() const { return cells_in(series_shape_); }
+  bool has_channels() const { return channel_axis_.has_value(); }
+  /// The first of the series that are channels of the same picture.
+  std::size_t first_channel(std::size_t series) const;
+  /// From a cell's index in the array to that in its series.
+  Offset index_in_series(Offset index) const;
 
   /// Where the cells of one series lie in an array with these strides.
   struct Placement {
@@ -50,6 +57,7 @@ class Layout {
  private:
   MultiIndex shape_;
   std::vector<bool> smoothed_;
+  std::optional<int> channel_axis_;
   MultiIndex extents_;
   MultiIndex series_shape_;
 };

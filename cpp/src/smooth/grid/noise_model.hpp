@@ -1,11 +1,13 @@
 // The noise of one series, as the stages of the fit need to know it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "noise/law.hpp"
 #include "smooth/grid/spectrum.hpp"
@@ -53,6 +55,8 @@ struct NoiseModel {
   /// Of f, in the units of y.
   Range range{};
   bool noiseless = false;
+  /// Whether its scale came from the readings.
+  bool is_estimated = false;
   /// Whether the noise is weaker than the texture in most places.
   bool is_faint = false;
   /// The noise that texture may hide, as a share of the variance that was found.
@@ -67,6 +71,10 @@ struct NoiseModel {
   std::array<float, 2> local_scale{1, 1};
   /// Unless the noise is white.
   std::optional<Spectrum> spectrum{};
+  /// How far the picture's floor was taken for noise, from 0 to 1.
+  double floor_share = 0;
+  /// About how skewed the noise is at the usual level.
+  double usual_skewness = 0;
   /// Under Student's law, its degrees of freedom. z is then in units of its scale.
   float df = 0;
   /// Under any other law that is known only by its values.
@@ -86,6 +94,24 @@ struct NoiseModel {
     return std::sqrt(reported(1) / reported(1, relative * relative));
   }
   bool varies_with_place() const { return local_scale[0] < local_scale[1]; }
+  /// Whether the mean of readings says all that they know of f.
+  bool is_mean() const { return summary == BoxStatistic::kMean && df == 0 && !general; }
+  /// Whether this reading marks a cell that has none.
+  bool is_code(double y) const {
+    return std::find(findings.codes.begin(), findings.codes.end(), y) != findings.codes.end();
+  }
+  float to_z(double y) const {
+    return static_cast<float>(
+        simd::clamp<double>((y - centre) / unit, -kLargestReading, kLargestReading));
+  }
+};
+
+/// Channels on their steady scales, turned so that their detail is uncorrelated.
+struct Components {
+  /// An orthogonal matrix, with a row for each component, from the strongest on.
+  std::vector<float> loadings;
+  /// Of each. It is Gaussian, with the sd `unit`.
+  std::vector<NoiseModel> noise;
 };
 
 }  // namespace locbayes::grid

@@ -72,11 +72,10 @@ Screened read_block(const Source& source, const Region& region, const NoiseModel
               const Offset first = place(cell);
               if (model.general) std::copy(y.begin(), y.end(), &block.readings.given[first]);
               for (std::size_t k = 0; k < y.size(); ++k) {
-                const double z = (y[k] - model.centre) / model.unit;
+                const bool seen = root[k] > 0 && !model.is_code(y[k]);
                 const double relative = simd::clamp(model.relative_root(root[k]), 1e-4, 1e4);
-                value[first + k] =
-                    root[k] > 0 ? simd::clamp<double>(z, -kLargestReading, kLargestReading) : 0;
-                weight[first + k] = root[k] > 0 ? relative * relative : kNoWeight;
+                value[first + k] = seen ? model.to_z(y[k]) : 0;
+                weight[first + k] = seen ? relative * relative : kNoWeight;
               }
             });
 

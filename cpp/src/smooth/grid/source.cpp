@@ -58,6 +58,34 @@ Source::Source(const GridView& array, const DenoiseOptions& options, const Layou
   if (options.mask) mask_ = {options.mask->data, place_in(options.mask->strides)};
 }
 
+std::vector<Layout::Placement*> Source::placements() {
+  std::vector<Layout::Placement*> all{&place_, &readings_.place};
+  if (weights_) all.push_back(&weights_->place);
+  if (mask_) all.push_back(&mask_->place);
+  return all;
+}
+
+Source Source::slice(std::size_t axis, Offset index) const {
+  Source part = *this;
+  part.shape_.erase(part.shape_.begin() + static_cast<Offset>(axis));
+  for (Layout::Placement* place : part.placements()) {
+    place->origin += index * place->steps[axis];
+    place->steps.erase(place->steps.begin() + static_cast<Offset>(axis));
+  }
+  return part;
+}
+
+Source Source::every_other(const MultiIndex& first) const {
+  Source part = *this;
+  for (std::size_t axis = 0; axis < first.size(); ++axis)
+    part.shape_[axis] = (shape_[axis] - first[axis] + 1) / 2;
+  for (Layout::Placement* place : part.placements()) {
+    place->origin = (*place)(first);
+    for (Offset& step : place->steps) step *= 2;
+  }
+  return part;
+}
+
 void Source::View::read(const MultiIndex& cell, std::size_t axis, Offset count, double* out) const {
   const Offset step = place.steps[axis];
   std::visit(

@@ -26,6 +26,11 @@ class Source {
   /// Whether observed cells may differ in precision.
   bool is_weighted() const { return weights_ || rules_.has_row_parameter(); }
 
+  /// The cells at one index along an axis.
+  Source slice(std::size_t axis, Offset index) const;
+  /// Every other cell along each axis, from this one on.
+  Source every_other(const MultiIndex& first) const;
+
   /// `count` cells from `cell` on along an axis, as given. A masked cell reads as NaN.
   void read_raw(const MultiIndex& cell, std::size_t axis, Offset count, double* y,
                 double* weight) const;
@@ -42,6 +47,7 @@ class Source {
 
     void read(const MultiIndex& cell, std::size_t axis, Offset count, double* out) const;
   };
+  std::vector<Layout::Placement*> placements();
   void apply_law(Offset index, double& y, double& root) const;
   std::string name_of(Offset index) const;
 

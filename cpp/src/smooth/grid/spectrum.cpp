@@ -54,6 +54,19 @@ std::vector<float> Spectrum::on_patch(const MultiIndex& sides) const {
   return powers;
 }
 
+// Σ over the cosines b of their power times b(first cell) b(second cell)
+double Spectrum::between(const std::array<Offset, 2>& a, const std::array<Offset, 2>& b) const {
+  static const std::vector<float> kBasis = cosines(kPatchSide);
+  const auto product = [&](Offset frequency, std::size_t axis) {
+    const float* middle = &kBasis[frequency * kPatchSide + kPatchSide / 2 - 1];
+    return middle[a[axis]] * middle[b[axis]];
+  };
+  double sum = 0;
+  for (Offset i = 0; i < kPatchSide * kPatchSide; ++i)
+    sum += power[i] * product(i / kPatchSide, 0) * product(i % kPatchSide, 1);
+  return sum;
+}
+
 // The cosines are the eigenvectors of the sum of squared steps, with the values 2 - 2 cos(π k / n).
 double Spectrum::correlation() const {
   std::array<double, 2> steps{};

@@ -22,6 +22,8 @@ struct Spectrum {
 
   /// The same for patches with these sides, with the first axis running fastest.
   std::vector<float> on_patch(const MultiIndex& sides) const;
+  /// The correlation of two cells, each given by its steps from the middle of a patch: -3 to 4.
+  double between(const std::array<Offset, 2>& a, const std::array<Offset, 2>& b) const;
   /// From one cell to the next, along the axis on which it is largest.
   double correlation() const;
 };

@@ -6,15 +6,14 @@
 #include <vector>
 
 #include "locbayes/denoise.hpp"
-#include "smooth/grid/noise_model.hpp"
-#include "smooth/grid/source.hpp"
+#include "smooth/grid/sheets.hpp"
 
 namespace locbayes {
 
 struct NoiseSurvey {
-  /// For pictures. Empty for a series with no observed cell.
-  std::vector<std::optional<grid::NoiseModel>> series;
-  /// For curves. Empty too where the noise varies along the curve, and so is a local matter.
+  grid::SheetSurvey pictures;
+  /// For curves. Empty for a series with no observed cell, and where the noise varies along the
+  /// curve, and so is a local matter.
   std::vector<std::optional<Noise>> laws;
 };
 

@@ -5,29 +5,49 @@
 #include <utility>
 
 #include "smooth/grid/stages/means.hpp"
+#include "smooth/grid/stages/nonlocal.hpp"
 #include "smooth/grid/stages/stabiliser.hpp"
+#include "smooth/grid/stages/totals.hpp"
 #include "smooth/grid/stages/variance.hpp"
+#include "smooth/grid/tuning.hpp"
 
 namespace locbayes::grid {
 namespace {
 
+// What the local stages leave for the nonlocal one
+struct BlendedLayer {
+  BoxAverage fit;
+  // Readings that are about as noisy as their neighbours, and that noise's variance
+  Field reading, noise;
+  // The share of the estimate that is not the facets'
+  Field textured;
+};
+
 // All in units where a reading of weight 1 has the variance 1
 class Stages {
  public:
-  Stages(BlockReadings readings, BoxAverage pilot, Field scarcity, const StagePlan& plan,
-         Workspace& workspace)
-      : readings_(std::move(readings)),
-        pilot_(std::move(pilot)),
-        scarcity_(std::move(scarcity)),
+  Stages(SteadyBlock block, const StagePlan& plan, Workspace& workspace)
+      : readings_(std::move(block.readings)),
+        pilot_(std::move(block.pilot)),
+        scarcity_(std::move(block.scarcity)),
         plan_(plan),
         workspace_(workspace) {}
 
-  BoxAverage run() && {
+  BlendedLayer run() && {
     find_usual_weight();
-    const Filtered textured = restore_texture();
+    BlendedLayer result;
+    const Filtered textured = restore_texture(result.reading, result.noise);
     const Facets faceted = fit_planes();
-    blend(textured, faceted);
-    return std::move(pilot_);
+    result.textured = share_of_facets(textured, faceted);
+    const Field pull = pull_of_blend(textured, faceted, result.textured);
+    blend(textured, faceted, result.textured);
+    workspace_.each([&](std::size_t i) { result.textured[i] = 1 - result.textured[i]; });
+    if (plan_.shading) blend_shading(pull, result.textured);
+    if (plan_.boxes.summary == BoxStatistic::kMean)
+      add_for_misfit(readings_, result.textured, pilot_, workspace_);
+    widen_holes();
+    result.fit = std::move(pilot_);
+    return result;
   }
 
  private:
@@ -54,6 +74,19 @@ class Stages {
     });
   }
 
+  // The windows that reach into a hole see one side of it only, so the whole hole is left open.
+  void widen_holes() {
+    if (std::all_of(usual_weight_.begin(), usual_weight_.end(), [](float w) { return w > 0; }))
+      return;
+    Field open = workspace_.field();
+    workspace_.each([&](std::size_t i) { open[i] = usual_weight_[i] > 0 ? 0 : 1; });
+    open = tent_mean(open, plan_.near_tent, workspace_);
+    workspace_.each([&](std::size_t i) {
+      const bool is_open = open[i] > 0 && readings_.weight[i] <= kNoWeight;
+      pilot_.variance[i] = is_open ? kUnknown : pilot_.variance[i];
+    });
+  }
+
   // It falls from 1 to 0 as the filter passes every frequency. Such detail is dense, and boxes and
   // facets would take more from it than from the noise.
   float sparseness(const Filtered& textured, std::size_t i) const {
@@ -61,7 +94,7 @@ class Stages {
     return simd::clamp(1 - 3 * (passed - plan_.dense_from), 0.0F, 1.0F);
   }
 
-  Filtered restore_texture() const {
+  Filtered restore_texture(Field& reading, Field& noise) const {
     const Field& weight = readings_.weight;
     const Field& f = pilot_.mean;
     Field texture = workspace_.field();
@@ -75,8 +108,8 @@ class Stages {
     seen = tent_mean(seen, plan_.near_tent, workspace_);
     // The filter takes all cells of a patch for equally noisy, so the pilot replaces as much
     // of a reading as makes it so.
-    Field reading = workspace_.field();
-    Field& noise = seen;
+    reading = workspace_.field();
+    noise = workspace_.field();
     workspace_.each([&](std::size_t i) {
       const float usual = simd::max(usual_weight_[i], kNoWeight);
       const float excess = texture[i] / (seen[i] + 0.01F) - plan_.texture_floor;
@@ -131,14 +164,50 @@ class Stages {
     return share;
   }
 
-  void blend(const Filtered& textured, const Facets& faceted) {
-    const Field shares = share_of_facets(textured, faceted);
+  void blend(const Filtered& textured, const Facets& faceted, const Field& shares) {
     pilot_.variance = variance_of(
         {readings_, usual_weight_, pilot_.variance, textured, faceted.value, shares, scarcity_},
         plan_, workspace_);
     workspace_.each([&](std::size_t i) {
       pilot_.mean[i] = textured.mean[i] + shares[i] * (faceted.value[i] - textured.mean[i]);
       pilot_.doublings[i] += shares[i] * plan_.facet_doublings;
+    });
+  }
+
+  // About how far the blend follows a cell's own reading, over that reading's weight
+  Field pull_of_blend(const Filtered& textured, const Facets& faceted, const Field& shares) const {
+    Field pull = workspace_.field();
+    workspace_.each([&](std::size_t i) {
+      const float kept = pilot_.variance[i] / (1 + plan_.facet_relief * faceted.weight[i]);
+      const float of_boxes = (1 - plan_.wiener_share) * sparseness(textured, i);
+      const float rough = (1 - of_boxes) * textured.variance[i] + of_boxes * pilot_.variance[i];
+      pull[i] = rough + shares[i] * (kept - rough);
+    });
+    return pull;
+  }
+
+  // Boxes and facets cut smooth shading into terraces, and a linear filter does not. Stein's
+  // estimate of the risks weighs it against the blend.
+  void blend_shading(const Field& pull, Field& textured) {
+    const Field& weight = readings_.weight;
+    const Field& y = readings_.value;
+    const Field shading = twiced_mean(y, weight, plan_.near_tent, workspace_);
+    // A tent of two boxes of n cells has the height 1 / n, and twice over (2 n² + 1) / (3 n³).
+    const auto n = static_cast<float>(two_to(plan_.near_tent));
+    const float height = 2 / (n * n) - std::pow((2 * n * n + 1) / (3 * n * n * n), 2.0F);
+    const float own_pull = height * (plan_.spectrum ? plan_.wiener.colour[0] : 1);
+    const float penalty = 2 * own_pull + static_cast<float>(tuning::kShadingMargin);
+    const Field saved = observed_mean(weight, plan_.wide_tent, workspace_, [&](std::size_t i) {
+      const float rough = y[i] - pilot_.mean[i];
+      const float smooth = y[i] - shading[i];
+      const float gain = weight[i] * (rough * rough - smooth * smooth + 2 * pull[i]);
+      return simd::clamp(gain - penalty, -100.0F, 100.0F);
+    });
+    const float per_saved = static_cast<float>(tuning::kShadingGain) / plan_.inflation;
+    workspace_.each([&](std::size_t i) {
+      const float share = usual_weight_[i] > 0 ? simd::clamp(per_saved * saved[i], 0.0F, 1.0F) : 0;
+      pilot_.mean[i] += share * (shading[i] - pilot_.mean[i]);
+      textured[i] *= 1 - share;
     });
   }
 
@@ -178,10 +247,44 @@ LOCBAYES_VECTORISED void stabilise(BoxStatistic summary, const float* f, const f
   }
 }
 
+void refine_nonlocally(std::vector<BlendedLayer>& layers, const std::vector<StagePlan>& plans,
+                       Workspace& workspace) {
+  const auto residual = static_cast<float>(tuning::kGuideResidual);
+  Field wanted(layers[0].textured.size(), 0);
+  std::vector<Field> guides(layers.size());
+  std::vector<NonlocalLayer> views;
+  for (std::size_t k = 0; k < layers.size(); ++k) {
+    const BlendedLayer& layer = layers[k];
+    guides[k] = workspace.field();
+    workspace.each([&](std::size_t i) {
+      guides[k][i] = layer.fit.mean[i] + residual * (layer.reading[i] - layer.fit.mean[i]);
+      wanted[i] = simd::max(wanted[i], layer.textured[i]);
+    });
+    views.push_back({&layer.reading, &guides[k]});
+  }
+  // Along a lone sharp edge, the boxes do better than any group.
+  const Field around = mean_among_observed(Field(wanted.size(), 1), plans[0].wide_tent, workspace,
+                                           [&](std::size_t i) { return wanted[i]; });
+  const auto least = static_cast<float>(tuning::kLeastTextured);
+  workspace.each([&](std::size_t i) {
+    wanted[i] = simd::clamp(simd::min(2 * wanted[i] - 0.05F, around[i] / least - 1), 0.0F, 1.0F);
+  });
+  const std::vector<Field> changes =
+      nonlocal_changes(views, layers[0].noise, wanted, nonlocal_model(plans), workspace);
+  for (std::size_t k = 0; k < layers.size(); ++k) {
+    Field& mean = layers[k].fit.mean;
+    const float share = plans[k].nonlocal_share;
+    workspace.each([&](std::size_t i) {
+      mean[i] +=
+          changes[k][i] != 0 ? share * wanted[i] * (guides[k][i] + changes[k][i] - mean[i]) : 0;
+    });
+  }
+}
+
 }  // namespace
 
-BoxAverage fit_block(BlockReadings readings, const NoiseModel& noise, const StagePlan& plan,
-                     Workspace& workspace) {
+SteadyBlock to_steady_scale(BlockReadings readings, const NoiseModel& noise, const StagePlan& plan,
+                            Workspace& workspace) {
   if (plan.inflation != 1) {
     Field& weight = readings.weight;
     workspace.each(
@@ -194,10 +297,6 @@ BoxAverage fit_block(BlockReadings readings, const NoiseModel& noise, const Stag
     workspace.each(
         [&](std::size_t i) { scarcity[i] = event * event / noise.variance(pilot.mean[i]); });
   }
-  // On the steady scale, a reading far above the pilot stands higher than it should.
-  const bool overshoots = noise.summary == BoxStatistic::kMean && !noise.variance.is_flat();
-  const float top =
-      overshoots ? *std::max_element(readings.value.begin(), readings.value.end()) : kOutside;
   const Stabiliser stabiliser(noise.variance);
   workspace.for_cells([&](std::size_t first, std::size_t last) {
     const Field f(&pilot.mean[first], pilot.mean.data() + last);
@@ -207,8 +306,29 @@ BoxAverage fit_block(BlockReadings readings, const NoiseModel& noise, const Stag
   });
   if (noise.summary == BoxStatistic::kFloor || noise.summary == BoxStatistic::kCeiling)
     centre_on_pilot(readings, pilot.mean, plan, workspace);
-  BoxAverage fit =
-      Stages(std::move(readings), std::move(pilot), std::move(scarcity), plan, workspace).run();
+  return {std::move(readings), std::move(pilot), std::move(scarcity)};
+}
+
+std::vector<BoxAverage> fit_steady(std::vector<SteadyBlock> blocks,
+                                   const std::vector<StagePlan>& plans, Workspace& workspace) {
+  std::vector<BlendedLayer> layers;
+  layers.reserve(blocks.size());
+  for (std::size_t k = 0; k < blocks.size(); ++k)
+    layers.push_back(Stages(std::move(blocks[k]), plans[k], workspace).run());
+  if (plans[0].nonlocal_share > 0) refine_nonlocally(layers, plans, workspace);
+  std::vector<BoxAverage> fits;
+  fits.reserve(layers.size());
+  for (BlendedLayer& layer : layers) fits.push_back(std::move(layer.fit));
+  return fits;
+}
+
+void from_steady_scale(const BlockReadings& readings, const NoiseModel& noise,
+                       const StagePlan& plan, BoxAverage& fit, Workspace& workspace) {
+  // On the steady scale, a reading far above the pilot stands higher than it should.
+  const bool overshoots = noise.summary == BoxStatistic::kMean && !noise.variance.is_flat();
+  const float top =
+      overshoots ? *std::max_element(readings.value.begin(), readings.value.end()) : kOutside;
+  const Stabiliser stabiliser(noise.variance);
   workspace.for_cells([&](std::size_t first, std::size_t last) {
     Field slope(last - first);
     stabiliser.backward(&fit.mean[first], slope.data(), slope.size());
@@ -217,6 +337,15 @@ BoxAverage fit_block(BlockReadings readings, const NoiseModel& noise, const Stag
       if (fit.variance[i] < kUnknown) fit.variance[i] *= slope[i - first] * slope[i - first];
     }
   });
+  if (plan.total_tent > 0) keep_totals(readings, noise.variance, plan.total_tent, fit, workspace);
+}
+
+BoxAverage fit_block(const BlockReadings& readings, const NoiseModel& noise, const StagePlan& plan,
+                     Workspace& workspace) {
+  std::vector<SteadyBlock> blocks;
+  blocks.push_back(to_steady_scale(readings, noise, plan, workspace));
+  BoxAverage fit = std::move(fit_steady(std::move(blocks), {plan}, workspace)[0]);
+  from_steady_scale(readings, noise, plan, fit, workspace);
   return fit;
 }
 

@@ -37,6 +37,18 @@ Field tent_mean(const Field& values, int doublings, Workspace& workspace) {
   return means;
 }
 
+Field twiced_mean(const Field& values, const Field& weight, int doublings, Workspace& workspace) {
+  const Field total = tent_mean(weight, doublings, workspace);
+  Field mean(values.size(), 0);
+  for (int round = 0; round < 2; ++round) {
+    const Field left = observed_mean(weight, doublings, workspace, [&](std::size_t i) {
+      return weight[i] * (values[i] - mean[i]);
+    });
+    workspace.each([&](std::size_t i) { mean[i] += left[i] / total[i]; });
+  }
+  return mean;
+}
+
 Field bumps(const Field& values, Workspace& workspace) {
   const Field inside = tent_mean(Field(values.size(), 1), 1, workspace);
   Field result = tent_mean(values, 1, workspace);

@@ -29,6 +29,10 @@ Field mean_among_observed(const Field& weight, int doublings, Workspace& workspa
   return means;
 }
 
+/// Tukey's twicing of the weighted mean under the tent: that mean, plus the same of what it leaves.
+/// Away from gaps it keeps any cubic.
+Field twiced_mean(const Field& values, const Field& weight, int doublings, Workspace& workspace);
+
 /// How far each value stands above the mean under the smallest tent.
 Field bumps(const Field& values, Workspace& workspace);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "smooth/grid/tuning.hpp"
+
 namespace locbayes::grid {
 namespace {
 
@@ -170,7 +172,8 @@ void adapt_to_volumes(const ConstantPicker& pick, StagePlan& plan) {
   plan.wiener_share = 0.9F;
 }
 
-// Correlated noise hides coarse detail and spares fine detail. Only the filter knows that.
+// Correlated noise hides coarse detail and spares fine detail. Only the filter and the groups
+// of patches know that.
 void adapt_to_correlation(const Spectrum& spectrum, StagePlan& plan) {
   plan.wiener.colour = spectrum.on_patch(plan.wiener.sides);
   // How many cells have about the same noise
@@ -179,9 +182,10 @@ void adapt_to_correlation(const Spectrum& spectrum, StagePlan& plan) {
   for (float& power : plan.wiener.colour) power /= plan.inflation;
   const float milder = std::pow(alike, -0.3F);
   plan.lattice_cost /= milder;
-  plan.wiener.trust /= alike;
+  plan.wiener.trust /= std::sqrt(alike);
   plan.texture_floor /= plan.inflation;
   plan.wiener_share = 1 - (1 - plan.wiener_share) * milder;
+  if (plan.nonlocal_share > 0) plan.nonlocal_share = 1 - (1 - plan.nonlocal_share) / alike;
   plan.facets[0].tolerance *= milder * milder;
   plan.facets[1].tolerance *= milder * milder;
   plan.facet_odds += 2 * std::log(milder);
@@ -203,11 +207,43 @@ StagePlan plan_for(const MultiIndex& shape, const NoiseModel& noise, const Tilin
   plan_facets(pick, plan);
   plan_blend(pick, plan);
   plan_variance(noise, pick, plan.variance);
+  const bool has_groups =
+      shape.size() == 2 && noise.summary == BoxStatistic::kMean && !noise.general;
+  plan.nonlocal_share = has_groups ? static_cast<float>(tuning::kNonlocalShare) : 0;
   if (shape.size() > 2) adapt_to_volumes(pick, plan);
   if (noise.spectrum) adapt_to_correlation(*noise.spectrum, plan);
   plan.variance.least += noise.hidden;
   if (shape.size() > 3) plan.facets.pop_back();
+  plan.shading = has_groups && plan.slopes;
+  // Under steady noise a volume's narrow tents would add more error than they mend.
+  const bool loses = shape.size() == 2 || !is_steady(noise);
+  plan.total_tent = noise.is_mean() && loses ? pick.by_axes(5, 4, 2) : 0;
+  plan.spectrum = noise.spectrum;
   return plan;
+}
+
+NonlocalModel nonlocal_model(const std::vector<StagePlan>& plans) {
+  NonlocalModel model;
+  // The patches are round, and their values fill two or three cache lines.
+  model.cells = round_patch(plans.size() == 1 ? 32 : 48 / static_cast<Offset>(plans.size()));
+  for (const StagePlan& plan : plans) {
+    std::vector<float>& layer = model.correlations.emplace_back();
+    const Spectrum* spectrum = plan.spectrum ? &*plan.spectrum : nullptr;
+    for (const auto& a : model.cells) {
+      for (const auto& b : model.cells) {
+        const double correlation = spectrum != nullptr ? spectrum->between(a, b) : (a == b ? 1 : 0);
+        layer.push_back(static_cast<float>(correlation / plans[0].inflation));
+      }
+    }
+  }
+  const std::size_t values = plans.size() * model.cells.size();
+  model.group_size =
+      std::clamp<Offset>(std::lround(tuning::kGroupSize * values), 2, kMostGroupPatches);
+  model.trust = static_cast<float>(tuning::kGroupTrust);
+  model.distance_penalty = static_cast<float>(tuning::kDistancePenalty);
+  // Closer groups gain about 0.01 dB for twice the work.
+  model.spacing = plans.size() == 1 ? 2.3 : 3;
+  return model;
 }
 
 Offset block_margin(std::size_t axes) { return axes == 2 ? 48 : (axes == 3 ? 12 : 4); }

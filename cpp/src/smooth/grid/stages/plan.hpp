@@ -1,11 +1,13 @@
 // The sizes and penalties of every stage.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "locbayes/methods.hpp"
 #include "smooth/grid/noise_model.hpp"
 #include "smooth/grid/stages/facets.hpp"
+#include "smooth/grid/stages/nonlocal.hpp"
 #include "smooth/grid/stages/wiener.hpp"
 
 namespace locbayes::grid {
@@ -63,9 +65,20 @@ struct StagePlan {
   float facet_cost, facet_relief;
 
   VarianceFactors variance;
+
+  /// The most say that groups of similar patches have against the blend.
+  float nonlocal_share;
+  /// Whether a linear filter may take the blend's place on smooth shading.
+  bool shading;
+  /// The tent under which totals are kept, or 0 if f is not the mean or they keep themselves.
+  int total_tent;
+  std::optional<Spectrum> spectrum;
 };
 
 StagePlan plan_for(const MultiIndex& shape, const NoiseModel& noise, const Tilings& method);
+
+/// For the layers that have these plans.
+NonlocalModel nonlocal_model(const std::vector<StagePlan>& plans);
 
 /// The cells by which blocks overlap. Beyond it the stages still reach, but have next to no say.
 Offset block_margin(std::size_t axes);

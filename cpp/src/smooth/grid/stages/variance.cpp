@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "smooth/grid/stages/means.hpp"
+#include "smooth/grid/tuning.hpp"
 
 namespace locbayes::grid {
 namespace {
@@ -81,6 +82,21 @@ Field variance_of(const Blend& blend, const StagePlan& plan, Workspace& workspac
     variance[i] = blend.usual_weight[i] > 0 ? total : kUnknown;
   });
   return variance;
+}
+
+void add_for_misfit(const BlockReadings& readings, const Field& textured, BoxAverage& fit,
+                    Workspace& workspace) {
+  const Field& weight = readings.weight;
+  const Field misfit = observed_mean(weight, 1, workspace, [&](std::size_t i) {
+    return (readings.value[i] - fit.mean[i]) * std::sqrt(weight[i]);
+  });
+  // The smallest tent passes 3/8 of white noise along each axis. This is three times that.
+  const auto by_chance = static_cast<float>(3 * std::pow(0.375, workspace.shape().size()));
+  const auto factor = static_cast<float>(tuning::kMisfitVariance);
+  workspace.each([&](std::size_t i) {
+    const float excess = simd::max(misfit[i] * misfit[i] - by_chance, 0.0F);
+    fit.variance[i] += weight[i] > kNoWeight ? factor * textured[i] * excess / weight[i] : 0;
+  });
 }
 
 }  // namespace locbayes::grid

@@ -22,4 +22,9 @@ struct Blend {
 /// kUnknown in a hole.
 Field variance_of(const Blend& blend, const StagePlan& plan, Workspace& workspace);
 
+/// Adds to the variance where the fit has cut the tip off a faint point, as far as the estimate
+/// is `textured` there.
+void add_for_misfit(const BlockReadings& readings, const Field& textured, BoxAverage& fit,
+                    Workspace& workspace);
+
 }  // namespace locbayes::grid

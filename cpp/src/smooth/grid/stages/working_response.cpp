@@ -80,6 +80,7 @@ void linearise_general(BlockReadings& readings, const NoiseModel& noise, const S
           std::clamp<double>((f[k] - centre) / unit, -kLargestReading, kLargestReading);
     }
   });
+  const Field likeliest = working.value;
   working.value = winsorise(working, workspace);
   for (int round = 0; round < 3; ++round) {
     const Field pilot = upright_fit(working.value, working.weight, plan, workspace);
@@ -96,6 +97,17 @@ void linearise_general(BlockReadings& readings, const NoiseModel& noise, const S
       if (cells.empty()) return;
       std::vector<double> value(y.size()), precision(y.size());
       law.linearise({y, {}, f}, value, precision);
+      // At an end of f's range the law takes the noise to die away, which Rice's does not. So no
+      // reading counts without limit, nor steps far past where it alone would put f.
+      constexpr double kMostWeight = 16;
+      for (std::size_t k = 0; k < cells.size(); ++k) {
+        const double alone = centre + unit * likeliest[cells[k]];
+        const double score = (value[k] - f[k]) * precision[k];
+        const double longest = 2 * (std::abs(alone - f[k]) + unit);
+        precision[k] = std::max(std::min(precision[k], kMostWeight / (unit * unit)),
+                                std::abs(score) / longest);
+        value[k] = f[k] + score / precision[k];
+      }
       for (std::size_t k = 0; k < cells.size(); ++k) {
         const double z = (value[k] - centre) / unit;
         const bool sound = std::abs(z) < kLargestReading && precision[k] > 0;

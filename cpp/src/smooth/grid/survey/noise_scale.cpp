@@ -166,13 +166,22 @@ Places compare_places(const SurveyPatches& white, const NoiseScale& scale) {
           std::exp(7 * select_median(errors))};
 }
 
+// The least ratio of variances that texture would not explain
+double evident_ratio(const std::vector<SurveyPatch>& patches) {
+  return std::pow(2.2, 1 / clarity(patches));
+}
+
 }  // namespace
+
+NoiseScale shape_by_level(const std::vector<SurveyPatch>& patches, double zero, double event) {
+  return scale_by_level(whitest(patches, kInfinity), zero, event, evident_ratio(patches));
+}
 
 NoiseScale find_noise_scale(const std::vector<SurveyPatch>& patches, double zero, double event,
                             bool by_place) {
   const SurveyPatches white = whitest(patches, kWhite);
-  const double evident = std::pow(2.2, 1 / clarity(patches));
-  NoiseScale scale = scale_by_level(whitest(patches, kInfinity), zero, event, evident);
+  const double evident = evident_ratio(patches);
+  NoiseScale scale = shape_by_level(patches, zero, event);
   const Places places = compare_places(white, scale);
   const bool varies = by_place && places.ratio() > std::max(evident, places.by_chance);
   // A level that merely goes along with the place explains little of the spread.

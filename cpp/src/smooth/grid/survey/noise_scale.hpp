@@ -12,4 +12,7 @@ namespace locbayes::grid {
 NoiseScale find_noise_scale(const std::vector<SurveyPatch>& patches, double zero, double event,
                             bool by_place);
 
+/// Only how it follows the level, up to a factor.
+NoiseScale shape_by_level(const std::vector<SurveyPatch>& patches, double zero, double event);
+
 }  // namespace locbayes::grid

@@ -185,6 +185,14 @@ void SurveyPatch::analyse(double cut, double step) {
   measure_bands(*this);
 }
 
+bool SurveyPatch::varies() const {
+  const auto seen = std::max_element(root.begin(), root.end()) - root.begin();
+  for (Offset i = 0; i < cells(); ++i) {
+    if (root[i] > 0 && given[i] != given[seen]) return true;
+  }
+  return false;
+}
+
 int SurveyPatch::outliers_beside(Offset i) const {
   const Region around = Region{{i / columns, i % columns}, {1, 1}}.widened({1, 1}, {rows, columns});
   int outliers = 0;

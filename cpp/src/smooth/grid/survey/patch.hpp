@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "locbayes/denoise.hpp"
 #include "smooth/grid/spectrum.hpp"
 #include "support/simd.hpp"
 
@@ -22,6 +23,8 @@ struct SurveyPatch {
   Offset place = 0;
   Offset rows = 0;
   Offset columns = 0;
+  /// Its first cell in the grid.
+  std::array<Offset, kMaxGridAxes> start{};
   /// The readings, and the same in the units of the survey.
   PatchValues given{};
   PatchValues y{};
@@ -54,6 +57,8 @@ struct SurveyPatch {
   bool has_grain = false;
 
   Offset cells() const { return rows * columns; }
+  /// Whether the observed readings differ.
+  bool varies() const;
   bool is_usable() const { return count >= std::min<Offset>(cells(), 8); }
   bool is_constant() const { return high <= 1e-26 * (1 + level * level); }
   bool is_whole() const { return count == kPatchSide * kPatchSide && !is_constant(); }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "smooth/grid/survey/correlation.hpp"
+#include "smooth/grid/survey/noise_floor.hpp"
 #include "support/parallel.hpp"
 #include "support/quantile.hpp"
 
@@ -60,13 +60,39 @@ void PatchSurvey::analyse(double cut) {
   pick();
 }
 
-void PatchSurvey::allow_correlation(bool is_speckle) {
-  std::optional<CorrelatedNoise> found =
-      find_correlated_noise(patches, -centre / scale, is_speckle);
-  if (!found) return;
-  spectrum = found->spectrum;
-  spectrum->plane = plane;
-  patches = std::move(found->patches);
+// The noise's sd at each frequency lies between that of the white part and that of the floor.
+void PatchSurvey::allow_correlation(const NoiseScale& shape) {
+  const std::optional<NoiseFloor> floor = measure_floor(patches, shape, -centre / scale);
+  if (!floor) return;
+  const double white_variance = noise_variance(patches, shape);
+  const double share = std::max(floor_share, share_of_noise(*floor, white_variance));
+  if (share == 0) return;
+  const double white = std::min(white_variance / floor->variance, 1.0);
+  Spectrum found = floor->spectrum;
+  found.plane = plane;
+  found.between_slices *= share;
+  double mean = 0;
+  for (double& power : found.power) {
+    power = std::pow((1 - share) * std::sqrt(white) + share * std::sqrt(power), 2);
+    mean += power / found.power.size();
+  }
+  for (double& power : found.power) power /= mean;
+  // White noise is better served by all the patches, which also show its tails.
+  if (mean < 1.1 * white && found.correlation() < 0.1) return;
+  floor_share = share;
+  spectrum = found;
+  // The floor's patches have no outliers.
+  if (const OutlierRule rule = outlier_rule(); rule.applies() && !rule.only_alone)
+    strict_rule_ = rule;
+  std::vector<SurveyPatch> kept;
+  for (const auto [patch, variance] : floor->patches) {
+    SurveyPatch& as_white = kept.emplace_back(*patch);
+    as_white.middle = as_white.high = as_white.both = as_white.corner = as_white.finest =
+        mean * variance;
+    as_white.likeness = {};
+    as_white.has_grain = false;
+  }
+  patches = std::move(kept);
   pick();
 }
 
@@ -78,6 +104,7 @@ void PatchSurvey::pick() {
 
 // Glints and specks of a photograph are few where it is quiet, and seldom stand far out.
 OutlierRule PatchSurvey::outlier_rule() const {
+  if (strict_rule_) return *strict_rule_;
   const bool noiseless = is_noiseless(patches);
   SurveyPatches flat = quiet;
   for (const SurveyPatch& patch : patches) {

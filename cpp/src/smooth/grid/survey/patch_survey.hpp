@@ -29,8 +29,9 @@ struct PatchSurvey {
   /// Analyses every patch, and picks `white` and `quiet`.
   void analyse(double cut);
   /// After that, looks for correlated noise. If it finds some, only the patches that show it are
-  /// kept, and they must not be analysed again.
-  void allow_correlation(bool is_speckle);
+  /// kept, and they must not be analysed again. `shape` is how the variance seems to follow the
+  /// level.
+  void allow_correlation(const NoiseScale& shape);
   /// Strict if the analysis found many outliers, and else lenient.
   OutlierRule outlier_rule() const;
   /// How far one cell may stand out as part of the picture, going by the detail in its busy parts.
@@ -57,9 +58,13 @@ struct PatchSurvey {
   bool analysed = false;
   SurveyPatches white, quiet;
   std::optional<Spectrum> spectrum;
+  /// How far the floor is taken for noise. `allow_correlation` can only raise it.
+  double floor_share = 0;
 
  private:
   void pick();
+
+  std::optional<OutlierRule> strict_rule_;
 };
 
 }  // namespace locbayes::grid

@@ -35,7 +35,10 @@ std::vector<MultiIndex> window_starts(const MultiIndex& shape, Offset wanted) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const Offset spare = std::max<Offset>(shape[axis] - counts[axis] * sides[axis], 0);
     for (Offset k = 0; k < counts[axis]; ++k) {
-      starts[axis].push_back(k * sides[axis] + spare * (2 * k + 1) / (2 * counts[axis]));
+      // Patches lie on a compressor's blocks, which also start at the first cell.
+      const Offset unit = sides[axis] == kWindowSide ? kPatchSide : 1;
+      starts[axis].push_back(k * sides[axis] +
+                             spare * (2 * k + 1) / (2 * counts[axis]) / unit * unit);
     }
   }
   return starts;
@@ -53,16 +56,13 @@ void add_slice(const Source& source, const MultiIndex& start, std::size_t window
     return std::min(kWindowSide, shape[axis] - start[axis]) / side(axis);
   };
   SurveyPatch patch{window, 0, side(down), side(across)};
-  MultiIndex cell = start;
+  std::copy(start.begin(), start.end(), patch.start.begin());
   for (Offset i = 0; i < room(down); ++i) {
     for (Offset j = 0; j < room(across); ++j) {
       patch.place = (slice * kWindowPatches + i) * kWindowPatches + j;
-      cell[across] = start[across] + j * patch.columns;
-      for (Offset row = 0; row < patch.rows; ++row) {
-        cell[down] = start[down] + i * patch.rows + row;
-        source.read(cell, across, patch.columns, &patch.given[row * patch.columns],
-                    &patch.root[row * patch.columns]);
-      }
+      patch.start[down] = start[down] + i * patch.rows;
+      patch.start[across] = start[across] + j * patch.columns;
+      read_patch(source, patch);
       if (*std::max_element(patch.root.begin(), patch.root.end()) > 0) patches.push_back(patch);
     }
   }
@@ -75,14 +75,6 @@ void add_window(const Source& source, MultiIndex start, std::size_t window,
   const auto [down, across] = plane_of(source.shape());
   const std::size_t third = 3 - down - across;
   if (++start[third] < source.shape()[third]) add_slice(source, start, window, 1, patches);
-}
-
-bool varies(const SurveyPatch& patch) {
-  const auto seen = std::max_element(patch.root.begin(), patch.root.end()) - patch.root.begin();
-  for (Offset i = 0; i < patch.cells(); ++i) {
-    if (patch.root[i] > 0 && patch.given[i] != patch.given[seen]) return true;
-  }
-  return false;
 }
 
 template <class Visit>
@@ -112,6 +104,13 @@ std::vector<MultiIndex> surveyed_indices(const MultiIndex& shape) {
   return indices;
 }
 
+void read_patch(const Source& source, SurveyPatch& patch) {
+  const auto [down, across] = plane_of(source.shape());
+  MultiIndex cell(patch.start.begin(), patch.start.begin() + source.shape().size());
+  for (Offset first = 0; first < patch.cells(); first += patch.columns, ++cell[down])
+    source.read(cell, across, patch.columns, &patch.given[first], &patch.root[first]);
+}
+
 std::vector<SurveyPatch> read_patches(const Source& source) {
   constexpr std::ptrdiff_t kEnough = 16;
   constexpr std::size_t kPlenty = 16 * kWindows;
@@ -121,7 +120,8 @@ std::vector<SurveyPatch> read_patches(const Source& source) {
               [&](const MultiIndex& start, std::size_t window) {
                 add_window(source, start, window, patches);
               });
-  if (std::count_if(patches.begin(), patches.end(), varies) >= kEnough) return patches;
+  if (std::count_if(patches.begin(), patches.end(), std::mem_fn(&SurveyPatch::varies)) >= kEnough)
+    return patches;
 
   std::vector<SurveyPatch> found;
   std::size_t blank = 0;
@@ -132,7 +132,7 @@ std::vector<SurveyPatch> read_patches(const Source& source) {
                 patches.clear();
                 add_window(source, start, window, patches);
                 for (const SurveyPatch& patch : patches) {
-                  const bool is_blank = !varies(patch);
+                  const bool is_blank = !patch.varies();
                   if (is_blank && blank == kPlenty) continue;
                   blank += is_blank ? 1 : 0;
                   found.push_back(patch);

@@ -80,6 +80,12 @@ Noise steady_law(const PatchSurvey& survey, double variance) {
   return law;
 }
 
+// The size of a count, or 0 if the readings cannot be counts
+double event_of(const PatchSurvey& survey) {
+  const auto is_count = [](double y) { return y >= 0 && y == std::rint(y); };
+  return std::all_of(survey.y.begin(), survey.y.end(), is_count) ? 1 / survey.scale : 0;
+}
+
 void vary(const PatchSurvey& survey, const NoiseScale& scale, NoiseModel& model) {
   const double sd = std::sqrt(scale.at(0));
   model.unit = sd * survey.scale;
@@ -101,7 +107,10 @@ void vary(const PatchSurvey& survey, const NoiseScale& scale, NoiseModel& model)
 NoiseModel recognise(PatchSurvey& survey) {
   survey.analyse(kCut);
   const std::array<double, 2> stuck = drop_stuck_cells(survey);
-  survey.allow_correlation(false);
+  survey.allow_correlation(
+      survey.white.empty()
+          ? NoiseScale{}
+          : shape_by_level(survey.patches, -survey.centre / survey.scale, event_of(survey)));
   const bool noisy = !survey.white.empty() && !is_noiseless(survey.patches) &&
                      noise_variance(survey.patches) > 1e-12;
   const double skew = noisy && clarity(survey.patches) > 0.9 ? skewness(survey) : 0;
@@ -111,10 +120,8 @@ NoiseModel recognise(PatchSurvey& survey) {
   bool rounded = false;
   if (noisy && !survey.white.empty()) {
     rounded = survey.step * survey.step > noise_variance(survey.patches);
-    const bool whole = std::all_of(survey.y.begin(), survey.y.end(),
-                                   [](double y) { return y >= 0 && y == std::rint(y); });
-    scale = find_noise_scale(survey.patches, -survey.centre / survey.scale,
-                             whole ? 1 / survey.scale : 0, !rounded && !survey.spectrum);
+    scale = find_noise_scale(survey.patches, -survey.centre / survey.scale, event_of(survey),
+                             !rounded && !survey.spectrum);
     if (scale.is_steady() && !rounded && skew == 0 && !survey.spectrum)
       law = steady_law(survey, scale.curve.constant);
   }
@@ -128,6 +135,7 @@ NoiseModel recognise(PatchSurvey& survey) {
       std::holds_alternative<noise::Uniform>(law) ? Noise(noise::Uniform{}) : noise::Gaussian{},
       survey);
   if (!scale.is_steady()) vary(survey, scale, model);
+  model.is_estimated = true;
   model.findings.skewness = skew;
   model.findings.rounding = rounded ? survey.step * survey.scale : 0;
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "noise/dispersed_law.hpp"
+#include "smooth/grid/survey/atoms.hpp"
 #include "smooth/grid/survey/patches.hpp"
 #include "support/quantile.hpp"
 
@@ -138,6 +139,15 @@ void scale_with_f(const PatchSurvey& survey, Likelihood form, const Variance& va
   }
 }
 
+// V' / √V, as in an exponential family. Readings that are rounded coarsely are mostly sparse
+// counts.
+double skewness_at(double y, const NoiseModel& model) {
+  if (model.findings.rounding > 0 && y == 0) return kInfinity;
+  const float z = model.to_z(y);
+  const VarianceCurve& variance = model.variance;
+  return std::abs(variance.linear + 2 * variance.square * z) / std::sqrt(variance(z));
+}
+
 }  // namespace
 
 NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
@@ -153,9 +163,10 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     if (!survey.analysed) {
       survey.analyse(centred ? kCut : kWideCut);
       if (form == Likelihood::kQuadratic || form == Likelihood::kFamily)
-        survey.allow_correlation(form == Likelihood::kFamily);
+        survey.allow_correlation(shape_of(*made, survey));
     }
     model.spectrum = survey.spectrum;
+    model.floor_share = survey.spectrum ? survey.floor_share : 0;
     model.findings.correlation = survey.spectrum ? survey.spectrum->correlation() : 0;
     model.noiseless = is_noiseless(survey.patches);
     const NoiseScale shape = shape_of(*made, survey);
@@ -163,6 +174,7 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
     if (model.is_faint && (law.scale_is_estimated() || law.needs_pilot()))
       model.hidden = static_cast<float>(understatement(survey.patches, shape) - 1);
   }
+  model.is_estimated = law.scale_is_estimated() || law.needs_pilot();
   if (law.scale_is_estimated()) {
     const double sd = noise_sd(survey, *made) * survey.root_unit / y_unit;
     law.refine_scale(1);
@@ -206,13 +218,22 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey) {
   return model;
 }
 
-std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads) {
+std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads,
+                                 double floor_share) {
   std::vector<SurveyPatch> patches = read_patches(source);
   if (patches.empty()) return std::nullopt;
+  // The law of counts says itself how often they are 0.
+  std::vector<double> codes;
+  if (!rules_of(noise).has_counts()) codes = remove_atoms(patches);
   PatchSurvey found(std::move(patches), source.shape(), threads);
-  if (std::holds_alternative<noise::Auto>(noise)) return recognise(found);
+  found.floor_share = floor_share;
   // A picture's texture would pass for extra scatter.
-  return model_under(literal_by_default(noise), found);
+  NoiseModel model = std::holds_alternative<noise::Auto>(noise)
+                         ? recognise(found)
+                         : model_under(literal_by_default(noise), found);
+  model.usual_skewness = skewness_at(found.centre, model);
+  model.findings.codes = std::move(codes);
+  return model;
 }
 
 }  // namespace locbayes::grid

@@ -14,7 +14,8 @@ NoiseModel model_under(const Noise& noise, PatchSurvey& survey);
 /// Under "auto".
 NoiseModel recognise(PatchSurvey& survey);
 
-/// Either. Nothing if no cell was observed.
-std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads);
+/// Either. Nothing if no cell was observed. At least `floor_share` of the floor is taken for noise.
+std::optional<NoiseModel> survey(const Source& source, const Noise& noise, int threads,
+                                 double floor_share = 0);
 
 }  // namespace locbayes::grid
