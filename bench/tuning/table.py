@@ -13,6 +13,7 @@ TABLES = {
     "auto": _SOURCE / "fit/auto/tuning.hpp",
     "series": _SOURCE / "structural/tuning.hpp",
     "table": _SOURCE / "smooth/table/tuning.hpp",
+    "picture": _SOURCE / "smooth/grid/tuning.hpp",
 }
 EDGE_HEADING = "\n// Under a sharp edge only"
 
