@@ -63,7 +63,13 @@ double TableModel::fit_additive(const WeightedRows& rows, double least_variance,
   fits_ = {Buffer<double>(count), Buffer<double>(count), Buffer<double>(count)};
   // Responses on another link need a fresh start.
   const double mean = std::max(std::reduce(rows.y.begin(), rows.y.end()) / count, 1e-150);
-  if (std::abs(mean - mean_) > 0.1 * mean) eta_.clear();
+  const double size =
+      std::sqrt(std::inner_product(rows.y.begin(), rows.y.end(), rows.y.begin(), 0.0));
+  if (std::abs(size - size_) > 0.2 * size) {
+    eta_.clear();
+    additive_ = AdditiveModel(design_);
+  }
+  size_ = size;
   mean_ = mean;
   eta_range_ = {std::log(1e-4 * mean), std::log(1.2 * std::max(range_of(rows.y).high, mean))};
   for (int pass = multiplies_ && eta_.empty() ? 2 : 1; pass > 0; --pass) {

@@ -47,7 +47,9 @@ class TableModel {
   Buffer<double> eta_, leverage_;
   ResponseStorage working_;
   Range eta_range_;
+  /// The responses' mean and norm
   double mean_ = 0;
+  double size_ = 0;
   RowFits fits_;
 };
 
