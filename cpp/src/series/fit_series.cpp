@@ -112,7 +112,8 @@ Continuation continue_curve(const Sample& sample, const Noise& noise, int thread
   const bool guides = std::holds_alternative<noise::Auto>(noise) && !is_long &&
                       rows.atoms.rounding == 0 && has_few_ties(sample) &&
                       judge_trend(*trial).predicts_better;
-  return {std::make_shared<const StructuralFit>(std::move(*trial), threads), guides};
+  const auto fit = std::make_shared<const StructuralFit>(std::move(*trial), threads);
+  return fit->is_sound() ? Continuation{fit, guides} : Continuation{};
 }
 
 // Cycles are sought where they cannot cost a law or a method its own accuracy.
@@ -140,6 +141,23 @@ FittedSeries fit_shares(const std::shared_ptr<const StructuralFit>& fit, const S
   }
   series.noise = {law};
   return series;
+}
+
+// The continuation is made when it is needed, unless it is `known`.
+FittedSeries fit_without_cycles(const Sample& sample, const RegressOptions& options,
+                                const std::optional<Continuation>& known, int threads) {
+  const Noise& noise = options.noise;
+  FittedTrend trend{fit_sample(sample, noise, options.method, threads),
+                    {std::shared_ptr<void>(), &sample}};
+  NoiseEstimate found = trend.fitted.noise;
+  const Range range = found.law->range();
+  const Range bounds{std::max(found.bounds.low, range.low),
+                     std::min(found.bounds.high, range.high)};
+  const auto continuation = [&sample, noise, known, threads] {
+    return known ? *known : continue_curve(sample, noise, threads);
+  };
+  return {std::move(found),
+          continued_series(std::move(trend), bounds, false, continuation, threads)};
 }
 
 }  // namespace
@@ -183,6 +201,7 @@ FittedSeries fit_series(const Sample& sample, const RegressOptions& options, int
       const auto fit = std::make_shared<const StructuralFit>(
           std::move(*trial), threads,
           has_cycles && !is_structural ? structural::kCycles : structural::kCurve);
+      if (!fit->is_sound()) return fit_without_cycles(sample, options, Continuation{}, threads);
       known = {fit, verdict.predicts_better};
       if (fit->link() == Link::kLogit) return fit_shares(fit, sample, rows, options);
       if (is_structural) {
@@ -201,17 +220,7 @@ FittedSeries fit_series(const Sample& sample, const RegressOptions& options, int
     }
   }
 
-  FittedTrend trend{fit_sample(sample, noise, options.method, threads),
-                    {std::shared_ptr<void>(), &sample}};
-  NoiseEstimate found = trend.fitted.noise;
-  const Range range = found.law->range();
-  const Range bounds{std::max(found.bounds.low, range.low),
-                     std::min(found.bounds.high, range.high)};
-  const auto continuation = [&sample, noise, known, threads] {
-    return known ? *known : continue_curve(sample, noise, threads);
-  };
-  return {std::move(found),
-          continued_series(std::move(trend), bounds, false, continuation, threads)};
+  return fit_without_cycles(sample, options, known, threads);
 }
 
 }  // namespace locbayes::series

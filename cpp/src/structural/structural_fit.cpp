@@ -63,6 +63,11 @@ void StructuralFit::find_mean_factors() {
   }
 }
 
+bool StructuralFit::is_sound() const {
+  return std::all_of(at_rows_.mean.begin(), at_rows_.mean.end(),
+                     [](double g) { return std::abs(g) < 1e6; });
+}
+
 std::vector<double> StructuralFit::periods() const {
   std::vector<double> lengths;
   lengths.reserve(trial_.model.cycles.size());

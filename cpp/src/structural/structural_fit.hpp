@@ -19,6 +19,8 @@ class StructuralFit {
   StructuralFit& operator=(const StructuralFit&) = delete;
 
   const ModelTrial& trial() const { return trial_; }
+  /// False if the filter has lost all its digits, as exact readings on very uneven x can make it
+  bool is_sound() const;
   Link link() const { return trial_.link; }
   /// Rising
   std::vector<double> periods() const;
