@@ -264,3 +264,83 @@ def test_groups_without_noise_are_exact():
 def test_refusals_of_groups(y, groups, error, message):
     with pytest.raises(error, match=message):
         lb.shrink_groups(y, groups)
+
+
+def skewed_groups(seed, count=2000, spread=0.1):
+    """(y, each row's group, the groups' levels), with long-tailed, skewed noise of sd 1"""
+    rng = np.random.default_rng(seed)
+    group = np.repeat(np.arange(count), rng.geometric(0.25, count))
+    level, noise = rng.normal(0, spread, count), stats.lognorm(0.9)
+    y = level[group] + (noise.rvs(group.size, random_state=rng) - noise.mean()) / noise.std()
+    return y, group, level
+
+
+@pytest.mark.parametrize("prior", ["auto", "normal"])
+@pytest.mark.parametrize("seed", range(4))
+def test_skewed_noise_in_small_groups_is_not_taken_for_their_levels(seed, prior):
+    y, group, level = skewed_groups(seed, spread=0.2)
+    shrunk = lb.shrink_groups(y, group, prior=prior)
+    low, high = shrunk.prior.mean_interval()
+    assert shrunk.prior.se_power == 0
+    assert low < shrunk.prior.mean < high
+    assert abs(shrunk.estimate.mean() - y.mean()) < 2 * y.std() / np.sqrt(y.size)
+    assert np.mean((shrunk.estimate - level) ** 2) < np.mean((y.mean() - level) ** 2)
+
+
+def test_skewed_noise_in_small_groups_is_covered():
+    draws = (skewed_groups(seed, spread=0.2) for seed in range(20))
+    assert np.mean([coverage(lb.shrink_groups(y, g), level) for y, g, level in draws]) > 0.93
+
+
+def test_a_far_group_stands_out_of_skewed_noise():
+    y, group, _ = skewed_groups(0)
+    far = np.argmax(np.bincount(group) == 10)
+    shrunk = lb.shrink_groups(y + 5 * (group == far), group)
+    assert shrunk.estimate[far] > 4
+
+
+def test_groups_with_skewed_noise_keep_their_own_errors():
+    rng = np.random.default_rng(0)
+    group, sd = np.repeat(np.arange(600), 12), np.tile([0.2, 2], 300)
+    y = rng.normal(0, 0.3, 600)[group] + sd[group] * (rng.exponential(size=group.size) - 1)
+    std = lb.shrink_groups(y, group).std
+    assert np.median(std[1::2]) > 2 * np.median(std[::2])
+
+
+def test_the_mean_of_a_prior_that_widens_with_se_is_not_that_of_the_groups():
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(150), 12)
+    y = rng.lognormal(0, 1.5, 150)[group] * rng.normal(1, 0.3, group.size)
+    shrunk = lb.shrink_groups(y, group)
+    assert shrunk.prior.se_power > 0
+    assert shrunk.prior.mean_interval()[1] < y.mean() / 2
+    assert_allclose(shrunk.estimate.mean(), y.mean(), rtol=0.05)
+
+
+def test_rows_that_are_left_out_need_no_covariates():
+    table = {"age": np.cos(np.arange(Y.size)), "size": np.sin(GROUP)}
+    plain = lb.shrink_groups(Y, GROUP, table)
+    longer = {name: np.r_[np.nan, np.nan, np.nan, column] for name, column in table.items()}
+    y, group = np.r_[np.nan, 1, np.nan, Y], np.r_[0, np.nan, 12, GROUP]
+    for covariates in (longer, np.column_stack([*longer.values()])):
+        estimate = lb.shrink_groups(y, group, covariates).estimate
+        assert_allclose(estimate[:12], plain.estimate)
+        assert plain.estimate.min() < estimate[12] < plain.estimate.max()
+    longer["size"][5] = np.nan
+    with pytest.raises(ValueError, match="nan at row 5, column 'size'"):
+        lb.shrink_groups(y, group, longer)
+    with pytest.raises(ValueError, match="nan at row 5, column 1"):
+        lb.shrink_groups(y, group, np.column_stack([*longer.values()]))
+
+
+def test_groups_take_no_fitted_prior():
+    with pytest.raises(TypeError, match="name of a family"):
+        lb.shrink_groups(Y, GROUP, prior=lb.shrink_groups(Y, GROUP).prior)
+
+
+def test_a_normal_prior_erases_a_far_group_with_a_large_error():
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(200), 12)
+    y = rng.normal(size=200)[group] + rng.normal(size=group.size)
+    y[:12] = rng.normal(100, 100, 12)
+    assert abs(lb.shrink_groups(y, group, prior="normal").estimate[0]) < 1

@@ -8,6 +8,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._arrays import Array, as_floats, as_numpy, is_from
 from ._labels import Labels, name_of
@@ -78,6 +79,19 @@ def read_covariates(
             codes = _codes(column, levels, name)
             parts.append(codes[:, None] == np.arange(coding.intercept, len(levels)))
     return np.column_stack(parts), coding
+
+
+def check_finite(design: Array, coding: CovariateCoding, used: NDArray[np.bool_]) -> None:
+    """Refuses, by its column's name, a NaN or an infinity in the rows that are `used`."""
+    if not coding.names:  # the core gives the column's number
+        return
+    bad = np.argwhere(~np.isfinite(design) & used[:, None])
+    if bad.size:
+        row, column = bad[0]
+        raise ValueError(
+            f"covariates is {design[row, column]} at row {row}, column {coding.terms[column]!r}:"
+            " fill in that value, or leave the row out"
+        )
 
 
 def _split(table: Any, rows: int, labels: Labels) -> tuple[tuple[str, ...], list[Any]]:

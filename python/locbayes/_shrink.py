@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import as_column, as_floats
-from ._covariates import read_covariates
+from ._covariates import check_finite, read_covariates
 from ._group_labels import labels_of_groups
 from ._labels import labels_of
 from ._levels import levels_of
@@ -121,6 +122,8 @@ def shrink_groups(
     values, labels = as_column(y, "y"), labels_of(y).rows(1, None)
     levels, codes = levels_of(labels.align(groups, "groups"), "groups")
     design, coding = read_covariates(covariates, values.shape, labels)
+    if design is not None and coding is not None and codes.shape == values.shape:
+        check_finite(design, coding, ~np.isnan(values) & (codes >= 0))
     with progress_bar(progress):
         core, slopes = _core.shrink_groups(values, codes, prior, design, as_threads(threads))
     fitted = MixturePrior(core.prior, coding, slopes)

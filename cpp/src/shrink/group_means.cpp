@@ -34,6 +34,20 @@ MatrixXd take_out_means(MatrixXd& rows, const std::vector<std::size_t>& group, V
   return anchor + shift;
 }
 
+// A group with no rows takes, for a covariate that it lacks, the average of the groups with rows.
+void fill_with_averages(std::vector<double>& covariates, Values size) {
+  const std::size_t columns = covariates.size() / size.size();
+  for (std::size_t c = 0; c < columns; ++c) {
+    double average = 0, seen = 0;
+    for (std::size_t g = 0; g < size.size(); ++g) {
+      if (size[g] > 0) average += (covariates[g * columns + c] - average) / ++seen;
+    }
+    for (std::size_t g = 0; g < size.size(); ++g) {
+      if (std::isnan(covariates[g * columns + c])) covariates[g * columns + c] = average;
+    }
+  }
+}
+
 // The normal equations of a weighted regression, and their solution
 struct SlopeFit {
   SlopeFit(MatrixXd information, VectorXd products)
@@ -111,14 +125,15 @@ GroupMeans group_means(Values y, Span<const std::int64_t> groups, std::size_t co
   result.residual.reserve(y.size());
   std::vector<double> kept;
   // A group with no rows may still have covariates.
-  result.covariates.resize(count * columns);
+  result.covariates.resize(count * columns, NAN);
   for (std::size_t row = 0; row < y.size(); ++row) {
     if (row % 4096 == 0) checkpoint();
     if (groups[row] < 0) continue;
     const auto g = static_cast<std::size_t>(groups[row]);
     const Values own = covariates.subspan(row * columns, columns);
-    if (result.size[g] == 0)
-      std::copy(own.begin(), own.end(), result.covariates.data() + g * columns);
+    for (std::size_t c = 0; c < columns && result.size[g] == 0; ++c) {
+      if (std::isfinite(own[c])) result.covariates[g * columns + c] = own[c];
+    }
     if (std::isnan(y[row])) continue;
     result.size[g] += 1;
     result.group.push_back(g);
@@ -127,6 +142,7 @@ GroupMeans group_means(Values y, Span<const std::int64_t> groups, std::size_t co
   }
   const auto rows = static_cast<Index>(result.group.size());
   require(rows > 0, "no row has both a y and a group: give some");
+  fill_with_averages(result.covariates, result.size);
 
   MatrixXd residual = CovariateMap(result.residual.data(), 1, rows);
   VectorXd mean = take_out_means(residual, result.group, result.size).transpose();

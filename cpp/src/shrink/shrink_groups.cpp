@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "shrink/fit_prior.hpp"
 #include "shrink/group_means.hpp"
+#include "shrink/skewed_noise.hpp"
 #include "shrink/trend.hpp"
 #include "shrink/variance_prior.hpp"
 #include "support/parallel.hpp"
@@ -28,6 +30,16 @@ std::size_t count_groups(Values y, Span<const std::int64_t> groups) {
   return last < 0 ? 0 : static_cast<std::size_t>(last) + 1;
 }
 
+// A row that is left out may lack its covariates.
+void check_covariates_in_use(Values y, Span<const std::int64_t> groups, Values covariates) {
+  std::vector<double> used(covariates.begin(), covariates.end());
+  const std::size_t columns = used.size() / y.size();
+  for (std::size_t row = 0; row < y.size(); ++row) {
+    if (std::isnan(y[row]) || groups[row] < 0) std::fill_n(used.data() + row * columns, columns, 0);
+  }
+  shrinkage::check_covariates(used, y.size());
+}
+
 // The excess kurtosis within groups, from Fisher's unbiased k-statistics, so that unequal variances
 // do not pass for long tails. `squares` and `fourths` are each group's sums of powers of residuals.
 double excess_kurtosis(const std::vector<double>& size, const std::vector<double>& squares,
@@ -46,7 +58,7 @@ double excess_kurtosis(const std::vector<double>& size, const std::vector<double
 }
 
 // Of each group's mean. The groups' variances are shrunk together.
-shrinkage::ModeratedErrors errors_of(const GroupMeans& groups) {
+shrinkage::ModeratedErrors errors_of(const GroupMeans& groups, bool long_tails) {
   const std::size_t count = groups.size.size();
   double unit = 0;
   for (const double residual : groups.residual) unit = std::max(unit, std::abs(residual));
@@ -80,7 +92,8 @@ shrinkage::ModeratedErrors errors_of(const GroupMeans& groups) {
   for (std::size_t g = 0; g < count; ++g) {
     // A mean of n has the kurtosis / n, and Student's law has 6 / (df - 4). Without these tails,
     // the prior would take the noise's for its own.
-    const double n = groups.size[g], tail = kurtosis > 0 ? 1 / (4 + 6 * n / kurtosis) : 0;
+    const double n = groups.size[g],
+                 tail = long_tails && kurtosis > 0 ? 1 / (4 + 6 * n / kurtosis) : 0;
     errors.inverse_df[g] += tail;
     const double own = unit * errors.se[g] * std::sqrt((1 - 2 * tail) / n);
     errors.se[g] = std::hypot(own, groups.slope_error[g]);
@@ -88,18 +101,48 @@ shrinkage::ModeratedErrors errors_of(const GroupMeans& groups) {
   return errors;
 }
 
+struct GroupFit {
+  shrinkage::ModeratedErrors errors;
+  Prior prior;
+};
+
+// Under skew a group's variance rises with its mean, so weights from those variances would bias the
+// prior. All groups have the same noise here.
+Prior fit_with_pooled_noise(const GroupMeans& means) {
+  const double noise = shrinkage::noise_sd(means);
+  std::vector<double> se(means.size.size());
+  for (std::size_t g = 0; g < se.size(); ++g)
+    se[g] = std::hypot(noise / std::sqrt(means.size[g]), means.slope_error[g]);
+  const std::vector<double> inverse_df(se.size(), 1 / means.df);
+  return shrinkage::fit_prior({means.mean, se, inverse_df}, {}, means.covariates, "normal");
+}
+
+GroupFit fit_groups(const GroupMeans& means, const std::string& family) {
+  const double skewness =
+      family == "auto" || family == "normal" ? shrinkage::noise_skewness(means) : 0;
+  if (skewness != 0) {
+    Prior normal = fit_with_pooled_noise(means);
+    const shrinkage::ShapeEvidence shape = shrinkage::shape_evidence(means, skewness, normal);
+    if (shape.noise_skews_means && (family == "normal" || !shape.levels_not_normal))
+      return {errors_of(means, false), std::move(normal)};
+  }
+  shrinkage::ModeratedErrors errors = errors_of(means, true);
+  Prior prior = shrinkage::fit_prior({means.mean, errors.se, errors.inverse_df}, {},
+                                     means.covariates, family);
+  return {std::move(errors), std::move(prior)};
+}
+
 }  // namespace
 
 ShrunkGroups shrink_groups(Values y, Span<const std::int64_t> groups, const GroupOptions& options) {
   const std::size_t count = count_groups(y, groups);
-  shrinkage::check_covariates(options.covariates, y.size());
+  check_covariates_in_use(y, groups, options.covariates);
   const GroupMeans means = shrinkage::group_means(y, groups, count, options.covariates);
-  const auto [se, inverse_df] = errors_of(means);
+  const auto [errors, prior] = fit_groups(means, options.prior);
+  const auto& [se, inverse_df] = errors;
   std::vector<double> df;
   df.reserve(count);
   for (const double inverse : inverse_df) df.push_back(1 / inverse);
-  const Prior prior =
-      shrinkage::fit_prior({means.mean, se, inverse_df}, {}, means.covariates, options.prior);
   std::vector<double> coefficients = means.slopes;
   for (std::size_t c = 0; c < coefficients.size(); ++c)
     coefficients[c] += prior.trend.coefficients[c];
