@@ -82,3 +82,8 @@ def test_a_bootstrap_sample_is_fitted_as_its_distinct_rows_are():
     y = f + rng.normal(size=500)
     errors = [rms(lb.regress(x[i], y[i]).estimate - f[i]) for i in (rows, np.unique(rows))]
     assert errors[0] < 1.15 * errors[1]
+
+
+def test_codes_of_subjects_are_no_coordinates():
+    table = data("lme4", "sleepstudy")
+    assert np.median(lb.regress(table[["Days", "Subject"]], table["Reaction"]).noise_sd) > 15

@@ -224,3 +224,16 @@ def test_the_estimators_take_a_dataframe_as_it_is():
     labels = np.array(["low", "mid", "top"])
     model = LocalBayesClassifier().fit(TABLE, labels[np.digitize(Y, [-0.5, 1])])
     assert model.score(NEW, labels[np.digitize(NEW_F, [-0.5, 1])]) > 0.9
+
+
+def test_one_row_gives_one_prediction():
+    assert np.shape(FIT.predict(NEW.iloc[0])) == ()
+
+
+def test_new_points_are_never_taken_for_the_inputs_of_a_surface():
+    rng = np.random.default_rng(0)
+    x = rng.random((150, 2))
+    y = rng.random(150) < x[:, 0]
+    for _ in range(5):
+        fit, new = lb.regress(x, y), rng.random((150, 2))
+        assert_allclose(fit.predict(new), [fit.predict(point) for point in new], atol=1e-9)

@@ -83,6 +83,10 @@ class ScatteredFit(Fit):
     def _columns(self) -> Columns:
         return cast(Columns, self._call.space)
 
+    def _at_points(self, x: ArrayLike, values: Array) -> Labelled:
+        """The labels of a single point are those of its columns."""
+        return super()._at_points(x, values) if values.ndim else values
+
     def _points(self, x: ArrayLike) -> tuple[Array, tuple[int, ...]]:
         points = self._call.space.floats(x)
         return points.reshape(-1), points.shape[:-1]

@@ -105,6 +105,10 @@ const std::map<std::string, Job>& jobs() {
         [](const Data& data, int threads) {
           Vector x = data.plane;
           for (double& value : x) value = std::floor(9 * value);
+          for (std::size_t i = 0; i < x.size(); i += 2) {
+            x[i] += x[i + 1] / 9;
+            x[i + 1] += x[i] / 9;
+          }
           return lb::regress(x, 2, data.y, {{}, {}, {}, threads}).interval().high;
         }}},
       {"surface", surface(3000, {})},

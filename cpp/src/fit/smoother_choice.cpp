@@ -101,6 +101,10 @@ bool needs_kriging(const Sample& sample, int threads) {
   constexpr Index kLag = 16;
   const Index points = sample.distinct(0, sample.size());
   if (sample.dimensions > kriging::kMostAxes || points < kFewestPoints) return false;
+  // A column of few values is a code or a design, and no coordinate of a field.
+  for (int k = 0; k < sample.dimensions; ++k) {
+    if (scattered::Axis(sample, k).levels() < std::min(25, points / 2)) return false;
+  }
   const bool are_stations = 3 * points < sample.size();
   // Most data stop here: where noise hides the detail, near and far neighbours differ alike.
   if (!are_stations && (points < 5 * kLag ||

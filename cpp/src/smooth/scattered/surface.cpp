@@ -2,18 +2,32 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "support/normal.hpp"
 #include "support/parallel.hpp"
+#include "support/random.hpp"
 
 namespace locbayes::scattered {
 namespace {
 
+std::uint64_t digest(Values values) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &values[i], sizeof bits);
+    sum += mix(bits, i);
+  }
+  return sum;
+}
+
 class Surface final : public FittedFunction {
  public:
   explicit Surface(SurfaceParts parts)
-      : parts_(std::move(parts)), columns_(parts_.space.columns()) {
+      : parts_(std::move(parts)),
+        columns_(parts_.space.columns()),
+        inputs_digest_(digest(parts_.inputs)) {
     rein_in(parts_.at_inputs);
   }
 
@@ -123,7 +137,7 @@ class Surface final : public FittedFunction {
   // Calls `use(i, moments, at)` for each point i, whose moments are those at `at`.
   template <class Use>
   void visit(Values x, int threads, const Use& use) const {
-    if (x.data() == parts_.inputs.data()) {
+    if (x.size() == parts_.inputs.size() && digest(x) == inputs_digest_) {
       return in_chunks(x.size() / columns_, threads, [&](std::size_t first, std::size_t last) {
         for (std::size_t i = first; i < last; ++i) use(i, parts_.at_inputs, i);
       });
@@ -136,6 +150,8 @@ class Surface final : public FittedFunction {
 
   SurfaceParts parts_;
   std::size_t columns_;
+  /// The inputs may be gone by now, and other points may have their address.
+  std::uint64_t inputs_digest_;
 };
 
 }  // namespace
