@@ -93,9 +93,10 @@ const std::map<std::string, Job>& jobs() {
        {3000,
         [](const Data& data, int threads) {
           Vector x;
-          for (std::size_t i = 0; i < data.y.size(); ++i)
+          for (std::size_t i = 0; i < data.y.size(); ++i) {
             x.insert(x.end(), {i % 9 == 0 ? std::nan("") : data.x[i], data.counts[i],
                                static_cast<double>(i % 100)});
+          }
           lb::RegressOptions options{{}, {}, {}, threads};
           options.categories = {1, 2};
           return lb::regress(x, 3, data.y, options).effect(0).estimate;
