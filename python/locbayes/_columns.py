@@ -70,7 +70,7 @@ def _spread(floats: Array, has: NDArray[np.bool_]) -> Array:
 def _read_column(column: Any) -> tuple[Axis, Array]:
     has, values = _present(column)
     axis: Axis
-    if is_declared(values) or not has.any():
+    if is_declared(values) or (has.size and not has.any()):
         axis, floats = Categories.read(values)
         return axis, _spread(floats, has)
     try:

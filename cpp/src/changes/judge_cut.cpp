@@ -126,7 +126,7 @@ JudgedCut judge_cut(const StandardSeries& series, Index first, Index cut, Index 
   append_innovations(series, window.first, cut, innovations);
   append_innovations(series, cut, window.last, innovations);
   CutBins bins = bins_of_mean(series, window, innovations);
-  const ShapeEvidence mean = weigh_shapes(bins);
+  const SegmentEvidence mean = weigh_shapes(bins);
 
   // The prior favours what stands out on a plot of the whole series.
   const double rows = series.size();

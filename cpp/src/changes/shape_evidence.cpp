@@ -83,12 +83,12 @@ std::vector<double> candidate_knots(const Eigen::ArrayXd& x) {
 
 }  // namespace
 
-ShapeEvidence weigh_shapes(const CutBins& bins) {
+SegmentEvidence weigh_shapes(const CutBins& bins) {
   const Eigen::ArrayXd& x = bins.x;
   const Eigen::ArrayXd step = (x > 0).cast<double>();
   const std::vector<double> knots = candidate_knots(x);
   double smooth = -kInfinity;
-  ShapeEvidence best{-kInfinity, -kInfinity, 0};
+  SegmentEvidence best{-kInfinity, -kInfinity, 0};
   for (const double rho : kCorrelations) {
     const StepwiseRegression constant(bins, rho);
     const StepwiseRegression line = constant.with(x, tuning::kLinePenalty);

@@ -15,14 +15,14 @@ struct CutBins {
 };
 
 /// The logarithm of each shape's evidence, over that of a polynomial of degree 3 or less.
-struct ShapeEvidence {
+struct SegmentEvidence {
   double step;
   double kink;
   /// The x of the most probable kink, which may lie beside the cut.
   double knot;
 };
 
-ShapeEvidence weigh_shapes(const CutBins& bins);
+SegmentEvidence weigh_shapes(const CutBins& bins);
 
 /// The mean square that a line on each side explains and one line does not, without weights.
 double variance_explained(CutBins bins);
