@@ -11,10 +11,8 @@ if(SANITIZE)
   add_compile_options(-gline-tables-only -Wno-deprecated-declarations -fsanitize=${SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(SANITIZED)
   add_link_options(-fsanitize=${SANITIZE})
-  # Optimising under the address sanitizer takes longer than the tests gain by it.
-  if(FUZZ OR SANITIZE MATCHES thread)
-    add_compile_options(-O1)
-  endif()
+  # Without this, the linear algebra would take many minutes.
+  add_compile_options(-O1)
   if(FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
   endif()
