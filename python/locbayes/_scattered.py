@@ -75,7 +75,7 @@ class ScatteredFit(Fit):
         if what == "effects":
             return plot_effects(self, ax, style)
         if what != "fit":
-            raise ValueError(f'what is {what!r}: give "fit", or "effects" for those of the columns')
+            raise ValueError(f'what is {what!r}: give "fit" or "effects". Only a curve has parts')
         name = self._labels.name
         return plot_surface(self._core, self._columns, "" if name is None else str(name), ax, style)
 
